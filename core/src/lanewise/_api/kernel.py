@@ -1,0 +1,84 @@
+"""Kernels, what they need from the planner, and the tasks that run them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, TypeAlias
+
+from lanewise._api.memory import Block, Operand, TensorHandle
+from lanewise._ir.types import Array
+from lanewise._ir.value import Value
+
+
+@dataclass(frozen=True)
+class Needs:
+    """The defaults ask for dense, unpadded operands, and for outputs that overlap no input."""
+
+    scratch_bytes: int = 0
+    absorbed: Collection[int] = ()
+    """Constant inputs that running does not read, because they were packed or became parameters."""
+    in_place: Collection[int] = ()
+    """Inputs that output 0 may overwrite. The planner offers only one of the same shape and item size."""
+    gaps: Mapping[Value, Collection[int]] = field(default_factory=dict)
+    """For an operand, the axes whose stride may exceed the next axis's size times its stride.
+
+    A gap on an image's row axis admits crops and padding. One on the pixel axis of a channels-last tensor
+    admits a slice of a Concat's channels. The last axis always has stride 1.
+    """
+
+
+class Weights(Protocol):
+    """The model's store of packed constants."""
+
+    def packed(self, sources: Sequence[Value], form: str, pack: Callable[..., Array]) -> Operand:
+        """`pack(*arrays of sources)` in the backend's memory, made once and shared by every plan.
+
+        `form` must name all else that the result depends on, such as the tile and the instruction set.
+        On the host the result is 64-byte aligned; building it in `aligned_empty` saves a copy.
+        """
+
+
+class Kernel:
+    """One node at concrete shapes. It never changes after `prepare`, so threads share it."""
+
+    name: str
+
+    def configure(self) -> Needs:
+        """Say what the kernel needs. Called once, before any tensor has memory."""
+        return Needs()
+
+    def prepare(self, weights: Weights) -> None:
+        """Do the one-off work, such as packing constants."""
+
+    def run(
+        self,
+        inputs: Sequence[TensorHandle | None],
+        outputs: Sequence[TensorHandle],
+        scratch: TensorHandle | None,
+    ) -> None:
+        """Fill the outputs. Absent and absorbed inputs are None. Unused if the backend links its kernels.
+
+        A node whose outputs are all empty is never run, but an input may be empty.
+        """
+        raise NotImplementedError
+
+    def compute(self, inputs: Sequence[Array | None]) -> Sequence[Array]:
+        """Return the outputs of a node that is `sized_by_data`. The reference backend does so for all."""
+        raise NotImplementedError
+
+
+class Call(NamedTuple):
+    """A prepared kernel with its planned operands."""
+
+    kernel: Kernel
+    inputs: tuple[Operand | None, ...]
+    outputs: tuple[Operand, ...]
+    scratch: Operand | None
+
+
+Task: TypeAlias = Callable[[Sequence[Block]], None]
+"""Runs some calls on one run's blocks, from any thread.
+
+It may return before a device has finished, unless the work touches imported or exported memory.
+"""

@@ -1,0 +1,29 @@
+"""Everything that Lanewise raises or warns of."""
+
+
+class Error(Exception):
+    """The base of every Lanewise error."""
+
+
+class ModelError(Error, ValueError):
+    """A model file or a graph is malformed, or is past a limit."""
+
+
+class InputError(Error, ValueError):
+    """An input, an output buffer or an option is not what was expected."""
+
+
+class UnsupportedError(Error):
+    """A model is valid, but nothing that is installed and selected can run it."""
+
+
+class BackendError(Error):
+    """A backend is unknown or unavailable, or its device failed."""
+
+
+class FallbackWarning(UserWarning):
+    """Heavy work landed on the reference backend although a faster one was asked for."""
+
+
+for _public in (Error, ModelError, InputError, UnsupportedError, BackendError, FallbackWarning):
+    _public.__module__ = "lanewise"

@@ -1,0 +1,107 @@
+"""Nodes and programs. Neither changes once made, so passes share whatever they leave alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from lanewise._ir.op import Op
+from lanewise._ir.types import Array, TensorInfo
+from lanewise._ir.value import Value
+
+OpT = TypeVar("OpT", bound=Op, covariant=True)
+
+
+class Node(Generic[OpT]):
+    """One use of an operator. An absent optional input is None; trailing ones are left out."""
+
+    __slots__ = ("inputs", "name", "op", "outputs")
+
+    def __init__(
+        self, op: OpT, inputs: Iterable[Value | None], outputs: Iterable[Value], name: str = ""
+    ) -> None:
+        self.op = op
+        self.inputs: tuple[Any, ...] = tuple(inputs)  # Values or None, as the operator's signature says.
+        self.outputs = tuple(outputs)
+        self.name = name
+
+    def input(self, index: int) -> Value | None:
+        """An optional input."""
+        return self.inputs[index] if index < len(self.inputs) else None
+
+    @property
+    def present_inputs(self) -> list[Value]:
+        return [value for value in self.inputs if value is not None]
+
+    @property
+    def output(self) -> Value:
+        return self.outputs[0]
+
+    def __repr__(self) -> str:
+        return describe(self.op, self.inputs, self.name)
+
+
+def describe(op: Op, inputs: Sequence[Value | None], name: str) -> str:
+    """A node as error messages name it."""
+    types = ", ".join(str(value.type) for value in inputs[:6] if value is not None)
+    return f"{name!r} ({op.name} of {types})" if name else f"{op.name} of {types}"
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Nodes in running order. Whatever they read is an input, an earlier node's output or a constant."""
+
+    inputs: tuple[Value, ...]
+    nodes: tuple[Node[Any], ...]
+    outputs: tuple[Value, ...]
+
+    @classmethod
+    def of(cls, inputs: Iterable[Value], nodes: Sequence[Node[Any]], outputs: Iterable[Value]) -> Program:
+        """A program of only those `nodes` that the outputs need."""
+        outputs = tuple(outputs)
+        needed: set[Value | None] = set(outputs)
+        live = []
+        for node in reversed(nodes):
+            if needed.isdisjoint(node.outputs):
+                continue
+            while node.op.optional_outputs and node.outputs[-1] not in needed:
+                node = Node(node.op, node.inputs, node.outputs[:-1], node.name)
+            needed.update(node.inputs)
+            live.append(node)
+        return cls(tuple(inputs), tuple(reversed(live)), outputs)
+
+    @cached_property
+    def producers(self) -> Mapping[Value, Node[Any]]:
+        return {value: node for node in self.nodes for value in node.outputs}
+
+    @cached_property
+    def readers(self) -> Mapping[Value, Sequence[Node[Any]]]:
+        """The nodes that read each value, once for each time that they do. Unread values are absent."""
+        readers: dict[Value, list[Node[Any]]] = {}
+        for node in self.nodes:
+            for value in node.present_inputs:
+                readers.setdefault(value, []).append(node)
+        return readers
+
+    def walk(self) -> Iterator[Node[Any]]:
+        """Every node, those of subgraphs included."""
+        for node in self.nodes:
+            yield node
+            for body in node.op.bodies().values():
+                yield from body.walk()
+
+
+@dataclass(frozen=True)
+class Network:
+    """A program with the names and notes that users see. Importers give one."""
+
+    program: Program
+    outputs: tuple[TensorInfo, ...]  # One for each of the program's outputs. Inputs go by `Value.name`.
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, Array] = field(default_factory=dict)  # For inputs that a run may leave out.
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return tuple(TensorInfo.of(value.name, value.type) for value in self.program.inputs)

@@ -1,0 +1,121 @@
+"""Runs an operator's rules to type a node's outputs."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from lanewise._errors import Error, ModelError, UnsupportedError
+from lanewise._ir.graph import Node, OpT, describe
+from lanewise._ir.op import Op
+from lanewise._ir.types import Element, Shape, TensorType, format_shape
+from lanewise._ir.value import MOST_DIMS, Unknown, Value
+
+# What a rule raises, besides ModelError, on attributes or operands from a damaged file.
+_MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError)
+
+
+def make_node(
+    op: OpT,
+    inputs: Sequence[Value | None],
+    *,
+    name: str = "",
+    count: int | None = None,
+    elements: Sequence[Element] | None = None,
+) -> Node[OpT]:
+    """A validated node with fresh outputs: `count` of them, or all. `elements` overrides their types."""
+    inputs = list(inputs)
+    while inputs and inputs[-1] is None:
+        inputs.pop()
+    try:
+        _check_arity(op, inputs)
+        inferred = op.infer_elements(inputs)
+        elements = [*elements, *inferred[len(elements) :]] if elements else inferred
+        outputs = _infer_outputs(op, inputs, elements, count)
+    except (UnsupportedError, *_MALFORMED) as error:
+        raise _blame(error, op, inputs, name) from error
+    return Node(op, inputs, outputs, name)
+
+
+def retype(node: Node[Any], inputs: Sequence[Value | None], op: Op | None = None) -> Node[Any]:
+    """`node` on other inputs of the same element types: fresh outputs, with their shapes inferred again."""
+    op = op or node.op
+    try:
+        outputs = _infer_outputs(op, inputs, [value.element for value in node.outputs], len(node.outputs))
+    except _MALFORMED as error:
+        raise _blame(error, op, inputs, node.name) from error
+    for new, old in zip(outputs, node.outputs, strict=True):
+        new.name = old.name
+    return Node(op, inputs, outputs, node.name)
+
+
+def _infer_outputs(
+    op: Op, inputs: Sequence[Value | None], elements: Sequence[Element], count: int | None
+) -> list[Value]:
+    shapes: Sequence[Shape | None]
+    try:
+        shapes = op.infer_shapes(*inputs)
+    except Unknown:
+        shapes = [None] * (count or len(elements))
+    if count is not None and count != len(shapes):
+        if not (op.optional_outputs and 0 < count < len(shapes)):
+            raise ModelError(f"it has {len(shapes)} outputs, not {count}")
+        shapes = shapes[:count]
+    outputs = [
+        Value(TensorType(elements[min(index, len(elements) - 1)], _checked(shape)))
+        for index, shape in enumerate(shapes)
+    ]
+    if len(outputs) == 1:
+        _infer_dims(op, inputs, outputs[0])
+    return outputs
+
+
+def _checked(shape: Shape | None) -> Shape | None:
+    if shape is None:
+        return None
+    # Rules may do their arithmetic in NumPy's integers, which overflow and are not `int`.
+    shape = tuple([dim if dim is None or isinstance(dim, str) else int(dim) for dim in shape])
+    for dim in shape:
+        if type(dim) is int and dim < 0:
+            raise ModelError(f"the result would have shape {format_shape(shape)}")
+    return shape
+
+
+def _infer_dims(op: Op, inputs: Sequence[Value | None], output: Value) -> None:
+    shape = output.type.shape
+    if shape is None or len(shape) > 1 or output.real_dtype.kind not in "ib" or not output.type.is_concrete:
+        return
+    if shape and output.sizes[0] > MOST_DIMS:
+        return
+    try:
+        dims = op.infer_dims(*inputs)
+    except Unknown:
+        return
+    if dims is not None:
+        output.known_dims = tuple(dim if dim is None or isinstance(dim, str) else int(dim) for dim in dims)
+
+
+@cache
+def _parameters(op_type: type[Op]) -> list[inspect.Parameter]:
+    return list(inspect.signature(op_type.infer_shapes).parameters.values())[1:]
+
+
+def _check_arity(op: Op, inputs: Sequence[Value | None]) -> None:
+    parameters = _parameters(type(op))
+    for index, parameter in enumerate(parameters):
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            if None in inputs[index:] and "None" not in str(parameter.annotation):
+                raise ModelError(f"one of its {parameter.name} is missing")
+            return
+        if parameter.default is parameter.empty and (index >= len(inputs) or inputs[index] is None):
+            raise ModelError(f"input {parameter.name!r} is missing")
+    if len(inputs) > len(parameters):
+        raise ModelError(f"it takes at most {len(parameters)} inputs, not {len(inputs)}")
+
+
+def _blame(error: Exception, op: Op, inputs: Sequence[Value | None], name: str) -> Error:
+    cause = str(error) if isinstance(error, Error) else f"{op} does not fit these inputs ({error})"
+    kind = UnsupportedError if isinstance(error, UnsupportedError) else ModelError
+    return kind(f"{describe(op, inputs, name)}: {cause}")

@@ -1,0 +1,119 @@
+"""The base of every operator, and the registry of their names."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from lanewise._ir.types import Dim, DType, Element, Shape
+from lanewise._ir.value import Value
+
+if TYPE_CHECKING:
+    from lanewise._ir.graph import Node, Program
+
+REGISTRY: dict[str, type[Op]] = {}
+
+
+@dataclass(frozen=True)
+class Op:
+    """What a node computes. A subclass's name is the operator's, and its fields are the attributes.
+
+    A subclass with fields is a frozen dataclass whose fields are hashable. Its inputs are the parameters
+    of its `infer_shapes`; an optional one defaults to None. Rules raise `ModelError` on bad operands.
+
+    On quantised operands every operator means: dequantise, compute in float32 with products of two
+    quantised operands summed exactly, and quantise each output whose type is quantised.
+    """
+
+    name: ClassVar[str] = "Op"
+    shape_inputs: ClassVar[tuple[int, ...]] = ()
+    """The inputs whose contents decide the output shapes. They are constants when a kernel is made."""
+    sized_by_data: ClassVar[bool] = False
+    """Output shapes are known only after running, as for NonZero."""
+    reads_only_shapes: ClassVar[bool] = False
+    """The result follows from the inputs' shapes alone, through `infer_dims`."""
+    moves_data: ClassVar[bool] = False
+    """Only picks or rearranges elements of its first input, so quantisation passes through."""
+    optional_outputs: ClassVar[bool] = False
+    """A node may leave out trailing outputs after the first."""
+    is_random: ClassVar[bool] = False
+    """Never folded or merged."""
+    is_heavy: ClassVar[bool] = False
+    """Worth a `FallbackWarning` when it lands on the reference backend."""
+
+    def __init_subclass__(cls, *, register: bool = True) -> None:
+        """Abstract bases and a backend's private operators pass `register=False`."""
+        cls.name = cls.__dict__.get("name", cls.__name__)
+        if register:
+            REGISTRY.setdefault(cls.name, cls)
+
+    def infer_shapes(self, *inputs: Any, **_: Any) -> Sequence[Shape | None]:
+        """The shape of each output, given the input `Value`s.
+
+        Runs on symbolic shapes and again on concrete ones, where it must give ints. It passes a name on
+        only where the size is surely that one, and never refuses a name or an unknown. If it lets
+        `Unknown` escape, every output has unknown rank for now.
+        """
+        raise NotImplementedError
+
+    def infer_dtypes(self, *dtypes: Any, **_: Any) -> Sequence[DType]:
+        """The dtype of each output, given each input's `real_dtype`. The last stands for any further."""
+        return [dtypes[0]]
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        """`infer_dtypes`, with quantisation. Only operators that set quantisation override this."""
+        dtypes = self.infer_dtypes(*(value and value.real_dtype for value in inputs))
+        kept = inputs[0].quantization if self.moves_data and inputs[0] else None
+        if kept is None or kept.axis is not None:
+            return dtypes
+        data = (value for value in inputs if value and value.real_dtype == dtypes[0])
+        return [kept, *dtypes[1:]] if all(value.element == kept for value in data) else dtypes
+
+    def infer_dims(self, *inputs: Any, **_: Any) -> Sequence[Dim] | None:
+        """The elements of a short integer result of rank 0 or 1, from the inputs' `dims()`, if known."""
+        return None
+
+    def is_view(self, *inputs: Any, **_: Any) -> bool:
+        """Whether the one output has the first input's bytes in the same order. Then no kernel is made."""
+        return False
+
+    def expand(self, *arguments: Any, **_: Any) -> Sequence[Value] | None:
+        """Given a `Builder` and the inputs, spell this operator in simpler ones and return the outputs."""
+        return None
+
+    def flops(self, node: Node[Any]) -> int:
+        """Arithmetic operations at concrete shapes, for profiles. A multiply-add counts two."""
+        return 0 if self.moves_data else math.prod(node.outputs[0].sizes)
+
+    def bodies(self) -> dict[str, Program]:
+        """The attributes that hold subgraphs, by field name."""
+        return {}
+
+    def parts(self) -> Sequence[Op]:
+        """The neutral operators that this one stands for, the main one first, for `explain`."""
+        return [self]
+
+
+class Pointwise(Op, register=False):
+    """Each output element depends only on the input elements at its own, broadcast, position."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spatial(Op, register=False):
+    """The first input and the first output are `(batch, channels, *spatial)`, or channels last.
+
+    Other operands, such as weights, keep ONNX's layout either way.
+    """
+
+    channels_last: bool = False
+
+    def split_shape(self, shape: Shape) -> tuple[Dim, Dim, Shape]:
+        """The batch, the channels and the spatial dimensions."""
+        if self.channels_last:
+            return shape[0], shape[-1], shape[1:-1]
+        return shape[0], shape[1], shape[2:]
+
+    def join_shape(self, batch: Dim, channels: Dim, spatial: Sequence[Dim]) -> Shape:
+        return (batch, *spatial, channels) if self.channels_last else (batch, channels, *spatial)

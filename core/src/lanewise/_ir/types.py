@@ -1,0 +1,126 @@
+"""Dimensions, shapes and element types."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from lanewise._errors import ModelError
+
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+Dim: TypeAlias = int | str | None
+"""A size, a name for a size, or unknown.
+
+In a user's graph, names are only labels. Compilation renames them, so that in passes and in backends two
+equal names are the same size. Two different names may still be.
+"""
+Shape: TypeAlias = tuple[Dim, ...]
+
+
+@dataclass(frozen=True)
+class Quantized:
+    """Integers that stand for `scale * (stored - zero_point)`. Equals no NumPy dtype.
+
+    With an `axis`, `scale` and `zero_point` are tuples with an entry for each index along it.
+    """
+
+    storage: DType
+    scale: float | tuple[float, ...]
+    zero_point: int | tuple[int, ...] = 0
+    axis: int | None = None
+
+    @classmethod
+    def of(
+        cls, storage: DTypeLike, scale: ArrayLike, zero_point: ArrayLike = 0, axis: int | None = None
+    ) -> Quantized:
+        """Check the parameters and give them their one spelling: a single scale has no axis."""
+        dtype = np.dtype(storage)
+        scales = np.asarray(scale, np.float32).ravel()
+        zeros = np.asarray(zero_point).ravel()
+        if dtype.kind not in "iu":
+            raise ModelError(f"a quantised tensor stores integers, not {dtype}")
+        if not (scales.size and np.all(np.isfinite(scales) & (scales > 0))):
+            raise ModelError(f"quantisation scales must be positive and finite, not {scales}")
+        if zeros.size not in (1, scales.size):
+            raise ModelError(f"{scales.size} quantisation scales cannot have {zeros.size} zero points")
+        if np.any(zeros != zeros.astype(dtype)):
+            raise ModelError(f"zero point {zeros} does not fit {dtype}")
+        if scales.size == 1:
+            return cls(dtype, float(scales[0]), int(zeros[0]))
+        if axis is None or axis < 0:
+            raise ModelError(f"{scales.size} quantisation scales need an axis of 0 or more, not {axis}")
+        zeros = np.broadcast_to(zeros.astype(dtype), scales.shape)
+        return cls(dtype, tuple(scales.tolist()), tuple(zeros.tolist()), axis)
+
+    def __str__(self) -> str:
+        if self.axis is None:
+            return f"{self.storage}(scale={self.scale:.6g}, zero_point={self.zero_point})"
+        return f"{self.storage}(scales along axis {self.axis})"
+
+
+Element: TypeAlias = DType | Quantized
+
+
+class TensorType(NamedTuple):
+    """An element type and a shape, which is None where even the rank is unknown."""
+
+    element: Element
+    shape: Shape | None
+
+    @property
+    def dtype(self) -> DType:
+        """The type that is stored."""
+        return self.element.storage if isinstance(self.element, Quantized) else self.element
+
+    @property
+    def quantization(self) -> Quantized | None:
+        return self.element if isinstance(self.element, Quantized) else None
+
+    @property
+    def is_concrete(self) -> bool:
+        return self.shape is not None and all(type(dim) is int for dim in self.shape)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """The shape of a concrete type."""
+        return self.shape  # type: ignore[return-value]
+
+    @property
+    def size_bytes(self) -> int:
+        return math.prod(self.sizes) * self.dtype.itemsize
+
+    def __str__(self) -> str:
+        return f"{self.element}{format_shape(self.shape)}"
+
+
+class TensorInfo(NamedTuple):
+    """One of a graph's or a model's inputs or outputs."""
+
+    name: str
+    shape: Shape | None
+    dtype: DType
+    quantization: Quantized | None = None
+
+    @classmethod
+    def of(cls, name: str, type: TensorType) -> TensorInfo:
+        return cls(name, type.shape, type.dtype, type.quantization)
+
+
+def format_shape(shape: Shape | None) -> str:
+    if shape is None:
+        return "[...]"
+    return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"
+
+
+def dense_strides(sizes: tuple[int, ...]) -> tuple[int, ...]:
+    """The strides, in elements, of a row-major tensor without gaps."""
+    strides, stride = [], 1
+    for size in reversed(sizes):
+        strides.append(stride)
+        stride *= size
+    return tuple(reversed(strides))

@@ -1,0 +1,40 @@
+"""The stated limits. Each is above what real models need, and `limits=` raises it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+
+from lanewise._errors import InputError, ModelError
+
+_PHYSICAL_MEMORY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+@dataclass(frozen=True)
+class Limits:
+    rank: int = 16
+    nodes: int = 200_000
+    nesting: int = 32
+    loop_iterations: int = 1_000_000
+    folding_bytes: int = 256 << 20  # A larger result is computed when the model runs.
+    memory_bytes: int = _PHYSICAL_MEMORY_BYTES
+
+    @classmethod
+    def from_mapping(cls, raised: Mapping[str, int] | None) -> Limits:
+        known = [field.name for field in fields(cls)]
+        for key, amount in (raised or {}).items():
+            if key not in known:
+                raise InputError(f"unknown limit {key!r}; the limits are {', '.join(known)}")
+            if not isinstance(amount, int) or not 0 <= amount < 2**62:
+                raise InputError(f"limit {key!r} must be a whole number below 2**62, not {amount!r}")
+        return cls(**(raised or {}))
+
+    def check(self, key: str, amount: int, subject: str) -> None:
+        """Refuse `subject` if `amount` is past the limit called `key`."""
+        allowed = getattr(self, key)
+        if amount > allowed:
+            raise ModelError(
+                f"{subject} is past the {key} limit: {amount:,} where {allowed:,} is allowed; "
+                f"raise it with limits={{{key!r}: ...}}"
+            )

@@ -1,0 +1,153 @@
+"""Control flow, which core runs itself.
+
+A body reads no outer value implicitly, constants aside: what it captures is appended to the node's inputs
+and to the body's inputs, in the same order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise._errors import ModelError
+from lanewise._ir.graph import Program
+from lanewise._ir.op import Op
+from lanewise._ir.types import Element, Shape
+from lanewise._ir.value import Value
+
+
+@dataclass(frozen=True)
+class If(Op):
+    """The outputs of one branch. Both take all the captured values."""
+
+    then_branch: Program
+    else_branch: Program
+
+    shape_inputs = (0,)
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        first, second = ([value.element for value in body.outputs] for body in self.bodies().values())
+        if first != second:
+            raise ModelError(f"its branches give different types: {first} and {second}")
+        return first
+
+    def infer_shapes(self, condition: Value, *captured: Value) -> Sequence[Shape | None]:
+        if condition.dtype != bool or any(isinstance(dim, int) and dim != 1 for dim in _dims(condition)):
+            raise ModelError(f"the condition must be one bool, not {condition.type}")
+        for body in self.bodies().values():
+            _expect_inputs(body, [value.element for value in captured])
+        pairs = zip(self.then_branch.outputs, self.else_branch.outputs, strict=True)
+        return [_common_shape(first.type.shape, second.type.shape) for first, second in pairs]
+
+    def bodies(self) -> dict[str, Program]:
+        return {"then_branch": self.then_branch, "else_branch": self.else_branch}
+
+
+@dataclass(frozen=True)
+class Loop(Op):
+    """Runs `body` up to `trip_count` times, while the condition holds.
+
+    The body maps (iteration, condition, *carried, *captured) to (condition, *carried, *scanned), and the
+    node gives (*carried, *scanned), each scanned value stacked along a new first axis.
+    """
+
+    body: Program
+    carried: int
+
+    sized_by_data = True
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        return [value.element for value in self.body.outputs[1:]]
+
+    def infer_shapes(
+        self, trip_count: Value | None = None, condition: Value | None = None, *values: Value
+    ) -> Sequence[Shape | None]:
+        counters = [value.element for value in self.body.inputs[:2]]
+        _expect_inputs(self.body, counters + [value.element for value in values])
+        carried, scanned = self.body.outputs[1 : 1 + self.carried], self.body.outputs[1 + self.carried :]
+        _expect_carried(values[: self.carried], carried)
+        pairs = zip(values, carried, strict=False)
+        shapes = [_common_shape(first.type.shape, _sizes_only(last)) for first, last in pairs]
+        return shapes + [_stacked(value, 0) for value in scanned]
+
+    def bodies(self) -> dict[str, Program]:
+        return {"body": self.body}
+
+
+@dataclass(frozen=True)
+class Scan(Op):
+    """Runs `body` on each slice of its scanned inputs.
+
+    The body maps (*carried, *slices, *captured) to (*carried, *scanned). An empty tuple of axes or
+    directions means 0 for each; direction 1 is backwards.
+    """
+
+    body: Program
+    carried: int
+    num_scan_inputs: int
+    scan_input_axes: tuple[int, ...] = ()
+    scan_input_directions: tuple[int, ...] = ()
+    scan_output_axes: tuple[int, ...] = ()
+    scan_output_directions: tuple[int, ...] = ()
+
+    sized_by_data = True
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        return [value.element for value in self.body.outputs]
+
+    def infer_shapes(self, *values: Value) -> Sequence[Shape | None]:
+        _expect_inputs(self.body, [value.element for value in values])
+        carried, scanned = self.body.outputs[: self.carried], self.body.outputs[self.carried :]
+        _expect_carried(values[: self.carried], carried)
+        if not 0 < self.num_scan_inputs <= len(values) - self.carried:
+            raise ModelError(f"it cannot scan {self.num_scan_inputs} of its {len(values)} inputs")
+        for listed, count in [
+            (self.scan_input_axes, self.num_scan_inputs),
+            (self.scan_input_directions, self.num_scan_inputs),
+            (self.scan_output_directions, len(scanned)),
+        ]:
+            if listed and len(listed) != count:
+                raise ModelError(f"{count} scanned values cannot have the axes or directions {listed}")
+        axes = self.scan_output_axes or (0,) * len(scanned)
+        shapes = [_common_shape(a.type.shape, _sizes_only(b)) for a, b in zip(values, carried, strict=False)]
+        return shapes + [_stacked(value, axis) for value, axis in zip(scanned, axes, strict=True)]
+
+    def bodies(self) -> dict[str, Program]:
+        return {"body": self.body}
+
+
+def _dims(value: Value) -> Shape:
+    return value.type.shape or ()
+
+
+def _expect_inputs(body: Program, elements: Sequence[Element]) -> None:
+    expected = [value.element for value in body.inputs]
+    if expected != list(elements):
+        raise ModelError(f"its subgraph takes {expected}, but is given {list(elements)}")
+
+
+def _expect_carried(initial: Sequence[Value], results: Sequence[Value]) -> None:
+    if [value.element for value in initial] != [value.element for value in results]:
+        raise ModelError(f"its body carries {list(results)}, but starts from {list(initial)}")
+
+
+def _common_shape(first: Shape | None, second: Shape | None) -> Shape | None:
+    if first is None or second is None or len(first) != len(second):
+        return None
+    return tuple(a if a == b else None for a, b in zip(first, second, strict=True))
+
+
+def _sizes_only(value: Value) -> Shape | None:
+    """A body's names hold for one iteration only."""
+    shape = value.type.shape
+    return None if shape is None else tuple(dim if isinstance(dim, int) else None for dim in shape)
+
+
+def _stacked(value: Value, axis: int) -> Shape | None:
+    shape = _sizes_only(value)
+    if shape is None:
+        return None
+    if not -len(shape) - 1 <= axis <= len(shape):
+        raise ModelError(f"{value} cannot be stacked along axis {axis}")
+    axis %= len(shape) + 1
+    return (*shape[:axis], None, *shape[axis:])

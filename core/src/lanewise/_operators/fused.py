@@ -1,0 +1,64 @@
+"""An operator with a chain of pointwise operators applied to its result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
+from lanewise._ir.types import Element, Shape
+from lanewise._ir.value import Value
+
+RESULT = -1  # Among a link's operands: the result so far.
+
+
+class Link(NamedTuple):
+    op: Op
+    operands: tuple[int | None, ...]  # Each is RESULT, an index into the node's inputs, or absent.
+    element: Element  # Of this link's result.
+
+
+@dataclass(frozen=True)
+class Fused(Op):
+    """`anchor` on the first `anchor_inputs` inputs, then each link in turn.
+
+    Only `fuse_epilogues` makes one, for the backend that asks. When a kernel is made, the chain is known
+    to keep the anchor's shape, though a link's other operands may be broadcast to it.
+    """
+
+    anchor: Op
+    anchor_inputs: int
+    anchor_element: Element
+    chain: tuple[Link, ...]
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        return [self.chain[-1].element]
+
+    def infer_shapes(self, *inputs: Value | None) -> Sequence[Shape | None]:
+        return [self.unfused(inputs)[-1].output.type.shape]
+
+    def expand(self, builder: Builder, *inputs: Value | None) -> Sequence[Value]:
+        result = builder.add(self.anchor, *inputs[: self.anchor_inputs], element=self.anchor_element)
+        for link in self.chain:
+            operands = (
+                None if at is None else result if at == RESULT else inputs[at] for at in link.operands
+            )
+            result = builder.add(link.op, *operands, element=link.element)
+        return [result]
+
+    def unfused(self, inputs: Sequence[Value | None]) -> list[Node[Any]]:
+        """The anchor and then each link as an ordinary node, each reading the output of the one before."""
+        builder = Builder()
+        self.expand(builder, *inputs)
+        return builder.nodes
+
+    def flops(self, node: Node[Any]) -> int:
+        anchor = Node(self.anchor, node.inputs[: self.anchor_inputs], node.outputs)
+        return self.anchor.flops(anchor) + len(self.chain) * math.prod(node.output.sizes)
+
+    def parts(self) -> Sequence[Op]:
+        return [*self.anchor.parts(), *(link.op for link in self.chain)]

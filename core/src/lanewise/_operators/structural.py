@@ -1,0 +1,55 @@
+"""Operators that core itself puts into programs, and that need no kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanewise._errors import ModelError
+from lanewise._ir.op import Op
+from lanewise._ir.types import Dim, DType, Element, Quantized, Shape
+from lanewise._ir.value import Value
+
+
+@dataclass(frozen=True)
+class Sizes(Op):
+    """A vector, or one scalar, whose entries are fixed numbers or the size of (input, axis).
+
+    It replaces the chains of Shape, Gather and Concat that exporters write.
+    """
+
+    entries: tuple[int | tuple[int, int], ...]
+    dtype: DType
+    scalar: bool = False
+
+    reads_only_shapes = True
+
+    def infer_dtypes(self, *dtypes: DType) -> Sequence[DType]:
+        return [self.dtype]
+
+    def infer_shapes(self, *inputs: Value) -> Sequence[Shape]:
+        return [() if self.scalar else (len(self.entries),)]
+
+    def infer_dims(self, *inputs: Value) -> Sequence[Dim]:
+        return [at if isinstance(at, int) else inputs[at[0]].shape[at[1]] for at in self.entries]
+
+
+@dataclass(frozen=True)
+class Reinterpret(Op):
+    """The same stored integers under another quantisation, or under none."""
+
+    element: Element
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        storage = self.element.storage if isinstance(self.element, Quantized) else np.dtype(self.element)
+        if any(value and value.dtype != storage for value in inputs):
+            raise ModelError(f"only {storage} can be read as {self.element}")
+        return [self.element]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        return [x.shape]
+
+    def is_view(self, x: Value) -> bool:
+        return True

@@ -1,0 +1,144 @@
+"""Small rewrite rules, and the driver that applies them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.op import Op
+from lanewise._ir.value import Unknown, Value
+
+_MOST_SWEEPS = 8  # Rules see their inputs' rewrites within a sweep, so real graphs settle in two or three.
+
+Replacement: TypeAlias = Value | Sequence[Value] | None
+
+
+class Rule(NamedTuple):
+    roots: tuple[str | type[Op], ...]
+    apply: Callable[[Node[Any], Rewriter], Replacement]
+
+
+def rule(*roots: str | type[Op]) -> Callable[[Callable[[Node[Any], Rewriter], Replacement]], Rule]:
+    """Make a rule for nodes whose operator has one of these names or base classes.
+
+    The function gets the last node of its pattern, and looks back from it through the `Rewriter`. It adds
+    nodes and returns what replaces that node's outputs, or returns None. Whatever is left unread goes.
+    """
+    return lambda function: Rule(roots, function)
+
+
+class Rewriter(Builder):
+    """One sweep over a program: the rewritten nodes so far, and how often each value is still read."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__()
+        self.original = program
+        self._producers: dict[Value, Node[Any]] = {}
+        self._reads = Counter(value for node in program.nodes for value in node.inputs)
+        self._reads.update(program.outputs)
+        self._added: list[Node[Any]] = []
+
+    def producer(self, value: Value | None, *names: str) -> Node[Any] | None:
+        """The node that gives `value`, provided that its operator has one of `names`, if any are given."""
+        node = self._producers.get(value) if value is not None else None
+        return node if node is not None and (not names or node.op.name in names) else None
+
+    def sole_producer(self, value: Value | None, *names: str) -> Node[Any] | None:
+        """Like `producer`, where nothing else reads that node's outputs, so that it can be absorbed."""
+        node = self.producer(value, *names)
+        return node if node is not None and sum(map(self.reads, node.outputs)) == 1 else None
+
+    def reads(self, value: Value) -> int:
+        """How often `value` is read, counting its use as an output."""
+        return self._reads[value]
+
+    def append(self, node: Node[Any]) -> tuple[Value, ...]:
+        self._added.append(node)
+        self._producers.update(dict.fromkeys(node.outputs, node))
+        return node.outputs
+
+    def sweep(self, rules_for: Callable[[Op], Sequence[Rule]]) -> Program | None:
+        """The program after each node has been offered to its rules once, or None if none applied."""
+        replaced: dict[Any, Any] = {}
+        for node in self.original.nodes:
+            if not replaced.keys().isdisjoint(node.inputs):
+                node = Node(node.op, (replaced.get(v, v) for v in node.inputs), node.outputs, node.name)
+            values = self._first_replacement(node, rules_for(node.op))
+            if values is None:
+                self.nodes.append(node)
+                self._producers.update(dict.fromkeys(node.outputs, node))
+            else:
+                replaced.update(zip(node.outputs, values, strict=True))
+                self._commit(node, values)
+        if not replaced:
+            return None
+        return self.program(self.original.inputs, (replaced.get(v, v) for v in self.original.outputs))
+
+    def _first_replacement(self, node: Node[Any], rules: Sequence[Rule]) -> Sequence[Value] | None:
+        self.name = node.name
+        for candidate in rules:
+            self._added = []
+            try:
+                values = candidate.apply(node, self)
+            except Unknown:
+                continue
+            if values is not None:
+                return [values] if isinstance(values, Value) else values[: len(node.outputs)]
+        return None
+
+    def _commit(self, node: Node[Any], values: Sequence[Value]) -> None:
+        self.nodes += self._added
+        self._reads.update(value for added in self._added for value in added.inputs)
+        fresh = {value for added in self._added for value in added.outputs}
+        for old, new in zip(node.outputs, values, strict=True):
+            assert old.element == new.element, f"a rule changed {old} into {new}"
+            self._reads[new] += self._reads.pop(old, 0)
+            if new in fresh:
+                _inherit(new, old)
+        unread = [added for added in self._added if not any(map(self.reads, added.outputs))]
+        self._forget_reads([node, *unread])
+
+    def _forget_reads(self, dead: list[Node[Any]]) -> None:
+        while dead:
+            for value in dead.pop().present_inputs:
+                self._reads[value] -= 1
+                producer = self._producers.get(value)
+                if producer is not None and not any(map(self.reads, producer.outputs)):
+                    dead.append(producer)
+
+
+def _inherit(new: Value, old: Value) -> None:
+    """Later nodes were typed against `old`, so what was known of it holds for `new`."""
+    new.name = new.name or old.name
+    known, inferred = old.type.shape, new.type.shape
+    if known is not None:
+        pairs = zip(known, inferred or known, strict=True)
+        shape = tuple(b if a is None or isinstance(b, int) else a for a, b in pairs)
+        new.type = new.type._replace(shape=shape)
+
+
+def rewrite(program: Program, rules: Iterable[Rule], *, sweeps: int = _MOST_SWEEPS) -> Program:
+    """Apply `rules`, the earlier first, until none applies. Subgraphs are left to the caller."""
+    rules = list(rules)
+    index: dict[type[Op], list[Rule]] = {}
+
+    def rules_for(op: Op) -> Sequence[Rule]:
+        if type(op) not in index:
+            index[type(op)] = [
+                each
+                for each in rules
+                if any(
+                    root == op.name if isinstance(root, str) else isinstance(op, root) for root in each.roots
+                )
+            ]
+        return index[type(op)]
+
+    for _ in range(sweeps):
+        rewritten = Rewriter(program).sweep(rules_for)
+        if rewritten is None:
+            break
+        program = rewritten
+    return program
