@@ -1,0 +1,57 @@
+/* What every kernel includes. Sources in operators/ and quantized/ are compiled once per instruction set. */
+#pragma once
+#include <stdatomic.h>
+#include <string.h>
+
+#include "params/api.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define NOINLINE static __attribute__((noinline))
+#define EXPORT __attribute__((visibility("default")))
+#define UNUSED __attribute__((unused))
+
+/* A loop of constant length whose arrays are to stay in registers. */
+#define UNROLLED_FOR(i, count) _Pragma("GCC unroll 32") for (size_t i = 0; i < (size_t)(count); i++)
+
+#define JOIN_(a, b) a##_##b
+#define JOIN(a, b) JOIN_(a, b)
+
+/* Names a function that other files call. BASE_ISA is for those in operators/, from wherever. */
+#define ISA(name) JOIN(name, ISA_SUFFIX)
+#define BASE_ISA(name) JOIN(name, BASE_SUFFIX)
+
+/* Opens a function of (run, p, begin, end) that Python names in a `Step`. `p` points to a `params_type`. */
+#define KERNEL(name, params_type)                                                                            \
+    INLINE void name##_body(const context *run, const params_type *p, size_t begin, size_t end);             \
+    EXPORT void ISA(lw_##name)(const context *run, const void *params, size_t begin, size_t end) {           \
+        name##_body(run, params, begin, end);                                                                \
+    }                                                                                                        \
+    INLINE void name##_body(const context *run, const params_type *p, size_t begin, size_t end)
+
+/* Lets Python read a number, such as a tile size, as `device.constant("name")`. */
+#define EXPORT_CONSTANT(name, value) EXPORT const int64_t ISA(lw_##name) = (value)
+
+/* One thread's view of a running step. */
+struct context {
+    void *const *bases;
+    size_t slot_count;
+    void *scratch; /* This thread's own, aligned to 64 bytes. */
+    atomic_bool *failed;
+    fault *found;
+};
+
+INLINE void *address_of(const context *run, operand tensor) {
+    return (void *)((uintptr_t)run->bases[tensor.slot] + tensor.offset_bytes);
+}
+
+/* Ends the run after this step, with an `InputError`. The kernel must not use the index. */
+INLINE void report_bad_index(const context *run, int64_t index, int64_t limit) {
+    if (atomic_exchange(run->failed, true)) return;
+    run->found->index = index;
+    run->found->limit = limit;
+}
+
+INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+INLINE size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
+INLINE size_t round_up(size_t a, size_t b) { return ceil_div(a, b) * b; }

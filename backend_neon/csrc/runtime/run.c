@@ -1,0 +1,31 @@
+/* The step loop: all that happens in one call from Python. */
+#include <fenv.h>
+
+#include "runtime/pool.h"
+
+bool lw_run(const program *steps, void *const *bases, fault *found) {
+    /* Every thread computes in the default mode, and the caller gets its own mode and flags back. */
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+
+    atomic_bool failed = false;
+    fault first = {0};
+    context run = {.bases = bases, .slot_count = steps->slot_count, .failed = &failed, .found = &first};
+    bool has_pool = false;
+    for (size_t i = 0; i < steps->step_count && !atomic_load(&failed); i++) {
+        const step *work = &steps->steps[i];
+        first.step = i;
+        run.scratch = address_of(&run, work->scratch);
+        const bool is_parallel = work->threads > 1 && work->count > work->grain;
+        if (is_parallel && (has_pool || (has_pool = pool_acquire())))
+            pool_share(work, &run);
+        else if (work->count)
+            work->function(&run, work->params, 0, work->count);
+    }
+    if (has_pool) pool_release();
+
+    fesetenv(&environment);
+    if (failed && found) *found = first;
+    return !failed;
+}

@@ -1,0 +1,31 @@
+/* vec.h for Armv8.0. */
+#pragma once
+#include <arm_neon.h>
+
+#define LANES 4
+#define REGISTERS 32
+typedef float32x4_t vf32;
+
+INLINE vf32 vf32_splat(float x) { return vdupq_n_f32(x); }
+INLINE vf32 vf32_load(const float *from) { return vld1q_f32(from); }
+INLINE void vf32_store(float *to, vf32 x) { vst1q_f32(to, x); }
+
+INLINE vf32 vf32_load_first(const float *from, size_t count) {
+    vf32 x = vld1q_lane_f32(from, vdupq_n_f32(0.0f), 0);
+    if (count > 1) x = vld1q_lane_f32(from + 1, x, 1);
+    if (count > 2) x = vld1q_lane_f32(from + 2, x, 2);
+    return x;
+}
+
+INLINE void vf32_store_first(float *to, vf32 x, size_t count) {
+    vst1q_lane_f32(to, x, 0);
+    if (count > 1) vst1q_lane_f32(to + 1, x, 1);
+    if (count > 2) vst1q_lane_f32(to + 2, x, 2);
+}
+
+INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
+INLINE vf32 vf32_min(vf32 a, vf32 b) { return vminq_f32(a, b); }
+INLINE vf32 vf32_max(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
+INLINE vf32 vf32_min_nan(vf32 a, vf32 b) { return vminq_f32(a, b); }
+INLINE vf32 vf32_max_nan(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
+INLINE float vf32_sum(vf32 x) { return vaddvq_f32(x); }

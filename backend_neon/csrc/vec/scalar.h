@@ -1,0 +1,19 @@
+/* vec.h in plain C. */
+#pragma once
+
+#define LANES 1
+#define REGISTERS 16
+typedef float vf32;
+
+INLINE vf32 vf32_splat(float x) { return x; }
+INLINE vf32 vf32_load(const float *from) { return *from; }
+INLINE void vf32_store(float *to, vf32 x) { *to = x; }
+INLINE vf32 vf32_load_first(UNUSED const float *from, UNUSED size_t count) { return 0.0f; }
+INLINE void vf32_store_first(UNUSED float *to, UNUSED vf32 x, UNUSED size_t count) {}
+
+INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return a * b + c; }
+INLINE vf32 vf32_min(vf32 a, vf32 b) { return a < b ? a : b; }
+INLINE vf32 vf32_max(vf32 a, vf32 b) { return a > b ? a : b; }
+INLINE vf32 vf32_min_nan(vf32 a, vf32 b) { return a != a ? a : vf32_min(a, b); }
+INLINE vf32 vf32_max_nan(vf32 a, vf32 b) { return a != a ? a : vf32_max(a, b); }
+INLINE float vf32_sum(vf32 x) { return x; }

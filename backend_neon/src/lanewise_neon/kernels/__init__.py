@@ -1,0 +1,11 @@
+"""The Python side of each kernel: what it supports, its algorithm, its packed weights and its parameters."""
+
+MODULES = {
+    # Copies.
+    "identity": "Identity",
+    # Float matrix products, convolutions and pooling.
+    # Other float operators, and data movement.
+    # Quantised operators.
+    # Images and integer arithmetic.
+}
+"""Each module here, with the operators that it `implements`. They are imported and asked in this order."""

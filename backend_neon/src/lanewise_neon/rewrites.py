@@ -1,0 +1,38 @@
+"""The backend's own rewrites of its part of a graph, in order."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Sequence
+
+from lanewise.plugin import Program, fuse_epilogues
+from lanewise_neon import registry
+from lanewise_neon.device import Device
+
+# Each is a module with `optimize(program, device) -> Program`, and the operators that make it worth loading.
+_BEFORE_EPILOGUES: list[tuple[str, str]] = [
+    # Convolutions.
+    # Other float operators.
+    # Quantised operators.
+    # Images.
+]
+_AFTER_EPILOGUES: list[tuple[str, str]] = [
+    # Quantised operators.
+    # Other float operators.
+    # Convolutions.
+    # Images.
+]
+
+
+def optimize(program: Program, device: Device) -> Program:
+    program = _apply(_BEFORE_EPILOGUES, program, device)
+    program = fuse_epilogues(program, lambda node: registry.refusal(node, device) is None)
+    return _apply(_AFTER_EPILOGUES, program, device)
+
+
+def _apply(rewrites: Sequence[tuple[str, str]], program: Program, device: Device) -> Program:
+    present = {part.name for node in program.nodes for part in (node.op, *node.op.parts())}
+    for module, names in rewrites:
+        if not present.isdisjoint(names.split()):
+            program = importlib.import_module(f"lanewise_neon.{module}").optimize(program, device)
+    return program
