@@ -35,12 +35,17 @@ from lanewise._limits import Limits
 from lanewise._operators.fused import RESULT, Fused, Link
 from lanewise._passes.epilogues import fuse_epilogues
 from lanewise._passes.rules import Rewriter, Rule, rewrite, rule
+from lanewise._windows.access import AccessWindow, RectangleAccess, StaticAccess, TransposedAccess, fit_window
+from lanewise._windows.region import BorderSize, PaddedLayout, ValidRegion
+from lanewise._windows.window import Span, Window
 
 __all__ = [
-    "FIXED", "HOST", "RESULT", "Array", "BackendInfo", "Block", "Builder", "Call", "Constant", "DType",
-    "Device", "Dim", "Element", "Fetcher", "Fused", "HostKernel", "Importer", "Kernel", "Limits", "Link",
-    "MemoryManager", "ModelFile", "Needs", "Network", "Node", "Op", "Operand", "Place", "Pointwise",
-    "Program", "Quantized", "Rewriter", "Rule", "Settings", "Shape", "Spatial", "Task", "TensorHandle",
-    "TensorHandleFactory", "TensorHandleFactoryRegistry", "TensorInfo", "TensorType", "Unknown", "Value",
-    "Weights", "aligned_empty", "dense_strides", "fuse_epilogues", "hookimpl", "operators", "rewrite", "rule",
+    "FIXED", "HOST", "RESULT", "AccessWindow", "Array", "BackendInfo", "Block", "BorderSize", "Builder",
+    "Call", "Constant", "DType", "Device", "Dim", "Element", "Fetcher", "Fused", "HostKernel", "Importer",
+    "Kernel", "Limits", "Link", "MemoryManager", "ModelFile", "Needs", "Network", "Node", "Op", "Operand",
+    "PaddedLayout", "Place", "Pointwise", "Program", "Quantized", "RectangleAccess", "Rewriter", "Rule",
+    "Settings", "Shape", "Span", "Spatial", "StaticAccess", "Task", "TensorHandle", "TensorHandleFactory",
+    "TensorHandleFactoryRegistry", "TensorInfo", "TensorType", "TransposedAccess", "Unknown", "ValidRegion",
+    "Value", "Weights", "Window", "aligned_empty", "dense_strides", "fit_window", "fuse_epilogues",
+    "hookimpl", "operators", "rewrite", "rule",
 ]  # fmt: skip

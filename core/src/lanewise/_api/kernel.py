@@ -9,6 +9,8 @@ from typing import NamedTuple, Protocol, TypeAlias
 from lanewise._api.memory import Block, Operand, TensorHandle
 from lanewise._ir.types import Array
 from lanewise._ir.value import Value
+from lanewise._windows.access import AccessWindow
+from lanewise._windows.window import Window
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,14 @@ class Needs:
 
     A gap on an image's row axis admits crops and padding. One on the pixel axis of a channels-last tensor
     admits a slice of a Concat's channels. The last axis always has stride 1.
+    """
+    window: Window | None = None
+    """The positions at which a stencil or pointwise kernel's body runs."""
+    access: Mapping[Value, AccessWindow] = field(default_factory=dict)
+    """What each step of `window` touches in an operand: its first axis is y, and all the others make up x.
+
+    The planner pads the tensors that it can, and says so in `Place.padding`. A kernel may write to the
+    padding that it touches, even an input's. Where there is too little, it must take an edge path.
     """
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from lanewise._ir.types import Array, TensorType
+from lanewise._windows.region import NO_BORDER, BorderSize
 
 Block: TypeAlias = Any
 """Whatever a memory manager hands out. On the host it is a contiguous ndarray of any shape and type."""
@@ -23,7 +24,8 @@ class Place(NamedTuple):
 
     slot: int  # Which of a run's blocks: an input, an output or an arena.
     offset_bytes: int
-    strides: tuple[int, ...]  # In elements. Views, padding and sub-tensors are only this.
+    strides: tuple[int, ...]  # In elements. Views and sub-tensors are only this.
+    padding: BorderSize = NO_BORDER  # The plan's own room around the rows. Any other gap is someone else's.
 
 
 class MemoryManager(ABC):

@@ -1,0 +1,184 @@
+"""What one step of a window touches in a tensor, and what follows from that."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lanewise._errors import ModelError
+from lanewise._windows.region import NO_BORDER, BorderSize, PaddedLayout, ValidRegion
+from lanewise._windows.window import Span, Window
+
+
+class AccessWindow(ABC):
+    @abstractmethod
+    def touched(self, window: Window) -> tuple[range, range]:
+        """The rows and the columns that all of `window` touches. They may lie outside the tensor."""
+
+    @abstractmethod
+    def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
+        """The steps of `window` that stay within a tensor that cannot grow. The rest need an edge path."""
+
+    @abstractmethod
+    def valid_region(
+        self, window: Window, source: ValidRegion, border: BorderSize = NO_BORDER
+    ) -> ValidRegion:
+        """What is valid in the output, given the input's region and the border that is undefined."""
+
+    def grow_padding(self, window: Window, layout: PaddedLayout) -> PaddedLayout:
+        """`layout` with room for all that `window` touches, if it is resizable."""
+        if not (layout.resizable and window.iterations):
+            return layout
+        rows, columns = self.touched(window)
+        height, width = layout.shape[-2:]
+        return layout.extended(
+            BorderSize(-rows.start, columns.stop - width, rows.stop - height, -columns.start)
+        )
+
+
+class _Reach(NamedTuple):
+    """Along one axis, position `i` touches `size` elements from `i * scale + offset`."""
+
+    offset: int
+    size: int
+    scale: float
+
+    def first(self, position: int) -> int:
+        return math.floor(position * self.scale) + self.offset
+
+    def touched(self, span: Span) -> range:
+        return range(self.first(span.start), self.first(span.end - span.step) + self.size)
+
+    def within(self, span: Span, low: int, high: int) -> Span:
+        touched, stride = self.touched(span), span.step * self.scale
+        if low <= touched.start and touched.stop <= high:
+            return span
+        if not stride:
+            return Span(span.start, span.start, span.step)
+        start = min(span.end, span.start + span.step * max(0, math.ceil((low - touched.start) / stride)))
+        end = max(start, span.end - span.step * max(0, math.ceil((touched.stop - high) / stride)))
+        return Span(start, end, span.step)
+
+    def valid(self, span: Span, low: int, high: int) -> tuple[int, int]:
+        written = self.touched(span)
+        return max(written.start, low + self.offset), min(high, written.stop - self.offset)
+
+
+@dataclass(frozen=True)
+class RectangleAccess(AccessWindow):
+    """Position (j, i) touches `height` by `width` elements from `(j * scale_y + y, i * scale_x + x)`."""
+
+    y: int
+    x: int
+    height: int
+    width: int
+    scale_y: float = 1
+    scale_x: float = 1
+
+    def __post_init__(self) -> None:
+        if min(self.height, self.width, self.scale_y, self.scale_x) < 0:
+            raise ModelError(f"{self} has a negative size or scale")
+
+    @classmethod
+    def horizontal(cls, x: int, width: int, scale_x: float = 1) -> RectangleAccess:
+        return cls(0, x, 1, width, 1, scale_x)
+
+    @classmethod
+    def vertical(cls, y: int, height: int, scale_y: float = 1) -> RectangleAccess:
+        return cls(y, 0, height, 1, scale_y, 1)
+
+    @property
+    def _rows(self) -> _Reach:
+        return _Reach(self.y, self.height, self.scale_y)
+
+    @property
+    def _columns(self) -> _Reach:
+        return _Reach(self.x, self.width, self.scale_x)
+
+    def touched(self, window: Window) -> tuple[range, range]:
+        return self._rows.touched(window.y), self._columns.touched(window.x)
+
+    def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
+        if layout.resizable:
+            return window
+        (height, width), room = layout.shape[-2:], layout.padding
+        return window.with_plane(
+            self._rows.within(window.y, -room.top, height + room.bottom),
+            self._columns.within(window.x, -room.left, width + room.right),
+        )
+
+    def valid_region(
+        self, window: Window, source: ValidRegion, border: BorderSize = NO_BORDER
+    ) -> ValidRegion:
+        (top, left), (bottom, right) = source.anchor[-2:], source.ends[-2:]
+        planes = zip(window.spans[:-2], source.anchor, source.ends, strict=False)
+        starts, ends = zip(
+            *((max(span.start, start), min(span.end, end)) for span, start, end in planes),
+            self._rows.valid(window.y, top + border.top, bottom - border.bottom),
+            self._columns.valid(window.x, left + border.left, right - border.right),
+            strict=True,
+        )
+        return ValidRegion.between(starts, ends)
+
+
+@dataclass(frozen=True)
+class TransposedAccess(AccessWindow):
+    """A `rectangle` whose rows follow the window's x, and whose columns follow its y."""
+
+    rectangle: RectangleAccess
+
+    def touched(self, window: Window) -> tuple[range, range]:
+        return self.rectangle.touched(_transposed(window))
+
+    def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
+        return _transposed(self.rectangle.shrink_window(_transposed(window), layout))
+
+    def valid_region(
+        self, window: Window, source: ValidRegion, border: BorderSize = NO_BORDER
+    ) -> ValidRegion:
+        source = ValidRegion(*((*axes[:-2], axes[-1], axes[-2]) for axes in source))
+        border = BorderSize(border.left, border.bottom, border.right, border.top)
+        return self.rectangle.valid_region(_transposed(window), source, border)
+
+
+def _transposed(window: Window) -> Window:
+    return window.with_plane(window.x, window.y)
+
+
+@dataclass(frozen=True)
+class StaticAccess(AccessWindow):
+    """Every step may touch the same `rows` and `columns`, as a warp does in its source."""
+
+    rows: range
+    columns: range
+
+    def touched(self, window: Window) -> tuple[range, range]:
+        return self.rows, self.columns
+
+    def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
+        if (
+            layout.resizable
+            or self.grow_padding(window, layout._replace(resizable=True)).padding == layout.padding
+        ):
+            return window
+        return Window((Span(0, 0),) * len(window.spans))
+
+    def valid_region(
+        self, window: Window, source: ValidRegion, border: BorderSize = NO_BORDER
+    ) -> ValidRegion:
+        starts = (*source.anchor[:-2], self.rows.start, self.columns.start)
+        return source.intersect(
+            ValidRegion.between(starts, (*source.ends[:-2], self.rows.stop, self.columns.stop))
+        )
+
+
+def fit_window(
+    window: Window, operands: Sequence[tuple[AccessWindow, PaddedLayout]]
+) -> tuple[Window, list[PaddedLayout]]:
+    """Shrink `window` for the tensors that cannot grow, and only then pad the others for what is left."""
+    for access, layout in operands:
+        window = access.shrink_window(window, layout)
+    return window, [access.grow_padding(window, layout) for access, layout in operands]
