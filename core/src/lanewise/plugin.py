@@ -33,6 +33,7 @@ from lanewise._ir.types import (
 from lanewise._ir.value import Unknown, Value
 from lanewise._limits import Limits
 from lanewise._operators.fused import RESULT, Fused, Link
+from lanewise._operators.geometry import Geometry
 from lanewise._passes.epilogues import fuse_epilogues
 from lanewise._passes.rules import Rewriter, Rule, rewrite, rule
 from lanewise._windows.access import AccessWindow, RectangleAccess, StaticAccess, TransposedAccess, fit_window
@@ -41,7 +42,8 @@ from lanewise._windows.window import Span, Window
 
 __all__ = [
     "FIXED", "HOST", "RESULT", "AccessWindow", "Array", "BackendInfo", "Block", "BorderSize", "Builder",
-    "Call", "Constant", "DType", "Device", "Dim", "Element", "Fetcher", "Fused", "HostKernel", "Importer",
+    "Call", "Constant", "DType", "Device", "Dim", "Element", "Fetcher", "Fused", "Geometry",
+    "HostKernel", "Importer",
     "Kernel", "Limits", "Link", "MemoryManager", "ModelFile", "Needs", "Network", "Node", "Op", "Operand",
     "PaddedLayout", "Place", "Pointwise", "Program", "Quantized", "RectangleAccess", "Rewriter", "Rule",
     "Settings", "Shape", "Span", "Spatial", "StaticAccess", "Task", "TensorHandle", "TensorHandleFactory",

@@ -10,17 +10,43 @@ from typing import TYPE_CHECKING
 from lanewise._ir.op import REGISTRY, Op
 
 if TYPE_CHECKING:
+    from lanewise._operators.activation import *  # noqa: F403
+    from lanewise._operators.attention import *  # noqa: F403
     from lanewise._operators.control import *  # noqa: F403
+    from lanewise._operators.convolution import *  # noqa: F403
+    from lanewise._operators.elementwise import *  # noqa: F403
     from lanewise._operators.fused import *  # noqa: F403
+    from lanewise._operators.geometry import *  # noqa: F403
+    from lanewise._operators.indexing import *  # noqa: F403
+    from lanewise._operators.matrix import *  # noqa: F403
+    from lanewise._operators.movement import *  # noqa: F403
+    from lanewise._operators.normalize import *  # noqa: F403
+    from lanewise._operators.pooling import *  # noqa: F403
+    from lanewise._operators.random import *  # noqa: F403
+    from lanewise._operators.recurrent import *  # noqa: F403
+    from lanewise._operators.reduce import *  # noqa: F403
+    from lanewise._operators.resize import *  # noqa: F403
+    from lanewise._operators.shape import *  # noqa: F403
     from lanewise._operators.structural import *  # noqa: F403
 
 # Searched first, so that an ordinary network never pays for the rare families.
-_COMMON_FAMILIES = ("elementwise", "shape", "convolution", "pooling", "matrix", "normalize")
+_COMMON_FAMILIES = (
+    "elementwise",
+    "activation",
+    "shape",
+    "movement",
+    "convolution",
+    "pooling",
+    "matrix",
+    "normalize",
+    "reduce",
+    "indexing",
+)
 
 
 def _families() -> Iterator[str]:
     yield from _COMMON_FAMILIES
-    yield from (module.name for module in pkgutil.iter_modules(__path__))
+    yield from (module.name for module in pkgutil.iter_modules(__path__))  # noqa: F405
 
 
 def find(name: str) -> type[Op] | None:

@@ -1,0 +1,127 @@
+"""The activation functions of ordinary networks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise._ir.builder import Builder
+from lanewise._ir.op import Pointwise
+from lanewise._ir.types import DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.elementwise import Add, Erf, FloatUnary, Less, Mul, Tanh, Unary, Where
+
+
+def scalar_like(x: Value, number: float) -> Value:
+    return Value.of(number, x.real_dtype)
+
+
+class Relu(Unary):
+    """`max(x, 0)`."""
+
+
+class Clip(Pointwise):
+    """Limits `x` to the range from `min` to `max`, which are single numbers. If they cross, `max` wins."""
+
+    def infer_dtypes(self, x: DType, *bounds: DType | None) -> Sequence[DType]:
+        return [checks.number_type(x, *bounds)]
+
+    def infer_shapes(self, x: Value, min: Value | None = None, max: Value | None = None) -> Sequence[Shape]:
+        checks.expect_single(min=min, max=max)
+        return [x.shape]
+
+
+class Sigmoid(FloatUnary):
+    """`1 / (1 + exp(-x))`."""
+
+
+class Softplus(FloatUnary):
+    """`log(1 + exp(x))`."""
+
+
+class PRelu(Pointwise):
+    """`slope * x` where `x` is negative, and `x` elsewhere. `slope` broadcasts to the shape of `x`."""
+
+    def infer_dtypes(self, x: DType, slope: DType) -> Sequence[DType]:
+        return [checks.number_type(x, slope)]
+
+    def infer_shapes(self, x: Value, slope: Value) -> Sequence[Shape]:
+        checks.expect_broadcasts_to("slope", slope, x.shape)
+        return [x.shape]
+
+    def expand(self, builder: Builder, x: Value, slope: Value) -> Sequence[Value]:
+        negative = builder.add(Less(), x, scalar_like(x, 0))
+        return [builder.add(Where(), negative, builder.add(Mul(), x, slope), x)]
+
+
+@dataclass(frozen=True)
+class LeakyRelu(FloatUnary):
+    """`alpha * x` where `x` is negative, and `x` elsewhere."""
+
+    alpha: float = 0.01
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        return [builder.add(PRelu(), x, scalar_like(x, self.alpha))]
+
+
+@dataclass(frozen=True)
+class HardSigmoid(FloatUnary):
+    """`alpha * x + beta`, limited to the range from 0 to 1."""
+
+    alpha: float = 0.2
+    beta: float = 0.5
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        scaled = builder.add(Mul(), x, scalar_like(x, self.alpha))
+        line = builder.add(Add(), scaled, scalar_like(x, self.beta))
+        return [builder.add(Clip(), line, scalar_like(x, 0), scalar_like(x, 1))]
+
+
+class HardSwish(FloatUnary):
+    """`x * clip(x / 6 + 0.5, 0, 1)`."""
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        return [builder.add(Mul(), x, builder.add(HardSigmoid(1 / 6, 0.5), x))]
+
+
+@dataclass(frozen=True)
+class Swish(FloatUnary):
+    """`x * sigmoid(alpha * x)`, also called SiLU."""
+
+    alpha: float = 1.0
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        scaled = x if self.alpha == 1 else builder.add(Mul(), x, scalar_like(x, self.alpha))
+        return [builder.add(Mul(), x, builder.add(Sigmoid(), scaled))]
+
+
+@dataclass(frozen=True)
+class Gelu(FloatUnary):
+    """`x * (1 + erf(x / sqrt(2))) / 2`, or its approximation by "tanh"."""
+
+    approximate: str = "none"
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        checks.expect_choice("approximate", self.approximate, ("none", "tanh"))
+        return [x.shape]
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        def times(value: Value, factor: float) -> Value:
+            return builder.add(Mul(), value, scalar_like(x, factor))
+
+        if self.approximate == "tanh":
+            cube = builder.add(Mul(), builder.add(Mul(), x, x), x)
+            cubic = builder.add(Add(), x, times(cube, 0.044715))
+            step = builder.add(Tanh(), times(cubic, math.sqrt(2 / math.pi)))
+        else:
+            step = builder.add(Erf(), times(x, math.sqrt(0.5)))
+        return [builder.add(Mul(), times(x, 0.5), builder.add(Add(), step, scalar_like(x, 1)))]
+
+
+@dataclass(frozen=True)
+class Elu(FloatUnary):
+    """`alpha * (exp(x) - 1)` where `x` is negative, and `x` elsewhere."""
+
+    alpha: float = 1.0

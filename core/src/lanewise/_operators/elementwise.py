@@ -1,0 +1,395 @@
+"""Pointwise arithmetic, mathematical functions, comparisons, logic and casts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.op import Pointwise
+from lanewise._ir.types import Dim, DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import BOOL
+
+
+class Unary(Pointwise, register=False):
+    """A function of one number."""
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [checks.number_type(x)]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        return [x.shape]
+
+
+class FloatUnary(Unary, register=False):
+    """A function of one floating-point number."""
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [checks.float_type(x)]
+
+
+class Binary(Pointwise, register=False):
+    """A function of two numbers of one type."""
+
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        return [checks.number_type(a, b)]
+
+    def infer_shapes(self, a: Value, b: Value) -> Sequence[Shape]:
+        return [checks.broadcast(a.shape, b.shape)]
+
+
+class Abs(Unary):
+    """The absolute value."""
+
+
+class Neg(Unary):
+    """`-x`."""
+
+
+class Sign(Unary):
+    """-1, 0 or 1, by the sign of `x`."""
+
+
+class Ceil(FloatUnary):
+    """Rounds up."""
+
+
+class Floor(FloatUnary):
+    """Rounds down."""
+
+
+class Round(FloatUnary):
+    """Rounds to the nearest whole number, halves to even."""
+
+
+class Reciprocal(FloatUnary):
+    """`1 / x`."""
+
+
+class Sqrt(FloatUnary):
+    """The square root."""
+
+
+class Exp(FloatUnary):
+    """`e ** x`."""
+
+
+class Expm1(FloatUnary):
+    """`exp(x) - 1`, accurate near 0."""
+
+
+class Log(FloatUnary):
+    """The natural logarithm."""
+
+
+class Log1p(FloatUnary):
+    """`log(1 + x)`, accurate near 0."""
+
+
+class Erf(FloatUnary):
+    """The error function."""
+
+
+class Sin(FloatUnary):
+    """The sine."""
+
+
+class Cos(FloatUnary):
+    """The cosine."""
+
+
+class Tan(FloatUnary):
+    """The tangent."""
+
+
+class Asin(FloatUnary):
+    """The inverse sine."""
+
+
+class Acos(FloatUnary):
+    """The inverse cosine."""
+
+
+class Atan(FloatUnary):
+    """The inverse tangent."""
+
+
+class Sinh(FloatUnary):
+    """The hyperbolic sine."""
+
+
+class Cosh(FloatUnary):
+    """The hyperbolic cosine."""
+
+
+class Tanh(FloatUnary):
+    """The hyperbolic tangent."""
+
+
+class Asinh(FloatUnary):
+    """The inverse hyperbolic sine."""
+
+
+class Acosh(FloatUnary):
+    """The inverse hyperbolic cosine."""
+
+
+class Atanh(FloatUnary):
+    """The inverse hyperbolic tangent."""
+
+
+@dataclass(frozen=True)
+class Arithmetic(Binary, register=False):
+    """Both operands are first converted to `dtype`, if it is given; operands of mixed types need it.
+
+    Integers that do not fit, in that conversion or in the result, "wrap" or "saturate".
+    """
+
+    overflow: str = "wrap"
+    dtype: DType | None = None
+
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        checks.expect_choice("overflow", self.overflow, ("wrap", "saturate"))
+        checks.number_type(a)
+        checks.number_type(b)
+        if self.dtype is None and a != b:
+            raise ModelError(f"its inputs have different types, {a} and {b}: cast one, or give dtype=")
+        return [a if self.dtype is None else checks.number_type(self.dtype)]
+
+    def infer_dims(self, a: Value, b: Value) -> Sequence[Dim] | None:
+        if self.dtype is not None:
+            return None
+        return _within(a.dtype, [self.combine_dims(*pair) for pair in checks.aligned_dims(a, b)])
+
+    def combine_dims(self, a: Dim, b: Dim) -> Dim:
+        raise NotImplementedError
+
+
+class Add(Arithmetic):
+    """`a + b`."""
+
+    def combine_dims(self, a: Dim, b: Dim) -> Dim:
+        return checks.total((a, b))
+
+
+class Sub(Arithmetic):
+    """`a - b`."""
+
+    def combine_dims(self, a: Dim, b: Dim) -> Dim:
+        if isinstance(b, int):
+            return checks.total((a, -b))
+        return 0 if a == b and a is not None else None
+
+
+class Mul(Arithmetic):
+    """`a * b`."""
+
+    def combine_dims(self, a: Dim, b: Dim) -> Dim:
+        return checks.product((a, b))
+
+
+class Div(Binary):
+    """`a / b`. An integer quotient is rounded towards zero, and is 0 where `b` is."""
+
+    def infer_dims(self, a: Value, b: Value) -> Sequence[Dim] | None:
+        def quotient(a: Dim, b: Dim) -> Dim:
+            if isinstance(a, int) and isinstance(b, int) and b:
+                return a // b if a * b > 0 else -(-a // b)
+            return a if b == 1 else None
+
+        return _within(a.dtype, [quotient(*pair) for pair in checks.aligned_dims(a, b)])
+
+
+@dataclass(frozen=True)
+class Mod(Binary):
+    """The remainder, with the sign of `b`, or of `a` with `fmod`. An integer one is 0 where `b` is."""
+
+    fmod: bool = False
+
+
+class Pow(Binary):
+    """`a ** b`, in the type of `a`."""
+
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        checks.number_type(b)
+        return [checks.number_type(a)]
+
+
+class Variadic(Pointwise, register=False):
+    """A function of one or more operands."""
+
+    def infer_dtypes(self, first: DType, *others: DType) -> Sequence[DType]:
+        return [checks.number_type(first, *others)]
+
+    def infer_shapes(self, first: Value, *others: Value) -> Sequence[Shape]:
+        return [checks.broadcast(first.shape, *(value.shape for value in others))]
+
+    def is_view(self, first: Value, *others: Value) -> bool:
+        return not others and first.quantization is None
+
+    def expand(self, builder: Builder, *inputs: Value) -> Sequence[Value] | None:
+        return [reduce(lambda a, b: builder.add(self, a, b), inputs)] if len(inputs) > 2 else None
+
+
+class Max(Variadic):
+    """The largest of the operands, or NaN if one is."""
+
+
+class Min(Variadic):
+    """The smallest of the operands, or NaN if one is."""
+
+
+class Sum(Variadic):
+    """The sum of the operands."""
+
+    def expand(self, builder: Builder, *inputs: Value) -> Sequence[Value] | None:
+        return [reduce(lambda a, b: builder.add(Add(), a, b), inputs)] if len(inputs) > 1 else None
+
+
+class Mean(Variadic):
+    """The mean of the operands."""
+
+    def infer_dtypes(self, first: DType, *others: DType) -> Sequence[DType]:
+        return [checks.float_type(first, *others)]
+
+    def expand(self, builder: Builder, *inputs: Value) -> Sequence[Value]:
+        total = reduce(lambda a, b: builder.add(Add(), a, b), inputs)
+        return [builder.add(Div(), total, Value.of(len(inputs), total.real_dtype))]
+
+
+class Comparison(Binary, register=False):
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        checks.number_type(a, b)
+        return [BOOL]
+
+
+class Equal(Comparison):
+    """`a == b`."""
+
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        checks.same_type(a, b)
+        return [BOOL]
+
+    def infer_dims(self, a: Value, b: Value) -> Sequence[Dim] | None:
+        def equal(a: Dim, b: Dim) -> Dim:
+            if a is None or b is None:
+                return None
+            if a == b or (isinstance(a, int) and isinstance(b, int)):
+                return int(a == b)
+            # A name is a size, so it is never the -1 that exporters test for.
+            return 0 if any(isinstance(dim, int) and dim < 0 for dim in (a, b)) else None
+
+        return [equal(*pair) for pair in checks.aligned_dims(a, b)] if a.real_dtype.kind in "ib" else None
+
+
+class Less(Comparison):
+    """`a < b`."""
+
+
+class LessOrEqual(Comparison):
+    """`a <= b`."""
+
+
+class Greater(Comparison):
+    """`a > b`."""
+
+
+class GreaterOrEqual(Comparison):
+    """`a >= b`."""
+
+
+class Logical(Binary, register=False):
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        return [_bool_type(a, b)]
+
+
+class And(Logical):
+    """True where both are."""
+
+
+class Or(Logical):
+    """True where either is."""
+
+
+class Xor(Logical):
+    """True where exactly one is."""
+
+
+class Not(Unary):
+    """True where `x` is false."""
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [_bool_type(x)]
+
+
+class IsNaN(Unary):
+    """True where `x` is not a number."""
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        checks.float_type(x)
+        return [BOOL]
+
+
+class Where(Pointwise):
+    """`a` where the condition holds, and `b` elsewhere."""
+
+    def infer_dtypes(self, condition: DType, a: DType, b: DType) -> Sequence[DType]:
+        _bool_type(condition)
+        return [checks.same_type(a, b)]
+
+    def infer_shapes(self, condition: Value, a: Value, b: Value) -> Sequence[Shape]:
+        return [checks.broadcast(condition.shape, a.shape, b.shape)]
+
+    def infer_dims(self, condition: Value, a: Value, b: Value) -> Sequence[Dim]:
+        return [
+            first if holds == 1 or first == second else second if holds == 0 else None
+            for holds, first, second in checks.aligned_dims(condition, a, b)
+        ]
+
+
+@dataclass(frozen=True)
+class Cast(Unary):
+    """Converts to the type `to`. Floats become integers by rounding towards zero, and integers wrap.
+
+    `saturate` applies to 8-bit floats only, and `round_mode` to float8_e8m0fnu only.
+    """
+
+    to: DType
+    saturate: bool = True
+    round_mode: str = "up"
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        checks.expect_choice("round_mode", self.round_mode, ("up", "down", "nearest"))
+        return [dtype if dtype == BOOL else checks.number_type(dtype) for dtype in (x, self.to)][1:]
+
+    def infer_dims(self, x: Value) -> Sequence[Dim] | None:
+        if x.real_dtype.kind not in "ib":
+            return None
+        if self.to == BOOL:
+            return [int(dim != 0) if isinstance(dim, int) else None for dim in x.dims()]
+        return _within(self.to, x.dims())
+
+    def is_view(self, x: Value) -> bool:
+        # Saturation turns the infinities of an 8-bit float into finite numbers.
+        return x.quantization is None and x.dtype == self.to and "float8" not in self.to.name
+
+
+def _bool_type(*dtypes: DType) -> DType:
+    for dtype in dtypes:
+        if dtype != BOOL:
+            raise ModelError(f"it takes bool, not {dtype}")
+    return BOOL
+
+
+def _within(dtype: DType, dims: Sequence[Dim]) -> Sequence[Dim] | None:
+    """`dims`, unless one might overflow `dtype`."""
+    if dtype.itemsize < np.dtype(np.int32).itemsize:
+        return None
+    bound = 1 << (8 * dtype.itemsize - 1)
+    return None if any(isinstance(dim, int) and not -bound <= dim < bound for dim in dims) else dims

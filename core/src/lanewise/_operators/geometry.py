@@ -1,0 +1,128 @@
+"""Where a sliding window lies: the arithmetic that convolutions and pools share, for every backend."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lanewise._errors import ModelError
+from lanewise._ir.op import Spatial
+from lanewise._ir.types import Dim, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+
+_LARGEST_ATTRIBUTE = 2**31 - 1  # So that a kernel's index arithmetic cannot overflow.
+
+
+class Geometry(NamedTuple):
+    """A window at concrete shapes. Each field has an entry for each spatial axis.
+
+    Tap `k` of output `o` reads input `o * stride + k * dilation - before`. In a transposed convolution,
+    tap `k` of input `i` adds to output `i * stride + k * dilation - before`, and pads may be negative.
+    `after` is the declared padding: with `ceil_mode` the last window may reach beyond it, and an average
+    never counts what lies there.
+    """
+
+    input: tuple[int, ...]
+    output: tuple[int, ...]
+    kernel: tuple[int, ...]
+    strides: tuple[int, ...]
+    dilations: tuple[int, ...]
+    before: tuple[int, ...]
+    after: tuple[int, ...]
+
+
+class Axis(NamedTuple):
+    """The attributes of one spatial axis."""
+
+    kernel: int
+    stride: int
+    dilation: int
+    before: int
+    after: int
+
+    @property
+    def extent(self) -> int:
+        return (self.kernel - 1) * self.dilation + 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sliding(Spatial, register=False):
+    """An operator with a sliding window. An empty tuple means 1 for each axis, or no padding.
+
+    `pads` lists the amounts before each spatial axis, then those after. It counts only if `auto_pad` is
+    "NOTSET". "SAME_UPPER" and "SAME_LOWER" pad for one output per stride, with any odd element after or
+    before; "VALID" does not pad.
+    """
+
+    kernel_shape: tuple[int, ...] = ()
+    strides: tuple[int, ...] = ()
+    dilations: tuple[int, ...] = ()
+    pads: tuple[int, ...] = ()
+    auto_pad: str = "NOTSET"
+
+    def place(self, index: int, axis: Axis, size: int) -> tuple[int, int, int]:
+        """The output size and the padding before and after, along spatial axis `index`."""
+        if self.auto_pad.startswith("SAME"):
+            output = -(-size // axis.stride)
+            return output, *self.share_padding(max((output - 1) * axis.stride + axis.extent - size, 0))
+        return self.count_windows(axis, size), axis.before, axis.after
+
+    def count_windows(self, axis: Axis, size: int) -> int:
+        padded = axis.before + size + axis.after
+        if padded < axis.extent:
+            raise ModelError(f"a window of {axis.extent} does not fit an axis of {padded}, padding included")
+        return (padded - axis.extent) // axis.stride + 1
+
+    def share_padding(self, total: int) -> tuple[int, int]:
+        half = total // 2
+        return (half, total - half) if self.auto_pad == "SAME_UPPER" else (total - half, half)
+
+    def window_axes(self, kernel: Sequence[int]) -> list[Axis]:
+        """The attributes, checked and with their defaults filled in."""
+        count = len(kernel)
+        checks.expect_choice("auto_pad", self.auto_pad, ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"))
+        kernel = per_axis("kernel_shape", kernel, count, least=1)
+        strides = per_axis("strides", self.strides, count, least=1)
+        dilations = per_axis("dilations", self.dilations, count, least=1)
+        pads = per_axis("pads", self.pads if self.auto_pad == "NOTSET" else (), 2 * count, least=0)
+        return list(map(Axis, kernel, strides, dilations, pads[:count], pads[count:]))
+
+    def output_dims(self, spatial: Shape, kernel: Sequence[Dim]) -> list[Dim]:
+        if len(kernel) != len(spatial):
+            raise ModelError(f"a window of {len(kernel)} axes cannot slide over {len(spatial)} spatial axes")
+        sizes = [size for size in kernel if isinstance(size, int)]
+        if len(sizes) < len(kernel):
+            return [None] * len(spatial)
+        return [
+            self.place(index, axis, dim)[0]
+            if isinstance(dim, int)
+            else dim
+            if self.keeps_size(axis)
+            else None
+            for index, (axis, dim) in enumerate(zip(self.window_axes(sizes), spatial, strict=True))
+        ]
+
+    def keeps_size(self, axis: Axis) -> bool:
+        return axis.stride == 1 and (
+            self.auto_pad.startswith("SAME") or axis.before + axis.after == axis.extent - 1
+        )
+
+    def resolve(self, x: Value, kernel: Sequence[int]) -> Geometry:
+        sizes = x.sizes[1:-1] if self.channels_last else x.sizes[2:]
+        axes = self.window_axes(kernel)
+        output, before, after = zip(*map(self.place, range(len(axes)), axes, sizes), strict=True)
+        taps, strides, dilations, _, _ = zip(*axes, strict=True)
+        return Geometry(sizes, output, taps, strides, dilations, before, after)
+
+
+def per_axis(name: str, given: Sequence[int], count: int, *, least: int) -> Sequence[int]:
+    """An attribute with `count` entries, each of which defaults to its `least` value."""
+    if not given:
+        return (least,) * count
+    if len(given) != count:
+        raise ModelError(f"{name} must have {count} entries, not {len(given)}")
+    if min(given) < least or max(given) > _LARGEST_ATTRIBUTE:
+        raise ModelError(f"{name} must be from {least} to {_LARGEST_ATTRIBUTE}, not {tuple(given)}")
+    return given

@@ -1,0 +1,198 @@
+"""Operators that join, cut and pad tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from lanewise._errors import ModelError
+from lanewise._ir.op import Op
+from lanewise._ir.types import Dim, DType, Shape
+from lanewise._ir.value import Unknown, Value
+from lanewise._operators import checks
+
+DimT = TypeVar("DimT", bound=Dim)
+
+_TO_THE_END = 2**63 - 1
+_MOST_PARTS = 1 << 16  # Each part is a value, so a file must not be able to ask for billions.
+
+
+@dataclass(frozen=True)
+class Concat(Op):
+    """Joins tensors along `axis`."""
+
+    axis: int
+
+    moves_data = True
+
+    def infer_dtypes(self, first: DType, *others: DType) -> Sequence[DType]:
+        return [checks.same_type(first, *others)]
+
+    def infer_shapes(self, first: Value, *others: Value) -> Sequence[Shape]:
+        axis = checks.normal_axis(self.axis, first.rank)
+        shape = checks.replace_dim(first.shape, axis, None)
+        for other in others:
+            dims = checks.replace_dim(checks.expect_rank("every input", other, first.rank), axis, None)
+            pairs = zip(shape, dims, strict=True)
+            shape = tuple(checks.merge("sizes off the joined axis", a, b) for a, b in pairs)
+        return [checks.replace_dim(shape, axis, checks.total(x.shape[axis] for x in (first, *others)))]
+
+    def infer_dims(self, *inputs: Value) -> Sequence[Dim]:
+        return [dim for value in inputs for dim in value.dims()]
+
+
+@dataclass(frozen=True)
+class Split(Op):
+    """Cuts `axis` into the lengths `split`, or into `num_outputs` equal parts; the last may be shorter."""
+
+    axis: int = 0
+    num_outputs: int | None = None
+
+    shape_inputs = (1,)
+    moves_data = True
+
+    def infer_dtypes(self, x: DType, split: DType | None = None) -> Sequence[DType]:
+        checks.expect_indices(split=split)
+        return [x]
+
+    def infer_shapes(self, x: Value, split: Value | None = None) -> Sequence[Shape | None]:
+        if x.type.shape is None:
+            return [None] * len(self._lengths(None, split))
+        axis = checks.normal_axis(self.axis, x.rank)
+        return [checks.replace_dim(x.shape, axis, length) for length in self._lengths(x.shape[axis], split)]
+
+    def _lengths(self, size: Dim, split: Value | None) -> Sequence[Dim]:
+        count = self.num_outputs
+        if count is not None and not 1 <= count <= _MOST_PARTS:
+            raise ModelError(f"num_outputs must be from 1 to {_MOST_PARTS}, not {count}")
+        if split is not None:
+            lengths = checks.vector("split", split)
+            if not lengths or checks.differ(count, len(lengths)):
+                raise ModelError(f"split {lengths} must have a length for each output")
+            if checks.differ(checks.total(lengths), size):
+                raise ModelError(f"split {lengths} must add up to {size}")
+            return lengths
+        if count is None:
+            raise ModelError("it needs either split or num_outputs")
+        if not isinstance(size, int):
+            return [size if count == 1 else None] * count
+        length = -(-size // count)
+        if length * (count - 1) > size:
+            raise ModelError(f"an axis of size {size} cannot be cut into {count} parts of {length}")
+        return [length] * (count - 1) + [size - length * (count - 1)]
+
+
+class Slice(Op):
+    """`x[start:end:step]` along each of `axes`, by default the first few."""
+
+    shape_inputs = (1, 2, 3, 4)
+    moves_data = True
+
+    def infer_dtypes(self, x: DType, *bounds: DType | None) -> Sequence[DType]:
+        checks.expect_indices(**dict(zip(("starts", "ends", "axes", "steps"), bounds, strict=False)))
+        return [x]
+
+    def infer_shapes(
+        self, x: Value, starts: Value, ends: Value, axes: Value | None = None, steps: Value | None = None
+    ) -> Sequence[Shape]:
+        shape = list(x.shape)
+        try:
+            bounds = self._bounds(x.rank, starts, ends, axes, steps)
+        except Unknown:
+            return [(None,) * x.rank]
+        for axis, (start, end, step) in bounds.items():
+            size = shape[axis]
+            if isinstance(size, int) and isinstance(start, int) and isinstance(end, int):
+                picked = _picked(size, start, end, step) if isinstance(step, int) else None
+                shape[axis] = None if picked is None else len(picked)
+            elif (start, step) != (0, 1) or end not in (size, _TO_THE_END):
+                shape[axis] = None
+        return [tuple(shape)]
+
+    def infer_dims(self, x: Value, *bounds: Value | None) -> Sequence[Dim]:
+        dims = x.dims()
+        return [dims[index] for index in self.ranges(x, *bounds)[0]] if x.rank else dims
+
+    def ranges(self, x: Value, *bounds: Value | None) -> tuple[range, ...]:
+        """For each axis of `x`, the indices that are picked. Takes the node's inputs, at concrete shapes."""
+        result = [range(size) for size in x.sizes]
+        for axis, (start, end, step) in self._bounds(x.rank, *bounds).items():  # type: ignore[arg-type]
+            if not (isinstance(start, int) and isinstance(end, int) and isinstance(step, int)):
+                raise Unknown("the bounds of a slice are not known before the model runs")
+            result[axis] = _picked(x.sizes[axis], start, end, step)
+        return tuple(result)
+
+    @staticmethod
+    def _bounds(
+        rank: int, starts: Value, ends: Value, axes: Value | None = None, steps: Value | None = None
+    ) -> dict[int, tuple[Dim, Dim, Dim]]:
+        first, last = checks.vector("starts", starts), checks.vector("ends", ends)
+        strides = checks.vector("steps", steps) if steps else (1,) * len(first)
+        listed = checks.normal_axes(axes.ints() if axes else range(len(first)), rank)
+        if not len(first) == len(last) == len(strides) == len(listed):
+            raise ModelError("starts, ends, axes and steps must have one length")
+        if 0 in strides:
+            raise ModelError("a step cannot be 0")
+        return dict(zip(listed, zip(first, last, strides, strict=True), strict=True))
+
+
+def _picked(size: int, start: int, end: int, step: int) -> range:
+    """Python's rule, except that a backward slice from before the first element still takes that one."""
+    picked = range(size)[max(start, -size) : end : step]
+    # The step of a short range is never taken, and may be too large for a kernel to multiply.
+    return picked if len(picked) > 1 else range(picked[0], picked[0] + 1) if picked else range(0)
+
+
+@dataclass(frozen=True)
+class Pad(Op):
+    """Adds `pads` elements around `x`: first the amounts before each of `axes`, then those after.
+
+    Negative amounts remove elements, before any are added. Padding `1 2 3` by two in front gives
+    `0 0` ("constant", or `constant_value`), `1 1` ("edge"), `3 2` ("reflect"), `2 1` ("symmetric") or
+    `2 3` ("wrap").
+    """
+
+    mode: str = "constant"
+
+    shape_inputs = (1, 3)
+    moves_data = True
+
+    def infer_dtypes(
+        self, x: DType, pads: DType, constant_value: DType | None = None, axes: DType | None = None
+    ) -> Sequence[DType]:
+        checks.expect_indices(pads=pads, axes=axes)
+        return [checks.same_type(x, constant_value)]
+
+    def infer_shapes(
+        self, x: Value, pads: Value, constant_value: Value | None = None, axes: Value | None = None
+    ) -> Sequence[Shape]:
+        checks.expect_choice("mode", self.mode, ("constant", "edge", "reflect", "symmetric", "wrap"))
+        checks.expect_single(constant_value=constant_value)
+        shape = list(x.shape)
+        try:
+            amounts = _per_axis(checks.vector("pads", pads), axes, x.rank)
+        except Unknown:
+            return [(None,) * x.rank]
+        for axis, (before, after) in enumerate(amounts):
+            size = shape[axis]
+            if isinstance(size, int) and isinstance(before, int) and isinstance(after, int):
+                kept = size + min(before, 0) + min(after, 0)
+                if kept <= 0 < max(before, after) and self.mode != "constant":
+                    raise ModelError(f"axis {axis} has no elements left for {self.mode!r} padding to repeat")
+            shape[axis] = checks.total((size, checks.total((before, after))))
+        return [tuple(shape)]
+
+    def widths(
+        self, x: Value, pads: Value, constant_value: Value | None = None, axes: Value | None = None
+    ) -> list[tuple[int, int]]:
+        """For each axis of `x`, the amounts before and after. Takes the node's inputs."""
+        return _per_axis(pads.ints(), axes, x.rank)
+
+
+def _per_axis(pads: Sequence[DimT], axes: Value | None, rank: int) -> list[tuple[DimT | int, DimT | int]]:
+    listed = checks.normal_axes(axes.ints(), rank) if axes else range(rank)
+    if len(pads) != 2 * len(listed):
+        raise ModelError(f"pads must have {2 * len(listed)} entries, two for each axis, not {len(pads)}")
+    amounts = {axis: (pads[at], pads[at + len(listed)]) for at, axis in enumerate(listed)}
+    return [amounts.get(axis, (0, 0)) for axis in range(rank)]

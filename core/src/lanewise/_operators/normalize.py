@@ -1,0 +1,191 @@
+"""Softmax and the normalisations. Statistics of 16-bit floats are taken in float32."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise import _operators as operators
+from lanewise._ir.builder import Builder
+from lanewise._ir.op import Op, Spatial
+from lanewise._ir.types import DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import FLOAT32, INT64
+
+
+@dataclass(frozen=True)
+class AlongAxis(Op, register=False):
+    """Maps each line along `axis` to a line of the same length."""
+
+    axis: int = -1
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [checks.float_type(x)]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        checks.normal_axis(self.axis, x.rank)
+        return [x.shape]
+
+
+class Softmax(AlongAxis):
+    """`exp(x) / sum(exp(x))` along `axis`."""
+
+
+class LogSoftmax(AlongAxis):
+    """The logarithm of Softmax."""
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        axes = Value.of([self.axis], INT64)
+        wide = widen(builder, x)
+        shifted = builder.add(operators.Sub(), wide, builder.add(operators.ReduceMax(), wide, axes))
+        total = builder.add(operators.ReduceSum(), builder.add(operators.Exp(), shifted), axes)
+        result = builder.add(operators.Sub(), shifted, builder.add(operators.Log(), total))
+        return [cast(builder, result, x.real_dtype)]
+
+
+class Hardmax(AlongAxis):
+    """1 at the first largest element along `axis`, and 0 elsewhere."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchNormalization(Spatial):
+    """`(x - mean) / sqrt(variance + epsilon) * scale + bias`, with an entry of each for each channel."""
+
+    epsilon: float = 1e-5
+
+    def infer_dtypes(self, *dtypes: DType) -> Sequence[DType]:
+        return [checks.float_type(dtype) for dtype in dtypes][:1]
+
+    def infer_shapes(
+        self, x: Value, scale: Value, bias: Value, mean: Value, variance: Value
+    ) -> Sequence[Shape]:
+        channels = self.split_shape(x.shape)[1] if checks.expect_least_rank("x", x, 1)[1:] else 1
+        for name, value in {"scale": scale, "bias": bias, "mean": mean, "variance": variance}.items():
+            checks.expect_shape(name, value, (channels,))
+        return [x.shape]
+
+    def expand(self, builder: Builder, x: Value, *statistics: Value) -> Sequence[Value]:
+        wide = widen(builder, x)
+        scale, bias, mean, variance = (
+            per_channel(builder, self, cast(builder, value, wide.real_dtype), x.rank) for value in statistics
+        )
+        factor = builder.add(operators.Div(), scale, deviation(builder, variance, self.epsilon))
+        centred = builder.add(operators.Sub(), wide, mean)
+        return [cast(builder, affine(builder, centred, factor, bias), x.real_dtype)]
+
+
+@dataclass(frozen=True)
+class TrailingNormalization(Op, register=False):
+    """Normalises over all the axes from `axis` on."""
+
+    axis: int = -1
+    epsilon: float = 1e-5
+
+    def normalized_axes(self, rank: int) -> tuple[int, ...]:
+        return tuple(range(checks.normal_axis(self.axis, rank), rank))
+
+
+class LayerNormalization(TrailingNormalization):
+    """`(x - mean) / sqrt(variance + epsilon) * scale + bias` over the axes from `axis` on.
+
+    `scale` and `bias` broadcast to `x`. Optionally also gives the mean and `1 / sqrt(variance + epsilon)`.
+    """
+
+    optional_outputs = True
+
+    def infer_dtypes(self, x: DType, scale: DType, bias: DType | None = None) -> Sequence[DType]:
+        return [checks.float_type(x, scale, bias), FLOAT32, FLOAT32]
+
+    def infer_shapes(self, x: Value, scale: Value, bias: Value | None = None) -> Sequence[Shape]:
+        checks.expect_broadcasts_to("scale", scale, x.shape)
+        checks.expect_broadcasts_to("bias", bias, x.shape)
+        count = len(self.normalized_axes(x.rank))
+        reduced = x.shape[:-count] + (1,) * count
+        return [x.shape, reduced, reduced]
+
+    def expand(self, builder: Builder, x: Value, scale: Value, bias: Value | None = None) -> Sequence[Value]:
+        standard, *statistics = standardize(builder, x, self.normalized_axes(x.rank), self.epsilon)
+        return [
+            affine(builder, standard, scale, bias),
+            *(cast(builder, each, FLOAT32) for each in statistics),
+        ]
+
+
+class RMSNormalization(TrailingNormalization):
+    """`x / sqrt(mean(x * x) + epsilon) * scale` over the axes from `axis` on, in the type of `scale`."""
+
+    def infer_dtypes(self, x: DType, scale: DType) -> Sequence[DType]:
+        checks.float_type(x)
+        return [checks.float_type(scale)]
+
+    def infer_shapes(self, x: Value, scale: Value) -> Sequence[Shape]:
+        self.normalized_axes(x.rank)
+        checks.expect_broadcasts_to("scale", scale, x.shape)
+        return [x.shape]
+
+    def expand(self, builder: Builder, x: Value, scale: Value) -> Sequence[Value]:
+        wide = widen(builder, x)
+        axes = Value.of(self.normalized_axes(x.rank), INT64)
+        power = builder.add(operators.ReduceMean(), builder.add(operators.Mul(), wide, wide), axes)
+        unit = builder.add(operators.Div(), wide, deviation(builder, power, self.epsilon))
+        return [builder.add(operators.Mul(), cast(builder, unit, scale.real_dtype), scale)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstanceNormalization(Spatial):
+    """Standardises each channel of each sample, then applies that channel's `scale` and `bias`."""
+
+    epsilon: float = 1e-5
+
+    def infer_dtypes(self, x: DType, scale: DType, bias: DType) -> Sequence[DType]:
+        return [checks.float_type(x, scale, bias)]
+
+    def infer_shapes(self, x: Value, scale: Value, bias: Value) -> Sequence[Shape]:
+        _, channels, _ = self.split_shape(checks.expect_least_rank("x", x, 3))
+        checks.expect_shape("scale", scale, (channels,))
+        checks.expect_shape("bias", bias, (channels,))
+        return [x.shape]
+
+    def expand(self, builder: Builder, x: Value, scale: Value, bias: Value) -> Sequence[Value]:
+        axes = range(1, x.rank - 1) if self.channels_last else range(2, x.rank)
+        standard, _, _ = standardize(builder, x, axes, self.epsilon)
+        scale, bias = (per_channel(builder, self, value, x.rank) for value in (scale, bias))
+        return [affine(builder, standard, scale, bias)]
+
+
+def cast(builder: Builder, x: Value, dtype: DType) -> Value:
+    return x if x.real_dtype == dtype else builder.add(operators.Cast(dtype), x)
+
+
+def widen(builder: Builder, x: Value) -> Value:
+    return cast(builder, x, FLOAT32) if x.real_dtype.itemsize < FLOAT32.itemsize else x
+
+
+def per_channel(builder: Builder, op: Spatial, vector: Value, rank: int) -> Value:
+    """`vector`, shaped to broadcast along the channels."""
+    if op.channels_last or rank <= 2:
+        return vector
+    return builder.add(operators.Unsqueeze(), vector, Value.of(range(1, rank - 1), INT64))
+
+
+def deviation(builder: Builder, variance: Value, epsilon: float) -> Value:
+    padded = builder.add(operators.Add(), variance, Value.of(epsilon, variance.real_dtype))
+    return builder.add(operators.Sqrt(), padded)
+
+
+def affine(builder: Builder, x: Value, scale: Value, bias: Value | None) -> Value:
+    scaled = builder.add(operators.Mul(), x, scale)
+    return builder.add(operators.Add(), scaled, bias) if bias else scaled
+
+
+def standardize(
+    builder: Builder, x: Value, axes: Sequence[int], epsilon: float
+) -> tuple[Value, Value, Value]:
+    """`x` with mean 0 and variance 1 over `axes`, then the mean and the inverse of the deviation."""
+    wide, listed = widen(builder, x), Value.of(axes, INT64)
+    mean = builder.add(operators.ReduceMean(), wide, listed)
+    centred = builder.add(operators.Sub(), wide, mean)
+    variance = builder.add(operators.ReduceMean(), builder.add(operators.Mul(), centred, centred), listed)
+    inverse = builder.add(operators.Reciprocal(), deviation(builder, variance, epsilon))
+    return cast(builder, builder.add(operators.Mul(), centred, inverse), x.real_dtype), mean, inverse

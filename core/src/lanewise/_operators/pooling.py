@@ -1,0 +1,107 @@
+"""Pooling over a sliding window, or over the whole of each channel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lanewise import _operators as operators
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node
+from lanewise._ir.op import Spatial
+from lanewise._ir.types import DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import INT64
+from lanewise._operators.geometry import Axis, Geometry, Sliding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pool(Sliding, register=False):
+    """`ceil_mode` adds a last window that overhangs the end, if it starts before the padding there."""
+
+    ceil_mode: bool = False
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [checks.float_type(x)]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        if not self.kernel_shape:
+            raise ModelError("it needs a kernel_shape")
+        batch, channels, spatial = self.split_shape(checks.expect_least_rank("x", x, 3))
+        if 0 in spatial:
+            raise ModelError("it cannot pool over an empty axis")
+        return [self.join_shape(batch, channels, self.output_dims(spatial, self.kernel_shape))]
+
+    def count_windows(self, axis: Axis, size: int) -> int:
+        count = -((axis.extent - axis.before - size - axis.after) // axis.stride) + 1
+        if not self.ceil_mode or count < 1:
+            return super().count_windows(axis, size)
+        return count - 1 if (count - 1) * axis.stride >= axis.before + size else count
+
+    def geometry(self, x: Value) -> Geometry:
+        """Takes the node's input, at a concrete shape."""
+        return self.resolve(x, self.kernel_shape)
+
+    def flops(self, node: Node[Any]) -> int:
+        return math.prod(node.output.sizes) * math.prod(self.kernel_shape)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MaxPool(Pool):
+    """The largest element of each window, and optionally its index in the flattened, channels-first `x`.
+
+    With `storage_order`, that index runs over the spatial axes in column-major order.
+    """
+
+    storage_order: bool = False
+
+    moves_data = True
+    optional_outputs = True
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [checks.number_type(x), INT64]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        return [*super().infer_shapes(x)] * 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class AveragePool(Pool):
+    """The mean of each window. With `count_include_pad`, the padding counts as zeros."""
+
+    count_include_pad: bool = False
+
+
+class GlobalPool(Spatial, register=False):
+    """Reduces each spatial axis to size 1."""
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [checks.float_type(x)]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        batch, channels, spatial = self.split_shape(checks.expect_least_rank("x", x, 3))
+        return [self.join_shape(batch, channels, (1,) * len(spatial))]
+
+    def spatial_axes(self, rank: int) -> tuple[int, ...]:
+        return tuple(range(1, rank - 1) if self.channels_last else range(2, rank))
+
+    def flops(self, node: Node[Any]) -> int:
+        return math.prod(node.inputs[0].sizes)
+
+
+class GlobalAveragePool(GlobalPool):
+    """The mean of each channel."""
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        return [builder.add(operators.ReduceMean(), x, Value.of(self.spatial_axes(x.rank), INT64))]
+
+
+class GlobalMaxPool(GlobalPool):
+    """The largest element of each channel."""
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        return [builder.add(operators.ReduceMax(), x, Value.of(self.spatial_axes(x.rank), INT64))]

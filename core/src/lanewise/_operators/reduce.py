@@ -1,0 +1,193 @@
+"""Reductions and running totals."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lanewise import _operators as operators
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
+from lanewise._ir.types import Dim, DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import BOOL, FLOAT32, INT64
+
+
+@dataclass(frozen=True)
+class Reduce(Op, register=False):
+    """Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`."""
+
+    keepdims: bool = True
+    noop_with_empty_axes: bool = False
+
+    shape_inputs = (1,)
+
+    def infer_dtypes(self, x: DType, axes: DType | None = None) -> Sequence[DType]:
+        checks.expect_indices(axes=axes)
+        return [checks.number_type(x)]
+
+    def infer_shapes(self, x: Value, axes: Value | None = None) -> Sequence[Shape]:
+        if axes and checks.vector("axes", axes) and not axes.is_constant:
+            if self.keepdims:
+                return [tuple(1 if dim == 1 else None for dim in x.shape)]
+            return [(None,) * (x.rank - len(axes.dims()))]
+        return [reduced_shape(x.shape, self.reduced_axes(x, axes), self.keepdims)]
+
+    def reduced_axes(self, x: Value, axes: Value | None = None) -> tuple[int, ...]:
+        """The axes that are reduced, in rising order. Takes the node's inputs."""
+        if axes is None or axes.shape == (0,):
+            return () if self.noop_with_empty_axes else tuple(range(x.rank))
+        return tuple(sorted({checks.normal_axis(axis, x.rank) for axis in axes.ints()}))
+
+    def flops(self, node: Node[Any]) -> int:
+        return math.prod(node.inputs[0].sizes)
+
+
+def reduced_shape(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
+    if keepdims:
+        return tuple(1 if axis in axes else dim for axis, dim in enumerate(shape))
+    return tuple(dim for axis, dim in enumerate(shape) if axis not in axes)
+
+
+class ReduceSum(Reduce):
+    """The sum."""
+
+
+class ReduceMean(Reduce):
+    """The mean. That of integers is rounded towards zero."""
+
+
+class ReduceProd(Reduce):
+    """The product."""
+
+    def infer_dims(self, x: Value, axes: Value | None = None) -> Sequence[Dim] | None:
+        size = checks.product(x.dims()) if x.dtype == INT64 and self.reduced_axes(x, axes) else None
+        return None if (isinstance(size, int) and abs(size) >= 2**63) or size is None else [size]
+
+
+class Extreme(Reduce, register=False):
+    def infer_dtypes(self, x: DType, axes: DType | None = None) -> Sequence[DType]:
+        checks.expect_indices(axes=axes)
+        return [x if x == BOOL else checks.number_type(x)]
+
+
+class ReduceMax(Extreme):
+    """The largest element, or NaN if one is. Of no elements, the type's lowest value."""
+
+
+class ReduceMin(Extreme):
+    """The smallest element, or NaN if one is. Of no elements, the type's highest value."""
+
+
+class SumOfTerms(Reduce, register=False):
+    """A function of a sum of terms."""
+
+    def term(self, builder: Builder, x: Value) -> Value:
+        return x
+
+    def finish(self, builder: Builder, total: Value) -> Value:
+        return total
+
+    def expand(self, builder: Builder, x: Value, axes: Value | None = None) -> Sequence[Value] | None:
+        if x.real_dtype != FLOAT32:  # The terms of narrower types would overflow or be rounded.
+            return None
+        total = builder.add(ReduceSum(self.keepdims, self.noop_with_empty_axes), self.term(builder, x), axes)
+        return [self.finish(builder, total)]
+
+
+class ReduceL1(SumOfTerms):
+    """The sum of the absolute values."""
+
+    def term(self, builder: Builder, x: Value) -> Value:
+        return builder.add(operators.Abs(), x)
+
+
+class ReduceSumSquare(SumOfTerms):
+    """The sum of the squares."""
+
+    def term(self, builder: Builder, x: Value) -> Value:
+        return builder.add(operators.Mul(), x, x)
+
+
+class ReduceL2(SumOfTerms):
+    """The square root of the sum of the squares."""
+
+    def term(self, builder: Builder, x: Value) -> Value:
+        return builder.add(operators.Mul(), x, x)
+
+    def finish(self, builder: Builder, total: Value) -> Value:
+        return builder.add(operators.Sqrt(), total)
+
+
+class ReduceLogSum(SumOfTerms):
+    """The logarithm of the sum."""
+
+    def finish(self, builder: Builder, total: Value) -> Value:
+        return builder.add(operators.Log(), total)
+
+
+class ReduceLogSumExp(Reduce):
+    """`log(sum(exp(x)))`, without overflow."""
+
+
+@dataclass(frozen=True)
+class ArgExtreme(Op, register=False):
+    """Among equals the first wins, or the last with `select_last_index`. NaN beats every number."""
+
+    axis: int = 0
+    keepdims: bool = True
+    select_last_index: bool = False
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        checks.number_type(x)
+        return [INT64]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        axis = checks.normal_axis(self.axis, x.rank)
+        if x.shape[axis] == 0:
+            raise ModelError(f"axis {axis} is empty")
+        return [reduced_shape(x.shape, [axis], self.keepdims)]
+
+    def flops(self, node: Node[Any]) -> int:
+        return math.prod(node.inputs[0].sizes)
+
+
+class ArgMax(ArgExtreme):
+    """The index of the largest element along `axis`."""
+
+
+class ArgMin(ArgExtreme):
+    """The index of the smallest element along `axis`."""
+
+
+@dataclass(frozen=True)
+class Cumulative(Op, register=False):
+    """`exclusive` leaves each element out of its own total, and `reverse` starts from the end."""
+
+    exclusive: bool = False
+    reverse: bool = False
+
+    shape_inputs = (1,)
+
+    def infer_dtypes(self, x: DType, axis: DType) -> Sequence[DType]:
+        checks.expect_indices(axis=axis)
+        return [checks.number_type(x)]
+
+    def infer_shapes(self, x: Value, axis: Value) -> Sequence[Shape]:
+        checks.expect_single(axis=axis)
+        if axis.is_constant:
+            checks.normal_axis(axis.ints()[0], x.rank)
+        return [x.shape]
+
+
+class CumSum(Cumulative):
+    """The running sum along `axis`."""
+
+
+class CumProd(Cumulative):
+    """The running product along `axis`."""

@@ -1,0 +1,273 @@
+"""Operators that read a shape, give the same elements another shape, or fill a shape."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from lanewise._errors import ModelError
+from lanewise._ir.op import Op
+from lanewise._ir.types import Dim, DType, format_shape
+from lanewise._ir.types import Shape as Dims
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import FLOAT32, INT64
+
+
+@dataclass(frozen=True)
+class Shape(Op):
+    """The sizes of axes `start` up to `end`, as int64."""
+
+    start: int = 0
+    end: int | None = None
+
+    reads_only_shapes = True
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [INT64]
+
+    def infer_shapes(self, x: Value) -> Sequence[Dims]:
+        return [(None if x.type.shape is None else len(self.infer_dims(x)),)]
+
+    def infer_dims(self, x: Value) -> Sequence[Dim]:
+        return x.shape[self.start : self.end]
+
+
+class Size(Op):
+    """The number of elements, as an int64 scalar."""
+
+    reads_only_shapes = True
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [INT64]
+
+    def infer_shapes(self, x: Value) -> Sequence[Dims]:
+        return [()]
+
+    def infer_dims(self, x: Value) -> Sequence[Dim]:
+        return [checks.product(x.shape)]
+
+
+class View(Op, register=False):
+    """The same elements in the same order."""
+
+    moves_data = True
+
+    def infer_dtypes(self, x: DType, sizes: DType | None = None) -> Sequence[DType]:
+        checks.expect_indices(**{"its second input": sizes})
+        return [x]
+
+    def infer_dims(self, x: Value, *_: Any) -> Sequence[Dim]:
+        return x.dims()
+
+    def is_view(self, x: Value, *_: Any) -> bool:
+        # Scales along an axis do not pass through, so that result is dequantised.
+        return x.quantization is None or x.quantization.axis is None
+
+
+class Identity(View):
+    """Its input."""
+
+    def infer_shapes(self, x: Value) -> Sequence[Dims]:
+        return [x.shape]
+
+
+@dataclass(frozen=True)
+class Reshape(View):
+    """A size of -1 takes what is left. One of 0 copies the input's, unless `allowzero`."""
+
+    allowzero: bool = False
+
+    shape_inputs = (1,)
+
+    def infer_shapes(self, x: Value, shape: Value) -> Sequence[Dims]:
+        asked = checks.vector("shape", shape)
+        if asked.count(-1) > 1 or any(isinstance(dim, int) and dim < -1 for dim in asked):
+            raise ModelError(f"shape {format_shape(asked)} may have one -1, and no other negative size")
+        source = x.type.shape
+        if source is None:
+            return [tuple(None if dim == -1 or (dim == 0 and not self.allowzero) else dim for dim in asked)]
+        target = list(asked)
+        if 0 in asked and not self.allowzero:
+            if 0 in asked[len(source) :]:
+                raise ModelError(f"shape {format_shape(asked)} copies an axis that the input lacks")
+            target = [source[axis] if dim == 0 else dim for axis, dim in enumerate(asked)]
+        if -1 in target:
+            axis = target.index(-1)
+            target[axis] = _quotient(source, target[:axis] + target[axis + 1 :])
+        if checks.differ(checks.product(source), checks.product(target)):
+            raise ModelError(f"{format_shape(source)} cannot be reshaped to {format_shape(asked)}")
+        return [tuple(target)]
+
+
+def _quotient(whole: Sequence[Dim], part: Sequence[Dim]) -> Dim:
+    """The product of `whole` over that of `part`, rounded down, where the names cancel."""
+    divisor = math.prod(dim for dim in part if isinstance(dim, int))
+    if divisor == 0:
+        raise ModelError("the size -1 is ambiguous beside a size of 0")
+    dividend = math.prod(dim for dim in whole if isinstance(dim, int))
+    names, cancelled = ([dim for dim in dims if not isinstance(dim, int)] for dims in (whole, part))
+    if not names and not cancelled:
+        return dividend // divisor
+    if None in names or Counter(cancelled) - Counter(names) or dividend % divisor:
+        return None
+    return checks.product([dividend // divisor, *(Counter(names) - Counter(cancelled)).elements()])
+
+
+@dataclass(frozen=True)
+class Flatten(View):
+    """A matrix whose rows run over the axes before `axis`."""
+
+    axis: int = 1
+
+    def infer_shapes(self, x: Value) -> Sequence[Dims]:
+        if x.type.shape is None:
+            return [(None, None)]
+        axis = self.axis if self.axis == x.rank else checks.normal_axis(self.axis, x.rank)
+        return [(checks.product(x.shape[:axis]), checks.product(x.shape[axis:]))]
+
+
+class Squeeze(View):
+    """Removes the given axes of size 1, or all of them."""
+
+    shape_inputs = (1,)
+
+    def infer_shapes(self, x: Value, axes: Value | None = None) -> Sequence[Dims | None]:
+        if axes is None:
+            return [tuple(dim for dim in x.shape if dim != 1) if x.type.is_concrete else None]
+        count = len(checks.vector("axes", axes))
+        if not axes.is_constant and count <= x.rank:
+            return [(None,) * (x.rank - count)]
+        removed = checks.normal_axes(axes.ints(), x.rank)
+        for axis in removed:
+            if checks.differ(x.shape[axis], 1):
+                raise ModelError(f"axis {axis} has size {x.shape[axis]}, not 1")
+        return [tuple(dim for axis, dim in enumerate(x.shape) if axis not in removed)]
+
+
+class Unsqueeze(View):
+    """Inserts axes of size 1. `axes` are their places in the result."""
+
+    shape_inputs = (1,)
+
+    def infer_shapes(self, x: Value, axes: Value) -> Sequence[Dims]:
+        rank = x.rank + len(checks.vector("axes", axes))
+        if not axes.is_constant:
+            return [(None,) * rank]
+        added, kept = set(checks.normal_axes(axes.ints(), rank)), iter(x.shape)
+        return [tuple(1 if axis in added else next(kept) for axis in range(rank))]
+
+
+@dataclass(frozen=True)
+class Transpose(View):
+    """Axis `i` of the result is axis `perm[i]` of the input. An empty `perm` reverses the axes."""
+
+    perm: tuple[int, ...] = ()
+
+    def permutation(self, rank: int) -> tuple[int, ...]:
+        if self.perm and sorted(self.perm) != list(range(rank)):
+            raise ModelError(f"perm {self.perm} is not a permutation of {rank} axes")
+        return self.perm or tuple(reversed(range(rank)))
+
+    def infer_shapes(self, x: Value) -> Sequence[Dims]:
+        shape = (None,) * len(self.perm) if self.perm and x.type.shape is None else x.shape
+        return [tuple(shape[axis] for axis in self.permutation(len(shape)))]
+
+    def is_view(self, x: Value, *_: Any) -> bool:
+        if x.type.shape is None:
+            return False
+        moved = [axis for axis in self.permutation(x.rank) if x.shape[axis] != 1]
+        return moved == sorted(moved) and super().is_view(x)
+
+
+class Expand(Op):
+    """Broadcasts `x` against `shape`."""
+
+    shape_inputs = (1,)
+    moves_data = True
+
+    def infer_dtypes(self, x: DType, shape: DType) -> Sequence[DType]:
+        checks.expect_indices(shape=shape)
+        return [x]
+
+    def infer_shapes(self, x: Value, shape: Value) -> Sequence[Dims]:
+        return [checks.broadcast(x.shape, _sizes("shape", shape))]
+
+    def infer_dims(self, x: Value, shape: Value) -> Sequence[Dim]:
+        dims = x.dims()
+        return dims * math.prod(shape.ints()) if len(dims) == 1 else dims
+
+
+class Tile(Op):
+    """Repeats the whole of `x` along each axis."""
+
+    shape_inputs = (1,)
+    moves_data = True
+
+    def infer_dtypes(self, x: DType, repeats: DType) -> Sequence[DType]:
+        checks.expect_indices(repeats=repeats)
+        return [x]
+
+    def infer_shapes(self, x: Value, repeats: Value) -> Sequence[Dims]:
+        checks.expect_shape("repeats", repeats, (x.rank,))
+        return [tuple(map(checks.product, zip(x.shape, _sizes("repeats", repeats), strict=True)))]
+
+
+@dataclass(frozen=True)
+class ConstantOfShape(Op):
+    """A tensor filled with one number."""
+
+    value: float = 0
+    dtype: DType = FLOAT32
+
+    shape_inputs = (0,)
+
+    def infer_dtypes(self, shape: DType) -> Sequence[DType]:
+        checks.expect_indices(shape=shape)
+        return [self.dtype]
+
+    def infer_shapes(self, shape: Value) -> Sequence[Dims]:
+        return [_sizes("shape", shape)]
+
+    def infer_dims(self, shape: Value) -> Sequence[Dim] | None:
+        count = checks.product(shape.dims())
+        return [int(self.value)] * count if isinstance(count, int) else None
+
+
+class Range(Op):
+    """`start`, `start + delta` and so on, up to but not including `limit`."""
+
+    shape_inputs = (0, 1, 2)
+
+    def infer_dtypes(self, start: DType, limit: DType, delta: DType) -> Sequence[DType]:
+        return [checks.number_type(start, limit, delta)]
+
+    def infer_shapes(self, start: Value, limit: Value, delta: Value) -> Sequence[Dims]:
+        checks.expect_single(start=start, limit=limit, delta=delta)
+        operands = (start, limit, delta)
+        if all(value.is_constant for value in operands):
+            return [(self.length(*(value.array().item() for value in operands)),)]
+        if start.real_dtype.kind != "i" or any(value.type.shape is None for value in operands):
+            return [(None,)]
+        first, last, step = (value.dims()[0] for value in operands)
+        if isinstance(first, int) and isinstance(last, int) and isinstance(step, int):
+            return [(self.length(first, last, step),)]
+        return [(last if (first, step) == (0, 1) else None,)]
+
+    @staticmethod
+    def length(start: float, limit: float, delta: float) -> int:
+        if delta == 0 or not all(map(math.isfinite, (start, limit, delta))):
+            raise ModelError(f"a range from {start} to {limit} in steps of {delta} has no end")
+        if isinstance(delta, int):
+            return max(int(-((start - limit) // delta)), 0)
+        return max(math.ceil((limit - start) / delta), 0)
+
+
+def _sizes(name: str, value: Value) -> Dims:
+    dims = checks.vector(name, value)
+    if any(isinstance(dim, int) and dim < 0 for dim in dims):
+        raise ModelError(f"{name} {format_shape(dims)} has a negative entry")
+    return dims
