@@ -65,7 +65,7 @@ class Linker:
         """Where a planned tensor or a packed weight starts. An absent one is NULL."""
         if operand is None:
             return NULL
-        slot, start, _ = operand.place
+        slot, start = operand.place.slot, operand.place.offset_bytes
         if slot == FIXED:
             return self.array(operand.block, start + offset_bytes)
         return self._slots.setdefault(slot, len(self._slots) + 1), start + offset_bytes
