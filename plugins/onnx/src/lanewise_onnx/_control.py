@@ -1,0 +1,130 @@
+"""If, Loop and Scan. ONNX's subgraphs see the names around them; ours are handed what they capture."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import Builder, Program, TensorType, Value, operators
+from lanewise_onnx._proto import GraphProto
+from lanewise_onnx._site import Converter, Site
+
+_COUNTER_TYPES = TensorType(np.dtype(np.int64), ()), TensorType(np.dtype(np.bool_), ())
+
+
+def _if(site: Site) -> Sequence[Value]:
+    branches = site.take("then_branch", GraphProto), site.take("else_branch", GraphProto)
+    condition = site.required(0)
+    if condition.is_constant and condition.array().size == 1:
+        taken = branches[0 if condition.array().item() else 1]
+        visible = {name: site.scope.values[name] for name in taken.captures}
+        return site.scope.inner(site.scope.builder, visible).run(taken)
+    captured = _captured(site, *branches)
+    then_branch, else_branch = (_branch(site, branch, captured) for branch in branches)
+    return site.add_all(operators.If(then_branch, else_branch), [condition, *captured])
+
+
+def _branch(site: Site, graph: GraphProto, captured: Sequence[Value]) -> Program:
+    """A branch that does not fit the shapes that are known may never be taken, so it is told less."""
+    types = [value.type for value in captured]
+    for vaguer in (_rank_only, _element_only):
+        try:
+            return _body(site, graph, [], captured, types)
+        except ModelError:
+            types = list(map(vaguer, types))
+    return _body(site, graph, [], captured, types)
+
+
+def _loop(site: Site) -> Sequence[Value]:
+    graph = site.take("body", GraphProto)
+    carried = [site.required(index) for index in range(2, len(site.inputs))]
+    captured = _captured(site, graph)
+    body = _repeated_body(site, graph, _COUNTER_TYPES, carried, [], captured)
+    inputs = [site.input(0), site.input(1), *carried, *captured]
+    return site.add_all(operators.Loop(body, len(carried)), inputs)
+
+
+def _scan(site: Site) -> Sequence[Value]:
+    if site.opset < 9:
+        raise UnsupportedError("the batched Scan of opset 8 is not supported")
+    graph, count = site.take("body", GraphProto), site.take("num_scan_inputs", int)
+    inputs = [site.required(index) for index in range(len(site.inputs))]
+    carried, scanned = inputs[:-count], inputs[-count:]
+    axes = site.attributes.get("scan_input_axes") or (0,) * len(scanned)
+    slices = [_without_axis(value.type, axis) for value, axis in zip(scanned, axes, strict=True)]
+    captured = _captured(site, graph)
+    body = _repeated_body(site, graph, [], carried, slices, captured)
+    op = site.make("Scan", body=body, carried=len(carried), num_scan_inputs=count)
+    return site.add_all(op, [*inputs, *captured])
+
+
+def _repeated_body(
+    site: Site,
+    graph: GraphProto,
+    counters: Sequence[TensorType],
+    carried: Sequence[Value],
+    slices: Sequence[TensorType],
+    captured: Sequence[Value],
+) -> Program:
+    """A carried value may change its sizes in every iteration, whatever the file says, and even its rank."""
+    types = [_rank_only(value.type) for value in carried]
+    while True:
+        body = _body(site, graph, [*counters, *types, *slices], captured, [value.type for value in captured])
+        results = body.outputs[1:] if counters else body.outputs
+        settled = [
+            type if result.type.shape is None or _rank_only(result.type) == type else _element_only(type)
+            for type, result in zip(types, results[: len(types)], strict=True)
+        ]
+        if settled == types:
+            return body
+        types = settled
+
+
+def _captured(site: Site, *graphs: GraphProto) -> list[Value]:
+    values = (site.scope.values[name] for graph in graphs for name in graph.captures)
+    return list(dict.fromkeys(value for value in values if value and not value.is_constant))
+
+
+def _body(
+    site: Site,
+    graph: GraphProto,
+    input_types: Sequence[TensorType],
+    captured: Sequence[Value],
+    captured_types: Sequence[TensorType],
+) -> Program:
+    if len(graph.inputs) != len(input_types):
+        raise ModelError(f"{site} gives {len(input_types)} inputs to a subgraph of {len(graph.inputs)}")
+    builder = Builder(site.name)
+    inputs = [Value(type, info.name) for type, info in zip(input_types, graph.inputs, strict=True)]
+    inside: dict[Value | None, Value] = {
+        value: Value(type, value.name) for value, type in zip(captured, captured_types, strict=True)
+    }
+    values = {name: inside.get(site.scope.values[name], site.scope.values[name]) for name in graph.captures}
+    for info, value in zip(graph.inputs, inputs, strict=True):
+        # Some exporters take the iteration and the condition as vectors of one element.
+        is_vector = value.type in _COUNTER_TYPES and site.node.op_type == "Loop" and value in inputs[:2]
+        is_vector = is_vector and info.shape == (1,)
+        values[info.name] = builder.add(operators.Unsqueeze(), value, Value.of([0])) if is_vector else value
+    outputs = site.scope.inner(builder, values).run(graph)
+    return builder.program([*inputs, *inside.values()], outputs)
+
+
+def _rank_only(type: TensorType) -> TensorType:
+    return TensorType(type.element, None if type.shape is None else (None,) * len(type.shape))
+
+
+def _element_only(type: TensorType) -> TensorType:
+    return TensorType(type.element, None)
+
+
+def _without_axis(type: TensorType, axis: int) -> TensorType:
+    if type.shape is None:
+        return type
+    shape = list(type.shape)
+    del shape[axis]
+    return TensorType(type.element, tuple(shape))
+
+
+CONVERTERS: dict[str, Converter] = {"If": _if, "Loop": _loop, "Scan": _scan}

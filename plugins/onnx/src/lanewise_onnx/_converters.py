@@ -1,0 +1,103 @@
+"""Chooses how a node is converted. Most need nothing but their operator's class."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import Value, operators
+from lanewise_onnx import _control, _microsoft, _older
+from lanewise_onnx._proto import NodeProto
+from lanewise_onnx._site import Converter, Site
+from lanewise_onnx._tensors import Tensor
+
+_CONSTANT_TYPES = {
+    "value_float": "float32",
+    "value_floats": "float32",
+    "value_int": "int64",
+    "value_ints": "int64",
+}
+
+
+def find_converter(node: NodeProto) -> Converter | None:
+    if converter := _BY_DOMAIN.get(node.domain, {}).get(node.op_type):
+        return converter
+    kind = operators.find(node.op_type)
+    # Another domain's operator may share a name with one of ours, but not its meaning.
+    if kind is None or (node.domain and kind.__module__.startswith("lanewise.")):
+        return None
+    return Site.emit
+
+
+def _constant(site: Site) -> Sequence[Value]:
+    if len(site.attributes) != 1:
+        raise ModelError(f"{site} must have one attribute, not {len(site.attributes)}")
+    ((name, value),) = site.attributes.items()
+    if isinstance(value, Tensor):
+        return [value.constant(site.limits)]
+    if name not in _CONSTANT_TYPES:
+        raise UnsupportedError(f"the attribute {name!r} is not supported")
+    return [Value.of(value, _CONSTANT_TYPES[name])]
+
+
+def _constant_of_shape(site: Site) -> Sequence[Value]:
+    if "value" not in site.attributes:
+        return site.emit()
+    value = site.take("value", Tensor).constant(site.limits)
+    if value.type.size_bytes != value.dtype.itemsize:
+        raise ModelError(f"{site} must fill with one number, not {value.type}")
+    return site.emit(value=value.array().item(), dtype=value.dtype)
+
+
+def _cast_like(site: Site) -> Sequence[Value]:
+    like = site.required(1)
+    del site.inputs[1:]
+    return site.emit("Cast", to=like.dtype)
+
+
+def _dropout(site: Site) -> Sequence[Value]:
+    x, training = site.required(0), site.input(2)
+    if training and not (training.is_constant and training.ints() == (0,)):
+        return site.emit()
+    if site.count == 1:
+        return [x]
+    kept = operators.ConstantOfShape(value=1, dtype=x.dtype if site.opset < 10 else np.dtype(np.bool_))
+    return [x, site.add(kept, site.add(operators.Shape(), x))]
+
+
+def _batch_normalization(site: Site) -> Sequence[Value]:
+    if site.take("training_mode", int, 0):
+        return site.emit("TrainingBatchNormalization")
+    if site.count > 1:
+        raise UnsupportedError("training is not supported before opset 14")
+    if not site.take("spatial", int, 1):
+        return _older.batch_normalization_of_each_element(site)
+    return site.emit()
+
+
+def _split(site: Site) -> Sequence[Value]:
+    if "split" in site.attributes:
+        site.inputs[1:] = [Value.of(site.take("split", tuple), np.int64)]
+    if site.input(1) is not None and site.required(1).type.shape == (0,):
+        del site.inputs[1:]
+    count = len(site.node.outputs)
+    if site.take("num_outputs", int, count) != count:
+        raise ModelError(f"{site} has {count} outputs, which is not its num_outputs")
+    return site.emit(num_outputs=count)
+
+
+_STANDARD: dict[str, Converter] = {
+    "BatchNormalization": _batch_normalization,
+    "CastLike": _cast_like,
+    "Constant": _constant,
+    "ConstantOfShape": _constant_of_shape,
+    "Dropout": _dropout,
+    "SimplifiedLayerNormalization": partial(Site.emit, op_type="RMSNormalization"),  # ONNX Runtime's name.
+    "Split": _split,
+    **_control.CONVERTERS,
+    **_older.CONVERTERS,
+}
+_BY_DOMAIN = {"": _STANDARD, "com.microsoft": _microsoft.CONVERTERS}

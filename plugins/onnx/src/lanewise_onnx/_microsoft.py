@@ -1,0 +1,187 @@
+"""The com.microsoft operators that ONNX Runtime's optimiser and quantiser leave in published models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from lanewise import UnsupportedError
+from lanewise.plugin import Op, Value, operators
+from lanewise_onnx._older import grid_sample
+from lanewise_onnx._site import Converter, Site
+
+# The names of each fused activation's parameters, in order.
+_ACTIVATION_PARAMETERS = {
+    "HardSigmoid": ("alpha", "beta"),
+    "HardSwish": (),
+    "LeakyRelu": ("alpha",),
+    "Relu": (),
+    "Sigmoid": (),
+    "Tanh": (),
+}
+
+
+def _fused_conv(site: Site) -> Sequence[Value]:
+    activation, parameters = site.take("activation", str, ""), site.take("activation_params", tuple, ())
+    y = site.add(site.make("Conv"), *site.inputs[:3])
+    return [_activate(site, _plus(site, y, site.input(3)), activation, parameters)]
+
+
+def _fused_gemm(site: Site) -> Sequence[Value]:
+    activation = site.take("activation", str, "")
+    given = [site.attributes.pop(f"activation_{name}", None) for name in ("alpha", "beta", "gamma")]
+    parameters = [parameter for parameter in given if parameter is not None]
+    return [_activate(site, site.emit("Gemm")[0], activation, parameters)]
+
+
+def _activate(site: Site, x: Value, name: str, parameters: Sequence[float]) -> Value:
+    if not name:
+        return x
+    if name == "Clip":
+        return site.add(operators.Clip(), x, *(Value.of(bound, x.dtype) for bound in parameters))
+    kind = operators.find(name)
+    if kind is None or name not in _ACTIVATION_PARAMETERS:
+        raise UnsupportedError(f"the activation {name!r} is not supported")
+    fields = dict(zip(_ACTIVATION_PARAMETERS[name], map(float, parameters), strict=False))
+    return site.add(kind(**fields), x)
+
+
+def _fused_mat_mul(site: Site) -> Sequence[Value]:
+    factors = []
+    for index, letter in enumerate("AB"):
+        factor = site.required(index)
+        batch_last, swapped = site.take(f"transBatch{letter}", int, 0), site.take(f"trans{letter}", int, 0)
+        if (batch_last or swapped) and factor.rank > 1:
+            axes = list(range(factor.rank))
+            if batch_last:
+                axes.insert(-1, axes.pop(0))
+            if swapped:
+                axes[-2:] = axes[-1], axes[-2]
+            factor = site.add(operators.Transpose(perm=tuple(axes)), factor)
+        factors.append(factor)
+    alpha = site.take("alpha", float, 1.0)
+    y = site.add(site.make("MatMul"), *factors)
+    return [y if alpha == 1 else site.add(operators.Mul(), y, Value.of(alpha, y.dtype))]
+
+
+def _gelu(site: Site, approximate: str) -> Sequence[Value]:
+    x = _plus(site, site.required(0), site.input(1))
+    return [site.add(site.make("Gelu", approximate=approximate), x)]
+
+
+def _quick_gelu(site: Site) -> Sequence[Value]:
+    site.attributes.setdefault("alpha", 1.702)
+    return site.emit("Swish")
+
+
+def _skip_layer_normalization(site: Site, simplified: bool) -> Sequence[Value]:
+    """The outputs are the result, two statistics that only training uses, and the sum that was normalised."""
+    if any(site.node.outputs[1:3]):
+        raise UnsupportedError("the mean and the deviation are not supported as outputs")
+    x, skip, scale = map(site.required, range(3))
+    shift, bias = (None, site.input(3)) if simplified else (site.input(3), site.input(4))
+    total = site.add(operators.Add(), _plus(site, x, bias), skip)
+    site.attributes.setdefault("epsilon", 1e-12)
+    y = site.add(site.make("RMSNormalization" if simplified else "LayerNormalization"), total, scale, shift)
+    return [y, y, y, total]
+
+
+def _plus(site: Site, x: Value, addend: Value | None) -> Value:
+    return site.add(operators.Add(), x, addend) if addend else x
+
+
+def _dequantized(site: Site, index: int, axis: int = 1) -> Value:
+    """The input at `index`, by the scale and the zero point that follow it."""
+    return site.add(operators.DequantizeLinear(axis=axis), *site.inputs[index : index + 3])
+
+
+def _quantized(site: Site, y: Value, index: int, like: Value) -> Sequence[Value]:
+    """`y`, by the scale at `index` and the zero point after it, which defaults to 0 of the type of `like`."""
+    zero_point = site.input(index + 1) or Value.of(0, like.dtype)
+    return [site.add(operators.QuantizeLinear(), y, site.required(index), zero_point)]
+
+
+def _qlinear(site: Site, op: Op, operands: int = 1) -> Sequence[Value]:
+    """Core folds these three steps back into one integer operator."""
+    y = site.add(op, *(_dequantized(site, 3 * index) for index in range(operands)))
+    return _quantized(site, y, 3 * operands, site.required(0))
+
+
+def _qlinear_plain(site: Site, op_type: str, operands: int = 1) -> Sequence[Value]:
+    return _qlinear(site, site.make(op_type), operands)
+
+
+def _qlinear_softmax(site: Site) -> Sequence[Value]:
+    is_flattened, x = site.take("opset", int) < 13, site.required(0)
+    if is_flattened and site.attributes.get("axis", -1) not in (-1, x.rank - 1):
+        site.inputs[0] = site.add(operators.Flatten(axis=site.take("axis", int)), x)
+        (y,) = _qlinear(site, site.make("Softmax"))
+        return [site.add(operators.Reshape(allowzero=True), y, site.add(operators.Shape(), x))]
+    return _qlinear(site, site.make("Softmax"))
+
+
+def _qlinear_concat(site: Site) -> Sequence[Value]:
+    parts = [_dequantized(site, index) for index in range(2, len(site.inputs), 3)]
+    return _quantized(site, site.add(site.make("Concat"), *parts), 0, site.required(2))
+
+
+def _qlinear_where(site: Site) -> Sequence[Value]:
+    y = site.add(site.make("Where"), site.required(0), _dequantized(site, 1), _dequantized(site, 4))
+    return _quantized(site, y, 7, site.required(1))
+
+
+def _q_gemm(site: Site) -> Sequence[Value]:
+    a, b = _dequantized(site, 0), _dequantized(site, 3, axis=0 if site.attributes.get("transB") else 1)
+    bias, alpha = site.input(6), site.attributes.get("alpha", 1.0)
+    if bias:
+        scale = site.add(operators.Mul(), site.required(1), site.required(4))
+        bias = site.add(operators.DequantizeLinear(axis=-1), bias, scale)
+    y = site.add(site.make("Gemm", beta=float(alpha)), a, b, bias)
+    return _quantized(site, y, 7, site.required(0)) if site.input(7) else [y]
+
+
+def _mat_mul_integer_to_float(site: Site) -> Sequence[Value]:
+    a, b, a_scale, b_scale = map(site.required, range(4))
+    sums = site.add(site.make("MatMulInteger"), a, b, site.input(4), site.input(5))
+    reals = site.add(operators.Cast(to=np.dtype(a_scale.dtype)), sums)
+    y = site.add(operators.Mul(), reals, site.add(operators.Mul(), a_scale, b_scale))
+    return [_plus(site, y, site.input(6))]
+
+
+def _dynamic_quantize_mat_mul(site: Site) -> Sequence[Value]:
+    a, a_scale, a_zero_point = site.add_all(operators.DynamicQuantizeLinear(), [site.required(0)])
+    site.inputs = [a, site.input(1), a_scale, site.input(2), a_zero_point, site.input(3), site.input(4)]
+    return _mat_mul_integer_to_float(site)
+
+
+CONVERTERS: dict[str, Converter] = {
+    "BiasGelu": partial(_gelu, approximate="none"),
+    "DequantizeLinear": Site.emit,
+    "DynamicQuantizeMatMul": _dynamic_quantize_mat_mul,
+    "FastGelu": partial(_gelu, approximate="tanh"),
+    "FusedConv": _fused_conv,
+    "FusedGemm": _fused_gemm,
+    "FusedMatMul": _fused_mat_mul,
+    "Gelu": partial(_gelu, approximate="none"),
+    "GridSample": grid_sample,
+    "MatMulIntegerToFloat": _mat_mul_integer_to_float,
+    "QGemm": _q_gemm,
+    "QLinearAdd": partial(_qlinear_plain, op_type="Add", operands=2),
+    "QLinearAveragePool": partial(_qlinear_plain, op_type="AveragePool"),
+    "QLinearConcat": _qlinear_concat,
+    "QLinearConv": Site.emit,
+    "QLinearGlobalAveragePool": partial(_qlinear_plain, op_type="GlobalAveragePool"),
+    "QLinearLeakyRelu": partial(_qlinear_plain, op_type="LeakyRelu"),
+    "QLinearMul": partial(_qlinear_plain, op_type="Mul", operands=2),
+    "QLinearSigmoid": partial(_qlinear_plain, op_type="Sigmoid"),
+    "QLinearSoftmax": _qlinear_softmax,
+    "QLinearWhere": _qlinear_where,
+    "QuantizeLinear": Site.emit,
+    "QuickGelu": _quick_gelu,
+    "SkipLayerNormalization": partial(_skip_layer_normalization, simplified=False),
+    "SkipSimplifiedLayerNormalization": partial(_skip_layer_normalization, simplified=True),
+    "TransposeMatMul": _fused_mat_mul,
+    "Trilu": Site.emit,
+}

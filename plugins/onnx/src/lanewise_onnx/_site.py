@@ -1,0 +1,91 @@
+"""One ONNX node, as the function that converts it sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from lanewise import Error, ModelError, UnsupportedError
+from lanewise.plugin import Limits, Op, Unknown, Value, operators
+from lanewise_onnx._attributes import make_op
+from lanewise_onnx._proto import NodeProto
+
+if TYPE_CHECKING:
+    from lanewise_onnx._importer import Scope
+
+_T = TypeVar("_T")
+
+Converter: TypeAlias = Callable[["Site"], Sequence[Value]]
+
+
+@dataclass(slots=True)
+class Site:
+    """A converter takes the attributes that it understands, and may change `inputs` before it emits."""
+
+    scope: Scope
+    node: NodeProto
+    name: str
+    opset: int
+    inputs: list[Value | None]
+    attributes: dict[str, Any]
+
+    @property
+    def limits(self) -> Limits:
+        return self.scope.importing.limits
+
+    @property
+    def count(self) -> int:
+        """The number of outputs, without trailing ones that are left out."""
+        outputs = self.node.outputs
+        count = len(outputs)
+        while count > 1 and not outputs[count - 1]:
+            count -= 1
+        return count
+
+    def input(self, index: int) -> Value | None:
+        return self.inputs[index] if index < len(self.inputs) else None
+
+    def required(self, index: int) -> Value:
+        value = self.input(index)
+        if value is None:
+            raise ModelError(f"{self} lacks its input {index}")
+        return value
+
+    def take(self, name: str, kind: type[_T], default: _T | None = None) -> _T:
+        """Remove an attribute and return it. Without a `default`, it has to be there."""
+        value = self.attributes.pop(name, default)
+        if not isinstance(value, kind):
+            raise ModelError(f"{self} needs an attribute {name!r} of type {kind.__name__}")
+        return value
+
+    def make(self, op_type: str, **fields: Any) -> Op:
+        """The operator called `op_type`, with `fields` and the attributes that are left."""
+        kind = operators.find(op_type)
+        if kind is None:
+            raise UnsupportedError("there is no such operator")
+        return make_op(kind, self.attributes, fields)
+
+    def emit(self, op_type: str = "", **fields: Any) -> Sequence[Value]:
+        """Add the node as it now stands, perhaps as another operator."""
+        op = self.make(op_type or self.node.op_type, **fields)
+        return self.scope.builder.add_all(op, self.inputs, count=self.count if op.optional_outputs else None)
+
+    def add(self, op: Op, *inputs: Value | None) -> Value:
+        return self.scope.builder.add(op, *inputs)
+
+    def add_all(self, op: Op, inputs: Sequence[Value | None]) -> Sequence[Value]:
+        return self.scope.builder.add_all(op, inputs)
+
+    def convert(self, converter: Converter) -> Sequence[Value]:
+        try:
+            return converter(self)
+        except Error:
+            raise
+        except Unknown as error:
+            raise UnsupportedError(str(error)) from error
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            raise ModelError(f"{self} is malformed: {error}") from error
+
+    def __str__(self) -> str:
+        return f"{self.name!r} ({self.node.title})"
