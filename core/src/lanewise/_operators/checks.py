@@ -76,20 +76,20 @@ def expect_least_rank(name: str, value: Value, rank: int) -> Shape:
 
 def expect_shape(name: str, value: Value | None, expected: Sequence[Dim]) -> None:
     """Refuse an operand that surely has another shape. An absent one passes."""
-    shape = value and value.type.shape
+    shape = value.type.shape if value else None
     if shape is not None and (len(shape) != len(expected) or any(map(differ, shape, expected))):
         raise ModelError(f"{name} must have shape {format_shape(tuple(expected))}, not {format_shape(shape)}")
 
 
 def expect_single(**values: Value | None) -> None:
     for name, value in values.items():
-        shape = value and value.type.shape
+        shape = value.type.shape if value else None
         if shape and (len(shape) > 1 or differ(shape[0], 1)):
             raise ModelError(f"{name} must be a single number, not of shape {format_shape(shape)}")
 
 
 def expect_broadcasts_to(name: str, value: Value | None, target: Shape) -> None:
-    shape = value and value.type.shape
+    shape = value.type.shape if value else None
     if shape is None:
         return
     pairs = zip(reversed(shape), reversed(target), strict=False)

@@ -130,9 +130,11 @@ class LSTM(Recurrent):
     """Long short-term memory, with gates in the order input, output, forget, cell.
 
     `peepholes` are those of the first three. With `input_forget`, the forget gate is 1 minus the input gate.
+    `cell_clip`, which is TensorFlow's, bounds each new cell state.
     """
 
     input_forget: bool = False
+    cell_clip: float | None = None
 
     gates = 4
     default_activations = ("sigmoid", "tanh", "tanh")
@@ -152,6 +154,8 @@ class LSTM(Recurrent):
         peepholes: Value | None = None,
     ) -> Sequence[Shape]:
         sequence, state = super().infer_shapes(x, w, r, bias, sequence_lens, initial_h)
+        if self.cell_clip is not None and not self.cell_clip > 0:
+            raise ModelError(f"cell_clip must be positive, not {self.cell_clip}")
         checks.expect_shape("initial_c", initial_c, state)
         checks.expect_shape("peepholes", peepholes, (self.directions, checks.product((3, state[2]))))
         return [sequence, state, state]

@@ -1,0 +1,78 @@
+"""Activation functions."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lanewise.plugin import Array, Op
+from lanewise.plugin import operators as ops
+from lanewise_ref.elementwise import erf
+from lanewise_ref.registry import implements
+
+
+@implements("Relu")
+def relu(op: Op, x: Array) -> Array:
+    return np.maximum(x, 0)
+
+
+@implements("Clip")
+def clip(op: Op, x: Array, low: Array | None = None, high: Array | None = None) -> Array:
+    if low is not None:
+        x = np.maximum(x, low.reshape(()))
+    return x if high is None else np.minimum(x, high.reshape(()))
+
+
+def logistic(x: Array) -> Array:
+    small: Array = np.exp(-np.abs(x))  # Never overflows.
+    return np.where(x < 0, small, 1) / (1 + small)
+
+
+@implements("Sigmoid")
+def sigmoid(op: Op, x: Array) -> Array:
+    return logistic(x)
+
+
+@implements("Softplus")
+def softplus(op: Op, x: Array) -> Array:
+    return np.logaddexp(x, 0)
+
+
+@implements("PRelu")
+def prelu(op: Op, x: Array, slope: Array) -> Array:
+    return np.where(x < 0, slope * x, x)
+
+
+@implements("LeakyRelu")
+def leaky_relu(op: ops.LeakyRelu, x: Array) -> Array:
+    return np.where(x < 0, op.alpha * x, x)
+
+
+@implements("HardSigmoid")
+def hard_sigmoid(op: ops.HardSigmoid, x: Array) -> Array:
+    return np.clip(op.alpha * x + op.beta, 0, 1)
+
+
+@implements("HardSwish")
+def hard_swish(op: Op, x: Array) -> Array:
+    return x * np.clip(x / 6 + 0.5, 0, 1)
+
+
+@implements("Swish")
+def swish(op: ops.Swish, x: Array) -> Array:
+    return x * logistic(op.alpha * x)
+
+
+@implements("Gelu")
+def gelu(op: ops.Gelu, x: Array) -> Array:
+    if op.approximate == "tanh":
+        step = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
+    else:
+        step = erf(x.astype(np.float64) / math.sqrt(2))
+    return np.asarray(x / 2 * (1 + step))
+
+
+@implements("Elu")
+def elu(op: ops.Elu, x: Array) -> Array:
+    return np.where(x < 0, op.alpha * np.expm1(x), x)

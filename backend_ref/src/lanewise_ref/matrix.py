@@ -1,0 +1,25 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lanewise.plugin import Array, Op
+from lanewise.plugin import operators as ops
+from lanewise_ref.registry import implements
+
+
+@implements("MatMul")
+def matmul(op: Op, a: Array, b: Array) -> Array:
+    return np.asarray(a @ b)
+
+
+@implements("Gemm")
+def gemm(op: ops.Gemm, a: Array, b: Array, c: Array | None = None) -> Array:
+    product = (a.mT if op.trans_a and a.ndim > 1 else a) @ (b.T if op.trans_b else b)
+    y = _scaled(product, op.alpha)
+    return y + _scaled(c, op.beta) if c is not None and op.beta else y
+
+
+def _scaled(x: Array, factor: float) -> Array:
+    return x if factor == 1 else x * factor  # Integers stay exact where they can.

@@ -1,0 +1,71 @@
+"""Softmax and the normalisations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lanewise.plugin import Array
+from lanewise.plugin import operators as ops
+from lanewise_ref.reduce import Axes, largest, mean, total
+from lanewise_ref.registry import implements
+from lanewise_ref.window import channels_first, own_layout, per_channel
+
+
+def softmax_along(x: Array, axis: int) -> Array:
+    powers: Array = np.exp(x - largest(x, (axis,)))
+    return powers / total(powers, (axis,)).astype(x.dtype)
+
+
+@implements("Softmax")
+def softmax(op: ops.Softmax, x: Array) -> Array:
+    return softmax_along(x, op.axis)
+
+
+@implements("LogSoftmax")
+def log_softmax(op: ops.LogSoftmax, x: Array) -> Array:
+    shifted: Array = x - largest(x, (op.axis,))
+    return np.asarray(shifted - np.log(total(np.exp(shifted), (op.axis,))))
+
+
+@implements("Hardmax")
+def hardmax(op: ops.Hardmax, x: Array) -> Array:
+    y = np.zeros_like(x)
+    if x.size:
+        np.put_along_axis(y, x.argmax(op.axis, keepdims=True), 1, op.axis)
+    return y
+
+
+@implements("BatchNormalization")
+def batch_normalization(op: ops.BatchNormalization, x: Array, *statistics: Array) -> Array:
+    scale, bias, centre, variance = (per_channel(vector, x.ndim) for vector in statistics)
+    return own_layout(op, (channels_first(op, x) - centre) * (scale / np.sqrt(variance + op.epsilon)) + bias)
+
+
+def standardize(x: Array, axes: Axes, epsilon: float) -> tuple[Array, Array, Array]:
+    """`x` with mean 0 and variance 1 over `axes`, then the mean and the inverse of the deviation."""
+    centre = mean(x, axes)
+    centred = x - centre
+    inverse = 1 / np.sqrt(mean(centred * centred, axes) + epsilon)
+    return centred * inverse, centre, inverse
+
+
+@implements("LayerNormalization")
+def layer_normalization(
+    op: ops.LayerNormalization, x: Array, scale: Array, bias: Array | None = None
+) -> Iterator[Array]:
+    standard, *statistics = standardize(x, op.normalized_axes(x.ndim), op.epsilon)
+    yield standard * scale if bias is None else standard * scale + bias
+    yield from statistics
+
+
+@implements("RMSNormalization")
+def rms_normalization(op: ops.RMSNormalization, x: Array, scale: Array) -> Array:
+    return x / np.sqrt(mean(x * x, op.normalized_axes(x.ndim)) + op.epsilon) * scale
+
+
+@implements("InstanceNormalization")
+def instance_normalization(op: ops.InstanceNormalization, x: Array, scale: Array, bias: Array) -> Array:
+    standard, _, _ = standardize(channels_first(op, x), tuple(range(2, x.ndim)), op.epsilon)
+    return own_layout(op, standard * per_channel(scale, x.ndim) + per_channel(bias, x.ndim))

@@ -1,0 +1,71 @@
+"""Pooling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import reduce
+
+import numpy as np
+
+from lanewise.plugin import Array, Geometry
+from lanewise.plugin import operators as ops
+from lanewise_ref.reduce import lowest, mean
+from lanewise_ref.registry import implements, values
+from lanewise_ref.window import channels_first, own_layout, taps
+
+
+@implements("MaxPool")
+def max_pool(op: ops.MaxPool, x: Array) -> Iterator[Array]:
+    geometry = op.geometry(*values(x))
+    x = channels_first(op, x)
+    y = np.full(x.shape[:2] + geometry.output, lowest(x.dtype), x.dtype)
+    for tap in taps(geometry):
+        y[tap.outputs] = np.maximum(y[tap.outputs], x[tap.inputs])
+    yield own_layout(op, y)
+
+    plane = np.arange(math.prod(geometry.input)).reshape(
+        geometry.input, order="F" if op.storage_order else "C"
+    )
+    planes = np.arange(math.prod(x.shape[:2])).reshape(x.shape[:2] + (1,) * plane.ndim)
+    positions, indices = planes * plane.size + plane, np.full(y.shape, -1)
+    for tap in reversed(list(taps(geometry))):  # Backwards, so that the first of equals wins.
+        wins = (x[tap.inputs] == y[tap.outputs]) | np.isnan(x[tap.inputs])
+        np.copyto(indices[tap.outputs], positions[tap.inputs], where=wins)
+    yield own_layout(op, indices)
+
+
+@implements("AveragePool")
+def average_pool(op: ops.AveragePool, x: Array) -> Array:
+    geometry = op.geometry(*values(x))
+    counts = window_counts(geometry, include_pad=op.count_include_pad)
+    return own_layout(op, window_sums(geometry, channels_first(op, x)) / np.maximum(counts, 1))
+
+
+def window_sums(geometry: Geometry, x: Array) -> Array:
+    """The sum of each window of a channels-first array."""
+    sums = np.zeros(x.shape[:2] + geometry.output, x.dtype)
+    for tap in taps(geometry):
+        sums[tap.outputs] += x[tap.inputs]
+    return sums
+
+
+def window_counts(geometry: Geometry, *, include_pad: bool) -> Array:
+    """The number of taps in each window that lie in the input, or in the input and its declared padding."""
+    counts = []
+    for size, count, kernel, stride, dilation, before, after in zip(*geometry, strict=True):
+        low, high = (-before, size + after) if include_pad else (0, size)
+        starts = np.arange(count) * stride - before
+        below_low, below_high = (np.clip(-((starts - edge) // dilation), 0, kernel) for edge in (low, high))
+        counts.append((below_high - below_low).astype(np.float64))
+    return np.asarray(reduce(np.multiply.outer, counts))
+
+
+@implements("GlobalAveragePool")
+def global_average_pool(op: ops.GlobalPool, x: Array) -> Array:
+    return mean(x, op.spatial_axes(x.ndim))
+
+
+@implements("GlobalMaxPool")
+def global_max_pool(op: ops.GlobalPool, x: Array) -> Array:
+    return np.asarray(x.max(op.spatial_axes(x.ndim), keepdims=True, initial=-np.inf))
