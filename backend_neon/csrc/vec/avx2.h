@@ -45,3 +45,24 @@ INLINE float vf32_sum(vf32 x) {
     const __m128 two = four + _mm_movehl_ps(four, four);
     return two[0] + two[1];
 }
+INLINE float vf32_largest(vf32 x) {
+    const __m128 four = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
+    const __m128 two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return two[0] > two[1] ? two[0] : two[1];
+}
+
+typedef __m256 vmask;
+INLINE vmask vf32_less(vf32 a, vf32 b) { return _mm256_cmp_ps(a, b, _CMP_LT_OQ); }
+INLINE vmask vf32_equal(vf32 a, vf32 b) { return _mm256_cmp_ps(a, b, _CMP_EQ_OQ); }
+INLINE vf32 vf32_select(vmask which, vf32 yes, vf32 no) { return _mm256_blendv_ps(no, yes, which); }
+
+INLINE vf32 vf32_sqrt(vf32 x) { return _mm256_sqrt_ps(x); }
+INLINE vf32 vf32_round(vf32 x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT); }
+INLINE vf32 vf32_floor(vf32 x) { return _mm256_floor_ps(x); }
+
+INLINE vf32 vf32_zip_low(vf32 a, vf32 b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20);
+}
+INLINE vf32 vf32_zip_high(vf32 a, vf32 b) {
+    return _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x31);
+}

@@ -29,3 +29,16 @@ INLINE vf32 vf32_max(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
 INLINE vf32 vf32_min_nan(vf32 a, vf32 b) { return vminq_f32(a, b); }
 INLINE vf32 vf32_max_nan(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
 INLINE float vf32_sum(vf32 x) { return vaddvq_f32(x); }
+INLINE float vf32_largest(vf32 x) { return vmaxvq_f32(x); }
+
+typedef uint32x4_t vmask;
+INLINE vmask vf32_less(vf32 a, vf32 b) { return vcltq_f32(a, b); }
+INLINE vmask vf32_equal(vf32 a, vf32 b) { return vceqq_f32(a, b); }
+INLINE vf32 vf32_select(vmask which, vf32 yes, vf32 no) { return vbslq_f32(which, yes, no); }
+
+INLINE vf32 vf32_sqrt(vf32 x) { return vsqrtq_f32(x); }
+INLINE vf32 vf32_round(vf32 x) { return vrndnq_f32(x); }
+INLINE vf32 vf32_floor(vf32 x) { return vrndmq_f32(x); }
+
+INLINE vf32 vf32_zip_low(vf32 a, vf32 b) { return vzip1q_f32(a, b); }
+INLINE vf32 vf32_zip_high(vf32 a, vf32 b) { return vzip2q_f32(a, b); }

@@ -3,7 +3,9 @@
  * Loads and stores need no alignment. The `_first` forms take 0 < count < LANES, and the `_up_to` forms any
  * count above 0: they touch no memory beyond it, and load zeros there.
  * vf32_fma(a, b, c) is a * b + c. vf32_min and vf32_max give NaN if their second operand is NaN, and either
- * operand if only the first is; the `_nan` forms give NaN for both. */
+ * operand if only the first is; the `_nan` forms give NaN for both. vf32_largest may miss a NaN.
+ * Comparisons with NaN are false. vf32_round takes halves to even. The zips interleave half of each operand.
+ */
 #pragma once
 #include "kernel.h"
 

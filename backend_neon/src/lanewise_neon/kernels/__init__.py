@@ -5,6 +5,7 @@ MODULES = {
     "identity": "Identity",
     # Float matrix products, convolutions and pooling.
     # Other float operators, and data movement.
+    "pointwise": "Pointwise",
     # Quantised operators.
     # Images and integer arithmetic.
 }
