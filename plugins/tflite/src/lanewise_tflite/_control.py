@@ -1,0 +1,114 @@
+"""Operators that call subgraphs, and those that read and write resource variables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import Builder, Program, TensorType, Value, operators
+from lanewise_tflite import _options, _tensors
+from lanewise_tflite._schema import pick
+from lanewise_tflite._site import Converter, Site
+
+
+def _composite(site: Site) -> Sequence[Value]:
+    subgraph = site.options(_options.Composite).decomposition_subgraph
+    return site.scope.call(subgraph, site.scope.builder, site.inputs)
+
+
+def _if(site: Site) -> Sequence[Value]:
+    options, (condition, *arguments) = site.options(_options.If), site.inputs
+    captured = [value for value in arguments if not value.is_constant]
+
+    def branch(index: int) -> Program:
+        builder, inputs = Builder(site.name), _parameters(arguments)
+        outputs = site.scope.call(index, builder, inputs)
+        return builder.program([value for value in inputs if not value.is_constant], outputs)
+
+    op = operators.If(branch(options.then_subgraph), branch(options.else_subgraph))
+    return site.add_all(op, condition, *captured)
+
+
+def _while(site: Site) -> Sequence[Value]:
+    """What the body hands back untouched, such as weights, is captured rather than carried."""
+    options, scope, values = site.options(_options.While), site.scope, site.inputs
+    subgraph = pick(scope.importing.model.subgraphs, options.body_subgraph, "subgraph")
+    pairs = zip(subgraph.inputs, subgraph.outputs, values, strict=True)
+    carried = [at for at, (first, last, _) in enumerate(pairs) if first != last]
+    captured = [at for at, value in enumerate(values) if at not in carried and not value.is_constant]
+
+    builder, inputs = Builder(site.name), _parameters(values)
+    for at in carried:  # Their sizes may change.
+        inputs[at] = Value(TensorType(values[at].element, (None,) * values[at].rank))
+    results = scope.call(options.body_subgraph, builder, inputs)
+    (again,) = scope.call(options.condition_subgraph, builder, results)
+    counters = [Value(TensorType(np.dtype(dtype), ())) for dtype in (np.int64, np.bool_)]
+    body = builder.program(
+        [*counters, *(inputs[at] for at in carried + captured)], [again, *(results[at] for at in carried)]
+    )
+
+    (first,) = scope.call(options.condition_subgraph, scope.builder, values)
+    last = site.add_all(
+        operators.Loop(body, len(carried)), None, first, *(values[at] for at in carried + captured)
+    )
+    changed = dict(zip(carried, last, strict=True))
+    return [changed.get(at, value) for at, value in enumerate(values)]
+
+
+def _parameters(arguments: Sequence[Value]) -> list[Value]:
+    return [value if value.is_constant else Value(value.type) for value in arguments]
+
+
+def _var_handle(site: Site) -> Sequence[Value]:
+    options, (index,) = site.options(_options.VarHandle), site.operator.outputs
+    site.scope.handles[index] = "/".join(filter(None, (options.container, options.shared_name))) or "variable"
+    return []
+
+
+def _call_once(site: Site) -> Sequence[Value]:
+    """The subgraph that gives variables their first values."""
+    scope = site.scope.inner(site.options(_options.CallOnce).subgraph, Builder())
+    scope.initializes = True
+    return scope.run([])
+
+
+def _read_variable(site: Site) -> Value:
+    name, importing = _handle(site), site.scope.importing
+    if name not in importing.variables:
+        tensor = site.scope.subgraph.tensors[site.operator.outputs[0]]
+        importing.add_variable(name, TensorType(_tensors.element_of(tensor), tensor.sizes))
+    return importing.variables[name].current
+
+
+def _assign_variable(site: Site) -> Sequence[Value]:
+    name, value, importing = _handle(site), site[1], site.scope.importing
+    if site.scope.initializes:
+        if not value.is_constant:
+            raise UnsupportedError("a variable's first value must be a constant")
+        importing.add_variable(name, value.type, value.array())
+        return []
+    if name not in importing.variables:
+        importing.add_variable(name, TensorType(value.element, site.declared(1).sizes))
+    importing.variables[name].current = site.as_element(value, importing.variables[name].initial.element)
+    return []
+
+
+def _handle(site: Site) -> str:
+    if site.scope.depth and not site.scope.initializes:
+        raise UnsupportedError("variables inside subgraphs are not supported")
+    if site.operator.inputs[0] not in site.scope.handles:
+        raise ModelError(f"{site} is not given a variable's handle")
+    return site.scope.handles[site.operator.inputs[0]]
+
+
+CONVERTERS: dict[str, Converter] = {
+    "ASSIGN_VARIABLE": _assign_variable,
+    "CALL_ONCE": _call_once,
+    "IF": _if,
+    "READ_VARIABLE": _read_variable,
+    "STABLEHLO_COMPOSITE": _composite,
+    "VAR_HANDLE": _var_handle,
+    "WHILE": _while,
+}

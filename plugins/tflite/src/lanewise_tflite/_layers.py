@@ -1,0 +1,261 @@
+"""Convolutions, products, pools and resizing. Activations stay channels-last; weights go ONNX's way."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import Quantized, Value, operators
+from lanewise_tflite import _options, _tensors
+from lanewise_tflite._site import NO_ACTIVATION, Converter, Site
+
+_SAME = 0
+_AUTO_PAD = {_SAME: "SAME_UPPER", 1: "VALID"}
+_CUSTOM_SAME = 1  # Custom options are a C struct, whose enum counts differently.
+
+
+def _conv_2d(site: Site) -> Value:
+    weights = site.transpose(weights_at(site, 1), (0, 3, 1, 2))
+    group = max(site.size(0, 3) // site.size(1, 3), 1)
+    has_one_scale = weights.quantization is not None and weights.quantization.axis is None
+    return _convolve(site, site.options(_options.Conv2D), weights, group, symmetric=has_one_scale)
+
+
+def _depthwise_conv_2d(site: Site) -> Value:
+    weights = site.transpose(weights_at(site, 1), (3, 0, 1, 2))
+    return _convolve(site, site.options(_options.DepthwiseConv2D), weights, site.size(0, 3), symmetric=False)
+
+
+def _convolve(
+    site: Site,
+    options: _options.Conv2D | _options.DepthwiseConv2D,
+    weights: Value,
+    group: int,
+    symmetric: bool,
+) -> Value:
+    fields: dict[str, Any] = {
+        "strides": (options.stride_h, options.stride_w),
+        "dilations": (options.dilation_h, options.dilation_w),
+        "auto_pad": _AUTO_PAD[options.padding],
+        "group": group,
+        "channels_last": True,
+    }
+    x, op = site[0], operators.Conv(**fields)
+    if _is_hybrid(x, weights):
+        op = operators.DynamicConv(**fields, per_row=True, symmetric=symmetric)
+    return site.result(op, x, weights, _bias(site, 2, x, weights), activation=options.activation)
+
+
+def _conv_3d(site: Site) -> Value:
+    options = site.options(_options.Conv3D)
+    op = operators.Conv(
+        strides=(options.stride_d, options.stride_h, options.stride_w),
+        dilations=(options.dilation_d, options.dilation_h, options.dilation_w),
+        auto_pad=_AUTO_PAD[options.padding],
+        channels_last=True,
+    )
+    weights = site.transpose(site[1], (4, 3, 0, 1, 2))
+    return site.result(op, site[0], weights, site.optional(2), activation=options.activation)
+
+
+def _transpose_conv(site: Site) -> Value:
+    options, x, asked = site.options(_options.TransposeConv), site[2], site[0].dims()[1:3]
+    strides, kernel = (options.stride_h, options.stride_w), (site.size(1, 1), site.size(1, 2))
+    cuts = [
+        _cuts(_AUTO_PAD[options.padding], *axis)
+        for axis in zip(x.shape[1:3], asked, kernel, strides, strict=True)
+    ]
+    y = _convolve_transposed(site, x, 3, strides, cuts, options.activation)
+    # Where sizes had to be assumed, a wrong assumption ends here in an error.
+    return y if y.shape[1:3] == asked and None not in asked else site.add(operators.Reshape(), y, site[0])
+
+
+def _cuts(auto_pad: str, size: object, output: object, kernel: int, stride: int) -> tuple[int, int]:
+    """What is cut from both ends of the full result to leave `output` elements, by default as Keras asks."""
+    excess = max(kernel - stride, 0) if auto_pad != "VALID" else 0
+    if not isinstance(size, int) or not isinstance(output, int):
+        return excess // 2, excess - excess // 2 + min(kernel - stride, 0)
+    windows = -(-output // stride) if auto_pad != "VALID" else (output - kernel + stride) // stride
+    before = max((windows - 1) * stride + kernel - output, 0) // 2
+    return before, (size - 1) * stride + kernel - before - output
+
+
+def _transpose_conv_with_bias(site: Site) -> Value:
+    """MediaPipe's own operator."""
+    if len(site.operator.custom_options) < 12:
+        raise ModelError(f"{site} lacks its options")
+    padding, stride_w, stride_h = struct.unpack_from("<3i", site.operator.custom_options)
+    strides, cuts = (stride_h, stride_w), []
+    for axis, stride in enumerate(strides, 1):
+        if padding == _CUSTOM_SAME and stride > 1 and not isinstance(site[0].shape[axis], int):
+            raise UnsupportedError("the height and the width must be fixed")
+        excess = max(site.size(1, axis) - (site.size(0, axis) - 1) % stride - 1, 0)
+        cuts.append((excess // 2, excess - excess // 2) if padding == _CUSTOM_SAME else (0, 0))
+    return _convolve_transposed(site, site[0], 2, strides, cuts, NO_ACTIVATION)
+
+
+def _convolve_transposed(
+    site: Site,
+    x: Value,
+    bias_at: int,
+    strides: tuple[int, int],
+    cuts: Sequence[tuple[int, int]],
+    activation: int,
+) -> Value:
+    before, after = zip(*cuts, strict=True)
+    op = operators.ConvTranspose(
+        strides=strides,
+        pads=(*before, *(max(cut, 0) for cut in after)),
+        output_padding=tuple(max(-cut, 0) for cut in after),
+        channels_last=True,
+    )
+    weights = site.transpose(weights_at(site, 1, x), (3, 0, 1, 2))
+    return site.result(op, x, weights, _bias(site, bias_at, x, weights), activation=activation)
+
+
+def _fully_connected(site: Site) -> Value:
+    options, x, weights = site.options(_options.FullyConnected), site[0], weights_at(site, 1)
+    if options.weights_format:
+        raise UnsupportedError("shuffled weights are not supported")
+    units, depth, bias = site.size(1, 0), site.size(1, 1), _bias(site, 2, x, weights)
+    is_matrix = x.type.shape is not None and x.shape[1:] == (depth,)
+    rows = x if is_matrix else site.reshape(x, [-1, depth])
+    if _is_hybrid(x, weights):
+        op = operators.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
+        y = site.result(op, rows, site.transpose(weights, (1, 0)), bias, activation=options.activation)
+    else:
+        y = site.result(operators.Gemm(trans_b=True), rows, weights, bias, activation=options.activation)
+    return site.reshape(y, [*site.shape(x)[:-1], units]) if options.keep_num_dims and not is_matrix else y
+
+
+def _batch_matmul(site: Site) -> Value:
+    options = site.options(_options.BatchMatMul)
+    a, b = (
+        site.transpose(x, (*range(x.rank - 2), x.rank - 1, x.rank - 2)) if is_adjoint else x
+        for x, is_adjoint in ((site[0], options.adj_x), (weights_at(site, 1), options.adj_y))
+    )
+    if _is_hybrid(a, b) and b.rank == 2 and b.quantization and b.quantization.axis != 0:
+        op = operators.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
+        return site.result(op, a, b)
+    return site.result(operators.MatMul(), a, b)
+
+
+def weights_at(site: Site, position: int, x: Value | None = None) -> Value:
+    """Weights as an operand beside `x`, by default the first input."""
+    weights, x = site[position], x or site[0]
+    if x.element == np.float32 and weights.element == np.float16:
+        return site.add(operators.Cast(x.dtype), weights)
+    old = weights.quantization
+    if old and _is_hybrid(x, weights) and weights.dtype == np.uint8 and old.zero_point == 0:
+        # The first hybrid models kept signed weights in tensors that they called unsigned.
+        return _tensors.relabelled(weights, Quantized.of(np.int8, old.scale))
+    return weights
+
+
+def _is_hybrid(x: Value, weights: Value) -> bool:
+    is_packable = weights.is_constant and weights.quantization is not None and weights.dtype.itemsize == 1
+    return is_packable and x.element == np.float32
+
+
+def _bias(site: Site, position: int, x: Value, weights: Value) -> Value | None:
+    """TFLite adds an integer bias to the sums as it is, whatever scale the file states for it."""
+    bias = site.optional(position)
+    if bias is None or bias.type.shape == (0,):
+        return None
+    if bias.rank != 1:
+        bias = site.reshape(bias, [-1])
+    if bias.dtype.kind != "i" or x.quantization is None or weights.quantization is None:
+        return site.add(operators.Cast(x.dtype), bias) if bias.element == np.float16 != x.element else bias
+    with np.errstate(over="ignore", under="ignore"):
+        scales = np.float32(x.quantization.scale) * np.array(weights.quantization.scale, np.float32)
+    if scales.ndim and bias.shape != scales.shape:
+        raise ModelError(f"{site} has the bias {bias.type} for {scales.size} channels")
+    element = Quantized.of(bias.dtype, np.maximum(scales, _tensors.SMALLEST_SCALE), axis=0)
+    return _tensors.relabelled(bias, element) if bias.is_constant else site.as_element(bias, element)
+
+
+def _pool(site: Site, kind: type[operators.Pool], x: Value) -> Value:
+    options = site.options(_options.Pool2D)
+    op = kind(
+        kernel_shape=(options.filter_h, options.filter_w),
+        strides=(options.stride_h, options.stride_w),
+        auto_pad=_AUTO_PAD[options.padding],
+        channels_last=True,
+    )
+    return site.scope.builder.add(op, x, element=x.quantization)
+
+
+def _activated_pool(site: Site, y: Value) -> Value:
+    return site.activate(site.as_element(y, site.element), site.options(_options.Pool2D).activation)
+
+
+def _average_pool(site: Site) -> Value:
+    kind = operators.IntegerAveragePool if site[0].quantization else operators.AveragePool
+    return _activated_pool(site, _pool(site, kind, site[0]))
+
+
+def _max_pool(site: Site) -> Value:
+    return _activated_pool(site, _pool(site, operators.MaxPool, site[0]))
+
+
+def _l2_pool(site: Site) -> Value:
+    means = _pool(site, operators.AveragePool, site.add(operators.Mul(), site[0], site[0]))
+    return _activated_pool(site, site.add(operators.Sqrt(), means))
+
+
+def _resize_bilinear(site: Site) -> Value:
+    return _resize(site, site.options(_options.ResizeBilinear), mode="linear")
+
+
+def _resize_nearest(site: Site) -> Value:
+    options, x = site.options(_options.ResizeNearest), site[0]
+    pairs = list(zip(x.shape[1:3], site[1].dims(), strict=True))
+    known = [(size, asked) for size, asked in pairs if isinstance(size, int) and isinstance(asked, int)]
+    if len(known) < 2 or not (options.align_corners or any(asked % size for size, asked in known)):
+        is_rounded = options.align_corners or options.half_pixel_centers
+        return _resize(
+            site, options, mode="nearest", nearest_mode="round_prefer_ceil" if is_rounded else "floor"
+        )
+    # Where a position falls on the border of two pixels, TFLite's float32 rounding decides.
+    for axis, (size, asked) in enumerate(known, 1):
+        site.scope.importing.limits.check("folding_bytes", 8 * asked, str(site))
+        ends = int(options.align_corners and asked > 1)
+        positions = np.arange(asked, dtype=np.float32) + np.float32(options.half_pixel_centers / 2)
+        positions *= np.float32(size - ends) / np.float32(max(asked - ends, 1))
+        nearest = np.floor(positions.astype(np.float64) + options.align_corners / 2)
+        x = site.add(operators.Gather(axis=axis), x, Value.of(np.minimum(nearest, size - 1), np.int64))
+    return x
+
+
+def _resize(site: Site, options: _options.ResizeBilinear | _options.ResizeNearest, **fields: Any) -> Value:
+    if options.align_corners and options.half_pixel_centers:
+        raise UnsupportedError("align_corners and half_pixel_centers cannot both be set")
+    origin = (
+        "align_corners"
+        if options.align_corners
+        else "half_pixel"
+        if options.half_pixel_centers
+        else "asymmetric"
+    )
+    op = operators.Resize(axes=(1, 2), coordinate_transformation_mode=origin, **fields)
+    return site.scope.builder.add(op, site[0], None, None, site[1], element=site[0].quantization)
+
+
+CONVERTERS: dict[str, Converter] = {
+    "AVERAGE_POOL_2D": _average_pool,
+    "BATCH_MATMUL": _batch_matmul,
+    "CONV_2D": _conv_2d,
+    "CONV_3D": _conv_3d,
+    "Convolution2DTransposeBias": _transpose_conv_with_bias,
+    "DEPTHWISE_CONV_2D": _depthwise_conv_2d,
+    "FULLY_CONNECTED": _fully_connected,
+    "L2_POOL_2D": _l2_pool,
+    "MAX_POOL_2D": _max_pool,
+    "RESIZE_BILINEAR": _resize_bilinear,
+    "RESIZE_NEAREST_NEIGHBOR": _resize_nearest,
+    "TRANSPOSE_CONV": _transpose_conv,
+}

@@ -1,0 +1,23 @@
+"""The hook through which `lanewise.load` finds the importer."""
+
+from __future__ import annotations
+
+from lanewise.plugin import Importer, Limits, ModelFile, Network, hookimpl
+
+LANEWISE_API = 1
+
+
+@hookimpl
+def lanewise_importers() -> list[Importer]:
+    return [Importer("TFLite", (".tflite", ".lite"), recognizes, _load, options=("signature",))]
+
+
+def recognizes(start: bytes) -> bool:
+    return start[4:8] == b"TFL3"
+
+
+def _load(file: ModelFile, *, limits: Limits, signature: str | None = None) -> Network:
+    from lanewise_tflite._importer import import_model
+    from lanewise_tflite._schema import Model
+
+    return import_model(Model.parse(file, limits), limits, signature)

@@ -1,0 +1,181 @@
+"""Recurrent layers, whose state is in variable tensors. Quantised ones are computed in float32."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import Builder, TensorType, Value, operators
+from lanewise_tflite import _options, _tensors
+from lanewise_tflite._layers import weights_at
+from lanewise_tflite._site import TANH, Converter, Site, scalar
+
+# An LSTM's inputs. Groups of four go by gate: input, forget, cell, output.
+_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES, _NORM_SCALES = 1, 5, 12, 20
+_PEEPHOLES = {0: 9, 1: 10, 3: 11}
+_PROJECTION, _PROJECTION_BIAS, _HIDDEN_STATE, _CELL_STATE = 16, 17, 18, 19
+_ONNX_GATE_ORDER = (0, 3, 1, 2)
+_NORM_EPSILON = 1e-8
+
+
+def _sequence_lstm(site: Site) -> Value:
+    options = site.options(_options.SequenceLstm)
+    if options.diagonal_recurrent_tensors:
+        raise UnsupportedError("diagonal recurrent weights are not supported")
+    x = site.real(site[0])
+    y = _lstm_over(site, options, x if options.time_major else site.transpose(x, (1, 0, 2)))
+    return y if options.time_major else site.transpose(y, (1, 0, 2))
+
+
+def _lstm(site: Site) -> Value:
+    options, first = site.options(_options.Lstm), site.vector([0])
+    if options.kernel_type:
+        raise UnsupportedError("the basic kernel is not supported")
+    y = _lstm_over(site, options, site.add(operators.Unsqueeze(), site.real(site[0]), first))
+    return site.add(operators.Squeeze(), y, first)
+
+
+def _lstm_over(site: Site, options: _options.Lstm | _options.SequenceLstm, x: Value) -> Value:
+    """`x` and the result are `(steps, batch, features)`."""
+    parameters = {
+        at: _real_parameter(site, at) for at in range(1, len(site.operator.inputs)) if site.optional(at)
+    }
+    cell = _Cell(site, options, parameters)
+    if any(parameters[at].rank != 2 for at in (_HIDDEN_STATE, _CELL_STATE)):
+        parameters[_HIDDEN_STATE] = site.reshape(
+            parameters[_HIDDEN_STATE], [-1, site.size(_RECURRENT_WEIGHTS + 3, 1)]
+        )
+        parameters[_CELL_STATE] = site.reshape(
+            parameters[_CELL_STATE], [-1, site.size(_RECURRENT_WEIGHTS + 3, 0)]
+        )
+    y, hidden, memory = cell.as_lstm(x) if cell.is_plain else cell.as_scan(x)
+    _update(site, _HIDDEN_STATE, hidden)
+    _update(site, _CELL_STATE, memory)
+    return y
+
+
+def _real_parameter(site: Site, position: int) -> Value:
+    value = weights_at(site, position)
+    return site.real(
+        site.as_element(
+            value, value.quantization or _tensors.quantization_of(site.declared(position)) or value.element
+        )
+    )
+
+
+def _update(site: Site, position: int, state: Value) -> None:
+    if not site.declared(position).is_variable:
+        raise ModelError(f"{site} keeps its state in input {position}, which is not a variable")
+    variable = site.scope.variable(site.operator.inputs[position])
+    state = site.reshape(state, variable.initial.sizes)
+    element = variable.initial.quantization
+    variable.current = (
+        site.scope.builder.add(operators.Quantize(), state, element=element) if element else state
+    )
+
+
+@dataclass
+class _Cell:
+    site: Site
+    options: _options.Lstm | _options.SequenceLstm
+    parameters: dict[int, Value]  # By their places among the inputs.
+
+    @property
+    def is_plain(self) -> bool:
+        extras = {*_PEEPHOLES.values(), _PROJECTION, *range(_NORM_SCALES, _NORM_SCALES + 4)}
+        return (
+            self.options.activation == TANH
+            and _WEIGHTS in self.parameters
+            and extras.isdisjoint(self.parameters)
+        )
+
+    def as_lstm(self, x: Value) -> Sequence[Value]:
+        site, first = self.site, self.site.vector([0])
+        weights, recurrent, bias = (
+            site.add(operators.Concat(axis=0), *(self.parameters[at + gate] for gate in _ONNX_GATE_ORDER))
+            for at in (_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES)
+        )
+        biases = site.add(operators.Concat(axis=0), bias, site.add(operators.Mul(), bias, scalar(0, bias)))
+        states = self.parameters[_HIDDEN_STATE], self.parameters[_CELL_STATE]
+        w, r, b, h, c = (
+            site.add(operators.Unsqueeze(), v, first) for v in (weights, recurrent, biases, *states)
+        )
+        op = operators.LSTM(cell_clip=self.options.cell_clip if self.options.cell_clip > 0 else None)
+        y, hidden, memory = site.add_all(op, x, w, r, b, None, h, c)
+        return site.add(operators.Squeeze(), y, site.vector([1])), hidden, memory
+
+    def as_scan(self, x: Value) -> Sequence[Value]:
+        """Coupled gates, peepholes, layer normalisation and projection, one step at a time."""
+        site, builder = self.site, Builder(self.site.name)
+        states = self.parameters[_HIDDEN_STATE], self.parameters[_CELL_STATE]
+        given = {at: v for at, v in self.parameters.items() if at not in (_HIDDEN_STATE, _CELL_STATE)}
+        inside = {at: Value(value.type) for at, value in given.items() if not value.is_constant}
+        inputs = [*(Value(state.type) for state in states), Value(TensorType(x.element, x.shape[1:]))]
+        cell = _Cell(replace(site, scope=replace(site.scope, builder=builder)), self.options, given | inside)
+        hidden, memory = cell.step(*inputs)
+        body = builder.program([*inputs, *inside.values()], [hidden, memory, hidden])
+        hidden, memory, y = site.add_all(
+            operators.Scan(body, 2, 1), *states, x, *(given[at] for at in inside)
+        )
+        return y, hidden, memory
+
+    def step(self, hidden: Value, memory: Value, x: Value) -> tuple[Value, Value]:
+        site, activation = self.site, self.options.activation
+        forget = site.add(operators.Sigmoid(), self._gate(1, x, hidden, memory))
+        if _WEIGHTS in self.parameters:
+            admit = site.add(operators.Sigmoid(), self._gate(0, x, hidden, memory))
+        else:
+            admit = site.add(operators.Sub(), scalar(1, forget), forget)
+        news = site.add(operators.Mul(), admit, site.activate(self._gate(2, x, hidden, memory), activation))
+        memory = site.add(operators.Add(), site.add(operators.Mul(), forget, memory), news)
+        memory = self._clip(memory, self.options.cell_clip)
+        release = site.add(operators.Sigmoid(), self._gate(3, x, hidden, memory))
+        hidden = site.add(operators.Mul(), release, site.activate(memory, activation))
+        if projection := self.parameters.get(_PROJECTION):
+            hidden = site.add(
+                operators.Gemm(trans_b=True), hidden, projection, self.parameters.get(_PROJECTION_BIAS)
+            )
+            hidden = self._clip(hidden, self.options.projection_clip)
+        return hidden, memory
+
+    def _gate(self, gate: int, x: Value, hidden: Value, memory: Value) -> Value:
+        site, parameters, product = self.site, self.parameters, operators.Gemm(trans_b=True)
+        total = site.add(product, x, parameters[_WEIGHTS + gate])
+        total = site.add(
+            operators.Add(), total, site.add(product, hidden, parameters[_RECURRENT_WEIGHTS + gate])
+        )
+        if peephole := parameters.get(_PEEPHOLES.get(gate, -1)):
+            total = site.add(operators.Add(), total, site.add(operators.Mul(), memory, peephole))
+        if scale := parameters.get(_NORM_SCALES + gate):
+            total = site.add(operators.LayerNormalization(epsilon=_NORM_EPSILON), total, scale)
+        return site.add(operators.Add(), total, parameters[_BIASES + gate])
+
+    def _clip(self, x: Value, bound: float) -> Value:
+        return self.site.add(operators.Clip(), x, scalar(-bound, x), scalar(bound, x)) if bound > 0 else x
+
+
+def _svdf(site: Site) -> Value:
+    """Each filter projects the input to one number, and weighs the last few of those."""
+    options, filters, steps = site.options(_options.Svdf), site.size(2, 0), site.size(2, 1)
+    x, feature_weights, time_weights, state = (_real_parameter(site, at) for at in (0, 1, 2, 4))
+    newest = site.reshape(site.add(operators.Gemm(trans_b=True), x, feature_weights), [-1, filters, 1])
+    older = site.slice(site.reshape(state, [-1, filters, steps]), 2, 1, steps)
+    history = site.add(operators.Concat(axis=2), older, newest)
+    _update(site, 4, history)
+    weighed = site.reshape(
+        site.add(operators.Mul(), history, time_weights), [-1, filters // options.rank, options.rank * steps]
+    )
+    y = site.add(operators.ReduceSum(keepdims=False), weighed, site.vector([2]))
+    if site.optional(3):
+        y = site.add(operators.Add(), y, _real_parameter(site, 3))
+    return y if np.issubdtype(site[0].dtype, np.integer) else site.activate(y, options.activation)
+
+
+CONVERTERS: dict[str, Converter] = {
+    "LSTM": _lstm,
+    "SVDF": _svdf,
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": _sequence_lstm,
+}

@@ -1,0 +1,172 @@
+"""TFLite's schema as plain, checked data that keeps no hold on the file's mapping. Numbers are slots."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from lanewise import ModelError
+from lanewise.plugin import Array, Limits, ModelFile, Shape
+from lanewise_tflite._builtins import BUILTINS
+from lanewise_tflite._options import Options
+from lanewise_tflite._plugin import recognizes
+from lanewise_tflite._sparsity import Sparsity
+from lanewise_tflite._table import BOOL, BYTE, INT, UBYTE, UINT, ULONG, Source, Table
+
+ABSENT = -1  # The index of an optional input that is left out.
+
+_T = TypeVar("_T")
+
+
+class Quantization(NamedTuple):
+    scales: Array
+    zero_points: Array
+    axis: int
+    is_affine: bool = True  # The others are blockwise and custom.
+
+    @classmethod
+    def parse(cls, table: Table | None) -> Quantization:
+        if table is None:
+            return cls(np.empty(0, np.float32), np.empty(0, np.int64), 0)
+        scales, zero_points = table.array(2, np.float32), table.array(3, np.int64)
+        return cls(scales, zero_points, table.scalar(6, INT), not table.scalar(4, UBYTE))
+
+
+class Tensor(NamedTuple):
+    name: str
+    type_code: int
+    sizes: tuple[int, ...]
+    signature: tuple[int, ...]  # The sizes, with -1 for those that may change. Empty if none may.
+    quantization: Quantization
+    is_variable: bool
+    data: tuple[int, int]  # The offset and the length of its contents in the file.
+    sparsity: Sparsity | None
+    is_external: bool
+
+    @classmethod
+    def parse(cls, table: Table, buffers: Sequence[tuple[int, int]], limits: Limits) -> Tensor:
+        name, sizes, signature = table.text(3), table.ints(0), table.ints(7)
+        limits.check("rank", max(len(sizes), len(signature)), f"tensor {name!r}")
+        if min(sizes, default=0) < 0 or math.prod(filter(None, sizes)) >= 2**56:
+            raise ModelError(f"tensor {name!r} cannot have the shape {list(sizes)}")
+        buffer, sparsity = table.scalar(2, UINT), table.table(6)
+        return cls(
+            name=name,
+            type_code=table.scalar(1, BYTE),
+            sizes=sizes,
+            signature=signature,
+            quantization=Quantization.parse(table.table(4)),
+            is_variable=table.scalar(5, BOOL, False),
+            data=pick(buffers, buffer, "buffer") if buffer else (0, 0),
+            sparsity=sparsity and Sparsity.parse(sparsity),
+            is_external=bool(table.scalar(10, UINT)),
+        )
+
+    @property
+    def shape(self) -> Shape:
+        if len(self.signature) != len(self.sizes):
+            return self.sizes
+        return tuple(
+            None if free < 0 else size for size, free in zip(self.sizes, self.signature, strict=True)
+        )
+
+
+class Operator(NamedTuple):
+    name: str  # A builtin's, such as "CONV_2D", or a custom operator's own.
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    options: Options | None
+    custom_options: bytes
+
+    @classmethod
+    def parse(cls, table: Table, names: Sequence[str]) -> Operator:
+        options = Options.parse(table.scalar(3, UBYTE), table.table(4))
+        options = options or Options.parse(-table.scalar(11, UBYTE), table.table(12))
+        name = pick(names, table.scalar(0, UINT), "operator code")
+        return cls(name, table.ints(1), table.ints(2), options, table.data(5))
+
+
+class Subgraph(NamedTuple):
+    tensors: Sequence[Tensor]
+    inputs: tuple[int, ...]
+    outputs: tuple[int, ...]
+    operators: Sequence[Operator]
+
+    @classmethod
+    def parse(
+        cls, table: Table, names: Sequence[str], buffers: Sequence[tuple[int, int]], limits: Limits
+    ) -> Subgraph:
+        limits.check("nodes", table.span(3)[1], "the graph")
+        tensors = [Tensor.parse(child, buffers, limits) for child in table.tables(0)]
+        operators = [Operator.parse(child, names) for child in table.tables(3)]
+        subgraph = cls(tensors, table.ints(1), table.ints(2), operators)
+        indices = [*subgraph.inputs, *subgraph.outputs]
+        for operator in operators:
+            indices += [*operator.outputs, *(index for index in operator.inputs if index != ABSENT)]
+        for index in indices:
+            pick(tensors, index, "tensor")
+        return subgraph
+
+
+class Signature(NamedTuple):
+    subgraph: int
+    inputs: Mapping[str, int]  # Indices of tensors.
+    outputs: Mapping[str, int]
+
+    @classmethod
+    def parse(cls, table: Table, subgraphs: Sequence[Subgraph]) -> Signature:
+        inputs, outputs = ({e.text(0): e.scalar(1, UINT) for e in table.tables(slot)} for slot in (0, 1))
+        signature = cls(table.scalar(4, UINT), inputs, outputs)
+        tensors = pick(subgraphs, signature.subgraph, "subgraph").tensors
+        for index in (*inputs.values(), *outputs.values()):
+            pick(tensors, index, "tensor")
+        return signature
+
+
+class Model(NamedTuple):
+    file: ModelFile
+    subgraphs: Sequence[Subgraph]
+    signatures: Mapping[str, Signature]
+    description: str
+
+    @classmethod
+    def parse(cls, file: ModelFile, limits: Limits) -> Model:
+        source = Source(file)
+        if not recognizes(source.data[:8]):
+            raise ModelError(f"{file} is not a TFLite model: it lacks the identifier TFL3")
+        root = source.root()
+        if (version := root.scalar(0, UINT)) != 3:
+            raise ModelError(f"{file} has version {version} of TFLite's schema, not 3")
+        names = [_operator_name(table) for table in root.tables(1)]
+        buffers = [_buffer(table) for table in root.tables(4)]
+        subgraphs = [Subgraph.parse(table, names, buffers, limits) for table in root.tables(2)]
+        if not subgraphs:
+            raise ModelError(f"{file} holds no graph")
+        signatures = {table.text(2): Signature.parse(table, subgraphs) for table in root.tables(7)}
+        return cls(file, subgraphs, signatures, root.text(3))
+
+
+def pick(items: Sequence[_T], index: int, kind: str) -> _T:
+    if not 0 <= index < len(items):
+        raise ModelError(f"the model is damaged: it refers to {kind} {index}, but has {len(items)} of them")
+    return items[index]
+
+
+def _operator_name(table: Table) -> str:
+    # Old files have only the one-byte field, and codes above 127 fit only the new one.
+    code = max(table.scalar(0, BYTE), table.scalar(3, INT))
+    name = BUILTINS.get(code, f"builtin operator {code}")
+    return table.text(1) or name if name == "CUSTOM" else name
+
+
+def _buffer(table: Table) -> tuple[int, int]:
+    """Files past 2 GB keep their buffers after the flatbuffer. Offsets 0 and 1 mean that this is not one."""
+    offset, size_bytes = table.scalar(1, ULONG), table.scalar(2, ULONG)
+    if offset <= 1:
+        return table.span(0)
+    if offset + size_bytes > table.source.file.size_bytes:
+        raise table.source.damaged(offset)
+    return offset, size_bytes

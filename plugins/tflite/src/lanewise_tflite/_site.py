@@ -1,0 +1,156 @@
+"""One TFLite operator, as the function that converts it sees it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+import numpy as np
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import Element, Op, Quantized, Value, operators
+from lanewise_tflite import _tensors
+from lanewise_tflite._options import Options
+from lanewise_tflite._schema import ABSENT, Operator, Tensor
+
+if TYPE_CHECKING:
+    from lanewise_tflite._importer import Scope
+
+Converter: TypeAlias = Callable[["Site"], Value | Sequence[Value]]
+Entry: TypeAlias = int | Value
+"""One of a list of sizes or indices: a number, or an int64 vector of one that is known only later."""
+
+# ActivationFunctionType
+NO_ACTIVATION, RELU, RELU_N1_TO_1, RELU6, TANH = range(5)
+
+_INT64 = np.dtype(np.int64)
+_OptionsT = TypeVar("_OptionsT", bound=Options)
+
+
+@dataclass(slots=True)
+class Site:
+    scope: Scope
+    operator: Operator
+    name: str
+
+    def __getitem__(self, position: int) -> Value:
+        """A required input."""
+        value = self.optional(position)
+        if value is None:
+            raise ModelError(f"{self} lacks its input {position}")
+        return value
+
+    def optional(self, position: int) -> Value | None:
+        inputs = self.operator.inputs
+        return (
+            self.scope.read(inputs[position])
+            if position < len(inputs) and inputs[position] != ABSENT
+            else None
+        )
+
+    @property
+    def inputs(self) -> list[Value]:
+        return [self[position] for position in range(len(self.operator.inputs))]
+
+    def declared(self, position: int) -> Tensor:
+        """What the file says of an input."""
+        return self.scope.subgraph.tensors[self.operator.inputs[position]]
+
+    def size(self, position: int, axis: int) -> int:
+        """An input's size along an axis that cannot change, such as its channels."""
+        shape = self[position].type.shape
+        dim = None if shape is None else shape[axis]
+        return dim if isinstance(dim, int) else self.declared(position).sizes[axis]
+
+    def ints(self, position: int) -> tuple[int, ...]:
+        """An input that has to be known before the model runs."""
+        dims = self[position].dims()
+        known = tuple(dim for dim in dims if isinstance(dim, int))
+        if len(known) < len(dims):
+            raise UnsupportedError(f"input {position} must be a constant")
+        return known
+
+    @property
+    def element(self) -> Element:
+        """The type that the file gives the first output."""
+        return _tensors.element_of(self.scope.subgraph.tensors[self.operator.outputs[0]])
+
+    def options(self, kind: type[_OptionsT]) -> _OptionsT:
+        options = self.operator.options
+        return options if isinstance(options, kind) else kind()
+
+    def add(self, op: Op, *inputs: Value | None) -> Value:
+        """A step on the way. It gives float32 for quantised inputs, unless it only moves them."""
+        return self.scope.builder.add(op, *inputs)
+
+    def add_all(self, op: Op, *inputs: Value | None) -> Sequence[Value]:
+        return self.scope.builder.add_all(op, inputs)
+
+    def result(self, op: Op, *inputs: Value | None, activation: int = NO_ACTIVATION) -> Value:
+        """The step that gives the output, quantised as the file says, and the activation fused with it."""
+        element = self.element
+        y = self.scope.builder.add(op, *inputs, element=element if isinstance(element, Quantized) else None)
+        return self.activate(y, activation)
+
+    def activate(self, x: Value, activation: int) -> Value:
+        if activation == NO_ACTIVATION:
+            return x
+        bounds = {RELU_N1_TO_1: (-1, 1), RELU6: (0, 6)}.get(activation, ())
+        if not bounds and activation not in (RELU, TANH):
+            raise UnsupportedError(f"the fused activation {activation} is not supported")
+        op = operators.Clip() if bounds else operators.Relu() if activation == RELU else operators.Tanh()
+        return self.scope.builder.add(op, x, *(scalar(bound, x) for bound in bounds), element=x.quantization)
+
+    def real(self, x: Value) -> Value:
+        return self.add(operators.Dequantize(), x) if x.quantization else x
+
+    def as_element(self, x: Value, element: Element) -> Value:
+        """The same stored integers, under another quantisation or none."""
+        return x if x.element == element else self.add(operators.Reinterpret(element), x)
+
+    def transpose(self, x: Value, perm: Sequence[int]) -> Value:
+        if x.is_constant and x.rank == len(perm):
+            return _tensors.transposed(x, perm)
+        return self.add(operators.Transpose(perm=tuple(perm)), x)
+
+    def reshape(self, x: Value, sizes: Sequence[Entry]) -> Value:
+        return self.add(operators.Reshape(allowzero=True), x, self.vector(sizes))
+
+    def slice(self, x: Value, axis: int, start: Entry, end: Entry) -> Value:
+        return self.add(operators.Slice(), x, self.vector([start]), self.vector([end]), self.vector([axis]))
+
+    def entries(self, vector: Value) -> list[Entry]:
+        wide = (
+            vector
+            if vector.is_constant or vector.dtype == _INT64
+            else self.add(operators.Cast(_INT64), vector)
+        )
+        return [
+            dim if isinstance(dim, int) else self.slice(self.reshape(wide, [-1]), 0, index, index + 1)
+            for index, dim in enumerate(vector.dims())
+        ]
+
+    def shape(self, x: Value) -> list[Entry]:
+        return [
+            dim if isinstance(dim, int) else self.add(operators.Shape(start=axis, end=axis + 1), x)
+            for axis, dim in enumerate(x.shape)
+        ]
+
+    def vector(self, entries: Sequence[Entry]) -> Value:
+        if all(isinstance(entry, int) for entry in entries):
+            return Value.of(np.array(entries, _INT64))
+        parts = [Value.of([entry], _INT64) if isinstance(entry, int) else entry for entry in entries]
+        return self.add(operators.Concat(axis=0), *parts)
+
+    def combine(self, op: Op, a: Entry, b: Entry) -> Entry:
+        """Arithmetic on entries."""
+        return self.entries(self.add(op, self.vector([a]), self.vector([b])))[0]
+
+    def __str__(self) -> str:
+        return f"{self.name!r} ({self.operator.name})"
+
+
+def scalar(number: float, like: Value) -> Value:
+    """A constant that can be an operand beside `like`."""
+    return Value.of(np.array(number).astype(like.real_dtype))
