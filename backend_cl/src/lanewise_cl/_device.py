@@ -1,0 +1,96 @@
+"""The device as one model sees it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import pyopencl as cl
+
+from lanewise import InputError
+from lanewise.plugin import Settings
+from lanewise_cl._driver import FORKED, describe, driver_errors, is_inherited, queue_of, usable_devices
+from lanewise_cl._memory import BufferFactory
+from lanewise_cl._programs import Programs
+
+_NO_DEVICE = (
+    "no OpenCL device was found; install your GPU's OpenCL driver, "
+    "or `pip install 'pyopencl[pocl]'` to run OpenCL on the CPU"
+)
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the choice of kernels and of memory depends on."""
+
+    compute_units: int
+    most_work_items: int  # In one work-group.
+    local_bytes: int  # Zero where local memory is only ordinary memory, as on Mali and on CPUs.
+    shares_memory: bool  # With the host.
+
+    @classmethod
+    def of(cls, device: cl.Device) -> Traits:
+        has_local = device.local_mem_type == cl.device_local_mem_type.LOCAL
+        return cls(
+            compute_units=device.max_compute_units,
+            most_work_items=min(device.max_work_group_size, device.max_work_item_sizes[0]),
+            local_bytes=device.local_mem_size if has_local else 0,
+            shares_memory=bool(device.host_unified_memory),
+        )
+
+
+@dataclass(frozen=True)
+class Device:
+    description: str
+    traits: Traits
+    queue: cl.CommandQueue
+    programs: Programs
+    factory: BufferFactory
+    halves: bool  # Weights and the tensors between layers are stored as float16.
+    tune: bool
+
+    def wait(self) -> None:
+        """Return once all that was launched has finished."""
+        with driver_errors("finish its work"):
+            self.queue.finish()
+
+
+def open_device(settings: Settings) -> Device | str:
+    wanted, tune = settings.options.get("device"), settings.options.get("tune", False)
+    if not isinstance(tune, bool):
+        raise InputError(f"cl's option 'tune' is True or False, not {tune!r}")
+    if is_inherited():
+        return FORKED
+    devices = usable_devices()
+    if not devices:
+        return _NO_DEVICE
+    device = _choose(devices, wanted)
+    traits = Traits.of(device)
+    return Device(
+        describe(device),
+        traits,
+        queue_of(device),
+        _programs(device),
+        _factory(device, traits.shares_memory),
+        halves=settings.precision == "float16",
+        tune=tune,
+    )
+
+
+def _choose(devices: list[cl.Device], wanted: object) -> cl.Device:
+    for index, device in enumerate(devices):
+        named = isinstance(wanted, str) and wanted.casefold() in describe(device).casefold()
+        if wanted is None or named or (type(wanted) is int and wanted == index):
+            return device
+    listing = "; ".join(f"{index}: {describe(device)}" for index, device in enumerate(devices))
+    raise InputError(f"no OpenCL device is {wanted!r}. Give a number or part of a name from these: {listing}")
+
+
+@cache
+def _programs(device: cl.Device) -> Programs:
+    return Programs(queue_of(device))
+
+
+@cache
+def _factory(device: cl.Device, shares_memory: bool) -> BufferFactory:
+    return BufferFactory(queue_of(device), shares_memory=shares_memory)

@@ -1,0 +1,164 @@
+"""Writes `finish`, the function through which a kernel stores its results.
+
+A kernel sees its output as a matrix. It hands `LANES` neighbouring results of one row to
+`FINISH(results, row, col)`, and ends its parameters with `FINISH_PARAMETERS`. Fused operators, broadcasting,
+strides and storage types are then no concern of any kernel's.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from lanewise.plugin import Array, DType, Operand
+from lanewise_cl._launch import C_TYPES, Argument, broadcast_strides, is_aligned, merge_axes
+
+_FLOAT32 = np.dtype(np.float32)
+
+_TEMPLATE = """\
+#define LANES {lanes}
+#define FINISH_PARAMETERS {parameters}
+#define FINISH_ARGUMENTS {names}
+#define FINISH(results, row, col) finish(results, row, col, FINISH_ARGUMENTS)
+INLINE void finish(const {result_type} *results, int row, int col, FINISH_PARAMETERS) {{
+    #pragma OPENCL FP_CONTRACT OFF
+    {before}
+    UNROLLED_FOR(lane, LANES) {{
+        {each_lane}
+    }}
+    {after}
+}}
+"""
+
+
+def register_type(dtype: DType) -> str:
+    """The type in which a kernel holds an element."""
+    return "float" if dtype.kind == "f" else C_TYPES[dtype]
+
+
+class Epilogue:
+    """Collects statements. Its methods take and give C expressions for one lane's value."""
+
+    RESULT = "results[lane]"
+
+    def __init__(self, sizes: Sequence[int], row_axes: int, lanes: int, result_type: str | None) -> None:
+        """The first `row_axes` of `sizes` number the rows. The others must merge into one in every operand.
+
+        Without a `result_type` the kernel computes nothing itself, and may work in place.
+        """
+        self.lanes = lanes
+        self.rows, self.cols = math.prod(sizes[:row_axes]), math.prod(sizes[row_axes:])
+        self.arguments: list[Argument] = []
+        self._sizes, self._row_axes, self._result_type = sizes, row_axes, result_type
+        self._parameters: list[str] = []
+        self._before: list[str] = []
+        self._each_lane: list[str] = []
+        self._after: list[str] = []
+
+    def scalar(self, value: float, dtype: DType = _FLOAT32) -> str:
+        """A number that is an argument, so that programs do not differ by it."""
+        name = f"scalar{len(self.arguments)}"
+        self._parameters.append(f"{register_type(dtype)} {name}")
+        self.arguments.append(np.array(value, _FLOAT32 if dtype.kind == "f" else dtype)[()])
+        return name
+
+    def table(self, array: Array) -> str:
+        """A pointer to a copy of `array`."""
+        name = f"table{len(self.arguments)}"
+        self._parameters.append(f"global const {C_TYPES[array.dtype]} *restrict {name}")
+        self.arguments.append(array)
+        return name
+
+    def let(self, c_type: str, expression: str) -> str:
+        name = f"value{len(self._each_lane)}"
+        self._each_lane.append(f"const {c_type} {name} = {expression};")
+        return name
+
+    def load(self, operand: Operand, *, present: bool | None = None) -> str:
+        """`operand`, broadcast to the output. Given `present`, one program serves with it and with zeros."""
+        stored, name = C_TYPES[operand.type.dtype], f"in{len(self.arguments)}"
+        self._declare(
+            "INPUT" if self._result_type else "TENSOR", stored, name, None if present is False else operand
+        )
+        address, step = self._locate(name, operand)
+        if step is None:
+            vector = _read(stored, self.lanes, address)
+            statement = f"vstore{self.lanes}({vector}, 0, {name}_lanes);"
+        else:
+            one = _read(stored, 1, f"{address} + lane * {step}")
+            statement = f"UNROLLED_FOR(lane, LANES) {name}_lanes[lane] = {one};"
+        self._before.append(f"{register_type(operand.type.dtype)} {name}_lanes[LANES] = {{0}};")
+        self._before.append(statement if present is None else f"if ({name}) {statement}")
+        return f"{name}_lanes[lane]"
+
+    def store(self, operand: Operand, value: str) -> None:
+        stored, name = C_TYPES[operand.type.dtype], f"out{len(self.arguments)}"
+        self._declare("TENSOR", stored, name, operand)
+        address, step = self._locate(name, operand)
+        self._before.append(f"{register_type(operand.type.dtype)} {name}_lanes[LANES];")
+        self._each_lane.append(f"{name}_lanes[lane] = {value};")
+        if step is None:
+            self._after.append(_write(stored, self.lanes, address, f"vload{self.lanes}(0, {name}_lanes)"))
+        else:
+            one = _write(stored, 1, f"{address} + lane * {step}", f"{name}_lanes[lane]")
+            self._after.append(f"UNROLLED_FOR(lane, LANES) {one}")
+
+    def text(self) -> str:
+        names = (each.split()[-1].rstrip(")") for each in self._parameters)
+        is_tensor = (each.endswith(")") for each in self._parameters)
+        return _TEMPLATE.format(
+            lanes=self.lanes,
+            parameters=", ".join(self._parameters),
+            names=", ".join(f"{n}, {n}_first" if t else n for n, t in zip(names, is_tensor, strict=True)),
+            result_type=self._result_type or "float",
+            before="\n    ".join(self._before),
+            each_lane="\n        ".join(self._each_lane),
+            after="\n    ".join(self._after),
+        )
+
+    def _declare(self, macro: str, stored: str, name: str, operand: Operand | None) -> None:
+        self._parameters.append(f"{macro}({stored}, {name})")
+        self.arguments.append(operand)
+
+    def _count(self, count: int) -> str:
+        name = f"count{len(self.arguments)}"
+        self._parameters.append(f"uint {name}")
+        self.arguments.append(count)
+        return name
+
+    def _locate(self, name: str, operand: Operand) -> tuple[str, str | None]:
+        """The address of the first lane, and the step to the next unless the lanes are an aligned vector."""
+        strides, split = broadcast_strides(operand, self._sizes), self._row_axes
+        *inner, (_, outer_stride) = rows = merge_axes(self._sizes[:split], strides[:split])
+        ((_, col_stride),) = merge_axes(self._sizes[split:], strides[split:])
+        terms, rest = [], "row"
+        for size, stride in inner:
+            divisor = self._count(size)
+            terms.append(f"{rest} % {divisor} * {self._count(stride)}")
+            rest = f"{rest} / {divisor}"
+        terms.append(f"{rest} * {self._count(outer_stride)}")
+        step: str | None
+        if self.lanes > 1 and col_stride == 1 and is_aligned(operand, self.lanes, *(s for _, s in rows)):
+            step = None
+        else:
+            step = "0" if self.lanes > 1 and col_stride == 0 else f"(int){self._count(col_stride)}"
+        # Unsigned division is the quicker, and the cast restores the sign of a backward stride.
+        return f"{name} + {name}_first + (int)({' + '.join(terms)} + col * {step or 1})", step
+
+
+def _read(stored: str, lanes: int, address: str) -> str:
+    if stored == "half":
+        return f"vloada_half{lanes}(0, {address})" if lanes > 1 else f"vload_half(0, {address})"
+    return f"*(global const {stored}{lanes} *)({address})" if lanes > 1 else f"*({address})"
+
+
+def _write(stored: str, lanes: int, address: str, value: str) -> str:
+    if stored == "half":
+        return (
+            f"vstorea_half{lanes}({value}, 0, {address});"
+            if lanes > 1
+            else f"vstore_half({value}, 0, {address});"
+        )
+    return f"*(global {stored}{lanes} *)({address}) = {value};" if lanes > 1 else f"*({address}) = {value};"

@@ -1,0 +1,47 @@
+"""Pooling over a sliding window."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from lanewise.plugin import Call, Node
+from lanewise_cl._epilogue import Epilogue
+from lanewise_cl._kernels.base import FusingKernel, lowers
+from lanewise_cl._kernels.lines import dequantization, statistics_refusal
+from lanewise_cl._kernels.sliding import Pair, Sliding, rank_refusal
+from lanewise_cl._launch import Argument, Launch, c_type
+
+
+@lowers("MaxPool", "AveragePool", "IntegerAveragePool")
+class Pooling(FusingKernel):
+    name = "pool"
+    takes_quantized = True
+
+    @classmethod
+    def refusal(cls, node: Node[Any]) -> str | None:
+        if len(node.outputs) > 1:
+            return "the indices of the maxima are not implemented"
+        return rank_refusal(node) or statistics_refusal(node)
+
+    def launches(self, call: Call) -> Iterable[Launch]:
+        op, (source,), y, x = self.node.op, self.node.inputs, self.node.output, call.inputs[0]
+        assert x is not None
+        geometry, channels = op.geometry(source), y.sizes[-1]
+        window = Sliding.of(geometry)
+        counted = (Pair(0, 0), window.input)
+        if getattr(op, "count_include_pad", False):
+            ends = map(sum, zip(geometry.input, geometry.after, strict=True))
+            counted = (Pair(-window.pad.y, -window.pad.x), Pair.of(list(ends), 1))
+        values = self.begin(call, Epilogue(y.sizes, y.rank - 1, 4 if channels % 4 == 0 else 1, "float"))
+        scale, zero_point = dequantization(source)
+        if op.name == "IntegerAveragePool":
+            scale, zero_point = 1.0, 0.0
+            values.set_stored(y, f"round({Epilogue.RESULT})")
+        else:
+            values.set_real(y, Epilogue.RESULT)
+        items = math.prod(y.sizes) // values.epilogue.lanes
+        arguments: list[Argument] = [x, scale, zero_point, window, *counted, items, channels]
+        defines = {"X": c_type(x), "IS_MAXIMUM": op.name == "MaxPool"}
+        return [Launch("pool", arguments, (items,), defines, epilogue=self.finish(call, values))]

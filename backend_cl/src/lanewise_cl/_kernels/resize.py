@@ -1,0 +1,86 @@
+"""Resize, in every mode, from the operator's tables of taps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lanewise.plugin import Array, Call, Node, Operand
+from lanewise_cl._device import Device
+from lanewise_cl._epilogue import Epilogue
+from lanewise_cl._kernels.base import FusingKernel, lowers
+from lanewise_cl._kernels.lines import dequantization, statistics_refusal
+from lanewise_cl._launch import Argument, Launch, c_type
+
+_Tables = tuple[Array, Array]  # Indices and weights, each (outputs, taps).
+
+
+@lowers("Resize")
+class Resize(FusingKernel):
+    """A launch resamples two neighbouring axes. If others change too, it takes several, through scratch."""
+
+    name = "resample"
+    takes_quantized = True
+
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        super().__init__(node, device)
+        x, y = self.node.inputs[0], self.node.output
+        self._tables = {
+            axis: (taps.indices.astype(np.int32), taps.weights.astype(np.float32))
+            for axis, taps in self.node.op.taps(*self.node.inputs).items()
+        }
+        self._first_axes: list[int] = []
+        for axis in sorted(self._tables) or [0]:
+            if axis - 1 not in self._first_axes:
+                self._first_axes.append(axis)
+        between = (y.sizes[: axis + 2] + x.sizes[axis + 2 :] for axis in self._first_axes[:-1])
+        self._between = [self.reserve(sizes, np.dtype(np.float32)) for sizes in between]
+
+    @classmethod
+    def refusal(cls, node: Node[Any]) -> str | None:
+        if node.op.coordinate_transformation_mode == "tf_crop_and_resize":
+            return "'tf_crop_and_resize' is not implemented"
+        return statistics_refusal(node)
+
+    def launches(self, call: Call) -> Iterator[Launch]:
+        x, y, dequantize = call.inputs[0], self.node.output, dequantization(self.node.inputs[0])
+        assert x is not None
+        for axis, scratch in zip(self._first_axes, self._between, strict=False):
+            epilogue = self._epilogue(scratch.sizes, axis)
+            epilogue.store(scratch.of(call), Epilogue.RESULT)
+            yield self._resample(x, dequantize, axis, epilogue)
+            x, dequantize = scratch.of(call), (1.0, 0.0)
+        values = self.begin(call, self._epilogue(y.sizes, self._first_axes[-1]))
+        values.set_real(y, Epilogue.RESULT)
+        yield self._resample(x, dequantize, self._first_axes[-1], self.finish(call, values))
+
+    @staticmethod
+    def _epilogue(sizes: tuple[int, ...], axis: int) -> Epilogue:
+        lanes = 4 if len(sizes) > axis + 2 and sizes[-1] % 4 == 0 else 1
+        return Epilogue(sizes, max(len(sizes) - 1, 0), lanes, "float")
+
+    def _resample(self, x: Operand, dequantize: tuple[float, float], axis: int, epilogue: Epilogue) -> Launch:
+        sizes = (*x.type.sizes, 1, 1)
+        down, across = (self._tables.get(at) or _unchanged(sizes[at]) for at in (axis, axis + 1))
+        (height, taps_y), (width, taps_x) = down[0].shape, across[0].shape
+        count, inner = epilogue.rows * epilogue.cols, math.prod(sizes[axis + 2 :])
+        arguments: list[Argument] = [
+            x,
+            *dequantize,
+            *down,
+            *across,
+            sizes[axis : axis + 2],
+            (height, width),
+            (taps_y, taps_x),
+        ]
+        grid = (count // epilogue.lanes,)
+        return Launch(
+            "resample", [*arguments, count, inner, epilogue.cols], grid, {"X": c_type(x)}, epilogue=epilogue
+        )
+
+
+def _unchanged(size: int) -> _Tables:
+    return np.arange(size, dtype=np.int32)[:, None], np.ones((size, 1), np.float32)

@@ -1,0 +1,17 @@
+/* Softmax of each line, or with KIND = LOGARITHM its logarithm. */
+#include "lines.h"
+
+LINE_KERNEL softmax(INPUT(X, x), const Lines lines, FINISH_PARAMETERS) {
+    local float slots[SHARING * NEIGHBOURS];
+    const Share share = share_of(lines);
+    float largest = -INFINITY, total = 0;
+    FOR_EACH(at) largest = fmax(largest, ELEMENT(at));
+    largest = across_items(MAXIMUM, largest, share, slots);
+    FOR_EACH(at) total += exp(ELEMENT(at) - largest);
+    total = across_items(SUM, total, share, slots);
+    FOR_EACH(at) {
+        const float shifted = ELEMENT(at) - largest;
+        const float result = KIND == LOGARITHM ? shifted - log(total) : exp(shifted) / total;
+        FINISH(&result, at, 0);
+    }
+}

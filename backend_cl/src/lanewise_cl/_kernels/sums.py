@@ -1,0 +1,140 @@
+"""What kernels that sum products share: their weights, and the way from sums to results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise.plugin import Call, Node, Operand, Value, Weights
+from lanewise_cl._device import Device
+from lanewise_cl._epilogue import Epilogue
+from lanewise_cl._formulas import Expressions, is_scalar
+from lanewise_cl._kernels.base import FusingKernel, Scratch
+from lanewise_cl._kernels.elementwise import copy
+from lanewise_cl._launch import Launch, transposed, view
+
+_INT32, _FLOAT32 = np.dtype(np.int32), np.dtype(np.float32)
+
+
+def operand_refusal(node: Node[Any], channel_axis: int | None) -> str | None:
+    """Why the types of (x, weights, bias) do not suit. `channel_axis` is that of the weights' columns."""
+    x, weights, bias = node.inputs[0].quantization, node.inputs[1].quantization, node.input(2)
+    if not any(value.quantization for value in (*node.present_inputs, node.output)):
+        return None if node.output.dtype.kind == "f" else "plain integers are not implemented"
+    if x is None or weights is None or x.storage.itemsize > 1 or weights.storage.itemsize > 1:
+        return "both factors must be quantised to eight bits, or neither"
+    if x.axis is not None or weights.axis not in (None, channel_axis) or np.ptp(weights.zero_point):
+        return "only the weights' scales may vary, and only by output channel"
+    if node.output.quantization and node.output.quantization.axis is not None:
+        return "the result must have one scale"
+    if bias and not (bias.is_constant and bias.quantization and bias.dtype == _INT32):
+        return "the bias must be a quantised int32 constant"
+    return None
+
+
+def zero_point(value: Value) -> int:
+    return int(np.ravel(value.quantization.zero_point)[0]) if value.quantization else 0
+
+
+class SummingKernel(FusingKernel):
+    """Its node's inputs are x, the weights and perhaps a bias. Its results are sums along the last axis."""
+
+    takes_quantized = True
+
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        super().__init__(node, device)
+        self.quantized = self.node.inputs[0].quantization is not None
+        self.sum_dtype = _INT32 if self.quantized else _FLOAT32
+        self._layout: tuple[tuple[int, ...], tuple[int, ...]] | None = None
+        self._weights: Operand | Scratch | None = None
+
+    def arrange_weights(self, sizes: Sequence[int], axes: Sequence[int]) -> None:
+        """Ask for the weights reshaped to `sizes` and then transposed: once if constant, else in each run."""
+        weights = self.node.inputs[1]
+        self._layout = (tuple(sizes), tuple(axes))
+        if weights.is_constant:
+            self.absorbed.add(1)
+        elif list(axes) != sorted(axes):
+            self._weights = self.reserve([sizes[axis] for axis in axes], weights.dtype)
+
+    def prepare(self, weights: Weights) -> None:
+        source = self.node.inputs[1]
+        if self._layout and source.is_constant:
+            sizes, axes = self._layout
+            dtype = np.dtype(np.float16) if self.device.halves and source.dtype == _FLOAT32 else source.dtype
+            self._weights = weights.packed(
+                [source],
+                f"cl {sizes} by {axes} as {dtype}",
+                lambda array: np.ascontiguousarray(array.reshape(sizes).transpose(axes), dtype),
+            )
+
+    def launches(self, call: Call) -> Iterator[Launch]:
+        x, weights = call.inputs[:2]
+        if isinstance(self._weights, Scratch):
+            assert weights is not None and self._layout is not None
+            sizes, axes = self._layout
+            yield copy(transposed(view(weights, sizes), axes), weights := self._weights.of(call))
+        elif self._weights is not None:
+            weights = self._weights
+        assert x is not None and weights is not None
+        yield from self.sum_launches(call, x, weights)
+
+    def sum_launches(self, call: Call, x: Operand, weights: Operand) -> Iterator[Launch]:
+        raise NotImplementedError
+
+    def epilogue(self, call: Call, row_axes: int, lanes: int) -> Epilogue:
+        epilogue = Epilogue(self.node.output.sizes, row_axes, lanes, "int" if self.quantized else "float")
+        values = self.begin(call, epilogue)
+        if self.quantized:
+            self._rescale(values)
+            return self.finish(call, values)
+        total = self.biased(call, values)
+        if usual := self._usual_chain(call, values, total):
+            epilogue.store(call.outputs[0], usual)
+            return epilogue
+        values.set_real(self.node.output, total)
+        return self.finish(call, values)
+
+    def biased(self, call: Call, values: Expressions) -> str:
+        epilogue, (y,) = values.epilogue, call.outputs
+        bias = call.inputs[2] if self.node.input(2) else None
+        like_a_bias = view(y, y.type.sizes[-1:], dtype=self.node.output.dtype)
+        return f"{epilogue.RESULT} + {epilogue.load(bias or like_a_bias, present=bias is not None)}"
+
+    def _rescale(self, values: Expressions) -> None:
+        x, weights = (value.quantization for value in self.node.inputs[:2])
+        epilogue, bias, y = values.epilogue, self.node.input(2), self.node.output
+        factors = np.float32(x.scale) * np.asarray(weights.scale, np.float32)
+        if y.quantization:
+            factors = factors / np.asarray(y.quantization.scale, np.float32)
+        factor = f"{epilogue.table(np.broadcast_to(factors, epilogue.cols))}[col + lane]"
+        scaled = f"(float)({epilogue.RESULT} + {values.stored(bias) if bias else 0}) * {factor}"
+        (values.set_steps if y.quantization else values.set_stored)(y, scaled)
+
+    def _usual_chain(self, call: Call, values: Expressions, total: str) -> str | None:
+        """The result, if the links are at most a residual and a clamp. All such chains share a program."""
+        links, residual, bounds = list(self.links), None, [-np.inf, np.inf]
+        if any(value.element != _FLOAT32 for value in (self.node.output, *(link.output for link in links))):
+            return None
+        if links and links[0].op.name == "Add":
+            others = [value for value in links.pop(0).inputs if value is not self.node.output]
+            if not others or others[0].element != _FLOAT32 or is_scalar(others[0]):
+                return None
+            residual = call.inputs[self.whole.inputs.index(others[0], len(self.node.inputs))]
+        if links and links[0].op.name == "Relu":
+            bounds[0] = 0
+        elif links and links[0].op.name == "Clip":
+            for index, bound in enumerate(links[0].inputs[1:]):
+                if bound and not (bound.is_constant and bound.element == _FLOAT32):
+                    return None
+                bounds[index] = bound.array().item() if bound else bounds[index]
+        elif links:
+            return None
+        if len(links) > 1:
+            return None
+        epilogue = values.epilogue
+        added = epilogue.load(residual or call.outputs[0], present=residual is not None)
+        total = epilogue.let("float", f"{total} + {added}")
+        return values.clipped(total, [epilogue.scalar(bound) for bound in bounds], _FLOAT32)

@@ -1,0 +1,122 @@
+"""Chooses a product's tiling: by measuring if asked to, by what was measured before, or by an estimate."""
+
+from __future__ import annotations
+
+import json
+import math
+import time
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from lanewise import BackendError
+from lanewise.plugin import Operand, Place, TensorType, dense_strides
+from lanewise_cl import _cache
+from lanewise_cl._device import Device
+from lanewise_cl._epilogue import Epilogue
+from lanewise_cl._kernels.elementwise import fill
+from lanewise_cl._kernels.product import Factors, Gather, Product, Tiling, product_launches
+from lanewise_cl._kernels.tilings import candidates, likeliest
+from lanewise_cl._memory import Buffer
+from lanewise_cl._task import LaunchTask
+
+_FORMAT = 1
+_FLOAT32 = np.dtype(np.float32)
+_BURST_SECONDS = 1e-3  # Long enough to drown the cost of waiting.
+_MOST_REPEATS = 32
+
+
+def choose_tiling(product: Product, device: Device) -> Tiling:
+    file = f"{device.programs.identity}.tuning.json"
+    key, choices = _key(product), candidates(product, device.traits)
+    if (known := _recall(file).get(key)) is not None:
+        for tiling in choices:
+            if _spelt(tiling) == known:
+                return tiling
+    if not (device.tune and product.depth):
+        return likeliest(product, device.traits)
+    timer = Timer(product, device)
+    best = min(choices, key=timer.seconds)
+    results = {**_stored(file), key: _spelt(best)}  # Another process may have added some.
+    _recall(file).update(results)
+    _cache.write(file, json.dumps({"format": _FORMAT, "tilings": results}, indent=1).encode())
+    return best
+
+
+def _key(product: Product) -> str:
+    sizes = (product.batch, product.rows, product.cols, product.depth, product.channels)
+    return f"{product.gather.name.lower()} {'x'.join(map(str, sizes))}"
+
+
+def _spelt(tiling: Tiling) -> str:
+    return " ".join(map(str, (*tiling.tile, tiling.parts)))
+
+
+def _stored(file: str) -> dict[str, object]:
+    """An entry counts only if it names one of today's candidates, so no file can launch anything else."""
+    try:
+        contents = json.loads(_cache.read(file) or b"")
+        return dict(contents["tilings"]) if contents["format"] == _FORMAT else {}
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return {}
+
+
+def _recall(file: str) -> dict[str, object]:
+    return _recalled(str(_cache.folder()), file)
+
+
+@cache
+def _recalled(folder: str, file: str) -> dict[str, object]:
+    return _stored(file)
+
+
+class Timer:
+    """Times tilings of one product on zeros, in memory of its own."""
+
+    def __init__(self, product: Product, device: Device) -> None:
+        self._product, self._device = product, device
+        self._blocks: list[Buffer] = []
+        window, step, batch = product.window, product.batch_step, product.batch
+        x_stride = product.channels * (batch if step.col else 1)
+        images = product.rows // math.prod(window.output)
+        pixels = product.rows if product.gather == Gather.MATRIX else images * math.prod(window.input)
+        x = self._zeros([pixels * x_stride + step.x * (batch - 1)])
+        weights = self._zeros([product.depth * product.cols + step.w * (batch - 1)])
+        self._factors = Factors(x, weights, x_stride)
+        self._y = self._zeros([product.rows + step.row * (batch - 1), product.cols + step.col * (batch - 1)])
+
+    def seconds(self, tiling: Tiling) -> float:
+        kept = len(self._blocks)
+        try:
+            task = self._task(tiling)
+            self._burst(task, 1)  # Drivers finish compiling at the first launch.
+            repeats = min(math.ceil(_BURST_SECONDS / self._burst(task, 1)), _MOST_REPEATS)
+            return min(self._burst(task, repeats) for _ in range(2))
+        except BackendError:  # Such as a group with more registers than the device has.
+            return math.inf
+        finally:
+            del self._blocks[kept:]
+
+    def _task(self, tiling: Tiling) -> LaunchTask:
+        y = self._y
+        epilogue = Epilogue(y.type.sizes, 1, self._product.lanes, "float")
+        epilogue.store(y, Epilogue.RESULT)
+        partial = self._zeros([tiling.parts, *y.type.sizes]) if tiling.parts > 1 else None
+        return LaunchTask(
+            list(product_launches(self._product, tiling, self._factors, epilogue, partial)), self._device
+        )
+
+    def _burst(self, task: LaunchTask, repeats: int) -> float:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            task(self._blocks)
+        self._device.wait()
+        return (time.perf_counter() - start) / repeats
+
+    def _zeros(self, sizes: Sequence[int]) -> Operand:
+        factory, type = self._device.factory, TensorType(_FLOAT32, tuple(sizes))
+        operand = Operand(type, factory, Place(len(self._blocks), 0, dense_strides(type.sizes)))
+        self._blocks.append(factory.manager.acquire(type.size_bytes))
+        self._burst(LaunchTask([fill(operand, 0)], self._device), 1)
+        return operand
