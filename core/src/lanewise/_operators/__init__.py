@@ -18,10 +18,12 @@ if TYPE_CHECKING:
     from lanewise._operators.fused import *  # noqa: F403
     from lanewise._operators.geometry import *  # noqa: F403
     from lanewise._operators.indexing import *  # noqa: F403
+    from lanewise._operators.integer import *  # noqa: F403
     from lanewise._operators.matrix import *  # noqa: F403
     from lanewise._operators.movement import *  # noqa: F403
     from lanewise._operators.normalize import *  # noqa: F403
     from lanewise._operators.pooling import *  # noqa: F403
+    from lanewise._operators.quantize import *  # noqa: F403
     from lanewise._operators.random import *  # noqa: F403
     from lanewise._operators.recurrent import *  # noqa: F403
     from lanewise._operators.reduce import *  # noqa: F403

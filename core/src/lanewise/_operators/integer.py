@@ -1,0 +1,185 @@
+"""Products and pooling on 8-bit integers, beyond what ordinary operators do on quantised types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lanewise import _operators as operators
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
+from lanewise._ir.types import DType, Element, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.convolution import Conv
+from lanewise._operators.matrix import MatMul
+from lanewise._operators.pooling import AveragePool
+from lanewise._operators.quantize import Dequantize, is_single
+
+_FLOAT32, _INT32 = np.dtype(np.float32), np.dtype(np.int32)
+OpT = TypeVar("OpT", bound=Op)
+
+
+def recast(op: Op, kind: type[OpT], **changes: Any) -> OpT:
+    """An operator of another `kind`, with the attributes that it has in common with `op`."""
+    shared = {field.name: getattr(op, field.name) for field in fields(kind) if hasattr(op, field.name)}
+    return kind(**shared | changes)
+
+
+def _expect_bytes(data: DType, zero_point: DType | None) -> None:
+    if data not in (np.int8, np.uint8):
+        raise ModelError(f"it takes int8 or uint8, not {data}")
+    if zero_point is not None and zero_point != data:
+        raise ModelError(f"the zero point of {data} data cannot be {zero_point}")
+
+
+def _expect_per_channel(w: Value, *parameters: Value | None) -> None:
+    for parameter in parameters:
+        if parameter and not is_single(parameter):
+            checks.expect_shape("the weights' scale and zero point", parameter, w.shape[:1])
+
+
+def _expect_per_line(matrix: Value, summed: int, *parameters: Value | None) -> None:
+    """Parameters go by row or by column, but never vary along the axis that is summed, -1 or -2."""
+    for parameter in parameters:
+        if parameter and not is_single(parameter):
+            lines = checks.replace_dim(matrix.shape, max(matrix.rank + summed, 0), 1)
+            is_row_vector = summed == -1 and parameter.rank == 1
+            checks.expect_broadcasts_to(
+                "a scale or zero point", parameter, lines[:-1] if is_row_vector else lines
+            )
+
+
+class _Summed(Op, register=False):
+    def infer_dtypes(self, x: DType, w: DType, *zero_points: DType | None) -> Sequence[DType]:
+        x_zero_point, w_zero_point = (*zero_points, None, None)[:2]
+        _expect_bytes(x, x_zero_point)
+        _expect_bytes(w, w_zero_point)
+        return [_INT32]
+
+
+class MatMulInteger(_Summed, MatMul):
+    """`(a - a_zero_point) @ (b - b_zero_point)` in int32. Zero points may go by a's row and b's column."""
+
+    def infer_shapes(
+        self, a: Value, b: Value, a_zero_point: Value | None = None, b_zero_point: Value | None = None
+    ) -> Sequence[Shape]:
+        _expect_per_line(a, -1, a_zero_point)
+        _expect_per_line(b, -2, b_zero_point)
+        return super().infer_shapes(a, b)
+
+
+class ConvInteger(_Summed, Conv):
+    """Conv of `x - x_zero_point` and `w - w_zero_point` in int32. The latter may go by output channel."""
+
+    def infer_shapes(
+        self, x: Value, w: Value, x_zero_point: Value | None = None, w_zero_point: Value | None = None
+    ) -> Sequence[Shape]:
+        checks.expect_single(x_zero_point=x_zero_point)
+        _expect_per_channel(w, w_zero_point)
+        return super().infer_shapes(x, w)
+
+
+class _QLinear(Op, register=False):
+    """Takes data, scale and zero point for each factor, then the result's scale and zero point."""
+
+    def infer_dtypes(self, *dtypes: Any) -> Sequence[DType]:
+        _expect_bytes(dtypes[0], dtypes[2])
+        _expect_bytes(dtypes[3], dtypes[5])
+        _expect_bytes(dtypes[7], None)
+        return [dtypes[7]]
+
+    def flops(self, node: Node[Any]) -> int:
+        return super().flops(Node(self, (node.inputs[0], node.inputs[3]), node.outputs))
+
+
+class QLinearMatMul(_QLinear, MatMul):
+    """MatMul of quantised matrices whose scales and zero points are inputs."""
+
+    def infer_shapes(  # type: ignore[override]
+        self, a: Value, a_scale: Value, a_zero_point: Value, b: Value, b_scale: Value, b_zero_point: Value,
+        y_scale: Value, y_zero_point: Value,
+    ) -> Sequence[Shape]:  # fmt: skip
+        _expect_per_line(a, -1, a_scale, a_zero_point)
+        _expect_per_line(b, -2, b_scale, b_zero_point)
+        checks.expect_single(y_scale=y_scale, y_zero_point=y_zero_point)
+        return super().infer_shapes(a, b)
+
+
+class QLinearConv(_QLinear, Conv):
+    """Conv of quantised tensors whose scales and zero points are inputs. The bias is added to the sums."""
+
+    def infer_shapes(  # type: ignore[override]
+        self, x: Value, x_scale: Value, x_zero_point: Value, w: Value, w_scale: Value, w_zero_point: Value,
+        y_scale: Value, y_zero_point: Value, b: Value | None = None,
+    ) -> Sequence[Shape]:  # fmt: skip
+        checks.expect_single(
+            x_scale=x_scale, x_zero_point=x_zero_point, y_scale=y_scale, y_zero_point=y_zero_point
+        )
+        _expect_per_channel(w, w_scale, w_zero_point)
+        if b and b.dtype != _INT32:
+            raise ModelError(f"the bias must be int32, not {b.dtype}")
+        return super().infer_shapes(x, w, b)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dynamic(Op, register=False):
+    """Quantises float32 `x` to 8 bits over its own range, multiplies exactly, and gives float32.
+
+    The weights are quantised, with one scale or one for each output channel. The bias is float32.
+    """
+
+    per_row: bool = False  # A range for each row of a matrix, or for each image, rather than one in all.
+    symmetric: bool = False  # -127 to 127 about zero, rather than 0 to 255 with a zero point.
+
+    def infer_dtypes(self, *dtypes: Any) -> Sequence[DType]:
+        return [checks.float_type(*dtypes)]
+
+    @staticmethod
+    def _check(x: Value, w: Value, channel_axis: int) -> None:
+        weights = w.quantization
+        if x.element != _FLOAT32 or weights is None or w.dtype.itemsize != 1:
+            raise ModelError("it takes float32 data and 8-bit quantised weights")
+        if weights.axis not in (None, channel_axis):
+            raise ModelError(f"the weights' scales must lie along axis {channel_axis}, not {weights.axis}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DynamicMatMul(Dynamic, MatMul):
+    """`x[..., depth] @ w[depth, columns] + bias[columns]`."""
+
+    def infer_shapes(self, x: Value, w: Value, bias: Value | None = None) -> Sequence[Shape]:
+        self._check(x, w, 1)
+        checks.expect_shape("the bias", bias, checks.expect_rank("the weights", w, 2)[1:])
+        return super().infer_shapes(x, w)
+
+    def expand(self, builder: Builder, x: Value, w: Value, bias: Value | None = None) -> Sequence[Value]:
+        product = builder.add(MatMul(), x, builder.add(Dequantize(), w))
+        return [builder.add(operators.Add(), product, bias) if bias else product]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DynamicConv(Dynamic, Conv):
+    """Conv of float32 data, quantised as the model runs, with quantised weights."""
+
+    def infer_shapes(self, x: Value, w: Value, b: Value | None = None) -> Sequence[Shape]:
+        self._check(x, w, 0)
+        return super().infer_shapes(x, w, b)
+
+    def expand(self, builder: Builder, x: Value, w: Value, b: Value | None = None) -> Sequence[Value]:
+        return [builder.add(recast(self, Conv), x, builder.add(Dequantize(), w), b)]
+
+
+class IntegerAveragePool(AveragePool):
+    """TFLite's quantised pooling: the mean of the stored integers, with halves rounded away from zero."""
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        x = inputs[0]
+        if x is None or x.quantization is None or x.quantization.axis is not None:
+            raise ModelError("it takes a quantised tensor with one scale")
+        return [x.element]

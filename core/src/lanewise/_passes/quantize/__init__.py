@@ -1,0 +1,36 @@
+"""Brings every spelling of a quantised graph to one: ordinary operators on quantised types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from lanewise import _operators as operators
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node
+from lanewise._ir.value import Value
+from lanewise._passes.quantize import dynamic, linear, movement, products, tables
+
+RULES = (*linear.RULES, *products.RULES, *dynamic.RULES, *tables.RULES, *movement.RULES)
+
+_ONLY_QUANTIZED = {"Quantize", "Dequantize", "Reinterpret", "QuantizedLookup", "IntegerAveragePool"}
+
+
+def in_float(builder: Builder, node: Node[Any]) -> Sequence[Value] | None:
+    """A quantised `node` as Dequantize, the float operator and Quantize, for backends that lack it.
+
+    None if the node has no quantised operand, or if floats would not give its exact sums.
+    """
+    op = node.op
+    if not any(value.quantization for value in (*node.present_inputs, *node.outputs)):
+        return None
+    if op.name in _ONLY_QUANTIZED or op.name.startswith("Dynamic") or op.bodies():
+        return None
+    if op.name in products.NAMES and products.has_quantized_factors(node):
+        return None
+    inputs = [builder.add(operators.Dequantize(), v) if v and v.quantization else v for v in node.inputs]
+    results = builder.add_all(op, inputs, count=len(node.outputs))
+    return [
+        builder.add(operators.Quantize(), new, element=old.element) if old.quantization else new
+        for new, old in zip(results, node.outputs, strict=True)
+    ]
