@@ -25,8 +25,8 @@ def clip(op: Op, x: Array, low: Array | None = None, high: Array | None = None) 
 
 
 def logistic(x: Array) -> Array:
-    small: Array = np.exp(-np.abs(x))  # Never overflows.
-    return np.where(x < 0, small, 1) / (1 + small)
+    small = np.exp(-np.abs(x))  # Never overflows.
+    return np.asarray(np.where(x < 0, small, 1) / (1 + small))
 
 
 @implements("Sigmoid")
@@ -76,3 +76,33 @@ def gelu(op: ops.Gelu, x: Array) -> Array:
 @implements("Elu")
 def elu(op: ops.Elu, x: Array) -> Array:
     return np.where(x < 0, op.alpha * np.expm1(x), x)
+
+
+@implements("Selu")
+def selu(op: ops.Selu, x: Array) -> Array:
+    return op.gamma * np.where(x < 0, op.alpha * np.expm1(x), x)
+
+
+@implements("Celu")
+def celu(op: ops.Celu, x: Array) -> Array:
+    return np.asarray(np.maximum(x, 0) + np.minimum(op.alpha * np.expm1(x / op.alpha), 0))
+
+
+@implements("ThresholdedRelu")
+def thresholded_relu(op: ops.ThresholdedRelu, x: Array) -> Array:
+    return np.where(x > op.alpha, x, 0)
+
+
+@implements("Shrink")
+def shrink(op: ops.Shrink, x: Array) -> Array:
+    return np.where(x < -op.lambd, x + op.bias, np.where(x > op.lambd, x - op.bias, 0))
+
+
+@implements("Softsign")
+def softsign(op: Op, x: Array) -> Array:
+    return np.asarray(x / (1 + np.abs(x)))
+
+
+@implements("Mish")
+def mish(op: Op, x: Array) -> Array:
+    return np.asarray(x * np.tanh(np.logaddexp(x, 0)))

@@ -77,3 +77,20 @@ def _visible(op: ops.Attention, queries: int, keys: int, past: int, lengths: Arr
     if op.right_window_size >= 0:
         visible = visible & (key - position <= op.right_window_size)
     return visible
+
+
+@implements("RotaryEmbedding")
+def rotary_embedding(
+    op: ops.RotaryEmbedding, x: Array, cos: Array, sin: Array, positions: Array | None = None
+) -> Array:
+    if positions is not None:
+        in_range(positions, 0, len(cos) - 1, "position")
+        cos, sin = cos[positions], sin[positions]
+    cos, sin, pairs = cos[:, None], sin[:, None], cos.shape[-1]
+    first = (..., slice(0, 2 * pairs, 2) if op.interleaved else slice(0, pairs))
+    second = (..., slice(1, 2 * pairs, 2) if op.interleaved else slice(pairs, 2 * pairs))
+    heads = split_heads(x, op.num_heads)
+    y = heads.copy()
+    y[first] = cos * heads[first] - sin * heads[second]
+    y[second] = sin * heads[first] + cos * heads[second]
+    return y if x.ndim == 4 else join_heads(y)

@@ -107,3 +107,18 @@ def _power_of_two(op: ops.Cast, x: Array) -> Array:
     rounds_up = {"up": fraction > 0.5, "down": False, "nearest": fraction >= 0.75}[op.round_mode]
     fits = (magnitude >= 2.0**-127) & (magnitude <= 2.0**127)
     return np.where(fits, np.ldexp(0.5, exponent + rounds_up), np.nan)
+
+
+@implements("BitShift")
+def bit_shift(op: ops.BitShift, a: Array, b: Array) -> Array:
+    return a << b if op.direction == "LEFT" else a >> b
+
+
+@implements("BitCast", widens=False)
+def bit_cast(op: ops.BitCast, x: Array) -> Array:
+    return x.view(np.uint8) != 0 if op.to.kind == "b" else x.view(op.to)
+
+
+@implements("IsInf")
+def is_inf(op: ops.IsInf, x: Array) -> Array:
+    return (np.isneginf(x) & op.detect_negative) | (np.isposinf(x) & op.detect_positive)

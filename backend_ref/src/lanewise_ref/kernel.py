@@ -14,6 +14,7 @@ from lanewise_ref import (  # noqa: F401  Importing a family registers its funct
     activation,
     attention,
     convolution,
+    detection,
     elementwise,
     indexing,
     matrix,
@@ -25,6 +26,9 @@ from lanewise_ref import (  # noqa: F401  Importing a family registers its funct
     recurrent,
     reduce,
     resize,
+    sampling,
+    selection,
+    spectral,
 )
 from lanewise_ref.registry import FUNCTIONS, evaluate
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from lanewise.plugin import Array, Op
@@ -23,3 +25,18 @@ def gemm(op: ops.Gemm, a: Array, b: Array, c: Array | None = None) -> Array:
 
 def _scaled(x: Array, factor: float) -> Array:
     return x if factor == 1 else x * factor  # Integers stay exact where they can.
+
+
+@implements("Einsum")
+def einsum(op: ops.Einsum, *inputs: Array) -> Array:
+    terms, result = op.labels([x.ndim for x in inputs])
+    numbers = {label: number for number, label in enumerate(sorted(set("".join(terms))))}
+    arguments: list[Any] = []
+    for x, term in zip(inputs, terms, strict=True):
+        arguments += [x, [numbers[label] for label in term]]
+    return np.asarray(np.einsum(*arguments, [numbers[label] for label in result], optimize=len(inputs) > 1))
+
+
+@implements("Det")
+def det(op: Op, x: Array) -> Array:
+    return np.asarray(np.linalg.det(x))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,8 +15,8 @@ from lanewise_ref.window import channels_first, own_layout, per_channel
 
 
 def softmax_along(x: Array, axis: int) -> Array:
-    powers: Array = np.exp(x - largest(x, (axis,)))
-    return powers / total(powers, (axis,)).astype(x.dtype)
+    powers = np.exp(x - largest(x, (axis,)))
+    return np.asarray(powers / total(powers, (axis,)).astype(x.dtype))
 
 
 @implements("Softmax")
@@ -69,3 +70,39 @@ def rms_normalization(op: ops.RMSNormalization, x: Array, scale: Array) -> Array
 def instance_normalization(op: ops.InstanceNormalization, x: Array, scale: Array, bias: Array) -> Array:
     standard, _, _ = standardize(channels_first(op, x), tuple(range(2, x.ndim)), op.epsilon)
     return own_layout(op, standard * per_channel(scale, x.ndim) + per_channel(bias, x.ndim))
+
+
+@implements("GroupNormalization")
+def group_normalization(op: ops.GroupNormalization, x: Array, scale: Array, bias: Array) -> Array:
+    x = channels_first(op, x)
+    groups = x.reshape(len(x), op.num_groups, math.prod(x.shape[1:]) // op.num_groups)
+    standard = standardize(groups, (2,), op.epsilon)[0].reshape(x.shape)
+    return own_layout(op, standard * per_channel(scale, x.ndim) + per_channel(bias, x.ndim))
+
+
+@implements("TrainingBatchNormalization")
+def training_batch_normalization(
+    op: ops.TrainingBatchNormalization, x: Array, scale: Array, bias: Array, *running: Array
+) -> Iterator[Array]:
+    axes = (0, *range(2, x.ndim))
+    standard, centre, _ = standardize(x, axes, op.epsilon)
+    yield standard * per_channel(scale, x.ndim) + per_channel(bias, x.ndim)
+    for old, new in zip(running, (centre, mean(np.square(x - centre), axes)), strict=True):
+        yield old * op.momentum + new.ravel() * (1 - op.momentum)
+
+
+@implements("LRN")
+def local_response_normalization(op: ops.LRN, x: Array) -> Array:
+    x = channels_first(op, x)
+    squares, sums = x * x, np.empty_like(x)
+    for channel in range(x.shape[1]):
+        sums[:, channel] = squares[:, max(channel - (op.size - 1) // 2, 0) : channel + op.size // 2 + 1].sum(
+            1
+        )
+    return own_layout(op, x / (op.bias + op.alpha / op.size * sums) ** op.beta)
+
+
+@implements("LpNormalization")
+def lp_normalization(op: ops.LpNormalization, x: Array) -> Array:
+    norm = total(np.abs(x, dtype=np.float64) ** op.p, (op.axis,)) ** (1 / op.p)
+    return x / np.where(norm == 0, 1, norm)

@@ -10,8 +10,9 @@ import numpy as np
 
 from lanewise.plugin import Array, Geometry
 from lanewise.plugin import operators as ops
-from lanewise_ref.reduce import lowest, mean
-from lanewise_ref.registry import implements, values
+from lanewise_ref.indexing import in_range
+from lanewise_ref.reduce import lowest, mean, total
+from lanewise_ref.registry import implements, result_sizes, values
 from lanewise_ref.window import channels_first, own_layout, taps
 
 
@@ -69,3 +70,21 @@ def global_average_pool(op: ops.GlobalPool, x: Array) -> Array:
 @implements("GlobalMaxPool")
 def global_max_pool(op: ops.GlobalPool, x: Array) -> Array:
     return np.asarray(x.max(op.spatial_axes(x.ndim), keepdims=True, initial=-np.inf))
+
+
+@implements("LpPool")
+def lp_pool(op: ops.LpPool, x: Array) -> Array:
+    powers = np.abs(channels_first(op, x), dtype=np.float64) ** op.p
+    return own_layout(op, window_sums(op.geometry(*values(x)), powers) ** (1 / op.p))
+
+
+@implements("GlobalLpPool")
+def global_lp_pool(op: ops.GlobalLpPool, x: Array) -> Array:
+    return total(np.abs(x, dtype=np.float64) ** op.p, op.spatial_axes(x.ndim)) ** (1 / op.p)
+
+
+@implements("MaxUnpool", widens=False)
+def max_unpool(op: ops.MaxUnpool, x: Array, indices: Array, output_shape: Array | None = None) -> Array:
+    y = np.zeros(result_sizes(op, x, indices, output_shape), x.dtype)
+    y.reshape(-1)[in_range(indices, 0, y.size - 1, "index")] = x
+    return y

@@ -11,9 +11,13 @@ from lanewise._ir.op import REGISTRY, Op
 
 if TYPE_CHECKING:
     from lanewise._operators.activation import *  # noqa: F403
+    from lanewise._operators.algebra import *  # noqa: F403
     from lanewise._operators.attention import *  # noqa: F403
+    from lanewise._operators.bits import *  # noqa: F403
+    from lanewise._operators.blocks import *  # noqa: F403
     from lanewise._operators.control import *  # noqa: F403
     from lanewise._operators.convolution import *  # noqa: F403
+    from lanewise._operators.detection import *  # noqa: F403
     from lanewise._operators.elementwise import *  # noqa: F403
     from lanewise._operators.fused import *  # noqa: F403
     from lanewise._operators.geometry import *  # noqa: F403
@@ -25,10 +29,16 @@ if TYPE_CHECKING:
     from lanewise._operators.pooling import *  # noqa: F403
     from lanewise._operators.quantize import *  # noqa: F403
     from lanewise._operators.random import *  # noqa: F403
+    from lanewise._operators.rare_activation import *  # noqa: F403
+    from lanewise._operators.rare_normalize import *  # noqa: F403
+    from lanewise._operators.rare_pooling import *  # noqa: F403
     from lanewise._operators.recurrent import *  # noqa: F403
     from lanewise._operators.reduce import *  # noqa: F403
     from lanewise._operators.resize import *  # noqa: F403
+    from lanewise._operators.sampling import *  # noqa: F403
+    from lanewise._operators.selection import *  # noqa: F403
     from lanewise._operators.shape import *  # noqa: F403
+    from lanewise._operators.spectral import *  # noqa: F403
     from lanewise._operators.structural import *  # noqa: F403
 
 # Searched first, so that an ordinary network never pays for the rare families.

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lanewise import _operators as operators
 from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
 from lanewise._ir.op import Op
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
-from lanewise._operators.checks import BOOL
+from lanewise._operators.checks import BOOL, FLOAT32, INT64
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,86 @@ class Attention(Op):
             (batch, heads, queries, keys),
         ]
 
+    def expand(
+        self,
+        builder: Builder,
+        q: Value,
+        k: Value,
+        v: Value,
+        attn_mask: Value | None = None,
+        past_key: Value | None = None,
+        past_value: Value | None = None,
+        nonpad_kv_seqlen: Value | None = None,
+    ) -> Sequence[Value] | None:
+        _, heads, _, depth = _by_head("q", q, self.q_num_heads)
+        _, shared, keys, _ = self.infer_shapes(q, k, v, attn_mask, past_key, past_value)[1]
+        if not (isinstance(heads, int) and isinstance(shared, int) and isinstance(depth, int)):
+            return None
+        is_short = attn_mask and attn_mask.shape[-1] != 1 and checks.differ(attn_mask.shape[-1], keys)
+        if (
+            nonpad_kv_seqlen
+            or is_short
+            or 0 in q.shape + v.shape
+            or {q.real_dtype, v.real_dtype} != {FLOAT32}
+        ):
+            return None
+        add, is_joined = builder.add, q.rank == 3
+        if is_joined:
+            q, k, v = _split_heads(builder, q, heads), *(_split_heads(builder, x, shared) for x in (k, v))
+        if past_key and past_value:
+            k, v = add(operators.Concat(2), past_key, k), add(operators.Concat(2), past_value, v)
+        owners = Value.of([head * shared // heads for head in range(heads)], INT64)
+        all_k, all_v = (x if heads == shared else add(operators.Gather(1), x, owners) for x in (k, v))
+
+        products = add(operators.MatMul(), q, add(operators.Transpose((0, 1, 3, 2)), all_k))
+        scaled = capped = add(
+            operators.Mul(), products, _real(depth**-0.5 if self.scale is None else self.scale)
+        )
+        if self.softcap > 0:
+            bounded = add(operators.Tanh(), add(operators.Div(), scaled, _real(self.softcap)))
+            capped = add(operators.Mul(), bounded, _real(self.softcap))
+        masked = capped
+        for mask in self._masks(builder, capped, attn_mask, past_key):
+            hidden = _real(-math.inf)
+            bias = (
+                add(operators.Where(), mask, _real(0), hidden)
+                if mask.dtype == BOOL
+                else add(operators.Cast(FLOAT32), mask)
+            )
+            masked = add(operators.Add(), masked, bias)
+        weights = add(operators.Softmax(), masked)
+        if masked is not capped:
+            peak = add(operators.ReduceMax(), masked, Value.of([-1], INT64))
+            weights = add(
+                operators.Where(), add(operators.Equal(), peak, _real(-math.inf)), _real(0), weights
+            )
+        y = add(operators.MatMul(), weights, all_v)
+        if is_joined:
+            y = add(
+                operators.Reshape(), add(operators.Transpose((0, 2, 1, 3)), y), Value.of([0, 0, -1], INT64)
+            )
+        return [y, k, v, (scaled, capped, masked, weights)[self.qk_matmul_output_mode]]
+
+    def _masks(
+        self, builder: Builder, scores: Value, given: Value | None, past_key: Value | None
+    ) -> list[Value]:
+        """The mask that is given, and one for each bound on how far a key may lie from its query."""
+        from lanewise._operators.selection import positions
+
+        add, masks = builder.add, [given] if given else []
+        reach = 0 if self.is_causal else self.right_window_size
+        if reach < 0 and self.left_window_size < 0:
+            return masks
+        query = add(operators.Unsqueeze(), positions(builder, scores, 2), Value.of([1], INT64))
+        if past_key:
+            query = add(operators.Add(), query, add(operators.Shape(2, 3), past_key))
+        ahead = add(operators.Sub(), positions(builder, scores, 3), query)
+        if reach >= 0:
+            masks.append(add(operators.LessOrEqual(), ahead, Value.of(reach, INT64)))
+        if self.left_window_size >= 0:
+            masks.append(add(operators.GreaterOrEqual(), ahead, Value.of(-self.left_window_size, INT64)))
+        return masks
+
     def flops(self, node: Node[Any]) -> int:
         q, k, past = node.inputs[0], node.inputs[1], node.input(4)
         keys = int(k.sizes[-2]) + (past.sizes[2] if past else 0)
@@ -122,5 +204,52 @@ def _by_head(name: str, x: Value, heads: int | None) -> Shape:
             x.shape, 1, checks.merge(f"the stated and actual heads of {name}", heads, x.shape[1])
         )
     if heads is None or heads < 1:
-        raise ModelError("inputs of rank 3 need a positive q_num_heads and kv_num_heads")
+        raise ModelError(f"{name} has rank 3, so it needs a positive number of heads, not {heads}")
     return x.shape[0], heads, x.shape[1], checks.divide(f"the last axis of {name}", x.shape[2], heads)
+
+
+def _real(number: float) -> Value:
+    return Value.of(number, FLOAT32)
+
+
+def _split_heads(builder: Builder, x: Value, heads: int) -> Value:
+    cut = builder.add(operators.Reshape(), x, Value.of([0, 0, heads, -1], INT64))
+    return builder.add(operators.Transpose((0, 2, 1, 3)), cut)
+
+
+@dataclass(frozen=True)
+class RotaryEmbedding(Op):
+    """Turns pairs of the first `rotary_embedding_dim` features of each head, by default all, by an angle.
+
+    `x` is laid out as for Attention. The caches hold each angle's cosine and sine: `(batch, length, pairs)`,
+    or `(positions, pairs)` with `position_ids`. A pair is two neighbours if `interleaved`, and otherwise
+    has a feature from each half.
+    """
+
+    interleaved: bool = False
+    rotary_embedding_dim: int = 0
+    num_heads: int | None = None
+
+    def infer_dtypes(
+        self, x: DType, cos_cache: DType, sin_cache: DType, position_ids: DType | None = None
+    ) -> Sequence[DType]:
+        checks.expect_indices(position_ids=position_ids)
+        return [checks.float_type(x, cos_cache, sin_cache)]
+
+    def infer_shapes(
+        self, x: Value, cos_cache: Value, sin_cache: Value, position_ids: Value | None = None
+    ) -> Sequence[Shape]:
+        checks.expect_rank("x", x, 3, 4)
+        batch, _, length, size = _by_head("x", x, self.num_heads or None)
+        turned = self.rotary_embedding_dim or size
+        if self.rotary_embedding_dim < 0 or (isinstance(size, int) and self.rotary_embedding_dim > size):
+            raise ModelError(
+                f"rotary_embedding_dim must be from 0 to {size}, not {self.rotary_embedding_dim}"
+            )
+        pairs = checks.divide("the number of features to turn", turned, 2)
+        checks.expect_shape("position_ids", position_ids, (None, length))
+        checks.expect_broadcasts_to("position_ids", position_ids, (batch, length))
+        checks.expect_shape("cos_cache", cos_cache, (None, pairs) if position_ids else (None, length, pairs))
+        checks.expect_broadcasts_to("cos_cache", None if position_ids else cos_cache, (batch, length, pairs))
+        checks.expect_shape("sin_cache", sin_cache, cos_cache.shape)
+        return [x.shape]

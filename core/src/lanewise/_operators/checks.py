@@ -38,6 +38,12 @@ def float_type(first: DType, *others: DType | None) -> DType:
     return same_type(first, *others)
 
 
+def integer_type(first: DType, *others: DType | None) -> DType:
+    if not is_integer(first):
+        raise ModelError(f"it takes integers, not {first}")
+    return same_type(first, *others)
+
+
 def number_type(first: DType, *others: DType | None) -> DType:
     if not (is_float(first) or is_integer(first)):
         raise ModelError(f"it takes numbers, not {first}")

@@ -110,7 +110,9 @@ class Sliding(Spatial, register=False):
         )
 
     def resolve(self, x: Value, kernel: Sequence[int]) -> Geometry:
-        sizes = x.sizes[1:-1] if self.channels_last else x.sizes[2:]
+        return self.slide(x.sizes[1:-1] if self.channels_last else x.sizes[2:], kernel)
+
+    def slide(self, sizes: tuple[int, ...], kernel: Sequence[int]) -> Geometry:
         axes = self.window_axes(kernel)
         output, before, after = zip(*map(self.place, range(len(axes)), axes, sizes), strict=True)
         taps, strides, dilations, _, _ = zip(*axes, strict=True)

@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from lanewise._errors import ModelError
 from lanewise._ir.op import Op
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
+from lanewise._operators.checks import BOOL, FLOAT32
+
+_INT32 = np.dtype(np.int32)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,3 +47,83 @@ class RandomUniformLike(RandomLike):
 
     low: float = 0.0
     high: float = 1.0
+
+
+class Bernoulli(RandomLike):
+    """1 with the probability that each element of `x` gives, and otherwise 0."""
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        checks.float_type(x)
+        return [x if self.dtype is None else self.dtype]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomOfShape(Op, register=False):
+    shape: tuple[int, ...]
+    dtype: DType = FLOAT32
+    seed: float | None = None
+
+    is_random = True
+
+    def infer_dtypes(self) -> Sequence[DType]:
+        return [checks.float_type(self.dtype)]
+
+    def infer_shapes(self) -> Sequence[Shape]:
+        return [self.shape]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomNormal(RandomOfShape):
+    """Normally distributed numbers with standard deviation `scale`."""
+
+    mean: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomUniform(RandomOfShape):
+    """Numbers spread evenly from `low` up to `high`."""
+
+    low: float = 0.0
+    high: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Multinomial(Op):
+    """Draws `sample_size` classes for each row of `x`, which holds unnormalised log-probabilities."""
+
+    sample_size: int = 1
+    dtype: DType = _INT32
+    seed: float | None = None
+
+    is_random = True
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        checks.float_type(x)
+        checks.expect_indices(dtype=self.dtype)
+        return [self.dtype]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        batch, classes = checks.expect_rank("x", x, 2)
+        if classes == 0:
+            raise ModelError("there are no classes to draw from")
+        return [(batch, self.sample_size)]
+
+
+@dataclass(frozen=True)
+class Dropout(Op):
+    """In `training_mode`, zeroes a `ratio` of `x` and scales up the rest. Also gives what was kept."""
+
+    seed: float | None = None
+
+    is_random = True
+    optional_outputs = True
+
+    def infer_dtypes(self, x: DType, *settings: DType | None) -> Sequence[DType]:
+        return [checks.float_type(x), BOOL]
+
+    def infer_shapes(
+        self, x: Value, ratio: Value | None = None, training_mode: Value | None = None
+    ) -> Sequence[Shape]:
+        checks.expect_single(ratio=ratio, training_mode=training_mode)
+        return [x.shape] * 2

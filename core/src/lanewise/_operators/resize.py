@@ -161,7 +161,7 @@ class Resize(Op):
             squeeze = scale if self.antialias and 0 < scale < 1 and coordinates.size else 1
             reach = math.ceil((1 if self.mode == "linear" else 2) / squeeze)
             indices = np.floor(coordinates)[:, None] + np.arange(1 - reach, reach + 1)
-            weights = self._filter(np.abs(indices - coordinates[:, None]) * squeeze)
+            weights = self.filter(np.abs(indices - coordinates[:, None]) * squeeze)
             if self.exclude_outside:
                 weights *= (indices >= 0) & (indices < size)
             weights /= weights.sum(axis=1, keepdims=True)
@@ -172,7 +172,8 @@ class Resize(Op):
         rounding = np.ceil if self.nearest_mode in ("ceil", "round_prefer_floor") else np.floor
         return np.asarray(rounding(coordinates.astype(np.float64) + shift))
 
-    def _filter(self, distance: Array) -> Array:
+    def filter(self, distance: Array) -> Array:
+        """The weight of a tap at each distance."""
         if self.mode == "linear":
             return np.asarray(np.maximum(1 - distance, 0))
         a = self.cubic_coeff_a

@@ -1,0 +1,71 @@
+"""Fourier transforms, and the windows and filters that go with them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lanewise.plugin import Array, Op
+from lanewise.plugin import operators as ops
+from lanewise_ref.registry import implements
+
+
+def _to_complex(x: Array) -> Array:
+    return x[..., 0] + 1j * (x[..., 1] if x.shape[-1] == 2 else 0) * np.float64(1)
+
+
+def _to_parts(z: Array) -> Array:
+    return np.stack([z.real, z.imag], axis=-1)
+
+
+@implements("DFT")
+def dft(op: ops.DFT, x: Array, length: Array | None = None, axis: Array | None = None) -> Array:
+    along = (-2 if axis is None else axis.item()) % x.ndim
+    count, z = None if length is None else length.item(), _to_complex(x)
+    if op.onesided and op.inverse:
+        return np.fft.irfft(z, count, along)[..., None]
+    if op.onesided:
+        return _to_parts(np.fft.rfft(z.real, count, along))
+    return _to_parts((np.fft.ifft if op.inverse else np.fft.fft)(z, count, along))
+
+
+@implements("STFT")
+def stft(
+    op: ops.STFT, signal: Array, step: Array, window: Array | None = None, length: Array | None = None
+) -> Array:
+    if window is None:
+        window = np.ones(signal.shape[1] if length is None else length.item())
+    frames = np.lib.stride_tricks.sliding_window_view(_to_complex(signal), len(window), axis=1)
+    weighted = frames[:, :: step.item()] * window
+    return _to_parts(np.fft.rfft(weighted.real) if op.onesided else np.fft.fft(weighted))
+
+
+def _angles(op: ops.CosineWindow, size: Array) -> Array:
+    return np.linspace(0, 2 * np.pi, int(size.item()), endpoint=not op.periodic)
+
+
+@implements("HannWindow")
+def hann_window(op: ops.HannWindow, size: Array) -> Array:
+    return np.asarray(0.5 - 0.5 * np.cos(_angles(op, size)))
+
+
+@implements("HammingWindow")
+def hamming_window(op: ops.HammingWindow, size: Array) -> Array:
+    return np.asarray(op.alpha - op.beta * np.cos(_angles(op, size)))
+
+
+@implements("BlackmanWindow")
+def blackman_window(op: ops.BlackmanWindow, size: Array) -> Array:
+    angles = _angles(op, size)
+    return np.asarray(0.42 - 0.5 * np.cos(angles) + 0.08 * np.cos(2 * angles))
+
+
+@implements("MelWeightMatrix")
+def mel_weight_matrix(op: Op, filters: Array, length: Array, rate: Array, *edges_hertz: Array) -> Array:
+    # Mels are proportional to this logarithm, so even steps in it are even steps in them.
+    low, high = (np.log1p(np.float64(edge.item()) / 700) for edge in edges_hertz)
+    hertz = 700 * np.expm1(np.linspace(low, high, filters.item() + 2, endpoint=False))
+    corners = (length.item() + 1) * hertz // rate.item()
+    left, peak, right = corners[:-2], corners[1:-1], corners[2:]
+    bins = np.arange(length.item() // 2 + 1)[:, None]
+    slopes = np.where(bins < peak, (bins - left) / (peak - left), (right - bins) / (right - peak))
+    return np.where(bins == peak, 1, np.where((left < bins) & (bins < right), slopes, 0))

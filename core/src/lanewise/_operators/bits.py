@@ -1,0 +1,71 @@
+"""Pointwise operators on the bits of numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise._errors import ModelError
+from lanewise._ir.types import DType
+from lanewise._operators import checks
+from lanewise._operators.checks import BOOL
+from lanewise._operators.elementwise import Binary, Unary
+
+
+class Bitwise(Binary, register=False):
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        return [checks.integer_type(a, b)]
+
+
+class BitwiseAnd(Bitwise):
+    """`a & b`."""
+
+
+class BitwiseOr(Bitwise):
+    """`a | b`."""
+
+
+class BitwiseXor(Bitwise):
+    """`a ^ b`."""
+
+
+class BitwiseNot(Unary):
+    """`~x`."""
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [checks.integer_type(x)]
+
+
+@dataclass(frozen=True)
+class BitShift(Bitwise):
+    """Shifts `a` "LEFT" or "RIGHT" by `b` bits. A negative or too long shift moves every bit out."""
+
+    direction: str
+
+    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
+        checks.expect_choice("direction", self.direction, ("LEFT", "RIGHT"))
+        return super().infer_dtypes(a, b)
+
+
+@dataclass(frozen=True)
+class BitCast(Unary):
+    """The same bits, read as the type `to`, which has the same width."""
+
+    to: DType
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        if x.itemsize != self.to.itemsize:
+            raise ModelError(f"{x} and {self.to} have different widths")
+        return [self.to]
+
+
+@dataclass(frozen=True)
+class IsInf(Unary):
+    """True where `x` is an infinity of a sign that is asked for."""
+
+    detect_negative: bool = True
+    detect_positive: bool = True
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        checks.float_type(x)
+        return [BOOL]

@@ -1,0 +1,112 @@
+"""Operators that move blocks of pixels between the channels and the spatial axes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lanewise import _operators as operators
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.op import Op, Spatial
+from lanewise._ir.types import Dim, DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import INT64
+from lanewise._operators.geometry import Geometry, Sliding
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlockMove(Spatial, register=False):
+    """The deep tensor's channels run over (row, column, channel) for "DCR", or (channel, row, column)."""
+
+    blocksize: int
+    mode: str = "DCR"
+
+    moves_data = True
+
+    def image_dims(self, x: Value) -> tuple[Dim, Dim, Shape]:
+        checks.expect_choice("mode", self.mode, ("DCR", "CRD"))
+        checks.expect_at_least(1, blocksize=self.blocksize)
+        return self.split_shape(checks.expect_rank("x", x, 4))
+
+    def factors(self) -> tuple[str, str]:
+        """The axes of the deep tensor and of the wide one, each cut into its factors.
+
+        The letters are the batch, the channel, a block's y and x, and the row and column within it.
+        """
+        deep = "rsc" if self.mode == "DCR" else "crs"
+        return (f"nyx{deep}", "nyrxsc") if self.channels_last else (f"n{deep}yx", "ncyrxs")
+
+    def rearrange(self, builder: Builder, x: Value, source: str, target: str) -> Sequence[Value] | None:
+        (result,) = self.infer_shapes(x)
+        if result is None or not all(isinstance(dim, int) and dim for dim in result[1:]):
+            return None
+        _, _, blocks = self.split_shape(x.shape if source == self.factors()[0] else result)
+        _, channels, _ = self.split_shape(result if source == self.factors()[0] else x.shape)
+        sizes = dict(zip("ncyxrs", (0, channels, *blocks, self.blocksize, self.blocksize), strict=True))
+        cut = builder.add(
+            operators.Reshape(), x, Value.of(np.array([sizes[letter] for letter in source], INT64))
+        )
+        moved = builder.add(operators.Transpose(tuple(map(source.index, target))), cut)
+        return [builder.add(operators.Reshape(), moved, Value.of(np.array([0, *result[1:]], INT64)))]
+
+
+class DepthToSpace(BlockMove):
+    """Spreads the channels of each pixel over a square block of pixels."""
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        batch, channels, spatial = self.image_dims(x)
+        channels = checks.divide("the number of channels", channels, self.blocksize**2)
+        return [self.join_shape(batch, channels, [checks.product((dim, self.blocksize)) for dim in spatial])]
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value] | None:
+        deep, wide = self.factors()
+        return self.rearrange(builder, x, deep, wide)
+
+
+class SpaceToDepth(BlockMove):
+    """Gathers each square block of pixels into the channels of one."""
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        batch, channels, spatial = self.image_dims(x)
+        blocks = [checks.divide("each spatial size", dim, self.blocksize) for dim in spatial]
+        return [self.join_shape(batch, checks.product((channels, self.blocksize**2)), blocks)]
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value] | None:
+        deep, wide = self.factors()
+        return self.rearrange(builder, x, wide, deep)
+
+
+@dataclass(frozen=True)
+class Col2Im(Op):
+    """Adds sliding blocks, `(batch, channels * block size, blocks)`, into a channels-first image."""
+
+    strides: tuple[int, ...] = ()
+    dilations: tuple[int, ...] = ()
+    pads: tuple[int, ...] = ()
+
+    shape_inputs = (1, 2)
+
+    def infer_dtypes(self, x: DType, image_shape: DType, block_shape: DType) -> Sequence[DType]:
+        checks.expect_indices(image_shape=image_shape, block_shape=block_shape)
+        return [checks.number_type(x)]
+
+    def infer_shapes(self, x: Value, image_shape: Value, block_shape: Value) -> Sequence[Shape]:
+        batch, rows, blocks = checks.expect_rank("x", x, 3)
+        image = checks.vector("image_shape", image_shape)
+        if not (image_shape.is_constant and block_shape.is_constant):
+            return [(batch, None, *image)]
+        geometry = self.geometry(x, image_shape, block_shape)
+        checks.merge("the blocks given and those that fit", blocks, math.prod(geometry.output))
+        return [(batch, checks.divide("the second axis of x", rows, math.prod(geometry.kernel)), *image)]
+
+    def geometry(self, x: Value, image_shape: Value, block_shape: Value) -> Geometry:
+        """The window that cut the blocks from the image. Takes the node's inputs."""
+        image, block = image_shape.ints(), block_shape.ints()
+        if not image or len(image) != len(block):
+            raise ModelError(f"blocks of shape {block} do not fit an image of shape {image}")
+        return Sliding(strides=self.strides, dilations=self.dilations, pads=self.pads).slide(image, block)

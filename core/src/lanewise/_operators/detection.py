@@ -1,0 +1,106 @@
+"""Choosing among a detector's boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise._ir.op import Op
+from lanewise._ir.types import DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import FLOAT32, INT64
+
+
+@dataclass(frozen=True)
+class NonMaxSuppression(Op):
+    """Rows of (batch, class, box): the best boxes of each class, less those that overlap a better one.
+
+    `boxes` is `(batch, boxes, 4)`, each two opposite corners (y, x, y, x), or with `center_point_box`
+    (x, y, width, height). `scores` is `(batch, classes, boxes)`. A box needs a score above
+    `score_threshold`, and is dropped by an intersection over union above `iou_threshold`.
+    """
+
+    center_point_box: bool = False
+
+    sized_by_data = True
+
+    def infer_dtypes(
+        self,
+        boxes: DType,
+        scores: DType,
+        max_output_boxes_per_class: DType | None = None,
+        *thresholds: DType | None,
+    ) -> Sequence[DType]:
+        checks.expect_indices(max_output_boxes_per_class=max_output_boxes_per_class)
+        for dtype in (boxes, scores, *thresholds):
+            if dtype is not None:
+                checks.float_type(dtype)
+        return [INT64]
+
+    def infer_shapes(
+        self,
+        boxes: Value,
+        scores: Value,
+        max_output_boxes_per_class: Value | None = None,
+        iou_threshold: Value | None = None,
+        score_threshold: Value | None = None,
+    ) -> Sequence[Shape]:
+        checks.expect_single(
+            max_output_boxes_per_class=max_output_boxes_per_class,
+            iou_threshold=iou_threshold,
+            score_threshold=score_threshold,
+        )
+        checks.expect_shape("boxes", boxes, (None, None, 4))
+        checks.expect_shape("scores", scores, (boxes.shape[0], None, boxes.shape[1]))
+        return [(None, 3)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectionPostProcess(Op):
+    """The end of an SSD detector, as in TFLite: decodes boxes against their anchors, and keeps the best.
+
+    `encodings` is `(batch, boxes, 4 or more)` and `anchors` is `(boxes, 4)`, both as (y, x, height, width).
+    `scores` is `(batch, boxes, classes)`, perhaps after a column for the background. The results are the
+    boxes (top, left, bottom, right), their classes and their scores, padded with zeros, and their number.
+
+    With `use_regular_nms`, only boxes of one class suppress each other. Without it all do, by their best
+    score, and each survivor is listed once for each of its `max_classes_per_detection` best classes.
+    """
+
+    num_classes: int
+    max_detections: int
+    nms_score_threshold: float
+    nms_iou_threshold: float
+    y_scale: float = 10.0
+    x_scale: float = 10.0
+    h_scale: float = 5.0
+    w_scale: float = 5.0
+    max_classes_per_detection: int = 1
+    detections_per_class: int = 100
+    use_regular_nms: bool = False
+
+    optional_outputs = True
+
+    def infer_dtypes(self, encodings: DType, scores: DType, anchors: DType) -> Sequence[DType]:
+        checks.float_type(encodings, scores, anchors)
+        return [FLOAT32] * 4
+
+    def infer_shapes(self, encodings: Value, scores: Value, anchors: Value) -> Sequence[Shape]:
+        checks.expect_at_least(
+            1, num_classes=self.num_classes, max_classes_per_detection=self.max_classes_per_detection
+        )
+        checks.expect_at_least(
+            0, max_detections=self.max_detections, detections_per_class=self.detections_per_class
+        )
+        batch, boxes, width = checks.expect_rank("encodings", encodings, 3)
+        checks.expect_shape("scores", scores, (batch, boxes, None))
+        checks.expect_shape("anchors", anchors, (boxes, 4))
+        if isinstance(width, int):
+            checks.expect_at_least(4, **{"the last axis of encodings": width})
+        if isinstance(scores.shape[2], int):
+            checks.expect_choice(
+                "the last axis of scores", scores.shape[2], (self.num_classes, self.num_classes + 1)
+            )
+        rows = self.max_detections * self.max_classes_per_detection
+        return [(batch, rows, 4), (batch, rows), (batch, rows), (batch,)]

@@ -1,0 +1,201 @@
+"""Operators that pick elements by their value or their position."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise import _operators as operators
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.op import Op
+from lanewise._ir.types import DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators import checks
+from lanewise._operators.checks import INT64
+
+
+@dataclass(frozen=True)
+class TopK(Op):
+    """The `k` largest or smallest elements along `axis`, best first, and their indices.
+
+    Among equals the lower index comes first. NaN counts as the largest number.
+    """
+
+    axis: int = -1
+    largest: bool = True
+    sorted: bool = True
+
+    shape_inputs = (1,)
+    optional_outputs = True
+
+    def infer_dtypes(self, x: DType, k: DType) -> Sequence[DType]:
+        checks.expect_indices(k=k)
+        return [checks.number_type(x), INT64]
+
+    def infer_shapes(self, x: Value, k: Value) -> Sequence[Shape]:
+        checks.expect_single(k=k)
+        axis = checks.normal_axis(self.axis, x.rank)
+        count, size = k.dims()[0], x.shape[axis]
+        if isinstance(count, int) and isinstance(size, int) and not 0 <= count <= size:
+            raise ModelError(f"k must be from 0 to {size}, not {count}")
+        return [checks.replace_dim(x.shape, axis, count)] * 2
+
+
+@dataclass(frozen=True)
+class Unique(Op):
+    """The distinct elements, or slices along `axis`: in rising order if `sorted`, else as they first occur.
+
+    Also gives where each first occurs, which of them each input is, and how often each occurs.
+    """
+
+    axis: int | None = None
+    sorted: bool = True
+
+    sized_by_data = True
+    optional_outputs = True
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [x, INT64, INT64, INT64]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        return [_thinned(x, self.axis), (None,), (None,), (None,)]
+
+
+@dataclass(frozen=True)
+class Compress(Op):
+    """The elements, or slices along `axis`, at which `condition` holds. It may be shorter than they are."""
+
+    axis: int | None = None
+
+    sized_by_data = True
+    moves_data = True
+
+    def infer_dtypes(self, x: DType, condition: DType) -> Sequence[DType]:
+        checks.expect_choice("the type of condition", condition.name, ("bool",))
+        return [x]
+
+    def infer_shapes(self, x: Value, condition: Value) -> Sequence[Shape]:
+        checks.expect_shape("condition", condition, (None,))
+        return [_thinned(x, self.axis)]
+
+
+def _thinned(x: Value, axis: int | None) -> Shape:
+    return (None,) if axis is None else checks.replace_dim(x.shape, checks.normal_axis(axis, x.rank), None)
+
+
+@dataclass(frozen=True)
+class OneHot(Op):
+    """Along a new `axis` of size `depth`: `values[1]` at each index, and `values[0]` elsewhere.
+
+    A negative index counts from the end, and one that is out of range marks nothing.
+    """
+
+    axis: int = -1
+
+    shape_inputs = (1,)
+
+    def infer_dtypes(self, indices: DType, depth: DType, values: DType) -> Sequence[DType]:
+        checks.number_type(indices)
+        checks.number_type(depth)
+        return [values]
+
+    def infer_shapes(self, indices: Value, depth: Value, values: Value) -> Sequence[Shape]:
+        checks.expect_single(depth=depth)
+        checks.expect_shape("values", values, (2,))
+        axis = checks.normal_axis(self.axis, indices.rank + 1)
+        return [(*indices.shape[:axis], depth.dims()[0], *indices.shape[axis:])]
+
+
+@dataclass(frozen=True)
+class Trilu(Op):
+    """Zeroes each matrix below its `k`th diagonal, or above it if `upper` is off."""
+
+    upper: bool = True
+
+    def infer_dtypes(self, x: DType, k: DType | None = None) -> Sequence[DType]:
+        checks.expect_indices(k=k)
+        return [x]
+
+    def infer_shapes(self, x: Value, k: Value | None = None) -> Sequence[Shape]:
+        checks.expect_single(k=k)
+        return [checks.expect_least_rank("x", x, 2)]
+
+    def expand(self, builder: Builder, x: Value, k: Value | None = None) -> Sequence[Value]:
+        rows, columns = (positions(builder, x, axis) for axis in (-2, -1))
+        rows = builder.add(operators.Unsqueeze(), rows, Value.of([1], INT64))
+        offset = builder.add(operators.Cast(INT64), k) if k else Value.of(0, INT64)
+        compare = operators.GreaterOrEqual() if self.upper else operators.LessOrEqual()
+        kept = builder.add(compare, builder.add(operators.Sub(), columns, rows), offset)
+        return [builder.add(operators.Where(), kept, x, Value.of(0, x.real_dtype))]
+
+
+def positions(builder: Builder, x: Value, axis: int) -> Value:
+    """0, 1, 2 and so on, for each index along an axis of `x`."""
+    size = builder.add(operators.Gather(), builder.add(operators.Shape(), x), Value.of(axis, INT64))
+    return builder.add(operators.Range(), Value.of(0, INT64), size, Value.of(1, INT64))
+
+
+@dataclass(frozen=True)
+class EyeLike(Op):
+    """Ones on the `k`th diagonal and zeros elsewhere, in the shape of `x`, and in its type or `dtype`."""
+
+    dtype: DType | None = None
+    k: int = 0
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        return [x if self.dtype is None else self.dtype]
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        return [checks.expect_rank("x", x, 2)]
+
+
+@dataclass(frozen=True)
+class ReverseSequence(Op):
+    """Reverses the first `sequence_lens` steps of each sequence. The two axes are 0 and 1, either way."""
+
+    batch_axis: int = 1
+    time_axis: int = 0
+
+    moves_data = True
+
+    def infer_dtypes(self, x: DType, sequence_lens: DType) -> Sequence[DType]:
+        checks.expect_indices(sequence_lens=sequence_lens)
+        return [x]
+
+    def infer_shapes(self, x: Value, sequence_lens: Value) -> Sequence[Shape]:
+        checks.expect_choice("(batch_axis, time_axis)", (self.batch_axis, self.time_axis), ((0, 1), (1, 0)))
+        batch = checks.expect_least_rank("x", x, 2)[self.batch_axis]
+        checks.expect_shape("sequence_lens", sequence_lens, (batch,))
+        return [x.shape]
+
+
+@dataclass(frozen=True)
+class TensorScatter(Op):
+    """`cache`, with `update` written along `axis` from each sample's `write_indices`, by default 0.
+
+    A "circular" write wraps round; a "linear" one must fit.
+    """
+
+    axis: int = -2
+    mode: str = "linear"
+
+    def infer_dtypes(
+        self, cache: DType, update: DType, write_indices: DType | None = None
+    ) -> Sequence[DType]:
+        checks.expect_choice("mode", self.mode, ("linear", "circular"))
+        checks.expect_indices(write_indices=write_indices)
+        return [checks.same_type(cache, update)]
+
+    def infer_shapes(
+        self, cache: Value, update: Value, write_indices: Value | None = None
+    ) -> Sequence[Shape]:
+        axis = checks.normal_axis(self.axis, cache.rank)
+        if axis == 0:
+            raise ModelError("axis cannot be the batch axis")
+        checks.expect_shape("update", update, checks.replace_dim(cache.shape, axis, None))
+        checks.expect_shape("write_indices", write_indices, cache.shape[:1])
+        steps, room = update.shape[axis], cache.shape[axis]
+        if isinstance(steps, int) and isinstance(room, int) and steps > room:
+            raise ModelError(f"an update of {steps} steps does not fit a cache of {room}")
+        return [cache.shape]
