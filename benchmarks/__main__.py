@@ -26,7 +26,7 @@ SECTIONS = {
     "growth": "process:growth",
     "threads": "process:threads",
 }
-ON_REQUEST: dict[str, str] = {}
+ON_REQUEST = {"gpu": "gpu:measure"}
 """Sections that need hardware or tools that not every machine has."""
 
 

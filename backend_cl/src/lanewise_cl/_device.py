@@ -71,7 +71,7 @@ def open_device(settings: Settings) -> Device | str:
         traits,
         queue_of(device),
         _programs(device),
-        _factory(device, traits.shares_memory),
+        _factory(device, traits.shares_memory, settings.threads),
         halves=settings.precision == "float16",
         tune=tune,
     )
@@ -92,5 +92,5 @@ def _programs(device: cl.Device) -> Programs:
 
 
 @cache
-def _factory(device: cl.Device, shares_memory: bool) -> BufferFactory:
-    return BufferFactory(queue_of(device), shares_memory=shares_memory)
+def _factory(device: cl.Device, shares_memory: bool, threads: int) -> BufferFactory:
+    return BufferFactory(queue_of(device), shares_memory=shares_memory, threads=threads)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pyopencl as cl
@@ -21,14 +21,10 @@ from lanewise.plugin import (
     aligned_empty,
 )
 from lanewise_cl._driver import driver_errors
+from lanewise_cl._transfers import Transfers, map_bytes
 
 _PAGE_BYTES = 4096
 _serials = itertools.count()
-
-
-def map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: cl.map_flags) -> Any:
-    """An array whose `base` unmaps it."""
-    return cl.enqueue_map_buffer(queue, memory, flags, 0, (memory.size,), np.dtype(np.uint8))[0]
 
 
 class Buffer:
@@ -90,9 +86,9 @@ class BufferHandle(TensorHandle):
 
     block: Buffer
 
-    def __init__(self, type: TensorType, block: Buffer, place: Place, queue: cl.CommandQueue) -> None:
+    def __init__(self, type: TensorType, block: Buffer, place: Place, factory: BufferFactory) -> None:
         super().__init__(type, block, place)
-        self._queue = queue
+        self._factory = factory
 
     def read(self, out: Array) -> None:
         if self._is_dense() and out.flags.c_contiguous:
@@ -110,13 +106,11 @@ class BufferHandle(TensorHandle):
 
     def _download(self, out: Array) -> None:
         if out.size:
-            with driver_errors("read a tensor"):
-                cl.enqueue_copy(self._queue, out, self.block.memory, src_offset=self.place.offset_bytes)
+            self._factory.transfers.download(self.block.memory, self.place.offset_bytes, out)
 
     def _upload(self, array: Array) -> None:
         if array.size:
-            with driver_errors("write a tensor"):
-                cl.enqueue_copy(self._queue, self.block.memory, array, dst_offset=self.place.offset_bytes)
+            self._factory.transfers.upload(self.block.memory, self.place.offset_bytes, array)
 
     def _download_span(self) -> Array:
         span = np.empty(self._span(), self.type.dtype)
@@ -157,7 +151,7 @@ class SharedHandle(BufferHandle):
     @contextmanager
     def _mapped(self, mode: Literal["r", "w"]) -> Iterator[Array]:
         assert self.block.host is not None
-        with self.block.mapped(self._queue, mode):
+        with self.block.mapped(self._factory.queue, mode):
             yield self._within(self.block.host, self.place.offset_bytes)
 
 
@@ -166,19 +160,19 @@ class BufferFactory(TensorHandleFactory):
     sub_tensors = True
     sub_tensor_alignment_bytes = 16  # Kernels read dense operands sixteen bytes at a time.
 
-    def __init__(self, queue: cl.CommandQueue, *, shares_memory: bool) -> None:
-        self._queue = queue
+    def __init__(self, queue: cl.CommandQueue, *, shares_memory: bool, threads: int) -> None:
+        self.queue, self.transfers = queue, Transfers(queue, threads)
         self.manager = BufferManager(queue, shares_memory=shares_memory)
         self.alignment_bytes = max(queue.device.mem_base_addr_align // 8, 128)
         self.mappable = self.imports = self.exports = shares_memory
 
     def create(self, type: TensorType, block: Buffer, place: Place) -> BufferHandle:
-        return (SharedHandle if self.mappable else BufferHandle)(type, block, place, self._queue)
+        return (SharedHandle if self.mappable else BufferHandle)(type, block, place, self)
 
     def import_array(self, array: Array) -> Buffer | None:
         if not (self.imports and array.size) or array.ctypes.data % self.alignment_bytes:
             return None
         with driver_errors("import an array"):
-            buffer = Buffer.over(self._queue.context, array)
+            buffer = Buffer.over(self.queue.context, array)
         buffer.is_imported = True
         return buffer

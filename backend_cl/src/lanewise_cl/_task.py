@@ -47,6 +47,14 @@ class LaunchTask:
                 for slot in self._uses:
                     blocks[slot].hand_back(queue)
 
+    def time_launches(self, blocks: Sequence[Buffer], queue: cl.CommandQueue) -> list[float]:
+        """Each launch's seconds by the device's own clock, on a `queue` that has profiling enabled."""
+        with driver_errors("time its kernels"), self._lock:
+            self._bind(blocks)
+            events = [cl.enqueue_nd_range_kernel(queue, *step) for step in self._steps]
+            queue.finish()
+            return [(event.profile.end - event.profile.start) * 1e-9 for event in events]
+
     def _bind(self, blocks: Sequence[Buffer]) -> None:
         for slot, uses in self._uses.items():
             buffer = blocks[slot]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise_cl._device import Traits
 from lanewise_cl._kernels.product import Product, Tile, Tiling
 
+LAUNCH_SECONDS = 4e-6
 DIRECT = (Tile(4, 4), Tile(4, 8), Tile(1, 4))
 TILED = (Tile(8, 8, 128, 128, 16), Tile(4, 4, 32, 32, 16, 4))
 

@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import json
 import math
-import time
 from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+import pyopencl as cl
 
 from lanewise import BackendError
 from lanewise.plugin import Operand, Place, TensorType, dense_strides
 from lanewise_cl import _cache
 from lanewise_cl._device import Device
+from lanewise_cl._driver import driver_errors
 from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._kernels.elementwise import fill
 from lanewise_cl._kernels.product import Factors, Gather, Product, Tiling, product_launches
-from lanewise_cl._kernels.tilings import candidates, likeliest
+from lanewise_cl._kernels.tilings import LAUNCH_SECONDS, candidates, likeliest
 from lanewise_cl._memory import Buffer
 from lanewise_cl._task import LaunchTask
 
 _FORMAT = 1
 _FLOAT32 = np.dtype(np.float32)
-_BURST_SECONDS = 1e-3  # Long enough to drown the cost of waiting.
-_MOST_REPEATS = 32
+_REPEATS = 4  # The first also compiles, and fills the caches.
 
 
 def choose_tiling(product: Product, device: Device) -> Tiling:
@@ -71,11 +71,18 @@ def _recalled(folder: str, file: str) -> dict[str, object]:
     return _stored(file)
 
 
+@cache
+def _profiling_queue(context: cl.Context) -> cl.CommandQueue:
+    with driver_errors("open a queue for tuning"):
+        return cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+
+
 class Timer:
     """Times tilings of one product on zeros, in memory of its own."""
 
     def __init__(self, product: Product, device: Device) -> None:
         self._product, self._device = product, device
+        self._queue = _profiling_queue(device.queue.context)
         self._blocks: list[Buffer] = []
         window, step, batch = product.window, product.batch_step, product.batch
         x_stride = product.channels * (batch if step.col else 1)
@@ -90,9 +97,8 @@ class Timer:
         kept = len(self._blocks)
         try:
             task = self._task(tiling)
-            self._burst(task, 1)  # Drivers finish compiling at the first launch.
-            repeats = min(math.ceil(_BURST_SECONDS / self._burst(task, 1)), _MOST_REPEATS)
-            return min(self._burst(task, repeats) for _ in range(2))
+            seconds = min(sum(task.time_launches(self._blocks, self._queue)) for _ in range(_REPEATS))
+            return seconds + LAUNCH_SECONDS * (tiling.parts > 1)
         except BackendError:  # Such as a group with more registers than the device has.
             return math.inf
         finally:
@@ -107,16 +113,9 @@ class Timer:
             list(product_launches(self._product, tiling, self._factors, epilogue, partial)), self._device
         )
 
-    def _burst(self, task: LaunchTask, repeats: int) -> float:
-        start = time.perf_counter()
-        for _ in range(repeats):
-            task(self._blocks)
-        self._device.wait()
-        return (time.perf_counter() - start) / repeats
-
     def _zeros(self, sizes: Sequence[int]) -> Operand:
         factory, type = self._device.factory, TensorType(_FLOAT32, tuple(sizes))
         operand = Operand(type, factory, Place(len(self._blocks), 0, dense_strides(type.sizes)))
         self._blocks.append(factory.manager.acquire(type.size_bytes))
-        self._burst(LaunchTask([fill(operand, 0)], self._device), 1)
+        LaunchTask([fill(operand, 0)], self._device).time_launches(self._blocks, self._queue)
         return operand

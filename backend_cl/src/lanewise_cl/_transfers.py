@@ -1,0 +1,81 @@
+"""Copies between host arrays and a device that has memory of its own."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from lanewise.plugin import Array
+from lanewise_cl._driver import driver_errors
+
+_CHUNK_BYTES = 2 << 20
+_LEAST_STAGED_BYTES = 2 * _CHUNK_BYTES
+_MOST_THREADS = 8
+
+
+def map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: cl.map_flags) -> Any:
+    """An array whose `base` unmaps it."""
+    return cl.enqueue_map_buffer(queue, memory, flags, 0, (memory.size,), np.dtype(np.uint8))[0]
+
+
+class Transfers:
+    """A device reads only pinned host memory, and the driver fills that on one core, far slower than the bus.
+
+    So several threads stage a large array through pinned chunks of our own.
+    """
+
+    def __init__(self, queue: cl.CommandQueue, threads: int) -> None:
+        self._queue, self._threads = queue, min(threads, _MOST_THREADS)
+        self._pool = ThreadPoolExecutor(self._threads, "lanewise-cl")
+        self._own = threading.local()
+
+    def upload(self, memory: cl.Buffer, offset_bytes: int, array: Array) -> None:
+        """`array` is dense, and may be changed once this returns."""
+
+        def staged(piece: Array, start: int) -> None:
+            np.copyto(chunk := self._chunk()[: piece.size], piece)
+            cl.enqueue_copy(self._queue, memory, chunk, dst_offset=offset_bytes + start)
+
+        with driver_errors("write a tensor"):
+            if not self._in_chunks(array, staged):
+                cl.enqueue_copy(self._queue, memory, array, dst_offset=offset_bytes)
+
+    def download(self, memory: cl.Buffer, offset_bytes: int, out: Array) -> None:
+        """`out` is dense."""
+
+        def staged(piece: Array, start: int) -> None:
+            cl.enqueue_copy(
+                self._queue, chunk := self._chunk()[: piece.size], memory, src_offset=offset_bytes + start
+            )
+            np.copyto(piece, chunk)
+
+        with driver_errors("read a tensor"):
+            if not self._in_chunks(out, staged):
+                cl.enqueue_copy(self._queue, out, memory, src_offset=offset_bytes)
+
+    def _in_chunks(self, array: Array, move: Callable[[Array, int], None]) -> bool:
+        # An executor takes no more work once the main thread has ended.
+        if array.nbytes < _LEAST_STAGED_BYTES or self._threads == 1 or not threading.main_thread().is_alive():
+            return False
+        flat = array.reshape(-1).view(np.uint8)
+        starts = range(0, flat.size, _CHUNK_BYTES)
+        moves = [self._pool.submit(move, flat[start : start + _CHUNK_BYTES], start) for start in starts]
+        try:
+            for each in moves:
+                each.result()
+        finally:
+            wait(moves)  # After an error or Ctrl-C, nothing may still write to an arena that is reused.
+        return True
+
+    def _chunk(self) -> Array:
+        """This thread's pinned memory."""
+        if not hasattr(self._own, "chunk"):
+            pinned = cl.Buffer(self._queue.context, cl.mem_flags.ALLOC_HOST_PTR, _CHUNK_BYTES)
+            self._own.chunk = map_bytes(self._queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE)
+        chunk: Array = self._own.chunk
+        return chunk
