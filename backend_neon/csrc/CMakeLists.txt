@@ -1,5 +1,5 @@
 # Results must not depend on which products the compiler chooses to fuse, so kernels spell out each FMA.
-add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
 if(LANEWISE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -36,6 +36,7 @@ struct context {
     void *const *bases;
     size_t slot_count;
     void *scratch; /* This thread's own, aligned to 64 bytes. */
+    size_t *memo;  /* 0 as a thread starts a step; a kernel may note here what its scratch holds. */
     atomic_bool *failed;
     fault *found;
 };

@@ -67,7 +67,9 @@ static void drain(share *from, const step *work, const context *run) {
 static void take_part(size_t thread) {
     const size_t threads = atomic_load(&pool.threads);
     if (thread >= threads) return;
+    size_t memo = 0;
     context run = *pool.run;
+    run.memo = &memo;
     run.scratch = (void *)((uintptr_t)run.scratch + thread * pool.work->scratch_bytes);
     for (size_t i = 0; i < threads; i++) drain(&pool.shares[(thread + i) % threads], pool.work, &run);
 }

@@ -15,7 +15,9 @@ bool lw_run(const program *steps, void *const *bases, fault *found) {
     bool has_pool = false;
     for (size_t i = 0; i < steps->step_count && !atomic_load(&failed); i++) {
         const step *work = &steps->steps[i];
+        size_t memo = 0;
         first.step = i;
+        run.memo = &memo;
         run.scratch = address_of(&run, work->scratch);
         const bool is_parallel = work->threads > 1 && work->count > work->grain;
         if (is_parallel && (has_pool || (has_pool = pool_acquire())))

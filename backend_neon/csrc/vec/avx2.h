@@ -32,6 +32,11 @@ INLINE void vf32_store_first(float *to, vf32 x, size_t count) {
 }
 
 INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return _mm256_fmadd_ps(a, b, c); }
+INLINE void vf32_accumulate(vf32 *sum, vf32 a, vf32 b) {
+    vf32 x = *sum;
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(x) : "x"(a), "x"(b));
+    *sum = x;
+}
 INLINE vf32 vf32_min(vf32 a, vf32 b) { return _mm256_min_ps(a, b); }
 INLINE vf32 vf32_max(vf32 a, vf32 b) { return _mm256_max_ps(a, b); }
 INLINE vf32 vf32_min_nan(vf32 a, vf32 b) {

@@ -19,6 +19,11 @@ INLINE void vf32_store_first(float *to, vf32 x, size_t count) {
 }
 
 INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return _mm512_fmadd_ps(a, b, c); }
+INLINE void vf32_accumulate(vf32 *sum, vf32 a, vf32 b) {
+    vf32 x = *sum;
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(x) : "v"(a), "v"(b));
+    *sum = x;
+}
 INLINE vf32 vf32_min(vf32 a, vf32 b) { return _mm512_min_ps(a, b); }
 INLINE vf32 vf32_max(vf32 a, vf32 b) { return _mm512_max_ps(a, b); }
 INLINE vf32 vf32_min_nan(vf32 a, vf32 b) {

@@ -24,6 +24,22 @@ INLINE void vf32_store_first(float *to, vf32 x, size_t count) {
 }
 
 INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return vfmaq_f32(c, a, b); }
+INLINE void vf32_accumulate(vf32 *sum, vf32 a, vf32 b) {
+    vf32 x = *sum;
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(x) : "w"(a), "w"(b));
+    *sum = x;
+}
+
+/* The same with one lane of `b`. */
+INLINE void vf32_accumulate_lane(vf32 *sum, vf32 a, vf32 b, size_t lane) {
+    vf32 x = *sum;
+    if (lane == 0) __asm__ volatile("fmla %0.4s, %1.4s, %2.s[0]" : "+w"(x) : "w"(a), "w"(b));
+    if (lane == 1) __asm__ volatile("fmla %0.4s, %1.4s, %2.s[1]" : "+w"(x) : "w"(a), "w"(b));
+    if (lane == 2) __asm__ volatile("fmla %0.4s, %1.4s, %2.s[2]" : "+w"(x) : "w"(a), "w"(b));
+    if (lane == 3) __asm__ volatile("fmla %0.4s, %1.4s, %2.s[3]" : "+w"(x) : "w"(a), "w"(b));
+    *sum = x;
+}
+
 INLINE vf32 vf32_min(vf32 a, vf32 b) { return vminq_f32(a, b); }
 INLINE vf32 vf32_max(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
 INLINE vf32 vf32_min_nan(vf32 a, vf32 b) { return vminq_f32(a, b); }

@@ -12,6 +12,7 @@ INLINE vf32 vf32_load_first(UNUSED const float *from, UNUSED size_t count) { ret
 INLINE void vf32_store_first(UNUSED float *to, UNUSED vf32 x, UNUSED size_t count) {}
 
 INLINE vf32 vf32_fma(vf32 a, vf32 b, vf32 c) { return a * b + c; }
+INLINE void vf32_accumulate(vf32 *sum, vf32 a, vf32 b) { *sum += a * b; }
 INLINE vf32 vf32_min(vf32 a, vf32 b) { return a < b ? a : b; }
 INLINE vf32 vf32_max(vf32 a, vf32 b) { return a > b ? a : b; }
 INLINE vf32 vf32_min_nan(vf32 a, vf32 b) { return a != a ? a : vf32_min(a, b); }

@@ -5,7 +5,8 @@
  * vf32_fma(a, b, c) is a * b + c. vf32_min and vf32_max give NaN if their second operand is NaN, and either
  * operand if only the first is; the `_nan` forms give NaN for both. vf32_largest may miss a NaN.
  * Comparisons with NaN are false. vf32_round takes halves to even. The zips interleave half of each operand.
- */
+ * vf32_accumulate(&sum, a, b) is an FMA that stays where it is written and keeps its register. A tile that
+ * fills the register file needs it: left free, GCC moves sums about and spills them. */
 #pragma once
 #include "kernel.h"
 
@@ -35,4 +36,23 @@ INLINE void vf32_store_up_to(float *to, vf32 x, size_t count) {
         vf32_store(to, x);
     else
         vf32_store_first(to, x, count);
+}
+
+/* Walks through memory with one pointer. Left free, GCC keeps one for each step, and runs out of registers.
+ */
+INLINE vf32 vf32_load_and_step(const float **from, size_t stride) {
+    const float *at = *from;
+    const vf32 x = vf32_load(at);
+    at += stride;
+    __asm__("" : "+r"(at));
+    *from = at;
+    return x;
+}
+
+INLINE void vf32_store_and_step(float **to, vf32 x, size_t stride) {
+    float *at = *to;
+    vf32_store(at, x);
+    at += stride;
+    __asm__("" : "+r"(at));
+    *to = at;
 }

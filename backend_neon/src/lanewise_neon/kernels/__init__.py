@@ -4,6 +4,10 @@ MODULES = {
     # Copies.
     "identity": "Identity",
     # Float matrix products, convolutions and pooling.
+    "matmul": "MatMul Gemm",
+    "conv": "Conv",
+    "conv_transpose": "ConvTranspose",
+    "pool": "MaxPool AveragePool",
     # Other float operators, and data movement.
     "pointwise": "Pointwise",
     # Quantised operators.

@@ -1,0 +1,12 @@
+#pragma once
+#include "operators/convolution/window.h"
+#include "operators/matrix/blocks.h"
+
+/* The product for a block's lines of group 0, all but its result. Copies its input to scratch if need be. */
+product ISA(conv_product)(const conv_params *p, const context *run, const block *b);
+
+/* Moves that product on to the next group. */
+INLINE void next_group(product *part, const conv_params *p) {
+    part->a += p->window.channels / p->groups;
+    part->b += gemm_packed_floats(p->taps * p->depth, p->tiles.cols);
+}

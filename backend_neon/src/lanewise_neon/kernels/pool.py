@@ -1,0 +1,44 @@
+"""Pooling over a sliding window."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from lanewise.plugin import Call, Needs, Node
+from lanewise_neon.device import Device
+from lanewise_neon.kernels.chain import Chain
+from lanewise_neon.kernels.epilogue import fuses_chain
+from lanewise_neon.kernels.sliding import axes_of, refuses_window, window_params
+from lanewise_neon.registry import anchor_of, implements
+from lanewise_neon.steps import Linker, NativeKernel, Step
+
+
+def _refuses(node: Node[Any], device: Device) -> str | None:
+    return "gives no indices" if len(node.outputs) > 1 else refuses_window(node, device)
+
+
+@implements("MaxPool", "AveragePool", refuses=_refuses, fuses=fuses_chain)
+class Pool(NativeKernel):
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        self._op, self._x, self._y = anchor_of(node).op, node.inputs[0], node.output
+        self._kernel = "max_pool" if self._op.name == "MaxPool" else "average_pool"
+        self.name = f"{self._kernel}_f32"
+        self.down, self.across = axes_of(self._op.geometry(self._x))
+        self._chain = Chain(node)
+
+    def configure(self) -> Needs:
+        return Needs(
+            absorbed=self._chain.absorbed, gaps={each: [each.rank - 2] for each in (self._x, self._y)}
+        )
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        sizes = self._y.sizes
+        params = linker.params(
+            "pool_params",
+            window=window_params(call, linker, sizes[-1], self.down, self.across),
+            counts_padding=getattr(self._op, "count_include_pad", False),
+            chain=self._chain.params(call, linker),
+        )
+        cycles = math.prod(sizes) * (self.down.kernel * self.across.kernel + 4) // 8
+        return [Step(self._kernel, params, sizes[0] * self.down.output, cycles)]
