@@ -88,8 +88,6 @@ def cast(op: ops.Cast, x: Array) -> Array:
     if op.to.kind != "V" and op.to.itemsize > 1:
         return x.astype(op.to, copy=False)
     name = op.to.name
-    if "int" in name:  # Through int64, because ml_dtypes' own conversions do not all wrap.
-        return x.astype(np.int64).astype(op.to)
     if name == "float8_e8m0fnu":
         return _power_of_two(op, x.astype(np.float64)).astype(op.to)
     if name.startswith("float8") and op.saturate:

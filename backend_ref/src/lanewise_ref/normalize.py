@@ -26,8 +26,11 @@ def softmax(op: ops.Softmax, x: Array) -> Array:
 
 @implements("LogSoftmax")
 def log_softmax(op: ops.LogSoftmax, x: Array) -> Array:
-    shifted: Array = x - largest(x, (op.axis,))
-    return np.asarray(shifted - np.log(total(np.exp(shifted), (op.axis,))))
+    shifted = x - largest(x, (op.axis,))
+    # The sum less 1, without ever holding the 1: beside it, the small terms would be rounded away.
+    is_peak = shifted == 0
+    excess = total(np.where(is_peak, 0, np.exp(shifted)), (op.axis,)) + (total(is_peak, (op.axis,)) - 1)
+    return np.asarray(shifted - np.log1p(excess))
 
 
 @implements("Hardmax")

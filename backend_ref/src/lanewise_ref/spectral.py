@@ -10,7 +10,7 @@ from lanewise_ref.registry import implements
 
 
 def _to_complex(x: Array) -> Array:
-    return x[..., 0] + 1j * (x[..., 1] if x.shape[-1] == 2 else 0) * np.float64(1)
+    return x[..., 0] + 1j * x[..., 1] if x.shape[-1] == 2 else x[..., 0]
 
 
 def _to_parts(z: Array) -> Array:
@@ -24,7 +24,7 @@ def dft(op: ops.DFT, x: Array, length: Array | None = None, axis: Array | None =
     if op.onesided and op.inverse:
         return np.fft.irfft(z, count, along)[..., None]
     if op.onesided:
-        return _to_parts(np.fft.rfft(z.real, count, along))
+        return _to_parts(np.fft.rfft(z, count, along))
     return _to_parts((np.fft.ifft if op.inverse else np.fft.fft)(z, count, along))
 
 
@@ -36,7 +36,7 @@ def stft(
         window = np.ones(signal.shape[1] if length is None else length.item())
     frames = np.lib.stride_tricks.sliding_window_view(_to_complex(signal), len(window), axis=1)
     weighted = frames[:, :: step.item()] * window
-    return _to_parts(np.fft.rfft(weighted.real) if op.onesided else np.fft.fft(weighted))
+    return _to_parts(np.fft.rfft(weighted) if op.onesided else np.fft.fft(weighted))
 
 
 def _angles(op: ops.CosineWindow, size: Array) -> Array:

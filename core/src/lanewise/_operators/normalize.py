@@ -39,8 +39,15 @@ class LogSoftmax(AlongAxis):
         axes = Value.of([self.axis], INT64)
         wide = widen(builder, x)
         shifted = builder.add(operators.Sub(), wide, builder.add(operators.ReduceMax(), wide, axes))
-        total = builder.add(operators.ReduceSum(), builder.add(operators.Exp(), shifted), axes)
-        result = builder.add(operators.Sub(), shifted, builder.add(operators.Log(), total))
+        powers = builder.add(operators.Exp(), shifted)
+        # The ones are summed apart, or they would round the small terms away.
+        ones = builder.add(operators.Floor(), powers)
+        small = builder.add(operators.ReduceSum(), builder.add(operators.Sub(), powers, ones), axes)
+        ties = builder.add(
+            operators.Sub(), builder.add(operators.ReduceSum(), ones, axes), Value.of(1, wide.real_dtype)
+        )
+        excess = builder.add(operators.Add(), small, ties)
+        result = builder.add(operators.Sub(), shifted, builder.add(operators.Log1p(), excess))
         return [cast(builder, result, x.real_dtype)]
 
 

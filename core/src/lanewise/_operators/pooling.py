@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lanewise import _operators as operators
-from lanewise._errors import ModelError
+from lanewise._errors import ModelError, UnsupportedError
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
 from lanewise._ir.op import Spatial
@@ -74,6 +74,14 @@ class AveragePool(Pool):
     """The mean of each window. With `count_include_pad`, the padding counts as zeros."""
 
     count_include_pad: bool = False
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        if self.count_include_pad and self.ceil_mode and max(self.dilations, default=1) > 1:
+            raise UnsupportedError(
+                "with dilations, ceil_mode and count_include_pad together, ONNX's reference and its "
+                "runtimes disagree on whether an overhanging tap counts"
+            )
+        return super().infer_shapes(x)
 
 
 class GlobalPool(Spatial, register=False):
