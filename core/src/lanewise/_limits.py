@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
 from lanewise._errors import InputError, ModelError
+from lanewise._ir.value import Value
 
 _PHYSICAL_MEMORY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
@@ -38,3 +40,11 @@ class Limits:
                 f"{subject} is past the {key} limit: {amount:,} where {allowed:,} is allowed; "
                 f"raise it with limits={{{key!r}: ...}}"
             )
+
+    def check_tensor(self, value: Value) -> None:
+        """Refuse a tensor of too many axes or bytes. An empty one counts as its other sizes would."""
+        shape = value.type.shape or ()
+        size_bytes = value.dtype.itemsize * math.prod([dim for dim in shape if type(dim) is int and dim])
+        if len(shape) > self.rank or size_bytes > self.memory_bytes:
+            self.check("rank", len(shape), f"tensor {value.name!r}")
+            self.check("memory_bytes", size_bytes, f"tensor {value}")

@@ -23,6 +23,11 @@ class TensorHandleFactoryRegistry:
     def register_memory_manager(self, manager: MemoryManager) -> None:
         self._managers[manager] = None
 
+    @property
+    def memory_managers(self) -> list[MemoryManager]:
+        """In registration order."""
+        return list(self._managers)
+
     def get_factory(self, id: str) -> TensorHandleFactory | None:
         return self._factories.get(id)
 

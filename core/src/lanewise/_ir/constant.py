@@ -38,14 +38,19 @@ class Constant:
 
     def read(self) -> Array:
         """The elements, read-only and perhaps strided. Large ones are produced anew unless held."""
+        return self._read({})
+
+    def _read(self, done: dict[Constant, Array]) -> Array:
+        """`done` keeps a source that several transforms share from being produced once for each path."""
         produce, sources, held = self._produce, self.sources, self._held
         if held is not None:
             return held
-        assert produce is not None
-        array = _read_only(produce(*(source.read() for source in sources)))
-        if array.nbytes <= SMALL_BYTES:
-            self._keep(_read_only(array.copy()))  # A copy, because a view would pin what it was cut from.
-        return array
+        if self not in done:
+            assert produce is not None
+            done[self] = array = _read_only(produce(*(source._read(done) for source in sources)))
+            if array.nbytes <= SMALL_BYTES:
+                self._keep(_read_only(array.copy()))  # A view would pin what it was cut from.
+        return done[self]
 
     def hold(self) -> None:
         """Keep the elements until `release`, for several readers in a row."""

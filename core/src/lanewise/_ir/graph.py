@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -38,6 +38,17 @@ class Node(Generic[OpT]):
     @property
     def output(self) -> Value:
         return self.outputs[0]
+
+    @property
+    def shape_operands(self) -> list[Value]:
+        """The inputs whose contents decide the output shapes."""
+        return [value for value in map(self.input, self.op.shape_inputs) if value is not None]
+
+    def reading(self, replaced: Mapping[Any, Any]) -> Node[OpT]:
+        """This node, with the same outputs, reading each input's replacement where it has one."""
+        if replaced.keys().isdisjoint(self.inputs):
+            return self
+        return Node(self.op, (replaced.get(value, value) for value in self.inputs), self.outputs, self.name)
 
     def __repr__(self) -> str:
         return describe(self.op, self.inputs, self.name)
@@ -84,6 +95,15 @@ class Program:
             for value in node.present_inputs:
                 readers.setdefault(value, []).append(node)
         return readers
+
+    def map_bodies(self, transform: Callable[[Program], Program]) -> Program:
+        """This program with `transform` applied to its nodes' subgraphs, one level down."""
+        nodes = []
+        for node in self.nodes:
+            if bodies := {name: transform(body) for name, body in node.op.bodies().items()}:
+                node = Node(replace(node.op, **bodies), node.inputs, node.outputs, node.name)
+            nodes.append(node)
+        return Program(self.inputs, tuple(nodes), self.outputs)
 
     def walk(self) -> Iterator[Node[Any]]:
         """Every node, those of subgraphs included."""

@@ -20,6 +20,7 @@ In a user's graph, names are only labels. Compilation renames them, so that in p
 equal names are the same size. Two different names may still be.
 """
 Shape: TypeAlias = tuple[Dim, ...]
+_ONLY_INT = frozenset([int])
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class TensorType(NamedTuple):
 
     @property
     def is_concrete(self) -> bool:
-        return self.shape is not None and all(type(dim) is int for dim in self.shape)
+        return self.shape is not None and _ONLY_INT.issuperset(map(type, self.shape))
 
     @property
     def sizes(self) -> tuple[int, ...]:

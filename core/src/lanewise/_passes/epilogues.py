@@ -38,7 +38,7 @@ def fuse_epilogues(program: Program, accepts: Callable[[Node[Fused]], bool]) -> 
 
 def _can_anchor(node: Node[Any]) -> bool:
     op = node.op
-    sized_late = op.sized_by_data or any(v and not v.is_constant for v in map(node.input, op.shape_inputs))
+    sized_late = op.sized_by_data or not all(value.is_constant for value in node.shape_operands)
     return len(node.outputs) == 1 and not sized_late and not op.is_view(*node.inputs)
 
 

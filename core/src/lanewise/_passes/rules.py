@@ -64,8 +64,7 @@ class Rewriter(Builder):
         """The program after each node has been offered to its rules once, or None if none applied."""
         replaced: dict[Any, Any] = {}
         for node in self.original.nodes:
-            if not replaced.keys().isdisjoint(node.inputs):
-                node = Node(node.op, (replaced.get(v, v) for v in node.inputs), node.outputs, node.name)
+            node = node.reading(replaced)
             values = self._first_replacement(node, rules_for(node.op))
             if values is None:
                 self.nodes.append(node)

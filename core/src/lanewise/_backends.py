@@ -1,0 +1,183 @@
+"""Lists backends, picks those that a model asks for, and calls their hooks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from lanewise import _discovery
+from lanewise._api.hookspecs import BackendInfo, Settings
+from lanewise._api.host import HOST
+from lanewise._api.kernel import Call, Kernel, Task
+from lanewise._api.memory import Block, MemoryManager, TensorHandleFactory
+from lanewise._discovery import Plugin
+from lanewise._errors import BackendError, Error, InputError
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.types import Array
+from lanewise._ir.value import Unknown
+
+
+class BackendStatus(NamedTuple):
+    """An installed backend."""
+
+    id: str
+    available: bool
+    reason: str | None  # Why it is not available.
+    device: str | None  # Such as the instruction set in use.
+
+
+class Backend:
+    """A backend with the device that it opened for one model."""
+
+    def __init__(self, plugin: Plugin, info: BackendInfo, device: Any) -> None:
+        self.plugin = plugin
+        self.info = info
+        self.id = info.id
+        self.device = device
+        self._hook = plugin.hook
+        self.factories: Sequence[TensorHandleFactory] = tuple(
+            self._hook.lanewise_tensor_handle_factories(device=device) or [HOST]
+        )
+        self.managers: Sequence[MemoryManager] = self._hook.lanewise_memory_managers(device=device) or ()
+
+    def refusal(self, node: Node[Any]) -> str | None:
+        """Why the backend cannot run `node`, or None if it can."""
+        try:
+            answer = self._hook.lanewise_supports(node=node, device=self.device)
+        except Unknown as unknown:
+            return str(unknown)
+        except Exception as error:
+            raise self.blame(error, f"checking {node}") from error
+        if isinstance(answer, str):
+            return answer
+        return None if answer else f"{node.op.name} is not supported"
+
+    def optimize(self, subgraph: Program) -> Program | None:
+        rewritten: Program | None = self._hook.lanewise_optimize_subgraph(
+            subgraph=subgraph, device=self.device
+        )
+        return rewritten
+
+    def create_kernel(self, node: Node[Any]) -> Kernel | None:
+        kernel: Kernel | None = self._hook.lanewise_create_kernel(node=node, device=self.device)
+        return kernel
+
+    def evaluator(self, node: Node[Any]) -> Callable[[Sequence[Array | None]], Sequence[Array]] | None:
+        """For the reference backend: a function from `node`'s input arrays to its outputs."""
+        kernel = self.create_kernel(node) if self.refusal(node) is None else None
+        return None if kernel is None else kernel.compute
+
+    def link(self, calls: Sequence[Call]) -> Task:
+        def run_each(blocks: Sequence[Block]) -> None:
+            for kernel, inputs, outputs, scratch in calls:
+                kernel.run(
+                    [operand and operand.handle(blocks) for operand in inputs],
+                    [operand.handle(blocks) for operand in outputs],
+                    scratch and scratch.handle(blocks),
+                )
+
+        return self._hook.lanewise_link(calls=calls, device=self.device) or run_each
+
+    def blame(self, error: Exception, doing: str) -> Error:
+        """What to raise for an exception from the backend's own code."""
+        if isinstance(error, Error):
+            return type(error)(str(error))
+        return BackendError(f"backend {self.id!r} failed while {doing}: {type(error).__name__}: {error}")
+
+
+def backends() -> list[BackendStatus]:
+    """Every installed backend, the preferred first, and every plugin that could not be loaded."""
+    statuses = []
+    for plugin in _candidates():
+        opened = _open(plugin, Settings(), {})
+        if isinstance(opened, str):
+            statuses.append(BackendStatus(plugin.id, False, opened, None))
+        else:
+            statuses.append(BackendStatus(plugin.id, True, None, getattr(opened.device, "description", "")))
+    return statuses
+
+
+def select(
+    names: Sequence[str] | None, settings: Settings, options: Mapping[str, Mapping[str, Any]]
+) -> tuple[list[Backend], Backend | None]:
+    """The backends to place nodes on, in order of preference, and the reference if one is installed."""
+    by_id = _checked_options(options)
+    names = names or split_names(os.environ.get("LANEWISE_BACKENDS", ""))
+    chosen = []
+    for plugin in _named(names) if names else _automatic():
+        opened = _open(plugin, settings, by_id)
+        if isinstance(opened, Backend):
+            chosen.append(opened)
+        elif names:
+            raise BackendError(f"backend {plugin.id!r} is not available: {opened}")
+    if not chosen:
+        raise BackendError("no backend is available; install one, such as the package lanewise-ref")
+    return chosen, next((it for it in chosen if it.info.reference), None) or _reference(settings, by_id)
+
+
+def split_names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def _candidates() -> list[Plugin]:
+    found = [plugin for plugin in _discovery.plugins() if plugin.backend or plugin.failure]
+    return sorted(found, key=lambda it: (it.backend is None, -it.backend.priority if it.backend else 0))
+
+
+def _automatic() -> list[Plugin]:
+    return [plugin for plugin in _candidates() if plugin.backend and plugin.backend.automatic]
+
+
+def _named(names: Sequence[str]) -> list[Plugin]:
+    return list({plugin.id: plugin for plugin in map(_find, names)}.values())
+
+
+def _find(name: str) -> Plugin:
+    wanted = str(name).lower()
+    for plugin in _candidates():
+        if wanted in plugin.backend_names:
+            return plugin
+    installed = ", ".join(plugin.id for plugin in _candidates()) or "none"
+    raise BackendError(
+        f"unknown backend {name!r}; installed: {installed}. "
+        f"A backend is a package of its own, usually called lanewise-{wanted}"
+    )
+
+
+def _reference(settings: Settings, options: Mapping[str, Mapping[str, Any]]) -> Backend | None:
+    for plugin in _candidates():
+        if plugin.backend and plugin.backend.reference:
+            opened = _open(plugin, settings, options)
+            return None if isinstance(opened, str) else opened
+    return None
+
+
+def _checked_options(options: Mapping[str, Mapping[str, Any]]) -> dict[str, Mapping[str, Any]]:
+    by_id = {}
+    for name, given in options.items():
+        plugin = _find(name)
+        if not isinstance(given, Mapping):
+            raise InputError(f"the options of backend {name!r} must be a dict, not {given!r}")
+        known = plugin.backend.options if plugin.backend else given
+        for key in given:
+            if key not in known:
+                listed = ", ".join(known) or "none"
+                raise InputError(f"unknown option {key!r} for backend {name!r}; its options: {listed}")
+        by_id[plugin.id] = given
+    return by_id
+
+
+def _open(plugin: Plugin, settings: Settings, options: Mapping[str, Mapping[str, Any]]) -> Backend | str:
+    if plugin.backend is None:
+        return str(plugin.failure)
+    try:
+        device = plugin.hook.lanewise_open_device(
+            settings=replace(settings, options=options.get(plugin.id, {}))
+        )
+        return device if isinstance(device, str) else Backend(plugin, plugin.backend, device)
+    except InputError:
+        raise
+    except Exception as error:
+        return f"opening its device raised {type(error).__name__}: {error}"

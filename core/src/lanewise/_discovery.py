@@ -1,0 +1,84 @@
+"""Finds plugins. Each has a manager of its own, so one that is broken harms no other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any, NamedTuple
+
+import pluggy
+
+from lanewise._api.files import Fetcher, Importer
+from lanewise._api.hookspecs import API_VERSION, BackendInfo, Hooks
+from lanewise._ir.op import REGISTRY
+
+
+class Plugin(NamedTuple):
+    name: str  # The entry point's.
+    module: Any = None
+    hook: Any = None
+    backend: BackendInfo | None = None
+    formats: tuple[Importer | Fetcher, ...] = ()
+    failure: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.backend.id if self.backend else self.name
+
+    @property
+    def backend_names(self) -> set[str]:
+        """What `backends=` may call it, in lower case."""
+        return {name.lower() for name in (self.id, *(self.backend.aliases if self.backend else ()))}
+
+
+@cache
+def plugins() -> list[Plugin]:
+    """Every installed plugin, in an order that does not depend on how they were installed."""
+    points = sorted(entry_points(group="lanewise"), key=lambda point: point.value)
+    return _without_repeats([load_plugin(point.name, point.load) for point in points])
+
+
+def load_plugin(name: str, load: Callable[[], Any]) -> Plugin:
+    """The plugin that `load` imports, or one that says why it cannot be used."""
+    try:
+        module = load()
+        version = getattr(module, "LANEWISE_API", None)
+        if not isinstance(version, int):
+            return Plugin(name, failure=f"it does not state its hook API, as LANEWISE_API = {API_VERSION}")
+        if version > API_VERSION:
+            reason = f"it was written for the newer hook API {version}, and this Lanewise has {API_VERSION}"
+            return Plugin(name, failure=reason)
+        return _register(name, module)
+    except (Exception, SystemExit) as error:
+        return Plugin(name, failure=f"loading it raised {type(error).__name__}: {error}")
+
+
+def formats() -> Iterator[Importer | Fetcher]:
+    for plugin in plugins():
+        yield from plugin.formats
+
+
+def _register(name: str, module: Any) -> Plugin:
+    manager = pluggy.PluginManager("lanewise")
+    manager.add_hookspecs(Hooks)
+    manager.register(module, name)
+    manager.check_pending()
+    hook = manager.hook
+    for op in hook.lanewise_operators() or ():
+        REGISTRY.setdefault(op.name, op)
+    return Plugin(name, module, hook, hook.lanewise_backend(), tuple(hook.lanewise_importers() or ()))
+
+
+def _without_repeats(found: list[Plugin]) -> list[Plugin]:
+    """Of two backends with one id, the one in the module `lanewise_ID` keeps it, or else the first."""
+    taken: set[str] = set()
+    for plugin in sorted(found, key=lambda it: getattr(it.module, "__name__", "") != f"lanewise_{it.id}"):
+        if plugin.backend is None:
+            continue
+        if repeated := taken & plugin.backend_names:
+            reason = f"it repeats the id {min(repeated)!r}, which another backend already has"
+            found[found.index(plugin)] = Plugin(plugin.name, failure=reason)
+        else:
+            taken |= plugin.backend_names
+    return found

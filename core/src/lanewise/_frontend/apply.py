@@ -1,0 +1,162 @@
+"""Applies an operator: to symbols by adding a node to their graph, and to arrays at once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from lanewise._errors import InputError, ModelError
+from lanewise._frontend.symbol import Symbol
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Network
+from lanewise._ir.op import Op, Pointwise
+from lanewise._ir.types import Array, DType, Element, TensorInfo, TensorType
+from lanewise._ir.value import Value
+from lanewise._model.compile import compile
+from lanewise._model.model import Model
+
+Tensor: TypeAlias = Symbol | Array
+TensorLike: TypeAlias = Symbol | ArrayLike
+
+_DEFAULT_DTYPES = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
+_SETTINGS = ("LANEWISE_BACKENDS", "LANEWISE_THREADS", "LANEWISE_ISA")
+_LITERAL_BYTES = 1024  # Python's numbers up to this size are compiled in, as kernels like their parameters.
+
+
+def apply(op: Op, *inputs: TensorLike | None, element: Element | None = None) -> Tensor:
+    """The one result of `op`. `element` makes it quantised."""
+    return apply_all(op, inputs, count=1, elements=None if element is None else [element])[0]
+
+
+def apply_all(
+    op: Op,
+    inputs: Sequence[TensorLike | None],
+    *,
+    count: int | None = None,
+    elements: Sequence[Element] | None = None,
+) -> tuple[Tensor, ...]:
+    """`count` results of `op`, or all that it has."""
+    dtype = _literal_dtype(op, inputs)
+    tensors = [None if x is None else _as_operand(x, dtype) for x in inputs]
+    builder = builder_of(tensors)
+    if builder is None:
+        return _run_now(op, inputs, tensors, count, elements)
+    values = [None if x is None else value_of(x) for x in tensors]
+    name = f"{op.name.lower()}_{len(builder.nodes)}"
+    outputs = builder.add_all(op, values, count=count, elements=elements, name=name)
+    for index, value in enumerate(outputs):
+        value.name = f"{name}:{index}" if index else name
+    return tuple(Symbol(builder, value) for value in outputs)
+
+
+def is_literal(x: object) -> bool:
+    """Python's own numbers and lists, which have no type of their own."""
+    return type(x) in (bool, int, float, list, tuple, range)
+
+
+def as_tensor(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
+    """Literals take `dtype`, or else int64 and float32. Symbols and arrays stay as they are."""
+    if isinstance(x, Symbol):
+        return x
+    literal = is_literal(x)
+    try:
+        array = np.asarray(x, dtype if literal else None)
+    except (OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"a {type(x).__name__} cannot be made a tensor: {error}") from error
+    if array.dtype.kind not in "biufV" or array.dtype.names:
+        raise InputError(f"a tensor holds real numbers, and this {type(x).__name__} holds {array.dtype}")
+    if literal and dtype is None:
+        return array.astype(_DEFAULT_DTYPES.get(array.dtype.kind, array.dtype), copy=False)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def type_of(x: TensorLike) -> TensorType:
+    tensor = as_tensor(x)
+    return tensor._value.type if isinstance(tensor, Symbol) else TensorType(tensor.dtype, tensor.shape)
+
+
+def value_of(tensor: Tensor) -> Value:
+    """An array is copied, so that the graph keeps what it was given."""
+    return tensor._value if isinstance(tensor, Symbol) else Value.of(tensor.copy())
+
+
+def builder_of(tensors: Sequence[object]) -> Builder | None:
+    """The graph that the symbols among `tensors` belong to."""
+    builders = {x._builder for x in tensors if isinstance(x, Symbol)}
+    if len(builders) > 1:
+        raise ModelError("values from different graphs cannot be combined")
+    return builders.pop() if builders else None
+
+
+def environment() -> tuple[str | None, ...]:
+    """What decides the defaults, so that a cache of models can notice a change."""
+    return tuple([os.environ.get(name) for name in _SETTINGS])
+
+
+def _literal_dtype(op: Op, inputs: Sequence[TensorLike | None]) -> DType | None:
+    if isinstance(op, Pointwise) and any(map(is_literal, inputs)):
+        for type in (type_of(x) for x in inputs if x is not None and not is_literal(x)):
+            if type.dtype.kind != "b":
+                return None if type.quantization else type.dtype
+    return None
+
+
+def _as_operand(x: TensorLike, dtype: DType | None) -> Tensor:
+    tensor = as_tensor(x)
+    kind = tensor.dtype.kind
+    adapts = dtype is not None and is_literal(x) and (kind == "i" or (kind == "f" and dtype.kind in "fV"))
+    return as_tensor(x, dtype) if adapts else tensor
+
+
+class _Operand(NamedTuple):
+    type: TensorType
+    contents: bytes | None  # For one that is compiled in.
+
+
+def _run_now(
+    op: Op,
+    given: Sequence[Any],
+    arrays: Sequence[Any],
+    count: int | None,
+    elements: Sequence[Element] | None,
+) -> tuple[Array, ...]:
+    operands: list[_Operand | None] = []
+    fed = []
+    for index, array in enumerate(arrays):
+        if array is None:
+            operands.append(None)
+            continue
+        small = array.nbytes <= _LITERAL_BYTES
+        fixed = index in op.shape_inputs or (index > 0 and small and is_literal(given[index]))
+        operands.append(_Operand(TensorType(array.dtype, array.shape), array.tobytes() if fixed else None))
+        fed += [] if fixed else [array]
+    model = _one_node_model(op, tuple(operands), count, elements and tuple(elements), environment())
+    return tuple(model._run(fed))
+
+
+@lru_cache(maxsize=64)
+def _one_node_model(
+    op: Op,
+    operands: Sequence[_Operand | None],
+    count: int | None,
+    elements: Sequence[Element] | None,
+    _environment: object,
+) -> Model:
+    values = [operand and _eager_value(operand, f"input {index}") for index, operand in enumerate(operands)]
+    builder = Builder(op.name.lower())
+    outputs = builder.add_all(op, values, count=count, elements=elements)
+    program = builder.program((value for value in values if value and not value.is_constant), outputs)
+    infos = tuple(TensorInfo.of(f"output {index}", value.type) for index, value in enumerate(outputs))
+    return compile(Network(program, infos))
+
+
+def _eager_value(operand: _Operand, name: str) -> Value:
+    type, contents = operand
+    if contents is None:
+        return Value(type, name)
+    return Value.of(np.frombuffer(contents, type.dtype).reshape(type.sizes), name=name)

@@ -1,0 +1,201 @@
+"""The graph that users build or load."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from lanewise import _operators as operators
+from lanewise._errors import InputError, ModelError
+from lanewise._frontend.apply import as_tensor, builder_of, environment, is_literal, value_of
+from lanewise._frontend.symbol import Symbol
+from lanewise._ir.builder import Builder
+from lanewise._ir.constant import Constant
+from lanewise._ir.graph import Network
+from lanewise._ir.types import Array, Dim, DType, Quantized, TensorInfo, TensorType, format_shape
+from lanewise._ir.value import Value
+from lanewise._limits import Limits
+from lanewise._model.compile import Source, compile, read_network
+from lanewise._model.inputs import by_position, convert, describe
+from lanewise._model.model import Model
+from lanewise._model.options import checked_shape
+from lanewise._runtime.binding import fits
+from lanewise._runtime.executor import out_of_memory
+
+
+class Graph:
+    """Inputs, the nodes that `lanewise.ops` adds when it is given this graph's values, and outputs."""
+
+    def __init__(self) -> None:
+        self.metadata: dict[str, str] = {}
+        self._builder = Builder()
+        self._inputs: dict[str, Value] = {}
+        self._outputs: dict[str, tuple[TensorInfo, Value]] = {}
+        self._defaults: Mapping[str, Array] = {}
+        self._compiled: tuple[object, Model] | None = None  # For calls on arrays.
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        """Each has a `name`, a `shape`, a `dtype` and a `quantization`."""
+        return tuple(TensorInfo.of(name, value.type) for name, value in self._inputs.items())
+
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return tuple(info for info, _ in self._outputs.values())
+
+    def input(
+        self, name: str, shape: Sequence[Dim] | None, dtype: DTypeLike = "float32", *, quantization: Any = None
+    ) -> Symbol:
+        """Add an input. A size may be a name, which is only a label, or None.
+
+        `quantization` is `(scale, zero_point)`, `(scales, zero_points, axis)` or another tensor's.
+        """
+        _check_new_name("input", name, self._inputs)
+        dims = None if shape is None else checked_shape(shape, f"the shape of input {name!r}")
+        self._inputs[name] = Value(_tensor_type(dtype, dims, quantization), name)
+        return Symbol(self._builder, self._inputs[name])
+
+    def constant(
+        self,
+        data: ArrayLike | Callable[[Array], object],
+        *,
+        shape: Sequence[int] | None = None,
+        dtype: DTypeLike | None = None,
+        quantization: Any = None,
+        name: str = "",
+    ) -> Symbol:
+        """Add a copy of an array, or an accessor with its `shape` and `dtype`.
+
+        An accessor fills the array that it is given. It is called when the weights are needed, which is
+        no earlier than compiling, and its array is released as soon as the kernels have packed it.
+        """
+        if callable(data):
+            if shape is None:
+                raise InputError("a constant with an accessor needs its shape=")
+            type = _tensor_type(dtype or "float32", checked_shape(shape, "a constant's shape"), quantization)
+            if not type.is_concrete:
+                raise InputError(f"a constant's shape must be sizes alone, not {format_shape(type.shape)}")
+            constant = Constant(lambda: _filled(data, type, name), is_accessor=True)
+            return Symbol(self._builder, Value(type, name, constant))
+        array = np.array(as_tensor(data, dtype), dtype, order="C")
+        if shape is not None and tuple(shape) != array.shape:
+            raise InputError(f"the constant has shape {format_shape(array.shape)}, not {tuple(shape)}")
+        element = _tensor_type(array.dtype, array.shape, quantization).element
+        return Symbol(self._builder, Value.of(array, element, name))
+
+    def output(self, name: str, value: Symbol | ArrayLike) -> None:
+        """Make `value` the output called `name`."""
+        _check_new_name("output", name, self._outputs)
+        tensor = as_tensor(value)
+        if builder_of([tensor]) not in (None, self._builder):
+            raise ModelError(f"output {name!r} is a value of another graph")
+        result = value_of(tensor)
+        self._outputs[name] = TensorInfo.of(name, result.type), result
+
+    def to_network(self) -> Network:
+        """The graph as plugins see it."""
+        outputs = (value for _, value in self._outputs.values())
+        program = self._builder.program(self._inputs.values(), outputs)
+        return Network(program, self.outputs, dict(self.metadata), self._defaults)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """On values of another graph, add this one's nodes to it. On arrays, run with the defaults.
+
+        A quantised input takes integers of its own type as they are stored, and quantises floats.
+        """
+        inputs = self.inputs
+        given = by_position(inputs, self._defaults, args, kwargs)
+        builder = builder_of(given)
+        if builder is None:
+            return self._model()(*given)
+        arguments = [_argument(info, x, builder) for info, x in zip(inputs, given, strict=True)]
+        results = [Symbol(builder, value) for value in builder.inline(self.to_network().program, arguments)]
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def __repr__(self) -> str:
+        return f"<lanewise.Graph from {describe(self.inputs)} to {describe(self.outputs)}>"
+
+    def _model(self) -> Model:
+        state = len(self._inputs), len(self._outputs), environment()
+        if self._compiled is None or self._compiled[0] != state:
+            self._compiled = state, compile(self)
+        return self._compiled[1]
+
+
+def load(source: Source, *, limits: Mapping[str, int] | None = None, **options: Any) -> Graph:
+    """Read a model from a path, from bytes, or from an address such as "hf://owner/repo/file".
+
+    `options` are the file format's own, such as `signature=` for TFLite.
+    """
+    try:
+        given = {key: value for key, value in options.items() if value is not None}
+        network, _ = read_network(source, Limits.from_mapping(limits), given)
+    except MemoryError as error:
+        raise out_of_memory(error) from error
+    graph = Graph()
+    graph.metadata = dict(network.metadata)
+    graph._builder.nodes += network.program.nodes
+    graph._inputs = {value.name: value for value in network.program.inputs}
+    graph._outputs = {it[0].name: it for it in zip(network.outputs, network.program.outputs, strict=True)}
+    graph._defaults = network.defaults
+    return graph
+
+
+def _check_new_name(kind: str, name: str, taken: Mapping[str, Any]) -> None:
+    if not isinstance(name, str):
+        raise InputError(f"an {kind}'s name must be text, not {name!r}")
+    if name in taken:
+        raise ModelError(f"the graph already has an {kind} called {name!r}")
+
+
+def _tensor_type(dtype: DTypeLike, shape: tuple[Dim, ...] | None, quantization: Any) -> TensorType:
+    try:
+        storage = np.dtype(np.dtype(dtype).type)  # In this machine's byte order.
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{dtype!r} is not a NumPy dtype") from error
+    if storage.kind not in "biufV" or not storage.itemsize:
+        raise InputError(f"a tensor holds real numbers, not {np.dtype(dtype)}")
+    return TensorType(storage if quantization is None else _quantized(storage, shape, quantization), shape)
+
+
+def _quantized(storage: DType, shape: tuple[Dim, ...] | None, given: Any) -> Quantized:
+    if hasattr(given, "scale"):
+        given = given.scale, given.zero_point, given.axis
+    try:
+        element = Quantized.of(storage, **given) if isinstance(given, Mapping) else Quantized.of(storage, *given)
+    except TypeError as error:
+        raise InputError(f"quantization must be (scale, zero_point[, axis]), not {given!r}") from error
+    if element.axis is not None and (shape or ())[element.axis :][:1] != (np.size(element.scale),):
+        raise ModelError(
+            f"{np.size(element.scale)} scales do not fit axis {element.axis} of shape {format_shape(shape)}"
+        )
+    return element
+
+
+def _filled(accessor: Callable[[Array], object], type: TensorType, name: str) -> Array:
+    array = np.zeros(type.sizes, type.dtype)
+    answer = accessor(array)
+    if answer is False or (isinstance(answer, np.ndarray) and not np.may_share_memory(answer, array)):
+        raise ModelError(f"the accessor of constant {name!r} must fill the array that it is given")
+    return array
+
+
+def _argument(info: TensorInfo, given: Any, builder: Builder) -> Value:
+    value = value_of(convert(info, given) if is_literal(given) else as_tensor(given))
+    if info.shape is not None and value.type.shape is not None and not fits(info.shape, value.shape):
+        expected = format_shape(info.shape)
+        raise InputError(f"input {info.name!r} must have shape {expected}, not {format_shape(value.shape)}")
+    wanted = info.quantization
+    if value.element == (wanted or info.dtype):
+        return value
+    if wanted and value.element == info.dtype:
+        return builder.add(operators.Reinterpret(wanted), value, name=info.name)
+    if wanted and value.real_dtype.kind == "f":
+        if value.real_dtype != np.float32:
+            value = builder.add(operators.Cast(to=np.dtype(np.float32)), value, name=info.name)
+        return builder.add(operators.Quantize(), value, element=wanted, name=info.name)
+    accepted = f"{info.dtype} as stored, or floats to quantise" if wanted else str(info.dtype)
+    raise InputError(f"input {info.name!r} takes {accepted}, not {value.element}")

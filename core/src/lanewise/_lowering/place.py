@@ -1,0 +1,144 @@
+"""Gives each node to the first backend that can run it, in some form."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from lanewise._backends import Backend
+from lanewise._errors import UnsupportedError
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.op import Spatial
+from lanewise._ir.value import Value
+from lanewise._lowering.early import early_values
+from lanewise._lowering.lowered import Placement
+from lanewise._passes.fold import Folder, expansion, is_view, respelt
+from lanewise._passes.layout import in_other_layout
+
+_MOST_LISTED = 20
+
+
+class Placer:
+    """Places the nodes of a model's programs, and remembers where each went and why."""
+
+    def __init__(self, backends: Sequence[Backend], reference: Backend | None, folder: Folder) -> None:
+        self.backends = backends
+        self.placements: dict[Value, Placement] = {}
+        self._reference = reference
+        self._folder = folder
+        self._early: set[Value] = set()
+
+    def place(self, program: Program, failures: Mapping[str, str] | None = None) -> Program:
+        """`program` with each node in the form that its backend takes. `failures` rules backends out."""
+        self._note_early(program)
+        nodes: list[Node[Any]] = []
+        replaced: dict[Value, Value] = {}
+        unsupported = []
+        for node in program.nodes:
+            node = node.reading(replaced)
+            form, refusals = self._place(node, failures or {})
+            if form is None:
+                unsupported.append((node, refusals))
+                continue
+            nodes += form.nodes
+            if form.outputs != node.outputs:
+                replaced.update(zip(node.outputs, form.outputs, strict=True))
+        if unsupported:
+            raise UnsupportedError(self._complaint(unsupported))
+        placed = Program.of(program.inputs, nodes, (replaced.get(v, v) for v in program.outputs))
+        self._attach_free_nodes(placed, [it for it in self.backends if it.id not in (failures or {})])
+        return placed
+
+    def offer(self, node: Node[Any], backend: Backend) -> Program | str:
+        """Nodes that do `node`'s work and that `backend` can all run, or why it refused `node`."""
+        if self._needs_no_kernel(node):
+            return _alone(node)
+        wanted = backend.info.channels_last
+        if isinstance(node.op, Spatial) and wanted not in (None, node.op.channels_last):
+            converted = respelt(node, in_other_layout)
+            return self._offer_all(converted, backend) if converted else "its rank is not known"
+        refusal = backend.refusal(node)
+        if refusal is None:
+            return _alone(node)
+        for form in _other_forms(node):
+            accepted = self._offer_all(form, backend)
+            if isinstance(accepted, Program):
+                return accepted
+        return refusal
+
+    def _place(self, node: Node[Any], failures: Mapping[str, str]) -> tuple[Program | None, dict[str, str]]:
+        refusals = {}
+        for backend in self.backends:
+            form = failures.get(backend.id) or self.offer(node, backend)
+            if isinstance(form, str):
+                refusals[backend.id] = form
+                continue
+            for part in form.nodes:
+                early = part.outputs[0] in self._early
+                owner = (self._reference or backend) if early else backend
+                self.placements[part.outputs[0]] = Placement(owner, refusals, early)
+            return form, refusals
+        parts = expansion(node)  # No one backend runs all of it, but several together may.
+        try:
+            return parts and self.place(self._folder.simplify(parts), failures), refusals
+        except UnsupportedError:
+            return None, refusals
+
+    def _offer_all(self, program: Program, backend: Backend) -> Program | str:
+        program = self._folder.simplify(program)
+        self._note_early(program)
+        nodes: list[Node[Any]] = []
+        replaced: dict[Value, Value] = {}
+        for node in program.nodes:
+            form = self.offer(node.reading(replaced), backend)
+            if isinstance(form, str):
+                return form
+            nodes += form.nodes
+            replaced.update(zip(node.outputs, form.outputs, strict=True))
+        return Program(program.inputs, tuple(nodes), tuple(replaced.get(v, v) for v in program.outputs))
+
+    def _note_early(self, program: Program) -> None:
+        reference = self._reference
+        self._early |= early_values(
+            program, lambda node: reference is not None and reference.refusal(node) is None, self._early
+        )
+
+    def _needs_no_kernel(self, node: Node[Any]) -> bool:
+        return node.outputs[0] in self._early or bool(node.op.bodies()) or is_view(node)
+
+    def _attach_free_nodes(self, program: Program, backends: Collection[Backend]) -> None:
+        """A view joins the backend that made its input, so that it splits no run of that backend's nodes."""
+        for node in program.nodes:
+            if is_view(node) and node.outputs[0] not in self._early and node.inputs[0] in program.producers:
+                before = self.placements[program.producers[node.inputs[0]].outputs[0]]
+                if not before.early and before.backend in backends:
+                    self.placements[node.outputs[0]] = Placement(before.backend)
+
+    def _complaint(self, unsupported: Sequence[tuple[Node[Any], Mapping[str, str]]]) -> str:
+        lines = []
+        for node, refusals in unsupported[:_MOST_LISTED]:
+            lines.append(f"no selected backend can run {node}")
+            lines += (f"  {backend}: {reason}" for backend, reason in refusals.items())
+        if rest := unsupported[_MOST_LISTED:]:
+            lines.append(f"and {len(rest)} more: {', '.join(sorted({node.op.name for node, _ in rest}))}")
+        reference = self._reference
+        if reference is None:
+            lines.append("The package lanewise-ref runs every operator, slowly.")
+        elif reference not in self.backends and reference.refusal(unsupported[0][0]) is None:
+            ids = [backend.id for backend in (*self.backends, reference)]
+            lines.append(f"The reference backend can run it, slowly: pass backends={ids}.")
+        return "\n".join(lines)
+
+
+def _alone(node: Node[Any]) -> Program:
+    return Program((), (node,), node.outputs)
+
+
+def _other_forms(node: Node[Any]) -> Iterator[Program]:
+    if form := expansion(node):
+        yield form
+    if any(value.quantization for value in (*node.present_inputs, *node.outputs)):
+        from lanewise._passes.quantize import in_float  # A float model never pays for the import.
+
+        if form := respelt(node, in_float):
+            yield form

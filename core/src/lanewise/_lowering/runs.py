@@ -1,0 +1,113 @@
+"""Orders nodes into long runs on one backend, and lets each backend rewrite its own."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lanewise._backends import Backend
+from lanewise._errors import BackendError, InputError, ModelError
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.value import Value
+from lanewise._lowering.lowered import Placement
+from lanewise._lowering.place import Placer
+
+
+def rewrite_runs(program: Program, placer: Placer, failures: Mapping[str, str] | None = None) -> Program:
+    """Offer each run to its backend. The nodes of one whose rewrite fails go to the next backend."""
+    reads = Counter(value for node in program.nodes for value in node.inputs)
+    reads.update(program.outputs)
+    nodes: list[Node[Any]] = []
+    replaced: dict[Value, Value] = {}
+    for backend, run in _runs(program, placer.placements):
+        inner_reads = Counter(value for node in run for value in node.inputs)
+        run = [node.reading(replaced) for node in run]
+        if backend is None:
+            nodes += run
+            continue
+        made = [value for node in run for value in node.outputs]
+        inner = set(made)
+        inputs = (v for node in run for v in node.present_inputs if not (v.is_constant or v in inner))
+        outputs = (value for value in made if reads[value] > inner_reads[value])
+        subgraph = Program(tuple(dict.fromkeys(inputs)), tuple(run), tuple(outputs))
+        rewritten = _rewritten(subgraph, backend, placer, failures or {})
+        nodes += rewritten.nodes
+        replaced.update(zip(subgraph.outputs, rewritten.outputs, strict=True))
+    return Program.of(program.inputs, nodes, (replaced.get(value, value) for value in program.outputs))
+
+
+def _rewritten(subgraph: Program, backend: Backend, placer: Placer, failures: Mapping[str, str]) -> Program:
+    try:
+        rewritten = backend.optimize(subgraph) or subgraph
+        _check_boundary(subgraph, rewritten)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        failures = {**failures, backend.id: f"its rewrite failed: {type(error).__name__}: {error}"}
+        if len(failures) == len(placer.backends):
+            kind = ModelError if isinstance(error, ModelError) else BackendError
+            raise kind(f"backend {backend.id!r} was the last choice, and {failures[backend.id]}") from error
+        return rewrite_runs(placer.place(subgraph, failures), placer, failures)
+    by_name = {node.name: placer.placements[node.outputs[0]] for node in reversed(subgraph.nodes)}
+    for node in rewritten.nodes:
+        placer.placements.setdefault(node.outputs[0], by_name.get(node.name, Placement(backend)))
+    for old, new in zip(subgraph.outputs, rewritten.outputs, strict=True):
+        new.name = new.name or old.name
+    return rewritten
+
+
+def _check_boundary(subgraph: Program, rewritten: Program) -> None:
+    if rewritten is subgraph:
+        return
+    if [value.element for value in rewritten.outputs] != [value.element for value in subgraph.outputs]:
+        raise BackendError("it changed the number or the types of the subgraph's outputs")
+    read = {value for node in rewritten.nodes for value in node.present_inputs}.union(rewritten.outputs)
+    for value in read.difference(subgraph.inputs, rewritten.producers):
+        if not value.is_constant:
+            raise BackendError(f"it reads {value}, which is not among the subgraph's inputs")
+
+
+def _runs(
+    program: Program, placements: Mapping[Value, Placement]
+) -> list[tuple[Backend | None, list[Node[Any]]]]:
+    """Consecutive nodes by backend. Those that core must see one by one are under None."""
+
+    def owner(node: Node[Any]) -> Backend | None:
+        placement = placements[node.outputs[0]]
+        if placement.early or node.op.sized_by_data or node.op.bodies():
+            return None
+        producers = (program.producers.get(value) for value in node.shape_operands)
+        cuts_a_stage = any(it and not placements[it.outputs[0]].early for it in producers)
+        return None if cuts_a_stage else placement.backend
+
+    owners = [owner(node) for node in program.nodes]
+    order = range(len(owners)) if len(set(owners)) == 1 else _sticky_order(program, owners)
+    return [
+        (backend, [program.nodes[index] for index in indices])
+        for backend, indices in itertools.groupby(order, owners.__getitem__)
+    ]
+
+
+def _sticky_order(program: Program, owners: Sequence[Backend | None]) -> list[int]:
+    """A running order that stays with one backend while it can, but takes core's nodes when ready."""
+    positions = {node: index for index, node in enumerate(program.nodes)}
+    waiting = [sum(value in program.producers for value in node.inputs) for node in program.nodes]
+    ready: dict[Backend | None, list[int]] = defaultdict(list)
+    for index, count in enumerate(waiting):
+        if not count:
+            ready[owners[index]].append(index)
+    order: list[int] = []
+    current = None
+    while len(order) < len(owners):
+        if not (ready[None] or ready[current]):
+            current = owners[min(heap[0] for heap in ready.values() if heap)]
+        order.append(heapq.heappop(ready[None] or ready[current]))
+        for value in program.nodes[order[-1]].outputs:
+            for index in map(positions.__getitem__, program.readers.get(value, ())):
+                waiting[index] -= 1
+                if not waiting[index]:
+                    heapq.heappush(ready[owners[index]], index)
+    return order

@@ -1,0 +1,1 @@
+"""Compiling, and the model that results."""

@@ -1,0 +1,168 @@
+"""From a file or a graph to a model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+
+from lanewise import _backends, _loading
+from lanewise._errors import ModelError
+from lanewise._ir.graph import Network, Program
+from lanewise._ir.types import TensorInfo, TensorType
+from lanewise._ir.value import Value
+from lanewise._limits import Limits
+from lanewise._loading import FileSource
+from lanewise._lowering.lower import lower
+from lanewise._model.model import Model, Recipe
+from lanewise._model.options import Options, input_types, select_outputs
+from lanewise._passes.fold import Folder
+from lanewise._runtime.executor import Executor, out_of_memory
+from lanewise._runtime.weights import SharedForms
+from lanewise._saved import reading
+
+
+@runtime_checkable
+class HasNetwork(Protocol):
+    def to_network(self) -> Network: ...
+
+
+Source: TypeAlias = FileSource | Network | HasNetwork
+
+
+def compile(
+    source: Source,
+    *,
+    backends: Sequence[str] | None = None,
+    threads: int | None = None,
+    precision: Literal["float32", "float16"] | None = None,
+    shapes: Mapping[str, Sequence[int | str | None]] | None = None,
+    outputs: Sequence[str] | None = None,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    limits: Mapping[str, int] | None = None,
+) -> Model:
+    """Make a runnable model from a `Graph`, from anything that `load` takes, or from a saved model.
+
+    Args:
+        backends: Exactly the backends to use, the preferred first. By default, those that are installed.
+        threads: By default, the cores that this process may use.
+        precision: "float32", the default, or "float16" where a backend has it.
+        shapes: Fixes inputs' shapes ahead of the first run.
+        outputs: The names of the values to return, intermediate ones included.
+        options: For each backend, its own options, such as `{"cl": {"device": "Mali"}}`.
+        limits: Raised limits, such as `{"nodes": 1_000_000}`.
+
+    A saved model remembers the arguments that it was compiled with, and those given here win.
+    """
+    return build(source, Options(backends, threads, precision, options, limits), shapes, outputs)
+
+
+def compile_unoptimized(source: Source, outputs: Sequence[str] | None = None) -> Model:
+    """A model that runs each node, as it was written, on the reference backend: the oracle for passes."""
+    reference = [it.id for it in _backends.select(None, Options().settings(), {})[1:] if it]
+    return build(source, Options(reference), None, outputs, optimize=False)
+
+
+def build(
+    source: Source,
+    options: Options,
+    shapes: Mapping[str, Sequence[int | str | None]] | None = None,
+    outputs: Sequence[str] | None = None,
+    *,
+    optimize: bool = True,
+    shared: SharedForms | None = None,
+) -> Model:
+    try:
+        return _build(source, options.checked(), shapes, outputs, optimize, shared)
+    except MemoryError as error:
+        raise out_of_memory(error) from error
+
+
+def read_network(
+    source: Source, limits: Limits, keywords: dict[str, Any]
+) -> tuple[Network, reading.SavedModel | None]:
+    if isinstance(source, Network):
+        return source, None
+    if isinstance(source, HasNetwork):
+        return source.to_network(), None
+    file = _loading.open_file(source)
+    if reading.is_saved_model(file):
+        saved = reading.SavedModel(file)
+        return saved.network, saved
+    return _loading.import_network(file, limits, keywords), None
+
+
+def _build(
+    source: Source,
+    options: Options,
+    shapes: Mapping[str, Sequence[int | str | None]] | None,
+    outputs: Sequence[str] | None,
+    optimize: bool,
+    shared: SharedForms | None,
+) -> Model:
+    network, saved = read_network(source, Limits.from_mapping(options.limits), {})
+    if saved is not None:
+        options = options.over(Options(**saved.options).checked())
+    limits = Limits.from_mapping(options.limits)
+    network = select_outputs(network, outputs)
+    if not network.outputs:
+        raise ModelError("the graph has no outputs")
+    _check_size(network.program, limits)
+    backends, reference = _backends.select(options.backends, options.settings(), options.options or {})
+    folder = Folder(reference.evaluator if reference and optimize else lambda node: None, limits)
+
+    types = input_types(network, shapes)
+    if optimize and saved is None:
+        from lanewise._passes import neutral  # A saved model has been through these passes.
+
+        program = neutral.optimize(network.program, types, folder)
+    else:
+        program = folder.specialize(network.program, types)
+    _check_tensors(program, limits)
+    pairs = zip(network.outputs, program.outputs, strict=True)
+    network = replace(network, program=program, outputs=tuple(_refined(*pair) for pair in pairs))
+    inputs = [TensorInfo.of(value.name, type) for value, type in zip(program.inputs, types, strict=True)]
+
+    lowered = lower(program, backends, reference, folder, optimize=optimize)
+    recipe = Recipe(network, tuple(inputs), options, backends)
+    executor = Executor(lowered, [*backends, *filter(None, [reference])], reference, folder, shared)
+    if saved is not None:
+        executor.resources.weights.saved = saved.packed_forms(lowered, backends)
+    _plan_ahead(executor, types)
+    return Model(recipe, executor)
+
+
+def _check_size(program: Program, limits: Limits) -> None:
+    count, level, depth = 0, [program], 0
+    while level:
+        limits.check("nesting", depth, "the depth of the graph's subgraphs")
+        count += sum(len(each.nodes) for each in level)
+        limits.check("nodes", count, "the graph")
+        level = [body for each in level for node in each.nodes for body in node.op.bodies().values()]
+        depth += 1
+    _check_tensors(program, limits)
+
+
+def _check_tensors(program: Program, limits: Limits) -> None:
+    values = {value for node in program.nodes for value in (*node.inputs, *node.outputs)}
+    for value in values.union(program.inputs, program.outputs) - {None}:
+        limits.check_tensor(value)
+
+
+def _refined(declared: TensorInfo, value: Value) -> TensorInfo:
+    """An output with the sizes that inference found, and the graph's own labels for the rest."""
+    inferred = value.type.shape
+    if inferred is None:
+        return declared
+    labels = declared.shape if len(declared.shape or ()) == len(inferred) else None
+    pairs = zip(inferred, labels or [None] * len(inferred), strict=True)
+    return declared._replace(shape=tuple(dim if isinstance(dim, int) else label for dim, label in pairs))
+
+
+def _plan_ahead(executor: Executor, types: Sequence[TensorType]) -> None:
+    """With every shape known, weights are packed and errors are raised now rather than at the first run."""
+    if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
+        stand_ins = [np.broadcast_to(np.zeros((), type.dtype), type.sizes) for type in types]
+        executor.plan(executor.first_stage, stand_ins)

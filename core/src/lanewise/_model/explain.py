@@ -1,0 +1,142 @@
+"""Says where each node runs, why, and what crosses between backends."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lanewise._backends import Backend
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.value import Value
+from lanewise._lowering.edges import Strategy, choose_factory, cross
+from lanewise._lowering.lowered import Lowered
+from lanewise._model.tables import format_table, printable
+from lanewise._passes.fold import is_view
+from lanewise._runtime.executor import Executor
+
+
+@dataclass(frozen=True)
+class NodeReport:
+    name: str
+    op: str
+    fused: tuple[str, ...]  # The operators that run in the same kernel, after `op`.
+    backend: str
+    kernel: str | None  # None until the node has been planned for some shapes.
+    refusals: Mapping[str, str]  # The reason of each backend that was preferred.
+    inputs: tuple[str, ...]  # Unique labels of values. Constants are left out.
+    outputs: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class EdgeReport:
+    value: str
+    strategy: Strategy
+    source: str
+    target: str
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    nodes: list[NodeReport]
+    edges: list[EdgeReport]
+    arena_bytes: int | None  # For the largest shapes so far; None until there are any.
+    weight_bytes: int
+
+    def __repr__(self) -> str:
+        rows = [
+            [
+                node.name,
+                "+".join([node.op, *node.fused]),
+                node.backend,
+                node.kernel or "",
+                "; ".join(f"{backend}: {reason}" for backend, reason in node.refusals.items()),
+            ]
+            for node in self.nodes
+        ]
+        counts = Counter(node.backend for node in self.nodes)
+        arena = "not known before the shapes are" if self.arena_bytes is None else _size(self.arena_bytes)
+        return "\n".join(
+            [
+                format_table(["node", "operator", "backend", "kernel", "refused by"], rows),
+                "",
+                f"nodes: {', '.join(f'{count} on {backend}' for backend, count in counts.items()) or 'none'}",
+                f"crossings: {len(self.edges)}",
+                *(f"  {printable(it.value)}: {it.source} to {it.target}, {it.strategy}" for it in self.edges),
+                f"arena: {arena}",
+                f"weights: {_size(self.weight_bytes)}",
+            ]
+        )
+
+
+def explain(executor: Executor) -> Explanation:
+    lowered = executor.resources.lowered
+    labels = _Labels(lowered.program)
+    nodes = [
+        _report(node, lowered, executor.kernel_names.get(node), labels)
+        for node in lowered.program.walk()
+        if not lowered.placement(node).early
+    ]
+    edges = list(_edges(lowered.program, lowered, labels))
+    weight_bytes = executor.resources.weights.size_bytes
+    if executor.arena_bytes is None:
+        constants = {v.constant: v for node in lowered.program.walk() for v in node.present_inputs if v.constant}
+        weight_bytes = sum(value.type.size_bytes for value in constants.values())
+    return Explanation(nodes, edges, executor.arena_bytes, weight_bytes)
+
+
+class _Labels(dict[Value, str]):
+    """Each value's name, numbered where it is missing or taken."""
+
+    def __init__(self, program: Program) -> None:
+        self._uses: Counter[str] = Counter()
+        for value in (*program.inputs, *program.outputs):
+            self[value]
+
+    def __missing__(self, value: Value) -> str:
+        label = name = value.name or "value"
+        while self._uses[label]:
+            self._uses[name] += 1
+            label = f"{name}#{self._uses[name]}"
+        self._uses[label] += 1
+        self[value] = label
+        return label
+
+
+def _report(node: Node[Any], lowered: Lowered, kernel: str | None, labels: _Labels) -> NodeReport:
+    backend, refusals, _ = lowered.placement(node)
+    main, *fused = (part.name for part in node.op.parts())
+    if node.op.bodies() or is_view(node):
+        kernel = "control flow" if node.op.bodies() else "view"
+    inputs = tuple(labels[value] for value in node.present_inputs if not value.is_constant)
+    outputs = tuple(labels[value] for value in node.outputs)
+    return NodeReport(
+        node.name or outputs[0], main, tuple(fused), backend.id, kernel, dict(refusals), inputs, outputs
+    )
+
+
+def _edges(program: Program, lowered: Lowered, labels: _Labels) -> Iterator[EdgeReport]:
+    """Graph inputs and outputs are no crossings, and a view crosses as the value behind it."""
+    roots: dict[Value, Value] = {}
+    producers: dict[Value, Backend] = {}
+    readers: dict[Value, dict[Backend, None]] = {}
+    for node in program.nodes:
+        backend, _, early = lowered.placement(node)
+        for body in node.op.bodies().values():
+            yield from _edges(body, lowered, labels)
+        if is_view(node):
+            roots[node.output] = roots.get(node.inputs[0], node.inputs[0])
+        elif not early and not node.op.bodies():
+            for value in node.present_inputs:
+                readers.setdefault(roots.get(value, value), {})[backend] = None
+            producers.update(dict.fromkeys(node.outputs, backend))
+    for value, source in producers.items():
+        factory = choose_factory(source, readers.get(value, ()))
+        for target in readers.get(value, ()):
+            if target is not source:
+                yield EdgeReport(labels[value], cross(factory, target.factories)[0], source.id, target.id)
+
+
+def _size(size_bytes: int) -> str:
+    return f"{size_bytes / 1e6:.1f} MB" if size_bytes >= 100_000 else f"{size_bytes:,} bytes"

@@ -1,0 +1,144 @@
+"""A compiled model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanewise._backends import Backend
+from lanewise._errors import InputError
+from lanewise._ir.graph import Network
+from lanewise._ir.types import Array, TensorInfo
+from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
+from lanewise._model.options import Options
+from lanewise._runtime.binding import DENSE_AND_ALIGNED
+from lanewise._runtime.executor import Executor, out_of_memory
+from lanewise._runtime.plan import Observer
+
+if TYPE_CHECKING:
+    from lanewise._model.explain import Explanation
+    from lanewise._model.profile import Profile
+
+
+class Recipe(NamedTuple):
+    """What a model was made from: enough to make it again elsewhere."""
+
+    network: Network  # After the neutral passes.
+    inputs: tuple[TensorInfo, ...]  # With the user's labels for their sizes.
+    options: Options
+    backends: Sequence[Backend]
+
+
+class Model:
+    """What `compile` gives. It is stateless, may be run from many threads at once, and pickles."""
+
+    def __init__(self, recipe: Recipe, executor: Executor) -> None:
+        self._recipe = recipe
+        self._executor = executor
+        self._inputs, self._outputs = recipe.inputs, recipe.network.outputs
+        self._defaults = recipe.network.defaults
+        self._input_names = [info.name for info in self._inputs]
+        self._input_dtypes = [info.dtype for info in self._inputs]
+        self._output_names = [info.name for info in self._outputs]
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        """Each has a `name`, a `shape`, a `dtype` and a `quantization`."""
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return self._outputs
+
+    @property
+    def metadata(self) -> dict[str, str]:
+        return dict(self._recipe.network.metadata)
+
+    def run(
+        self, inputs: Mapping[str, ArrayLike], *, out: Mapping[str, Array] | None = None
+    ) -> dict[str, Array]:
+        """The outputs by name, in the graph's order. Those in `out` are written into the arrays given."""
+        if type(inputs) is dict and list(inputs) == self._input_names:
+            given = list(inputs.values())
+        else:
+            given = by_name(self._inputs, self._defaults, inputs)
+        results = self._run(given, None if out is None else output_buffers(self._outputs, out))
+        return dict(zip(self._output_names, results))  # noqa: B905 (a keyword makes zip twice as slow)
+
+    def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Any:
+        """Takes the inputs by position or by name. Gives one output bare, and several as a tuple."""
+        if kwargs or len(args) != len(self._inputs):
+            results = self._run(by_position(self._inputs, self._defaults, args, kwargs))
+        else:
+            results = self._run(list(args))
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def stream(
+        self, inputs: Mapping[str, Callable[[Array], object]], outputs: Mapping[str, Callable[[Array], object]]
+    ) -> int:
+        """Run again and again until an accessor returns False, and return the number of runs.
+
+        Each input's accessor fills the array that it is given, and each output's reads one. The arrays are
+        the tensors' own memory, valid during the call.
+        """
+        from lanewise._model.stream import stream
+
+        return stream(self._run, self._inputs, self._outputs, self._defaults, inputs, outputs)
+
+    def explain(self) -> Explanation:
+        """Where each node runs and why, what crosses between backends, and the memory that it takes."""
+        from lanewise._model.explain import explain
+
+        return explain(self._executor)
+
+    def profile(self, inputs: Mapping[str, ArrayLike], *, runs: int = 10) -> Profile:
+        """The median time of each kernel over `runs` runs, with its GFLOP/s and GB/s."""
+        from lanewise._model.profile import profile
+
+        if not isinstance(runs, int) or runs < 1:
+            raise InputError(f"runs must be a whole number of at least 1, not {runs!r}")
+        return profile(lambda observe: self._run_observed(inputs, observe), runs)
+
+    def release_memory(self) -> None:
+        """Give the arenas back. The next run acquires them again."""
+        self._executor.arenas.release()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `compile` opens without importing or repacking. It is replaced atomically."""
+        from lanewise._model.saving import save
+
+        save(self._recipe, self._executor, path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import lanewise
+        from lanewise._model.saving import to_bytes
+
+        return lanewise.compile, (to_bytes(self._recipe),)
+
+    def __repr__(self) -> str:
+        return f"<lanewise.Model from {describe(self._inputs)} to {describe(self._outputs)}>"
+
+    def _run(
+        self, arrays: list[Any], out: Sequence[Array | None] | None = None, observe: Observer | None = None
+    ) -> list[Array]:
+        strided = False
+        try:
+            for index, dtype in enumerate(self._input_dtypes):
+                array = arrays[index]
+                if type(array) is not np.ndarray or array.dtype is not dtype:
+                    array = arrays[index] = convert(self._inputs[index], array)
+                if array.flags.num & DENSE_AND_ALIGNED != DENSE_AND_ALIGNED:
+                    strided = True
+            executor = self._executor
+            return executor.run(executor.first_stage, arrays, out, observe, strided)
+        except MemoryError as error:
+            raise out_of_memory(error) from error
+
+    def _run_observed(self, inputs: Mapping[str, ArrayLike], observe: Observer) -> dict[str, Array]:
+        """`run`, one step at a time, each through `observe`."""
+        results = self._run(by_name(self._inputs, self._defaults, inputs), None, observe)
+        return dict(zip(self._output_names, results, strict=True))

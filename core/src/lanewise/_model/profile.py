@@ -1,0 +1,94 @@
+"""Times each kernel of a model."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lanewise._api.memory import Block
+from lanewise._model.tables import format_table
+from lanewise._planning.work import Work
+from lanewise._runtime.plan import KernelStep, Late, Observer, Step
+
+
+@dataclass(frozen=True)
+class KernelTime:
+    name: str
+    op: str
+    backend: str
+    kernel: str
+    seconds: float  # In one run. For a loop's body, this and the counts cover all its iterations.
+    flops: int
+    size_bytes: int  # Of the tensors that it reads and writes.
+
+    @property
+    def gflops(self) -> float:
+        return self.flops / self.seconds / 1e9 if self.seconds else 0.0
+
+    @property
+    def gbps(self) -> float:
+        return self.size_bytes / self.seconds / 1e9 if self.seconds else 0.0
+
+
+@dataclass(frozen=True, repr=False)
+class Profile:
+    kernels: list[KernelTime]  # In running order.
+
+    @property
+    def seconds(self) -> float:
+        return sum(kernel.seconds for kernel in self.kernels)
+
+    def __repr__(self) -> str:
+        total = self.seconds
+        rows = [
+            [
+                *(it.name, it.op, it.backend, it.kernel),
+                *(f"{it.seconds * 1e3:.3f}", f"{it.seconds / total:.1%}", f"{it.gflops:.1f}", f"{it.gbps:.1f}"),
+            ]
+            for it in self.kernels
+        ]
+        header = ["node", "operator", "backend", "kernel", "ms", "share", "GFLOP/s", "GB/s"]
+        return f"{format_table(header, rows, range(4, 8))}\n\ntotal: {total * 1e3:.3f} ms"
+
+
+def profile(run: Callable[[Observer], object], runs: int) -> Profile:
+    """Each kernel runs in its turn within whole runs, so caches are as warm or cold as they really are."""
+    steps: dict[int, Step | Late] = {}
+    seconds: dict[int, list[float]] = defaultdict(lambda: [0.0] * (runs + 1))
+    calls: dict[int, int] = defaultdict(int)
+
+    def observe(step: Step | Late, blocks: Sequence[Block], do: Callable[[], object]) -> None:
+        work = step.work if isinstance(step, KernelStep | Late) else None
+        wait = getattr(work and work.backend.device, "wait", None)
+        start = time.perf_counter()
+        do()
+        if wait is not None:
+            wait()
+        seconds[id(step)][round] += time.perf_counter() - start
+        steps[id(step)] = step
+        calls[id(step)] += round == runs
+
+    for round in range(runs + 1):  # noqa: B007 (`observe` reads it)
+        run(observe)
+    return Profile(
+        [_timed(step, statistics.median(seconds[key][1:]), calls[key]) for key, step in steps.items() if calls[key]]
+    )
+
+
+def _timed(step: Step | Late, seconds: float, calls: int) -> KernelTime:
+    if not isinstance(step, KernelStep | Late):
+        route = f"{step.source.factory.id} to {step.target.factory.id}"
+        return KernelTime("", type(step).__name__, "core", route, seconds, 0, calls * step.source.type.size_bytes)
+    assert step.work is not None
+    node, backend, _, kernel, _ = step.work
+    flops = calls * node.op.flops(node) if isinstance(step, KernelStep) else 0
+    op = "+".join(part.name for part in node.op.parts())
+    return KernelTime(node.name, op, backend.id, kernel.name, seconds, flops, calls * _traffic(step.work))
+
+
+def _traffic(work: Work) -> int:
+    tensors = {*work.node.present_inputs, *work.node.outputs}
+    return sum(value.type.size_bytes for value in tensors if value.type.is_concrete)

@@ -1,0 +1,252 @@
+"""Infers shapes again, and removes what need not run: constant nodes, repeats and shape arithmetic."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.constant import SMALL_BYTES
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.infer import retype
+from lanewise._ir.op import Op
+from lanewise._ir.types import Array, TensorType
+from lanewise._ir.value import Unknown, Value
+from lanewise._limits import Limits
+from lanewise._operators.structural import Sizes
+
+Compute: TypeAlias = Callable[[Sequence[Array | None]], Sequence[Array]]
+
+_SCALAR_BYTES = 64  # Equal constants up to this size become one value, so that their readers can merge.
+_fresh_numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Folder:
+    """Turns nodes whose results are already decided into constants."""
+
+    evaluator: Callable[[Node[Any]], Compute | None]
+    limits: Limits
+
+    def constants(self, node: Node[Any]) -> Sequence[Value] | None:
+        """`node`'s outputs as constants, or None if it has to run. Large ones are computed when read."""
+        dims = node.outputs[0].known_dims
+        if dims is not None and all(type(dim) is int for dim in dims):
+            array = np.array(dims).astype(node.output.dtype).reshape(node.output.sizes)
+            return [Value.of(array, name=node.output.name)]
+        if node.op.is_random or not all(value is None or value.constant for value in node.inputs):
+            return None
+        types = [value.type for value in node.outputs]
+        concrete = all(type.is_concrete for type in types)
+        if node.op.bodies() or (concrete and sum(it.size_bytes for it in types) > self.limits.folding_bytes):
+            return None
+        compute = _reshape_to(types[0]) if concrete and is_view(node) else self.evaluator(node)
+        if compute is None:
+            return None
+        if concrete and any(v.type.size_bytes > SMALL_BYTES for v in (*node.present_inputs, *node.outputs)):
+            return [_pending(node, compute, index) for index in range(len(types))]
+        arrays = compute([value and value.array() for value in node.inputs])
+        return [Value.of(array, v.element, v.name) for v, array in zip(node.outputs, arrays, strict=False)]
+
+    def simplify(self, program: Program, *, keep: Collection[str] = ()) -> Program:
+        """Fold and merge `program`'s own nodes. Operators named in `keep` stay, even on constants."""
+        return _Sweep(self, keep, specializing=False).run(program, program.inputs)
+
+    def specialize(
+        self, program: Program, types: Sequence[TensorType], *, keep: Collection[str] = ()
+    ) -> Program:
+        """`simplify` for inputs of these `types`, subgraphs too, with every unknown size named uniquely."""
+        inputs = [Value(_renamed(it), value.name) for it, value in zip(types, program.inputs, strict=True)]
+        return _Sweep(self, keep, specializing=True).run(program, inputs)
+
+
+def is_view(node: Node[Any]) -> bool:
+    try:
+        return node.op.is_view(*node.inputs) and node.inputs[0].dtype == node.output.dtype
+    except Unknown:
+        return False
+
+
+def expansion(node: Node[Any]) -> Program | None:
+    """`node` in simpler operators."""
+    return respelt(node, lambda builder, _: node.op.expand(builder, *node.inputs))
+
+
+def respelt(node: Node[Any], spell: Callable[[Builder, Node[Any]], Sequence[Value] | None]) -> Program | None:
+    """What `spell` builds in place of `node`, as a program that reads the node's own inputs."""
+    builder = Builder(node.name)
+    try:
+        outputs = spell(builder, node)
+    except Unknown:
+        return None
+    if outputs is None or len(outputs) < len(node.outputs):
+        return None
+    if any(old.element != new.element for old, new in zip(node.outputs, outputs, strict=False)):
+        return None
+    made = {value for part in builder.nodes for value in part.outputs}
+    for old, new in zip(node.outputs, outputs, strict=False):
+        if new in made:
+            new.name, new.type = old.name, _merged(old.type, new.type)
+    inputs = dict.fromkeys(value for value in node.present_inputs if not value.is_constant)
+    return builder.program(inputs, outputs[: len(node.outputs)])
+
+
+def _reshape_to(type: TensorType) -> Compute:
+    return lambda arrays: [np.reshape(np.asarray(arrays[0]), type.sizes)]
+
+
+def _pending(node: Node[Any], compute: Compute, index: int) -> Value:
+    def transform(*arrays: Array) -> Array:
+        present = iter(arrays)
+        return compute([value and next(present) for value in node.inputs])[index]
+
+    value = Value.derived(node.outputs[index].type, transform, node.present_inputs)
+    value.name = node.outputs[index].name
+    return value
+
+
+def _renamed(type: TensorType, *, only_unknown: bool = False) -> TensorType:
+    if type.shape is None or type.is_concrete:
+        return type
+    kept = (int, str) if only_unknown else int
+    shape = tuple(dim if isinstance(dim, kept) else f"#{next(_fresh_numbers)}" for dim in type.shape)
+    return TensorType(type.element, shape)
+
+
+class _Sweep:
+    def __init__(self, folder: Folder, keep: Collection[str], *, specializing: bool) -> None:
+        self._folder, self._keep, self._specializing = folder, keep, specializing
+        self._nodes: list[Node[Any]] = []
+        self._replaced: dict[Any, Any] = {}
+        self._seen: dict[Any, Any] = {}  # Nodes and scalars, by what they compute.
+        self._origins: dict[str, tuple[Value, int]] = {}  # The first value and axis with each named size.
+
+    def run(self, program: Program, inputs: Sequence[Value], known: Sequence[Value] = ()) -> Program:
+        """`known` stands in for the inputs, which stay, where it has constants."""
+        for value in inputs:
+            self._note_origins(value)
+        arguments = [it if it and it.is_constant else v for v, it in itertools.zip_longest(inputs, known)]
+        outputs = self._inline(program, arguments)
+        return Program.of(inputs, self._nodes, outputs)
+
+    def _inline(self, program: Program, arguments: Sequence[Value]) -> list[Value]:
+        replaced = self._replaced
+        replaced.update(zip(program.inputs, arguments, strict=True))
+        for node in program.nodes:
+            inputs = tuple([replaced.get(value, value) for value in node.inputs])
+            replaced.update(zip(node.outputs, self._visit(node, inputs), strict=True))
+        return [replaced.get(value, value) for value in program.outputs]
+
+    def _visit(self, node: Node[Any], inputs: tuple[Any, ...]) -> Sequence[Value]:
+        op = node.op
+        if self._specializing and op.bodies():
+            if op.name == "If" and inputs[0].is_constant and inputs[0].type.size_bytes == 1:
+                return self._inline(op.then_branch if inputs[0].array() else op.else_branch, inputs[1:])
+            op = self._with_specialized_bodies(op, inputs)
+        if self._specializing or inputs != node.inputs:
+            node = self._retyped(node, inputs, op)
+        if op.name == "Identity" and inputs[0].element == node.output.element:
+            return inputs
+        if op.name not in self._keep and (constants := self._folder.constants(node)) is not None:
+            return constants
+        return self._add(self._as_sizes(node) or _with_copied_sizes(node) or node)
+
+    def _retyped(self, node: Node[Any], inputs: Sequence[Value | None], op: Op) -> Node[Any]:
+        typed = retype(node, inputs, op)
+        if self._specializing:
+            for value in typed.outputs:
+                value.type = _renamed(value.type, only_unknown=True)
+            return typed
+        outputs = []
+        for old, new in zip(node.outputs, typed.outputs, strict=True):
+            new.type = _merged(old.type, new.type)
+            # Keeping the old value spares its readers from being inferred again.
+            outputs.append(old if (old.type, old.known_dims) == (new.type, new.known_dims) else new)
+        return Node(op, inputs, outputs, node.name)
+
+    def _add(self, node: Node[Any]) -> Sequence[Value]:
+        elements = tuple([value.element for value in node.outputs])
+        key = (node.op, tuple(map(self._identity, node.inputs)), elements)
+        earlier = node if node.op.is_random or node.op.bodies() else self._seen.setdefault(key, node)
+        if earlier is node:
+            self._nodes.append(node)
+            for value in node.outputs:
+                self._note_origins(value)
+        return earlier.outputs
+
+    def _identity(self, value: Value | None) -> object:
+        if value is None or value.constant is None or value.type.size_bytes > _SCALAR_BYTES:
+            return value
+        return value.type, value.array().tobytes()
+
+    def _note_origins(self, value: Value) -> None:
+        for axis, dim in enumerate(value.type.shape or ()):
+            if isinstance(dim, str):
+                self._origins.setdefault(dim, (value, axis))
+
+    def _as_sizes(self, node: Node[Any]) -> Node[Any] | None:
+        """One `Sizes` node in place of the last node of some shape arithmetic."""
+        dims, output = node.outputs[0].known_dims, node.outputs[0]
+        if dims is None or isinstance(node.op, Sizes) or output.dtype.kind != "i":
+            return None
+        sources: dict[Value, int] = {}
+        entries: list[int | tuple[int, int]] = []
+        for dim in dims:
+            if isinstance(dim, int):
+                entries.append(dim)
+            elif dim in self._origins:
+                source, axis = self._origins[dim]
+                entries.append((sources.setdefault(source, len(sources)), axis))
+            else:
+                return None
+        return Node(Sizes(tuple(entries), output.dtype, output.rank == 0), sources, [output], node.name)
+
+    def _with_specialized_bodies(self, op: Any, inputs: Sequence[Value]) -> Op:
+        bodies = {}
+        for name, body in op.bodies().items():
+            fixed = len(body.inputs) - _captured_count(op, body)
+            captured = inputs[len(inputs) - len(body.inputs) + fixed :]
+            declared = [Value(_renamed(value.type), value.name) for value in body.inputs]
+            given = [Value(it.type, v.name) for it, v in zip(captured, body.inputs[fixed:], strict=True)]
+            try:
+                known = [*declared[:fixed], *captured]
+                bodies[name] = self._nested().run(body, [*declared[:fixed], *given], known)
+            except ModelError:
+                # Exporters write branches that fit only other shapes. Taking one is an error then.
+                bodies[name] = self._nested().run(body, declared)
+        specialized: Op = replace(op, **bodies)
+        return specialized
+
+    def _nested(self) -> _Sweep:
+        return _Sweep(self._folder, self._keep, specializing=True)
+
+
+def _captured_count(op: Any, body: Program) -> int:
+    own = 0 if op.name == "If" else op.carried + (2 if op.name == "Loop" else op.num_scan_inputs)
+    return len(body.inputs) - own
+
+
+def _merged(old: TensorType, new: TensorType) -> TensorType:
+    """Inferring again may lose a name that still holds."""
+    if old.shape is None:
+        return new
+    pairs = zip(old.shape, old.shape if new.shape is None else new.shape, strict=True)
+    return TensorType(new.element, tuple(b if a is None or isinstance(b, int) else a for a, b in pairs))
+
+
+def _with_copied_sizes(node: Node[Any]) -> Node[Any] | None:
+    """A Reshape whose only unknown sizes are its input's own can say so with a constant: 0 copies one."""
+    if node.op.name != "Reshape" or node.inputs[1].known_dims is None:
+        return None
+    x, dims = node.inputs[0], node.inputs[1].known_dims
+    shape = dict(enumerate(x.type.shape or ()))
+    target = [0 if dim is not None and dim == shape.get(axis) else dim for axis, dim in enumerate(dims)]
+    if not all(isinstance(dim, int) for dim in target) or (node.op.allowzero and (0 in dims or -1 in dims)):
+        return None
+    target = [dim if isinstance(dim, int) else 0 for dim in dims]
+    return Node(replace(node.op, allowzero=False), [x, Value.of(target, np.int64)], node.outputs, node.name)

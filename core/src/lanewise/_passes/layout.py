@@ -1,0 +1,170 @@
+"""Puts spatial operators in their backends' layout, with as few transposes as the graph allows.
+
+Transposes are not run where they stand, but stay pending: a node that can work on the untransposed
+tensor does so, and its result is pending in turn. One is made only for a reader that cannot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from lanewise import _operators as operators
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.infer import retype
+from lanewise._ir.op import Pointwise, Spatial
+from lanewise._ir.value import Unknown, Value
+from lanewise._passes.axes import Moved, Permutation, inverse, on_stored_axes, to_first, to_last
+
+LayoutOf: TypeAlias = Callable[[Node[Any]], bool]
+
+
+def in_other_layout(builder: Builder, node: Node[Any]) -> Sequence[Value] | None:
+    """A spatial node in the layout that it does not have, between two transposes."""
+    sinker = _Sinker(builder)
+    return [sinker.real(node.output)] if sinker.flip(node) else None
+
+
+def choose_layouts(program: Program, channels_last: LayoutOf) -> Program:
+    """`channels_last` says which layout a spatial node should have."""
+    flipped = {
+        node
+        for node in program.nodes
+        if isinstance(node.op, Spatial) and node.op.channels_last != channels_last(node)
+    }
+    if not flipped:
+        return program
+    builder = Builder()
+    sinker = _Sinker(builder)
+    for node in program.nodes:
+        if not (node in flipped and sinker.flip(node)):
+            sinker.visit(node)
+    return builder.program(program.inputs, [sinker.real(value) for value in program.outputs])
+
+
+class _Pending(NamedTuple):
+    """A value that is `stored` transposed by `perm`."""
+
+    stored: Value
+    perm: Permutation
+    name: str  # For the transpose, if it has to be made.
+
+
+class _Sinker:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._pending: dict[Value, _Pending] = {}
+        self._made: set[Value] = set()
+        self._transposed: dict[tuple[Value, Permutation], Value] = {}
+
+    def flip(self, node: Node[Any]) -> bool:
+        shape = node.outputs[0].type.shape
+        if len(node.outputs) > 1 or len(shape or ()) < 2 or _has_axis_scales([node.inputs[0], node.output]):
+            return False
+        perm = (to_last if node.op.channels_last else to_first)(node.output.rank)
+        op = replace(node.op, channels_last=not node.op.channels_last)
+        inputs = [self._stored(node.inputs[0], perm, node.name), *map(self.real, node.inputs[1:])]
+        self._emit(node, Moved(op, inputs, perm))
+        return True
+
+    def visit(self, node: Node[Any]) -> None:
+        try:
+            if self._absorb_transpose(node) or self._sink(node):
+                return
+        except Unknown:
+            pass
+        self._builder.append(Node(node.op, map(self.real, node.inputs), node.outputs, node.name))
+
+    def _absorb_transpose(self, node: Node[Any]) -> bool:
+        if node.op.name != "Transpose" or node.inputs[0].element != node.output.element:
+            return False
+        stored, perm = self._composed(node.inputs[0], node.op.permutation(node.output.rank))
+        self._pending[node.output] = _Pending(stored, perm, node.name)
+        return True
+
+    def _sink(self, node: Node[Any]) -> bool:
+        lead = next((value for value in node.inputs if self._is_channel_move(value)), None)
+        if lead is None or _has_axis_scales([*node.present_inputs, *node.outputs]):
+            return False
+        stored, perm, _ = self._pending[lead]
+        if node.op.reads_only_shapes:
+            return self._sink_sizes(node)
+        if isinstance(node.op, Pointwise) or node.op.name in ("Concat", "Reinterpret"):
+            if any(value.rank > len(perm) for value in node.present_inputs):
+                return False
+            inputs = [value and self._stored(value, perm, node.name) for value in node.inputs]
+        elif lead is node.inputs[0]:
+            inputs = [stored, *map(self.real, node.inputs[1:])]
+        else:
+            return False
+        moved = on_stored_axes(node, inputs, perm)
+        if moved is not None:
+            self._emit(node, moved)
+        return moved is not None
+
+    def _sink_sizes(self, node: Node[Any]) -> bool:
+        op = node.op
+        if op.name == "Shape":
+            axes = range(node.inputs[0].rank)[op.start : op.end]
+            op = operators.Sizes(tuple((0, axis) for axis in axes), node.output.dtype)
+        sources = [self._pending.get(value) for value in node.inputs]
+        if op.name == "Sizes":
+            entries = []
+            for entry in op.entries:
+                source = None if isinstance(entry, int) else sources[entry[0]]
+                entries.append((entry[0], source.perm[entry[1]]) if source else entry)
+            op = replace(op, entries=tuple(entries))
+        elif op.name != "Size":
+            return False
+        inputs = (source.stored if source else v for source, v in zip(sources, node.inputs, strict=True))
+        self._builder.append(Node(op, inputs, node.outputs, node.name))
+        return True
+
+    def _emit(self, node: Node[Any], moved: Moved) -> None:
+        results = self._builder.append(retype(node, moved.inputs, moved.op))
+        for old, new in zip(node.outputs, results, strict=True):
+            if old.type.shape is not None:  # Inferring again may have lost names.
+                new.type = new.type._replace(shape=tuple(old.shape[axis] for axis in inverse(moved.perm)))
+            self._pending[old] = _Pending(new, moved.perm, node.name)
+
+    def _is_channel_move(self, value: Value | None) -> bool:
+        perm = self._pending[value].perm if value in self._pending else ()
+        return len(perm) > 2 and perm in (to_first(len(perm)), to_last(len(perm)))
+
+    def _composed(self, value: Value, perm: Permutation) -> tuple[Value, Permutation]:
+        if value not in self._pending:
+            return value, perm
+        stored, first, _ = self._pending[value]
+        return stored, tuple(first[axis] for axis in perm)
+
+    def _stored(self, value: Value, perm: Permutation, name: str) -> Value:
+        """The tensor that, transposed by `perm`, is `value` or broadcasts as it does."""
+        shape = value.type.shape
+        if shape is not None and len(shape) < len(perm):
+            if all(dim == 1 for dim in shape):
+                return self.real(value)
+            axes = Value.of(range(len(perm) - len(shape)), np.int64)
+            value = self._builder.add(operators.Unsqueeze(), self.real(value), axes, name=name)
+        key = source, needed = self._composed(value, inverse(perm))
+        if needed == tuple(range(len(needed))):
+            return source
+        if key not in self._transposed:
+            self._transposed[key] = self._builder.add(operators.Transpose(needed), source, name=name)
+        return self._transposed[key]
+
+    def real(self, value: Any) -> Any:
+        """`value` itself, for which its transpose is made if that is still pending."""
+        if value in self._pending and value not in self._made:
+            self._made.add(value)
+            stored, perm, name = self._pending[value]
+            op = operators.Identity() if perm == tuple(range(len(perm))) else operators.Transpose(perm)
+            self._builder.append(Node(op, [stored], [value], name))
+        return value
+
+
+def _has_axis_scales(values: Sequence[Value]) -> bool:
+    return any(value.quantization and value.quantization.axis is not None for value in values)

@@ -1,0 +1,63 @@
+"""Turns lifetimes into offsets within one arena."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Lifetime(NamedTuple):
+    first: int  # Steps, both inclusive.
+    last: int
+    size_bytes: int
+
+
+def assign_offsets(lifetimes: Sequence[Lifetime], alignment_bytes: int) -> tuple[list[int], int]:
+    """Offsets at which no two live tensors overlap, and the arena's size.
+
+    Walks the steps in order and puts each tensor in the smallest gap that holds it, which takes near-linear
+    time and tends to reuse memory that is still in cache.
+    """
+    sizes = [-(-lifetime.size_bytes // alignment_bytes) * alignment_bytes for lifetime in lifetimes]
+    events = [(it.first, False, -sizes[index], index) for index, it in enumerate(lifetimes) if sizes[index]]
+    events += [(lifetimes[index].last, True, 0, index) for *_, index in events]
+    offsets, gaps = [0] * len(lifetimes), _Gaps()
+    for _, ends, _, index in sorted(events):
+        if ends:
+            gaps.give(offsets[index], offsets[index] + sizes[index])
+        else:
+            offsets[index] = gaps.take(sizes[index])
+    return offsets, gaps.top
+
+
+class _Gaps:
+    def __init__(self) -> None:
+        self.top = 0
+        self._by_size: list[tuple[int, int]] = []  # Sorted (size, start).
+        self._ends: dict[int, int] = {}  # By start.
+        self._starts: dict[int, int] = {}  # By end.
+
+    def take(self, size: int) -> int:
+        at = bisect.bisect_left(self._by_size, (size, 0))
+        # With no gap large enough, the arena grows, from the start of a gap at its end if there is one.
+        start = self._by_size[at][1] if at < len(self._by_size) else self._starts.get(self.top, self.top)
+        if start in self._ends and (end := self._remove(start)) > start + size:
+            self.give(start + size, end)
+        self.top = max(self.top, start + size)
+        return start
+
+    def give(self, start: int, end: int) -> None:
+        if end in self._ends:
+            end = self._remove(end)
+        if start in self._starts:
+            start = self._starts[start]
+            self._remove(start)
+        self._ends[start], self._starts[end] = end, start
+        bisect.insort(self._by_size, (end - start, start))
+
+    def _remove(self, start: int) -> int:
+        end = self._ends.pop(start)
+        del self._starts[end]
+        del self._by_size[bisect.bisect_left(self._by_size, (end - start, start))]
+        return end

@@ -1,0 +1,67 @@
+"""Settles where in a run's blocks each buffer lies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise._api.memory import MemoryManager, Operand, Place
+from lanewise._ir.types import dense_strides
+from lanewise._ir.value import Value
+from lanewise._planning.aliases import as_sub_tensors, lifetimes, overwrite_inputs
+from lanewise._planning.arena import Lifetime, assign_offsets
+from lanewise._planning.buffers import Buffer, Transfer, Use
+from lanewise._planning.padding import plan_padding
+
+
+class Layout:
+    """A run's slots are its inputs, its outputs, an arena for each manager, and then imported memory."""
+
+    def __init__(
+        self, steps: Sequence[Use | Transfer], managers: Sequence[MemoryManager], first_arena_slot: int
+    ) -> None:
+        self.steps = as_sub_tensors(steps)
+        self._pad()
+        spans = lifetimes(self.steps)
+        overwrite_inputs(self.steps, spans)
+        self.arena_sizes = tuple(
+            _fill_arena({it: span for it, span in spans.items() if it.factory.manager is manager}, slot)
+            for slot, manager in enumerate(managers, first_arena_slot)
+        )
+        imported = [buffer for buffer in spans if buffer.lender is not None]
+        for slot, buffer in enumerate(imported, first_arena_slot + len(managers)):
+            buffer.slot = slot
+
+    def operand(self, value: Value, buffer: Buffer) -> Operand:
+        """`value`, which is `buffer`'s own or a view of it, as a kernel sees it."""
+        owner, offset_bytes = buffer, buffer.offset_bytes
+        while owner.parent is not None:
+            owner = owner.parent
+            offset_bytes += owner.offset_bytes
+        assert owner.slot is not None
+        strides = buffer.strides if value is buffer.value else dense_strides(value.sizes)
+        return Operand(value.type, buffer.factory, Place(owner.slot, offset_bytes, strides, buffer.padding))
+
+    def _pad(self) -> None:
+        uses = [step for step in self.steps if isinstance(step, Use)]
+        if all(use.work.needs.window is None for use in uses):
+            return
+        owned = {
+            buffer.value: buffer
+            for use in uses
+            for buffer in use.outputs
+            if buffer.is_free and not (buffer.has_parts or buffer.must_be_dense)
+        }
+        for value, padded in plan_padding(((use.work.node, use.work.needs) for use in uses), owned).items():
+            buffer = owned[value]
+            buffer.padding, buffer.strides, buffer.offset_bytes, buffer.size_bytes = padded
+
+
+def _fill_arena(spans: dict[Buffer, list[int]], slot: int) -> int:
+    buffers = [buffer for buffer in spans if buffer.is_free]
+    alignment_bytes = max((buffer.factory.alignment_bytes for buffer in buffers), default=1)
+    wanted = [Lifetime(spans[it][0], spans[it][1], it.size_bytes) for it in buffers]
+    offsets, size_bytes = assign_offsets(wanted, alignment_bytes)
+    for buffer, offset in zip(buffers, offsets, strict=True):
+        buffer.slot = slot
+        buffer.offset_bytes += offset
+    return size_bytes

@@ -1,0 +1,83 @@
+"""Gives each concrete node a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from lanewise._api.kernel import Kernel, Needs
+from lanewise._backends import Backend
+from lanewise._errors import BackendError
+from lanewise._ir.graph import Node
+from lanewise._ir.value import Value
+from lanewise._operators.fused import Fused
+from lanewise._passes.fold import Folder, expansion, is_view
+from lanewise._planning.stages import Placed
+
+
+class Work(NamedTuple):
+    """A concrete node with its configured kernel."""
+
+    node: Node[Any]
+    backend: Backend
+    origin: Node[Any]  # In the lowered program.
+    kernel: Kernel
+    needs: Needs
+
+    def read_inputs(self) -> list[Value | None]:
+        """The node's inputs, with None for those that running does not read."""
+        absorbed = self.needs.absorbed
+        return [None if index in absorbed else value for index, value in enumerate(self.node.inputs)]
+
+
+class Configurer:
+    """Makes kernels, and notes the values that are only views of others and so need none."""
+
+    def __init__(self, reference: Backend | None, folder: Folder) -> None:
+        self._reference, self._folder = reference, folder
+        self.roots: dict[Value, Value] = {}  # For each view, the value whose bytes it is.
+
+    def configure(self, nodes: Sequence[Placed]) -> Iterator[Work]:
+        for placed in nodes:
+            node, backend, origin = placed
+            if is_view(node):
+                self._alias(node.output, node.inputs[0])
+            elif all(0 in value.sizes for value in node.outputs):
+                continue
+            elif (work := None if _outgrows_anchor(node, origin) else work_for(placed)) is not None:
+                yield work
+            else:
+                yield from self._configure_parts(node, backend, origin)
+
+    def _configure_parts(self, node: Node[Any], backend: Backend, origin: Node[Any]) -> Iterator[Work]:
+        parts = expansion(node)
+        if parts is None:
+            raise BackendError(f"backend {backend.id!r} accepted {node}, but made no kernel for it")
+        parts = self._folder.simplify(parts)
+        for part in parts.nodes:
+            refused = not is_view(part) and backend.refusal(part) is not None
+            owner = self._reference if refused and self._reference else backend
+            yield from self.configure([Placed(part, owner, origin)])
+        for old, new in zip(node.outputs, parts.outputs, strict=True):
+            self._alias(old, new)
+
+    def _alias(self, view: Value, source: Value) -> None:
+        self.roots[view] = self.roots.get(source, source)
+
+
+def work_for(placed: Placed) -> Work | None:
+    try:
+        kernel = placed.backend.create_kernel(placed.node)
+        return None if kernel is None else Work(*placed, kernel, kernel.configure())
+    except Exception as error:
+        raise placed.backend.blame(error, f"making a kernel for {placed.node}") from error
+
+
+def _outgrows_anchor(node: Node[Any], origin: Node[Any]) -> bool:
+    """Whether a size that was unknown when a chain was fused has turned out to broadcast its anchor."""
+    op = node.op
+    if not isinstance(op, Fused) or origin.outputs[0].type.is_concrete:
+        return False
+    if all(value is None or value.type.size_bytes <= value.dtype.itemsize for value in node.inputs[op.anchor_inputs :]):
+        return False
+    return tuple(op.anchor.infer_shapes(*node.inputs[: op.anchor_inputs])[0] or ()) != node.output.sizes

@@ -1,0 +1,1 @@
+"""Prepares plans and runs them."""

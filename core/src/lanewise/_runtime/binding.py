@@ -1,0 +1,77 @@
+"""Decides which of a caller's arrays a plan can use as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from lanewise._errors import InputError
+from lanewise._ir.graph import Program
+from lanewise._ir.types import Array, format_shape
+from lanewise._planning.aliases import gap_axes
+from lanewise._runtime.plan import Plan
+
+DENSE_AND_ALIGNED = 0x101  # NumPy's flags C_CONTIGUOUS and ALIGNED.
+
+
+def dense(array: Array) -> Array:
+    return array if array.flags.num & DENSE_AND_ALIGNED == DENSE_AND_ALIGNED else array.copy()
+
+
+def check_shapes(program: Program, arrays: Sequence[Array]) -> None:
+    for value, array in zip(program.inputs, arrays, strict=True):
+        shape = value.type.shape
+        if shape is not None and not fits(shape, array.shape):
+            expected = format_shape(tuple(dim if isinstance(dim, int) else None for dim in shape))
+            raise InputError(f"input {value.name!r} must have shape {expected}, not {format_shape(array.shape)}")
+
+
+def fits(declared: Sequence[object], given: Sequence[object]) -> bool:
+    """Whether two shapes can be the same."""
+    return len(declared) == len(given) and all(
+        a == b or not (isinstance(a, int) and isinstance(b, int)) for a, b in zip(declared, given, strict=True)
+    )
+
+
+def gapped_strides(array: Array, allowed: set[int]) -> tuple[int, ...] | None:
+    """The strides, in elements, of an array that is dense but for gaps on some `allowed` axes."""
+    if not allowed or array.flags.c_contiguous or not array.flags.aligned:
+        return None
+    strides, least = [], 1
+    for size, stride_bytes in zip(array.shape[::-1], array.strides[::-1], strict=True):
+        stride, rest = divmod(stride_bytes, array.itemsize) if size > 1 else (least, 0)
+        if rest or stride < least:
+            return None
+        strides.append(stride)
+        least = stride * size
+    strides.reverse()
+    return tuple(strides) if strides[-1] == 1 and gap_axes(array.shape, strides) <= allowed else None
+
+
+def span(array: Array, strides: Sequence[int]) -> Array:
+    """All the memory from a gapped array's first element to its last, as a block."""
+    length = 1 + sum((size - 1) * stride for size, stride in zip(array.shape, strides, strict=True))
+    return as_strided(array, (length,), (array.itemsize,), writeable=False)
+
+
+def bind_outputs(
+    program: Program, plan: Plan, inputs: Sequence[Array], out: Sequence[Array | None]
+) -> list[Array | None]:
+    """The buffers in `out` that kernels can write to. The others are filled by a copy afterwards."""
+    targets: list[Array | None] = []
+    busy = list(inputs)
+    for value, (shape, _), buffer in zip(program.outputs, plan.outputs, out, strict=True):
+        if buffer is not None:
+            if buffer.shape != shape:
+                raise InputError(
+                    f"the buffer for output {value.name!r} must have shape {format_shape(shape)}, "
+                    f"not {format_shape(buffer.shape)}"
+                )
+            if buffer.flags.carray and not any([np.may_share_memory(buffer, other) for other in busy]):
+                busy.append(buffer)
+            else:
+                buffer = None
+        targets.append(buffer)
+    return targets

@@ -1,0 +1,196 @@
+"""Finds the plan for a call's shapes and runs it, stage by stage. This is the hot path."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lanewise._api.host import aligned_empty
+from lanewise._backends import Backend
+from lanewise._errors import BackendError
+from lanewise._ir.graph import Node, Program
+from lanewise._ir.types import Array
+from lanewise._lowering.lowered import Lowered
+from lanewise._passes.fold import Folder
+from lanewise._planning.stages import Stage
+from lanewise._runtime.arenas import ArenaPool
+from lanewise._runtime.binding import bind_outputs, check_shapes, dense, gapped_strides, span
+from lanewise._runtime.cache import PlanCache
+from lanewise._runtime.plan import KernelStep, Late, Observer, Plan
+from lanewise._runtime.transfers import Loan
+from lanewise._runtime.weights import SharedForms, WeightStore
+from lanewise._runtime.workload import Resources, make_plan
+
+_DENSE: Mapping[int, tuple[int, ...]] = {}
+
+
+class _Planning:
+    """One lock for all models, since they may share constants. Running takes none."""
+
+    lock = threading.RLock()
+
+
+# A thread that held the lock does not exist in a forked child.
+os.register_at_fork(after_in_child=lambda: setattr(_Planning, "lock", threading.RLock()))
+
+
+class Executor:
+    def __init__(
+        self,
+        lowered: Lowered,
+        backends: Sequence[Backend],
+        reference: Backend | None,
+        folder: Folder,
+        shared: SharedForms | None = None,
+    ) -> None:
+        self.arenas = ArenaPool(backends)
+        weights = WeightStore(lowered.program, shared)
+        self.resources = Resources(lowered, reference, folder, weights, self.arenas.registry.memory_managers)
+        self.first_stage = Stage(lowered.program, lowered)
+        self.kernel_names: dict[Node[Any], str] = {}  # For each lowered node, in the latest plan.
+        self.arena_bytes: int | None = None  # The most that any plan has needed.
+        self._bodies: dict[Program, Stage] = {}
+        self._plans = PlanCache()
+
+    def run(
+        self,
+        stage: Stage,
+        arrays: list[Array],
+        out: Sequence[Array | None] | None = None,
+        observe: Observer | None = None,
+        strided: bool = False,
+    ) -> list[Array]:
+        """The program's outputs. Unless `strided`, every array is dense and aligned."""
+        while True:
+            plan = self.plan(stage, arrays)
+            blocks = arrays
+            if strided:
+                plan, blocks = self._bind_strided(stage, plan, arrays)
+            if plan.rest is None:
+                if out is None:
+                    return self._execute(plan, blocks, None, observe)
+                targets = bind_outputs(stage.program, plan, arrays, out)
+                return _delivered(self._execute(plan, blocks, targets, observe), out)
+            arrays = arrays + self._execute(plan, blocks, None, observe)
+            for late in plan.late:
+                arrays += self._run_late(late, arrays, observe)
+            stage, arrays, strided = plan.rest, [dense(arrays[at]) for at in plan.carried], False
+
+    def plan(
+        self, stage: Stage, arrays: Sequence[Array], strides: Mapping[int, tuple[int, ...]] = _DENSE
+    ) -> Plan:
+        key: tuple[Hashable, ...] = (stage, *[array.shape for array in arrays])
+        if stage.keyed or strides:
+            key = (*key, *[arrays[at].tobytes() for at in stage.keyed], *strides.items())
+        plan = self._plans.get(key)
+        if plan is None:
+            with _Planning.lock:
+                return self._plans.get(key) or self._make_plan(key, stage, arrays, strides)
+        plan.was_used = True
+        return plan
+
+    def _make_plan(
+        self, key: Hashable, stage: Stage, arrays: Sequence[Array], strides: Mapping[int, tuple[int, ...]]
+    ) -> Plan:
+        check_shapes(stage.program, arrays)
+        plan = make_plan(stage, arrays, strides, self.resources)
+        works = [step.work for step in (*plan.steps, *plan.late) if isinstance(step, KernelStep | Late)]
+        self.kernel_names.update((work.origin, work.kernel.name) for work in reversed(works) if work)
+        self.arena_bytes = max(self.arena_bytes or 0, sum(plan.arena_sizes))
+        self._plans.add(key, plan)
+        return plan
+
+    def _bind_strided(self, stage: Stage, plan: Plan, arrays: Sequence[Array]) -> tuple[Plan, list[Array]]:
+        """Crops are read in place where all their readers allow it. Other strided inputs are copied."""
+        found = (gapped_strides(array, gaps) for array, gaps in zip(arrays, plan.input_gaps, strict=True))
+        strides = {index: given for index, given in enumerate(found) if given}
+        blocks = [span(it, strides[at]) if at in strides else dense(it) for at, it in enumerate(arrays)]
+        return self.plan(stage, arrays, strides) if strides else plan, blocks
+
+    def _execute(
+        self, plan: Plan, inputs: list[Array], targets: Sequence[Array | None] | None, observe: Observer | None
+    ) -> list[Array]:
+        if targets is None and not plan.loans:
+            outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
+        else:
+            outputs = _completed(plan, targets)
+        arenas = self.arenas.take(plan.arena_sizes)
+        try:
+            blocks = [*inputs, *outputs, *arenas.blocks]
+            if plan.loans or observe:
+                _execute_with_care(plan, blocks, observe)
+            else:
+                for task in plan.tasks:
+                    task(blocks)
+        finally:
+            self.arenas.idle.append(arenas)
+        return outputs
+
+    def _run_late(self, late: Late, arrays: Sequence[Array], observe: Observer | None) -> list[Array]:
+        node = late.placed.node
+        inputs = [
+            value and (value.array() if at is None else dense(arrays[at]))
+            for value, at in zip(node.inputs, late.positions, strict=True)
+        ]
+        results: list[Array] = []
+        if late.work is None:
+            from lanewise._runtime.loops import run_loop, run_scan
+
+            runner: Any = run_loop if node.op.name == "Loop" else run_scan
+            body = partial(self._run_body, node.op.body, observe)
+            results += runner(node, inputs, body, self.resources.folder.limits)
+        elif observe is None:
+            results += late.work.kernel.compute(inputs)
+        else:
+            observe(late, (), partial(lambda kernel: results.extend(kernel.compute(inputs)), late.work.kernel))
+        return [np.asarray(result, value.dtype) for result, value in zip(results, node.outputs, strict=False)]
+
+    def _run_body(self, body: Program, observe: Observer | None, arrays: Sequence[Array]) -> list[Array]:
+        if body not in self._bodies:
+            self._bodies[body] = Stage(body, self.resources.lowered)
+        return self.run(self._bodies[body], [dense(array) for array in arrays], None, observe)
+
+
+def out_of_memory(error: MemoryError) -> BackendError:
+    return BackendError(f"out of memory: {error}" if str(error) else "out of memory")
+
+
+def _completed(plan: Plan, targets: Sequence[Array | None] | None) -> list[Array]:
+    def allocate(shape: tuple[int, ...], dtype: Any) -> Array:
+        alignment_bytes = plan.output_alignment_bytes
+        return aligned_empty(shape, dtype, alignment_bytes) if plan.loans else np.empty(shape, dtype)
+
+    pairs = zip(targets or [None] * len(plan.outputs), plan.outputs, strict=True)
+    return [allocate(*wanted) if target is None else target for target, wanted in pairs]
+
+
+def _delivered(results: list[Array], out: Sequence[Array | None]) -> list[Array]:
+    for index, buffer in enumerate(out):
+        if buffer is not None and buffer is not results[index]:
+            buffer[...] = results[index]
+            results[index] = buffer
+    return results
+
+
+def _execute_with_care(plan: Plan, blocks: list[Any], observe: Observer | None) -> None:
+    declined: list[Loan] = []
+    if plan.loans:
+        blocks += [*[None] * plan.loans, declined]
+    try:
+        if observe is None:
+            for task in plan.tasks:
+                task(blocks)
+        else:
+            for step in plan.steps:
+                task = step.work.backend.link([step.call]) if isinstance(step, KernelStep) else step
+                observe(step, blocks, partial(task, blocks))
+        for loan in declined:
+            loan.copy_back(blocks)
+    finally:
+        for loan in declined:
+            loan.release(blocks)

@@ -1,0 +1,48 @@
+"""Tasks that bring a tensor into another kind of memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from lanewise._api.host import HOST
+from lanewise._api.memory import Block, Operand
+
+
+class Copy(NamedTuple):
+    source: Operand
+    target: Operand
+
+    def __call__(self, blocks: Sequence[Block]) -> None:
+        source, target = self.source.handle(blocks), self.target.handle(blocks)
+        if self.target.factory is HOST:
+            with target.map("w") as array:
+                source.read(array)
+        else:
+            with source.map("r") as array:
+                target.write(array)
+
+
+class Loan(NamedTuple):
+    """Lets the target's factory work in the source's memory. If it declines, it gets a block and a copy."""
+
+    source: Operand
+    target: Operand
+    is_output: bool  # The target writes, rather than reads.
+
+    def __call__(self, blocks: Any) -> None:
+        factory, slot = self.target.factory, self.target.place.slot
+        with self.source.handle(blocks).map("w" if self.is_output else "r") as array:
+            blocks[slot] = factory.import_array(array)
+            if blocks[slot] is None:
+                blocks[slot] = factory.manager.acquire(self.target.type.size_bytes)
+                blocks[-1].append(self)  # The last slot lists the loans that were declined.
+                if not self.is_output:
+                    self.target.handle(blocks).write(array)
+
+    def copy_back(self, blocks: Sequence[Block]) -> None:
+        if self.is_output:
+            Copy(self.target, self.source)(blocks)
+
+    def release(self, blocks: Sequence[Block]) -> None:
+        self.target.factory.manager.release(blocks[self.target.place.slot])
