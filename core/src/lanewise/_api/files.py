@@ -61,10 +61,14 @@ class ModelFile:
             count := os.preadv(self._descriptor, [array.data[done:]], offset + done)
         ):
             done += count
-        status = os.fstat(self._descriptor)
-        if done < size_bytes or (status.st_size, status.st_mtime_ns) != (self.size_bytes, self._modified):
-            raise ModelError(f"{self} has changed since it was loaded; load it again")
+        self.check_unchanged(was_cut_short=done < size_bytes)
         return array
+
+    def check_unchanged(self, *, was_cut_short: bool = False) -> None:
+        if self.path is not None:
+            status = os.fstat(self._descriptor)
+            if was_cut_short or (status.st_size, status.st_mtime_ns) != (self.size_bytes, self._modified):
+                raise ModelError(f"{self} has changed since it was loaded; load it again")
 
     def constant(self, type: TensorType, offset: int, name: str = "") -> Value:
         """The dense, little-endian tensor that starts at `offset`."""

@@ -6,22 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
 
-import numpy as np
-
 from lanewise import _backends, _loading
 from lanewise._errors import ModelError
 from lanewise._ir.graph import Network, Program
-from lanewise._ir.types import TensorInfo, TensorType
+from lanewise._ir.types import TensorInfo
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
 from lanewise._loading import FileSource
 from lanewise._lowering.lower import lower
-from lanewise._model.model import Model, Recipe
+from lanewise._model.model import Model
+from lanewise._model.recipe import Recipe
 from lanewise._model.options import Options, input_types, select_outputs
 from lanewise._passes.fold import Folder
 from lanewise._runtime.executor import Executor, out_of_memory
 from lanewise._runtime.weights import SharedForms
-from lanewise._saved import reading
+from lanewise._saved.container import is_saved_model
+from lanewise._saved.reading import SavedModel
 
 
 @runtime_checkable
@@ -82,14 +82,14 @@ def build(
 
 def read_network(
     source: Source, limits: Limits, keywords: dict[str, Any]
-) -> tuple[Network, reading.SavedModel | None]:
+) -> tuple[Network, SavedModel | None]:
     if isinstance(source, Network):
         return source, None
     if isinstance(source, HasNetwork):
         return source.to_network(), None
     file = _loading.open_file(source)
-    if reading.is_saved_model(file):
-        saved = reading.SavedModel(file)
+    if is_saved_model(file):
+        saved = SavedModel(file)
         return saved.network, saved
     return _loading.import_network(file, limits, keywords), None
 
@@ -128,9 +128,10 @@ def _build(
     lowered = lower(program, backends, reference, folder, optimize=optimize)
     recipe = Recipe(network, tuple(inputs), options, backends)
     executor = Executor(lowered, [*backends, *filter(None, [reference])], reference, folder, shared)
-    if saved is not None:
-        executor.resources.weights.saved = saved.packed_forms(lowered, backends)
-    _plan_ahead(executor, types)
+    if saved is not None and outputs is None:
+        saved.offer_packed_forms(executor.resources.weights, lowered, backends)
+    if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
+        executor.plan_ahead([type.sizes for type in types])
     return Model(recipe, executor)
 
 
@@ -159,10 +160,3 @@ def _refined(declared: TensorInfo, value: Value) -> TensorInfo:
     labels = declared.shape if len(declared.shape or ()) == len(inferred) else None
     pairs = zip(inferred, labels or [None] * len(inferred), strict=True)
     return declared._replace(shape=tuple(dim if isinstance(dim, int) else label for dim, label in pairs))
-
-
-def _plan_ahead(executor: Executor, types: Sequence[TensorType]) -> None:
-    """With every shape known, weights are packed and errors are raised now rather than at the first run."""
-    if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
-        stand_ins = [np.broadcast_to(np.zeros((), type.dtype), type.sizes) for type in types]
-        executor.plan(executor.first_stage, stand_ins)

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lanewise._backends import Backend
 from lanewise._errors import InputError
-from lanewise._ir.graph import Network
 from lanewise._ir.types import Array, TensorInfo
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
-from lanewise._model.options import Options
+from lanewise._model.recipe import Recipe
 from lanewise._runtime.binding import DENSE_AND_ALIGNED
 from lanewise._runtime.executor import Executor, out_of_memory
 from lanewise._runtime.plan import Observer
@@ -22,15 +20,6 @@ from lanewise._runtime.plan import Observer
 if TYPE_CHECKING:
     from lanewise._model.explain import Explanation
     from lanewise._model.profile import Profile
-
-
-class Recipe(NamedTuple):
-    """What a model was made from: enough to make it again elsewhere."""
-
-    network: Network  # After the neutral passes.
-    inputs: tuple[TensorInfo, ...]  # With the user's labels for their sizes.
-    options: Options
-    backends: Sequence[Backend]
 
 
 class Model:
@@ -114,10 +103,10 @@ class Model:
         save(self._recipe, self._executor, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        import lanewise
+        from lanewise._model.compile import compile
         from lanewise._model.saving import to_bytes
 
-        return lanewise.compile, (to_bytes(self._recipe),)
+        return compile, (to_bytes(self._recipe),)
 
     def __repr__(self) -> str:
         return f"<lanewise.Model from {describe(self._inputs)} to {describe(self._outputs)}>"

@@ -94,6 +94,11 @@ class Executor:
         plan.was_used = True
         return plan
 
+    def plan_ahead(self, shapes: Sequence[tuple[int, ...]]) -> None:
+        """Pack weights and raise errors now, rather than at the first run."""
+        pairs = zip(self.first_stage.program.inputs, shapes, strict=True)
+        self.plan(self.first_stage, [np.broadcast_to(np.zeros((), it.dtype), shape) for it, shape in pairs])
+
     def _make_plan(
         self, key: Hashable, stage: Stage, arrays: Sequence[Array], strides: Mapping[int, tuple[int, ...]]
     ) -> Plan:

@@ -1,0 +1,73 @@
+"""Writes a model: a durable part that every release reads, and packed weights that only this one does."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from lanewise._errors import Error, InputError
+from lanewise._model.recipe import Recipe
+from lanewise._runtime.executor import Executor
+from lanewise._saved.container import Writer
+from lanewise._saved.encode import encode_network
+from lanewise._saved.fingerprint import fingerprint
+
+_TYPICAL_SIZE = 128  # For an unknown size other than the batch, when weights are packed without any run.
+
+
+def save(recipe: Recipe, executor: Executor, path: str | os.PathLike[str]) -> None:
+    target = Path(os.path.realpath(os.path.expanduser(path)))
+    temporary = target.parent / f".{os.urandom(8).hex()}.tmp"
+    _pack_ahead(recipe, executor)
+    try:
+        with open(temporary, "xb") as stream:
+            _write(stream, recipe, executor)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        raise InputError(f"cannot save the model as {str(path)!r}: {error.strerror}") from error
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def to_bytes(recipe: Recipe) -> bytes:
+    """The durable part alone, since a pickle is often opened on another kind of machine."""
+    stream = io.BytesIO()
+    _write(stream, recipe, None)
+    return stream.getvalue()
+
+
+def _write(stream: BinaryIO, recipe: Recipe, executor: Executor | None) -> None:
+    writer = Writer(stream)
+    network = encode_network(recipe.network, recipe.inputs, writer)
+    packed = executor and _packed_forms(recipe, executor, writer)
+    writer.finish({"network": network, "options": recipe.options._asdict(), "packed": packed})
+
+
+def _packed_forms(recipe: Recipe, executor: Executor, writer: Writer) -> dict[str, Any]:
+    store = executor.resources.weights
+    arrays = ((key, form.read()) for key, form in store.packed_forms().items())
+    return {
+        "fingerprint": fingerprint(executor.resources.lowered, store.numbers, recipe.backends),
+        "forms": [
+            [*key, array.dtype.name, array.shape, writer.add(array)]
+            for key, array in arrays
+            if not array.dtype.names
+        ],
+    }
+
+
+def _pack_ahead(recipe: Recipe, executor: Executor) -> None:
+    if executor.arena_bytes is not None or any(info.shape is None for info in recipe.inputs):
+        return
+    shapes = [
+        tuple(dim if isinstance(dim, int) else _TYPICAL_SIZE if axis else 1 for axis, dim in enumerate(shape))
+        for shape in (info.shape or () for info in recipe.inputs)
+    ]
+    with contextlib.suppress(Error):  # The guess may not suit the model, which then packs when it is opened.
+        executor.plan_ahead(shapes)
