@@ -107,5 +107,7 @@ def _bounds(item: slice, size: object) -> tuple[int, int, int]:
 
 def _integer(item: Any) -> int:
     if isinstance(item, bool) or not isinstance(item, int | np.integer):
-        raise ModelError(f"a symbol takes integers, slices, None and ... as indices, not {item!r}: use gather")
+        raise ModelError(
+            f"a symbol takes integers, slices, None and ... as indices, not {item!r}: use gather"
+        )
     return max(-_FAR, min(operator.index(item), _FAR))

@@ -47,7 +47,12 @@ class Graph:
         return tuple(info for info, _ in self._outputs.values())
 
     def input(
-        self, name: str, shape: Sequence[Dim] | None, dtype: DTypeLike = "float32", *, quantization: Any = None
+        self,
+        name: str,
+        shape: Sequence[Dim] | None,
+        dtype: DTypeLike = "float32",
+        *,
+        quantization: Any = None,
     ) -> Symbol:
         """Add an input. A size may be a name, which is only a label, or None.
 
@@ -165,7 +170,9 @@ def _quantized(storage: DType, shape: tuple[Dim, ...] | None, given: Any) -> Qua
     if hasattr(given, "scale"):
         given = given.scale, given.zero_point, given.axis
     try:
-        element = Quantized.of(storage, **given) if isinstance(given, Mapping) else Quantized.of(storage, *given)
+        element = (
+            Quantized.of(storage, **given) if isinstance(given, Mapping) else Quantized.of(storage, *given)
+        )
     except TypeError as error:
         raise InputError(f"quantization must be (scale, zero_point[, axis]), not {given!r}") from error
     if element.axis is not None and (shape or ())[element.axis :][:1] != (np.size(element.scale),):

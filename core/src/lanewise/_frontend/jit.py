@@ -40,7 +40,7 @@ class Jitted:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         tensors: list[Any] = []
         key = _describe(args, tensors), _describe(kwargs, tensors) if kwargs else None
-        if any([type(x) is Symbol for x in tensors]):
+        if Symbol in map(type, tensors):
             return self._function(*args, **kwargs)  # Within another trace.
         trace = self._trace(key, args, kwargs)
         results = trace.model._run(tensors)
@@ -48,7 +48,9 @@ class Jitted:
 
     def compile(self, /, *args: Any, **kwargs: Any) -> Model:
         """The model for arguments like these. Its inputs are named after the function's parameters."""
-        return self._trace((_describe(args, []), _describe(kwargs, []) if kwargs else None), args, kwargs).model
+        return self._trace(
+            (_describe(args, []), _describe(kwargs, []) if kwargs else None), args, kwargs
+        ).model
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else functools.partial(self, instance)
@@ -88,7 +90,9 @@ def jit(function: Callable[..., Any] | None = None, /, **options: Unpack[Compile
     Takes `compile`'s options. The function may take and return tensors, and tuples, lists and dicts of them.
     """
     if unknown := options.keys() - CompileOptions.__annotations__.keys():
-        raise InputError(f"unknown option {min(unknown)!r}; jit takes {', '.join(CompileOptions.__annotations__)}")
+        raise InputError(
+            f"unknown option {min(unknown)!r}; jit takes {', '.join(CompileOptions.__annotations__)}"
+        )
     return functools.partial(jit, **options) if function is None else Jitted(function, options)
 
 

@@ -66,5 +66,7 @@ def _warn_of_fallbacks(lowered: Lowered) -> None:
             lines.append(f"{node}: {'; '.join(f'{id}: {reason}' for id, reason in refusals.items())}")
     if lines:
         rest = [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
-        message = "\n  ".join(["heavy work runs on the slow reference backend:", *lines[:_MOST_LISTED], *rest])
+        message = "\n  ".join(
+            ["heavy work runs on the slow reference backend:", *lines[:_MOST_LISTED], *rest]
+        )
         warnings.warn(message, FallbackWarning, stacklevel=5)

@@ -15,8 +15,8 @@ from lanewise._limits import Limits
 from lanewise._loading import FileSource
 from lanewise._lowering.lower import lower
 from lanewise._model.model import Model
-from lanewise._model.recipe import Recipe
 from lanewise._model.options import Options, input_types, select_outputs
+from lanewise._model.recipe import Recipe
 from lanewise._passes.fold import Folder
 from lanewise._runtime.executor import Executor, out_of_memory
 from lanewise._runtime.weights import SharedForms

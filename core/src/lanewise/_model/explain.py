@@ -81,7 +81,9 @@ def explain(executor: Executor) -> Explanation:
     edges = list(_edges(lowered.program, lowered, labels))
     weight_bytes = executor.resources.weights.size_bytes
     if executor.arena_bytes is None:
-        constants = {v.constant: v for node in lowered.program.walk() for v in node.present_inputs if v.constant}
+        constants = {
+            v.constant: v for node in lowered.program.walk() for v in node.present_inputs if v.constant
+        }
         weight_bytes = sum(value.type.size_bytes for value in constants.values())
     return Explanation(nodes, edges, executor.arena_bytes, weight_bytes)
 

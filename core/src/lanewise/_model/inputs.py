@@ -23,7 +23,10 @@ def by_name(inputs: Sequence[TensorInfo], defaults: Mapping[str, Array], given: 
 
 
 def by_position(
-    inputs: Sequence[TensorInfo], defaults: Mapping[str, Array], args: Sequence[Any], kwargs: Mapping[str, Any]
+    inputs: Sequence[TensorInfo],
+    defaults: Mapping[str, Array],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
 ) -> list[Any]:
     if len(args) > len(inputs):
         raise InputError(f"{len(args)} inputs were given, but the model takes {describe(inputs)}")
@@ -67,7 +70,9 @@ def convert(info: TensorInfo, given: Any) -> Array:
         converted = array.astype(info.dtype)
         kept = np.isfinite(converted) == np.isfinite(array) if info.dtype.kind in "fV" else converted == array
     if not kept.all():
-        raise InputError(f"input {info.name!r} must be {info.dtype}, which cannot hold {array[~kept].flat[0]}")
+        raise InputError(
+            f"input {info.name!r} must be {info.dtype}, which cannot hold {array[~kept].flat[0]}"
+        )
     return converted
 
 

@@ -67,7 +67,9 @@ class Model:
         return results[0] if len(results) == 1 else tuple(results)
 
     def stream(
-        self, inputs: Mapping[str, Callable[[Array], object]], outputs: Mapping[str, Callable[[Array], object]]
+        self,
+        inputs: Mapping[str, Callable[[Array], object]],
+        outputs: Mapping[str, Callable[[Array], object]],
     ) -> int:
         """Run again and again until an accessor returns False, and return the number of runs.
 

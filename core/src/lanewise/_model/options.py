@@ -53,7 +53,9 @@ class Options(NamedTuple):
         for name, given in ("options", self.options), ("limits", self.limits):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"{name} must be a dict, not {given!r}")
-        return self._replace(backends=backends, threads=None if threads is None else _count("threads", threads))
+        return self._replace(
+            backends=backends, threads=None if threads is None else _count("threads", threads)
+        )
 
     def settings(self) -> Settings:
         return Settings(threads=self.threads or _default_threads(), precision=self.precision or "float32")
@@ -88,8 +90,12 @@ def input_types(network: Network, shapes: Mapping[str, Sequence[Any]] | None) ->
         if declared is not None:
             if not fits(declared, shape):
                 expected = format_shape(declared)
-                raise InputError(f"input {name!r} has shape {expected}, so it cannot be {format_shape(shape)}")
-            shape = tuple(new if isinstance(new, int) else old for new, old in zip(shape, declared, strict=True))
+                raise InputError(
+                    f"input {name!r} has shape {expected}, so it cannot be {format_shape(shape)}"
+                )
+            shape = tuple(
+                new if isinstance(new, int) else old for new, old in zip(shape, declared, strict=True)
+            )
         types[name] = types[name]._replace(shape=shape)
     return list(types.values())
 

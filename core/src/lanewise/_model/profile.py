@@ -46,7 +46,12 @@ class Profile:
         rows = [
             [
                 *(it.name, it.op, it.backend, it.kernel),
-                *(f"{it.seconds * 1e3:.3f}", f"{it.seconds / total:.1%}", f"{it.gflops:.1f}", f"{it.gbps:.1f}"),
+                *(
+                    f"{it.seconds * 1e3:.3f}",
+                    f"{it.seconds / total:.1%}",
+                    f"{it.gflops:.1f}",
+                    f"{it.gbps:.1f}",
+                ),
             ]
             for it in self.kernels
         ]
@@ -74,14 +79,20 @@ def profile(run: Callable[[Observer], object], runs: int) -> Profile:
     for round in range(runs + 1):  # noqa: B007 (`observe` reads it)
         run(observe)
     return Profile(
-        [_timed(step, statistics.median(seconds[key][1:]), calls[key]) for key, step in steps.items() if calls[key]]
+        [
+            _timed(step, statistics.median(seconds[key][1:]), calls[key])
+            for key, step in steps.items()
+            if calls[key]
+        ]
     )
 
 
 def _timed(step: Step | Late, seconds: float, calls: int) -> KernelTime:
     if not isinstance(step, KernelStep | Late):
         route = f"{step.source.factory.id} to {step.target.factory.id}"
-        return KernelTime("", type(step).__name__, "core", route, seconds, 0, calls * step.source.type.size_bytes)
+        return KernelTime(
+            "", type(step).__name__, "core", route, seconds, 0, calls * step.source.type.size_bytes
+        )
     assert step.work is not None
     node, backend, _, kernel, _ = step.work
     flops = calls * node.op.flops(node) if isinstance(step, KernelStep) else 0

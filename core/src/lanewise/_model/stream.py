@@ -28,7 +28,9 @@ def stream(
     _check_accessors("input", inputs, fillers, optional=defaults)
     _check_accessors("output", outputs, readers, optional={})
     arrays = [_input_buffer(it) if it.name in fillers else defaults[it.name] for it in inputs]
-    filled = [(fillers[it.name], array) for it, array in zip(inputs, arrays, strict=True) if it.name in fillers]
+    filled = [
+        (fillers[it.name], array) for it, array in zip(inputs, arrays, strict=True) if it.name in fillers
+    ]
     reused: list[Array | None] = [None] * len(outputs)
     runs = 0
     while _all_carry_on(filled):
@@ -36,7 +38,9 @@ def stream(
         runs += 1
         if not _all_carry_on([(readers[it.name], array) for it, array in zip(outputs, results, strict=True)]):
             break
-        reused = [array if array.shape == it.shape else None for it, array in zip(outputs, results, strict=True)]
+        reused = [
+            array if array.shape == it.shape else None for it, array in zip(outputs, results, strict=True)
+        ]
     return runs
 
 

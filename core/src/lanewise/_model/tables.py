@@ -10,7 +10,8 @@ def format_table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: 
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
         "  ".join(
-            cell.rjust(widths[at]) if at in numeric else cell.ljust(widths[at]) for at, cell in enumerate(line)
+            cell.rjust(widths[at]) if at in numeric else cell.ljust(widths[at])
+            for at, cell in enumerate(line)
         ).rstrip()
         for line in lines
     )

@@ -22,7 +22,11 @@ def as_sub_tensors(steps: Sequence[Use | Transfer]) -> list[Use | Transfer]:
         if use.work.node.op.name == "Concat" and _place_parts(use, use.outputs[0], use.inputs):
             elided.add(id(use))
     for use in uses:
-        if use.work.node.op.name == "Split" and use.inputs[0] and _place_parts(use, use.inputs[0], use.outputs):
+        if (
+            use.work.node.op.name == "Split"
+            and use.inputs[0]
+            and _place_parts(use, use.inputs[0], use.outputs)
+        ):
             elided.add(id(use))
     return [step for step in steps if id(step) not in elided]
 

@@ -104,7 +104,10 @@ class Connector:
     """Lists a plan's steps: its kernels, with one transfer for each value and each memory that lacks it."""
 
     def __init__(
-        self, inputs: Sequence[Value], roots: Mapping[Value, Value], chosen: Mapping[Value, TensorHandleFactory]
+        self,
+        inputs: Sequence[Value],
+        roots: Mapping[Value, Value],
+        chosen: Mapping[Value, TensorHandleFactory],
     ) -> None:
         self.inputs = [Buffer(value, HOST, slot) for slot, value in enumerate(inputs)]
         self.steps: list[Use | Transfer] = []

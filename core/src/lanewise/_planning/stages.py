@@ -73,7 +73,9 @@ class _Cutter:
     def visit(self, nodes: Iterable[Node[Any]]) -> None:
         known = self._known
         for node in nodes:
-            inputs = [v if v is None or v.constant is not None else known.get(v, _UNREADY) for v in node.inputs]
+            inputs = [
+                v if v is None or v.constant is not None else known.get(v, _UNREADY) for v in node.inputs
+            ]
             if _UNREADY in inputs or not all(_is_given(inputs, at) for at in node.op.shape_inputs):
                 self._deferred.append(node)
             elif node.op.name == "Identity" and inputs[0].element == node.output.element:
@@ -114,7 +116,10 @@ class _Cutter:
         read = dict.fromkeys([*(v for node in self._deferred for v in node.present_inputs), *results])
         constants = {value: known[value] for value in read if value in known and known[value].is_constant}
         late_results = [value for placed in self._late for value in placed.origin.outputs]
-        sources = {**{value: known[value] for value in read if value in known}, **{v: v for v in late_results}}
+        sources = {
+            **{value: known[value] for value in read if value in known},
+            **{v: v for v in late_results},
+        }
         carried = [value for value in read if value in sources and value not in constants]
 
         wanted = [known[value] for value in carried if value in known]

@@ -78,6 +78,9 @@ def _outgrows_anchor(node: Node[Any], origin: Node[Any]) -> bool:
     op = node.op
     if not isinstance(op, Fused) or origin.outputs[0].type.is_concrete:
         return False
-    if all(value is None or value.type.size_bytes <= value.dtype.itemsize for value in node.inputs[op.anchor_inputs :]):
+    if all(
+        value is None or value.type.size_bytes <= value.dtype.itemsize
+        for value in node.inputs[op.anchor_inputs :]
+    ):
         return False
     return tuple(op.anchor.infer_shapes(*node.inputs[: op.anchor_inputs])[0] or ()) != node.output.sizes

@@ -25,13 +25,16 @@ def check_shapes(program: Program, arrays: Sequence[Array]) -> None:
         shape = value.type.shape
         if shape is not None and not fits(shape, array.shape):
             expected = format_shape(tuple(dim if isinstance(dim, int) else None for dim in shape))
-            raise InputError(f"input {value.name!r} must have shape {expected}, not {format_shape(array.shape)}")
+            raise InputError(
+                f"input {value.name!r} must have shape {expected}, not {format_shape(array.shape)}"
+            )
 
 
 def fits(declared: Sequence[object], given: Sequence[object]) -> bool:
     """Whether two shapes can be the same."""
     return len(declared) == len(given) and all(
-        a == b or not (isinstance(a, int) and isinstance(b, int)) for a, b in zip(declared, given, strict=True)
+        a == b or not (isinstance(a, int) and isinstance(b, int))
+        for a, b in zip(declared, given, strict=True)
     )
 
 
@@ -69,7 +72,7 @@ def bind_outputs(
                     f"the buffer for output {value.name!r} must have shape {format_shape(shape)}, "
                     f"not {format_shape(buffer.shape)}"
                 )
-            if buffer.flags.carray and not any([np.may_share_memory(buffer, other) for other in busy]):
+            if buffer.flags.carray and not any(np.may_share_memory(buffer, other) for other in busy):
                 busy.append(buffer)
             else:
                 buffer = None

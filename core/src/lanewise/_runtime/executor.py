@@ -118,7 +118,11 @@ class Executor:
         return self.plan(stage, arrays, strides) if strides else plan, blocks
 
     def _execute(
-        self, plan: Plan, inputs: list[Array], targets: Sequence[Array | None] | None, observe: Observer | None
+        self,
+        plan: Plan,
+        inputs: list[Array],
+        targets: Sequence[Array | None] | None,
+        observe: Observer | None,
     ) -> list[Array]:
         if targets is None and not plan.loans:
             outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
@@ -152,7 +156,9 @@ class Executor:
         elif observe is None:
             results += late.work.kernel.compute(inputs)
         else:
-            observe(late, (), partial(lambda kernel: results.extend(kernel.compute(inputs)), late.work.kernel))
+            observe(
+                late, (), partial(lambda kernel: results.extend(kernel.compute(inputs)), late.work.kernel)
+            )
         return [np.asarray(result, value.dtype) for result, value in zip(results, node.outputs, strict=False)]
 
     def _run_body(self, body: Program, observe: Observer | None, arrays: Sequence[Array]) -> list[Array]:

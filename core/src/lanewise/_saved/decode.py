@@ -73,7 +73,10 @@ class _Decoder:
         if number not in self._constants:
             value = self._constants[number] = self._declared(number)
             section = Section(*self._entries[number]["section"])
-            if value.type.size_bytes != section.size_bytes or section.offset + section.size_bytes > self._file.size_bytes:
+            if (
+                value.type.size_bytes != section.size_bytes
+                or section.offset + section.size_bytes > self._file.size_bytes
+            ):
                 raise ValueError(f"{value} does not fit its section")
             stored = TensorType(value.dtype, value.sizes)
             if (section, stored) not in self._sources:
@@ -113,12 +116,16 @@ def _operator_type(name: str) -> type[Op]:
     _discovery.plugins()  # One may define it.
     found = operators.find(name)
     if found is None:
-        raise UnsupportedError(f"the saved model uses the operator {name!r}; install the plugin that defines it")
+        raise UnsupportedError(
+            f"the saved model uses the operator {name!r}; install the plugin that defines it"
+        )
     return found
 
 
 def _shape(dims: Any) -> Shape | None:
-    if dims is not None and not all(dim is None or type(dim) is str or (type(dim) is int and dim >= 0) for dim in dims):
+    if dims is not None and not all(
+        dim is None or type(dim) is str or (type(dim) is int and dim >= 0) for dim in dims
+    ):
         raise ValueError(f"{dims} is not a shape")
     return None if dims is None else tuple(dims)
 

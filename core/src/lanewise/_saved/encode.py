@@ -66,7 +66,10 @@ class _Encoder:
     def value(self, value: Value) -> int:
         if value not in self._numbers:
             self._numbers[value] = len(self.values)
-            entry = {"name": value.name, "element": self.elements.setdefault(value.element, len(self.elements))}
+            entry = {
+                "name": value.name,
+                "element": self.elements.setdefault(value.element, len(self.elements)),
+            }
             if value.constant is not None:
                 if value.constant not in self._sections:
                     self._sections[value.constant] = self._writer.add(value.array())

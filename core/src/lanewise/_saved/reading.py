@@ -38,7 +38,9 @@ class SavedModel:
     def offer_packed_forms(self, store: WeightStore, lowered: Lowered, backends: Sequence[Backend]) -> None:
         """Let `store` take forms from the mapped file, if this code on this machine would make the same."""
         packed = self._packed
-        if not isinstance(packed, dict) or packed.get("fingerprint") != fingerprint(lowered, store.numbers, backends):
+        if not isinstance(packed, dict) or packed.get("fingerprint") != fingerprint(
+            lowered, store.numbers, backends
+        ):
             return
         memory = np.frombuffer(self._file.map(), np.uint8)
         forms: dict[FormKey, Callable[[], Array]] = {}
