@@ -49,7 +49,7 @@ def one_hot(op: ops.OneHot, indices: Array, depth: Array, choices: Array) -> Arr
 
 def _diagonals(x: Array) -> Array:
     """The number of the diagonal that each element of a matrix lies on."""
-    return np.arange(x.shape[-1]) - np.arange(x.shape[-2])[:, None]
+    return np.asarray(np.arange(x.shape[-1]) - np.arange(x.shape[-2])[:, None])
 
 
 @implements("Trilu", widens=False)
