@@ -75,6 +75,11 @@ class Linker:
         self._kept.append(array)
         return 0, int(ffi.cast("uintptr_t", ffi.from_buffer(array))) + offset_bytes
 
+    def pointer(self, c_type: str, array: Array) -> Any:
+        """A C pointer to the items of a contiguous array."""
+        self._kept.append(made := ffi.from_buffer(c_type + "[]", array))
+        return made
+
     def params(self, struct: str, /, **fields: Any) -> Any:
         """A pointer to a new C struct. Nested ones are dicts, arrays are lists, and the rest is zero."""
         return self.new(struct + "*", fields)

@@ -10,6 +10,12 @@ MODULES = {
     "pool": "MaxPool AveragePool",
     # Other float operators, and data movement.
     "pointwise": "Pointwise",
+    "typed": "Pointwise Range",
+    "movement": "Transpose Slice Expand ConstantOfShape Tile Concat Split Pad",
+    "indexed": "Gather GatherND GatherElements ScatterND ScatterElements",
+    "resize": "Resize",
+    "lines": "Softmax CumSum ArgMax ArgMin ReduceSum ReduceMean ReduceProd ReduceMin ReduceMax",
+    "normalize": "LayerNormalization RMSNormalization InstanceNormalization GroupNormalization",
     # Quantised operators.
     # Images and integer arithmetic.
 }

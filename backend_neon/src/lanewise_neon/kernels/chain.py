@@ -68,8 +68,9 @@ class Chain:
                 self.terms[-1:] = [joined] if joined else [*self.terms[-1:], term]
         self.reads = [term.other for term in self.terms if term.other is not None]
         """The inputs that running reads. They may have gaps on any axis."""
-        self.absorbed = {
-            at for link in links for at in link.operands if at not in (None, RESULT, *self.reads)
+        self.absorbed = {at for link in links for at in link.operands if at is not None} - {
+            RESULT,
+            *self.reads,
         }
         self.cycles = (
             sum(2 if term.formula in _CHEAP else 12 for term in self.terms) * math.prod(self._sizes) // 8

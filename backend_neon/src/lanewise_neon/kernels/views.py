@@ -48,13 +48,13 @@ def view(
     linker: Linker, data: Address, sizes: Sequence[int], strides: Sequence[int], col_stride: int = 1
 ) -> dict[str, Any]:
     """A C `view` whose rows run over axes of these sizes and strides, outermost first."""
-    axes = merge_axes(sizes, strides)
-    return {
-        "data": data,
-        "col_stride": col_stride,
-        "rank": len(axes),
-        "axes": linker.new("view_axis[]", axes),
-    }
+    return view_of_axes(linker, data, merge_axes(sizes, strides), col_stride)
+
+
+def view_of_axes(linker: Linker, data: Address, axes: Sequence[Axis], col_stride: int) -> dict[str, Any]:
+    """A C `view` from the size and the stride of each axis of its rows, innermost first."""
+    listed = linker.new("view_axis[]", axes or [(1, 0)])
+    return {"data": data, "col_stride": col_stride, "rank": len(listed), "axes": listed}
 
 
 def row_view(linker: Linker, operand: Operand, sizes: Sequence[int], split: int = -1) -> dict[str, Any]:
