@@ -18,7 +18,7 @@ _LEAST_STAGED_BYTES = 2 * _CHUNK_BYTES
 _MOST_THREADS = 8
 
 
-def map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: cl.map_flags) -> Any:
+def map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: Any) -> Any:
     """An array whose `base` unmaps it."""
     return cl.enqueue_map_buffer(queue, memory, flags, 0, (memory.size,), np.dtype(np.uint8))[0]
 

@@ -35,13 +35,14 @@ def moves_refusal(node: Node[Any]) -> str | None:
     """Stored elements can be copied only between tensors in which they mean the same."""
     x = node.inputs[0]
     data = node.inputs if node.op.name == "Concat" else [x]
-    if node.op.name != "Identity" and x.quantization and x.quantization.axis is not None:
+    if x.quantization and x.quantization.axis is not None:
         return "it takes one scale for a tensor, not one for each channel"
     if any(value.element != x.element for value in (*data, *node.outputs)):
         return "its inputs and outputs must have one quantisation"
     return None
 
 
+@lowers("Expand")
 class Movement(DeviceKernel):
     name = "copy"
     takes_quantized = True
@@ -58,9 +59,6 @@ class Movement(DeviceKernel):
     def source(self, x: Operand) -> Operand:
         """The view of `x` that is the result, or that broadcasts to it."""
         return x
-
-
-lowers("Identity", "Expand")(Movement)
 
 
 @lowers("Transpose")

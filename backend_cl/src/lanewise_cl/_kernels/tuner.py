@@ -18,26 +18,26 @@ from lanewise_cl._driver import driver_errors
 from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._kernels.elementwise import fill
 from lanewise_cl._kernels.product import Factors, Gather, Product, Tiling, product_launches
-from lanewise_cl._kernels.tilings import LAUNCH_SECONDS, candidates, likeliest
+from lanewise_cl._kernels.tilings import candidates, likeliest
 from lanewise_cl._memory import Buffer
 from lanewise_cl._task import LaunchTask
 
 _FORMAT = 1
 _FLOAT32 = np.dtype(np.float32)
+_LAUNCH_SECONDS = 4e-6  # The host's share, which the device's clock misses.
 _REPEATS = 4  # The first also compiles, and fills the caches.
 
 
 def choose_tiling(product: Product, device: Device) -> Tiling:
     file = f"{device.programs.identity}.tuning.json"
-    key, choices = _key(product), candidates(product, device.traits)
+    key = _key(product)
     if (known := _recall(file).get(key)) is not None:
-        for tiling in choices:
+        for tiling in candidates(product, device.traits):
             if _spelt(tiling) == known:
                 return tiling
     if not (device.tune and product.depth):
         return likeliest(product, device.traits)
-    timer = Timer(product, device)
-    best = min(choices, key=timer.seconds)
+    best = min(candidates(product, device.traits), key=Timer(product, device).seconds)
     results = {**_stored(file), key: _spelt(best)}  # Another process may have added some.
     _recall(file).update(results)
     _cache.write(file, json.dumps({"format": _FORMAT, "tilings": results}, indent=1).encode())
@@ -98,7 +98,7 @@ class Timer:
         try:
             task = self._task(tiling)
             seconds = min(sum(task.time_launches(self._blocks, self._queue)) for _ in range(_REPEATS))
-            return seconds + LAUNCH_SECONDS * (tiling.parts > 1)
+            return seconds + _LAUNCH_SECONDS * (tiling.parts > 1)
         except BackendError:  # Such as a group with more registers than the device has.
             return math.inf
         finally:
