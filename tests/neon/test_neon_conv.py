@@ -106,6 +106,7 @@ def test_pools(op):
         attributes["pads"] = tuple(np.minimum(attributes["pads"], np.tile(kernel, 2) - 1).tolist())
         if op == "AveragePool":
             attributes["count_include_pad"] = seed % 4 < 2
+            attributes["dilations"] = () if seed % 4 < 2 else attributes["dilations"]
         x = net.input(1 + seed % 2, *size, next(channel_counts))
         net.inputs[x].flat[seed % 2] = np.nan
         y = getattr(net, op)(x, kernel_shape=tuple(kernel), ceil_mode=seed % 5 < 2, **attributes)

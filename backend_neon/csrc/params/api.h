@@ -6,7 +6,8 @@
 
 /* Where a tensor starts. Slot 0 has base 0, so it holds constants' addresses and a zeroed operand is NULL. */
 typedef struct {
-    size_t slot, offset_bytes;
+    ptrdiff_t slot; /* Negative ones are for the lines between the stages of `strips`. */
+    size_t offset_bytes;
 } operand;
 
 /* The first bad index that a run found in its data. */

@@ -12,6 +12,7 @@ from lanewise_neon.device import Device
 # Each is a module with `optimize(program, device) -> Program`, and the operators that make it worth loading.
 _BEFORE_EPILOGUES: list[tuple[str, str]] = [
     # Convolutions.
+    ("convolutions", "Conv"),
     # Other float operators.
     # Quantised operators.
     # Images.
@@ -20,6 +21,7 @@ _AFTER_EPILOGUES: list[tuple[str, str]] = [
     # Quantised operators.
     # Other float operators.
     # Convolutions.
+    ("strips", "Conv"),
     # Images.
 ]
 

@@ -43,6 +43,11 @@ def scratch_bytes(device: Device, per_thread: int, shared: int = 0) -> int:
     return round_up(shared, 64) + device.threads * round_up(per_thread, 64)
 
 
+def local_slot(index: int) -> int:
+    """For a `Place` that is none of the plan's: a step that runs others gives it a base."""
+    return FIXED - 1 - index
+
+
 class NativeKernel(Kernel):
     """A kernel of this backend."""
 
@@ -68,6 +73,8 @@ class Linker:
         slot, start = operand.place.slot, operand.place.offset_bytes
         if slot == FIXED:
             return self.array(operand.block, start + offset_bytes)
+        if slot < FIXED:
+            return slot - FIXED, start + offset_bytes
         return self._slots.setdefault(slot, len(self._slots) + 1), start + offset_bytes
 
     def array(self, array: Array, offset_bytes: int = 0) -> Address:

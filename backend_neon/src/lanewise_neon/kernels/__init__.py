@@ -5,7 +5,8 @@ MODULES = {
     "identity": "Identity",
     # Float matrix products, convolutions and pooling.
     "matmul": "MatMul Gemm",
-    "conv": "Conv",
+    "conv": "Conv PlanarConv",
+    "strips": "Strips",
     "conv_transpose": "ConvTranspose",
     "pool": "MaxPool AveragePool",
     # Other float operators, and data movement.

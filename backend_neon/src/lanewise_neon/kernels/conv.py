@@ -5,13 +5,20 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lanewise.plugin import Call, Node
+from lanewise.plugin import Call, Node, Value
 from lanewise_neon._native import lib
 from lanewise_neon.device import Device
 from lanewise_neon.kernels.depthwise import Depthwise
 from lanewise_neon.kernels.epilogue import fuses_chain, row_stride
-from lanewise_neon.kernels.products import Tiling, WeightedKernel, pack_panels, tile_product, vector_cycles
-from lanewise_neon.kernels.sliding import Axis, axes_of, refuses_window, window_params
+from lanewise_neon.kernels.products import (
+    Tiling,
+    WeightedKernel,
+    by_rows,
+    pack_panels,
+    tile_product,
+    vector_cycles,
+)
+from lanewise_neon.kernels.sliding import Axis, LineKernel, axes_of, refuses_window, window_params
 from lanewise_neon.kernels.views import view
 from lanewise_neon.kernels.winograd import Winograd, best_tile_size
 from lanewise_neon.registry import anchor_of, implements
@@ -33,7 +40,13 @@ def create(node: Node[Any], device: Device) -> WeightedKernel:
     return Direct(node, device, down, across)
 
 
-class _Panels(WeightedKernel):
+@implements("PlanarConv", fuses=fuses_chain)
+def create_planar(node: Node[Any], device: Device) -> WeightedKernel:
+    conv = anchor_of(node)
+    return Direct(node, device, *axes_of(conv.op.geometry(*conv.inputs)), is_planar=True)
+
+
+class _Panels(WeightedKernel, LineKernel):
     """A convolution whose weights are, for each group, a matrix of (taps x input channels) x columns."""
 
     def __init__(self, node: Node[Any], device: Device) -> None:
@@ -66,6 +79,11 @@ class Pointwise(_Panels):
         super().__init__(node, device)
         pixels = math.prod(node.output.sizes[:-1])
         self.tiles = tile_product(device, max(pixels, 1), max(self.cols, 1), self.depth)
+
+    def work_by_lines(self) -> Axis:
+        _, height, width, _ = self.node.output.sizes
+        self.tiles = by_rows(self.tiles.rows, self.cols, width, self.tiles.block_rows)
+        return Axis(height, height)
 
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
         params = linker.params(
@@ -145,6 +163,13 @@ class Direct(_Panels):
             least = 2 * (down.extent - down.stride) // down.stride // self.tiles.item_rows
             self.tiles = self.tiles._replace(block_items=max(self.tiles.block_items, least))
         self.thread_floats = self.window.scratch_floats(self.tiles)
+
+    def strided(self) -> list[Value]:
+        return [self.node.output] if self.window.reads == lib.READ_PLANAR else super().strided()
+
+    def work_by_lines(self) -> Axis | None:
+        self.tiles = by_rows(self.tiles.rows, self.cols, 1, self.tiles.block_rows)
+        return self.window.down if self.window.down.output == self.node.output.sizes[1] else None
 
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
         after = self.epilogue.params(call, linker)

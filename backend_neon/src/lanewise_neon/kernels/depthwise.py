@@ -8,11 +8,11 @@ from typing import Any
 from lanewise.plugin import Call, Geometry, Node
 from lanewise_neon.device import Device
 from lanewise_neon.kernels.products import WeightedKernel, vector_cycles
-from lanewise_neon.kernels.sliding import axes_of, window_params
+from lanewise_neon.kernels.sliding import Axis, LineKernel, axes_of, window_params
 from lanewise_neon.steps import Address, Linker, Step
 
 
-class Depthwise(WeightedKernel):
+class Depthwise(WeightedKernel, LineKernel):
     name = "conv_depthwise_f32"
     form = "taps by channels"
 
@@ -21,6 +21,9 @@ class Depthwise(WeightedKernel):
         self.down, self.across = axes_of(geometry, upright=False)
         self._channels, self._taps = node.output.sizes[-1], math.prod(geometry.kernel)
         self.packed_floats = self._channels * self._taps
+
+    def work_by_lines(self) -> Axis | None:
+        return self.down if self.down.output == self.node.output.sizes[1] else None
 
     def pack_step(self, linker: Linker, source: Address, packed: Address, in_other_order: bool) -> Step:
         shape = {"channels": self._channels, "taps": self._taps}

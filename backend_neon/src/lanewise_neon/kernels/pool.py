@@ -9,9 +9,9 @@ from lanewise.plugin import Call, Needs, Node
 from lanewise_neon.device import Device
 from lanewise_neon.kernels.chain import Chain
 from lanewise_neon.kernels.epilogue import fuses_chain
-from lanewise_neon.kernels.sliding import axes_of, refuses_window, window_params
+from lanewise_neon.kernels.sliding import Axis, LineKernel, axes_of, refuses_window, window_params
 from lanewise_neon.registry import anchor_of, implements
-from lanewise_neon.steps import Linker, NativeKernel, Step
+from lanewise_neon.steps import Linker, Step
 
 
 def _refuses(node: Node[Any], device: Device) -> str | None:
@@ -19,13 +19,16 @@ def _refuses(node: Node[Any], device: Device) -> str | None:
 
 
 @implements("MaxPool", "AveragePool", refuses=_refuses, fuses=fuses_chain)
-class Pool(NativeKernel):
+class Pool(LineKernel):
     def __init__(self, node: Node[Any], device: Device) -> None:
         self._op, self._x, self._y = anchor_of(node).op, node.inputs[0], node.output
         self._kernel = "max_pool" if self._op.name == "MaxPool" else "average_pool"
         self.name = f"{self._kernel}_f32"
         self.down, self.across = axes_of(self._op.geometry(self._x))
         self._chain = Chain(node)
+
+    def work_by_lines(self) -> Axis | None:
+        return self.down if self.down.output == self._y.sizes[1] else None
 
     def configure(self) -> Needs:
         return Needs(

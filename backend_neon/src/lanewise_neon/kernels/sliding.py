@@ -8,7 +8,7 @@ from lanewise.plugin import Call, Geometry, Node
 from lanewise_neon.device import Device
 from lanewise_neon.kernels.epilogue import row_stride
 from lanewise_neon.registry import needs_float32
-from lanewise_neon.steps import Linker
+from lanewise_neon.steps import Linker, NativeKernel
 
 
 class Axis(NamedTuple):
@@ -33,6 +33,17 @@ class Axis(NamedTuple):
     @property
     def is_padded(self) -> bool:
         return self.before != 0 or self.inputs_for(self.output) > self.input
+
+
+class LineKernel(NativeKernel):
+    """A kernel over `(batch, height, width, channels)` that can be a stage of `strips`."""
+
+    def work_by_lines(self) -> Axis | None:
+        """Become one step whose item of work is a line of output, and say which lines that reads.
+
+        Called before `configure`. The step may use scratch for each thread, but none that they share.
+        """
+        raise NotImplementedError
 
 
 def axes_of(geometry: Geometry, *, upright: bool = True) -> tuple[Axis, Axis]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from lanewise.plugin import Call, Node
 from lanewise_neon.device import Device
 from lanewise_neon.kernels.products import FLOAT_BYTES, WeightedKernel, by_panels, by_rows
@@ -18,16 +20,23 @@ _LARGE_FILTER_COUNT = 128 * 128
 _SKEW = 16  # As in winograd.c.
 
 
+def is_winograd_shaped(node: Node[Any]) -> bool:
+    """Whether a node is a convolution that might use this algorithm, depending on its image."""
+    op, weights = node.op, node.input(1)
+    if op.name != "Conv" or not (weights and weights.is_constant and weights.element == np.float32):
+        return False
+    is_plain = weights.sizes[2:] == (3, 3) and {op.group, *op.strides, *op.dilations} == {1}
+    return is_plain and min(weights.sizes[:2]) >= _FEWEST_CHANNELS
+
+
 def best_tile_size(conv: Node[Any], device: Device, down: Axis, across: Axis) -> int:
     """2 or 4 for the side of a tile, or 0 if the direct algorithm is cheaper.
 
     The weights' own size leaves two of the three in the running, so no shape can add a third packed form.
     """
-    weights = conv.inputs[1]
-    cols, channels = weights.sizes[:2]
-    is_plain = all((axis.kernel, axis.stride, axis.dilation) == (3, 1, 1) for axis in (down, across))
-    if not (is_plain and weights.is_constant and min(cols, channels) >= _FEWEST_CHANNELS):
+    if not is_winograd_shaped(conv):
         return 0
+    cols, channels = conv.inputs[1].sizes[:2]
     sizes = (2, 4) if cols * channels > _LARGE_FILTER_COUNT else (0, 4)
     return min(sizes, key=lambda size: _cost(conv, device, down, across, size))
 
