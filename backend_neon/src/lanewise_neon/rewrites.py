@@ -15,6 +15,7 @@ _BEFORE_EPILOGUES: list[tuple[str, str]] = [
     ("convolutions", "Conv"),
     # Other float operators.
     # Quantised operators.
+    ("kernels.quantized.signs", "quantized"),
     # Images.
 ]
 _AFTER_EPILOGUES: list[tuple[str, str]] = [
@@ -34,6 +35,7 @@ def optimize(program: Program, device: Device) -> Program:
 
 def _apply(rewrites: Sequence[tuple[str, str]], program: Program, device: Device) -> Program:
     present = {part.name for node in program.nodes for part in (node.op, *node.op.parts())}
+    present.update("quantized" for node in program.nodes if node.output.quantization)
     for module, names in rewrites:
         if not present.isdisjoint(names.split()):
             program = importlib.import_module(f"lanewise_neon.{module}").optimize(program, device)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Node, Op, Quantized
+from lanewise.plugin import Array, Node, Op, Quantized, Spatial
 from lanewise.plugin import operators as ops
 from lanewise_ref import convolution, pooling
 from lanewise_ref.quantize_linear import dynamic_range
@@ -86,7 +86,7 @@ def _has_one_scale(*operands: object) -> bool:
 
 def _along_channels(op: Op, vector: Array, rank: int) -> Array:
     """A convolution's scales or bias, shaped to broadcast over its result. A matrix's already do."""
-    is_channels_first = isinstance(op, ops.Convolution) and not op.channels_last
+    is_channels_first = isinstance(op, Spatial) and not op.channels_last
     return vector.reshape(-1, *(1,) * (rank - 2)) if is_channels_first else vector
 
 

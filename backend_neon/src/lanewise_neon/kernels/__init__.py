@@ -18,6 +18,11 @@ MODULES = {
     "lines": "Softmax CumSum ArgMax ArgMin ReduceSum ReduceMean ReduceProd ReduceMin ReduceMax",
     "normalize": "LayerNormalization RMSNormalization InstanceNormalization GroupNormalization",
     # Quantised operators.
+    "quantized.depthwise": "Conv",
+    "quantized.product": "Conv Gemm MatMul DynamicConv DynamicMatMul ConvInteger MatMulInteger",
+    "quantized.elementwise": "Quantize Dequantize QuantizedLookup Relu Clip Add Sub Mul",
+    "quantized.pooling": "MaxPool AveragePool IntegerAveragePool GlobalAveragePool ReduceMean Softmax",
+    "quantized.dynamic": "DynamicQuantizeLinear",
     # Images and integer arithmetic.
 }
 """Each module here, with the operators that it `implements`. They are imported and asked in this order."""

@@ -56,8 +56,9 @@ def _expect_per_line(matrix: Value, summed: int, *parameters: Value | None) -> N
 
 
 class _Summed(Op, register=False):
-    def infer_dtypes(self, x: DType, w: DType, *zero_points: DType | None) -> Sequence[DType]:
-        x_zero_point, w_zero_point = (*zero_points, None, None)[:2]
+    def infer_dtypes(self, *dtypes: Any) -> Sequence[DType]:
+        x, w = dtypes[:2]
+        x_zero_point, w_zero_point = (*dtypes[2:], None, None)[:2]
         _expect_bytes(x, x_zero_point)
         _expect_bytes(w, w_zero_point)
         return [_INT32]

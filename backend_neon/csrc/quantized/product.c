@@ -1,0 +1,226 @@
+/* Integer convolutions and matrix products: blocks of pixels against panels of weights.
+ *
+ * Tiles read each window where it lies, so there is no im2col. Results that need more than a scale pass
+ * through a few rows of sums in the level 1 cache. */
+#include "chain.h"
+#include "quantized/stage.h"
+#include "quantized/tile.h"
+
+enum { CHUNK_ROWS = 24 }; /* A multiple of every tile's rows. */
+
+/* Some output pixels of one image. */
+typedef struct {
+    size_t first_pixel, pixels; /* Counted across all images. */
+    const factor *factors;
+    size_t *row_offsets;
+    int32_t *row_sums; /* Of the factors in each window, if the weights keep a zero point. */
+    void *packed;
+} block;
+
+/* The sums of some rows of a block with one panel. */
+typedef struct {
+    int32_t sums[CHUNK_ROWS][PANEL_COLUMNS] __attribute__((aligned(64)));
+    size_t first_pixel, rows;
+    size_t first_column, padded_column, columns;
+} chunk;
+
+INLINE const dynamic_range *range_of(const context *run, const product_i8_params *p, size_t pixel) {
+    const dynamic_range *ranges = address_of(run, p->ranges);
+    return ranges ? ranges + pixel / p->range_pixels : NULL;
+}
+
+static block open_block(const context *run, const product_i8_params *p, size_t index) {
+    const byte_images *x = &p->x;
+    const size_t width = x->across.out_size, image_pixels = x->down.out_size * width;
+    const size_t blocks = ceil_div(image_pixels, p->block_pixels);
+    const size_t image = index / blocks, first = index % blocks * p->block_pixels;
+    const size_t source = p->image_pairs ? p->image_pairs[2 * image] : image;
+    const size_t matrix = p->image_pairs ? p->image_pairs[2 * image + 1] : 0;
+    const byte *data =
+        (const byte *)address_of(run, x->data) + source * x->down.size * x->across.size * x->channels;
+    block b = {.first_pixel = image * image_pixels + first,
+               .pixels = min_size(p->block_pixels, image_pixels - first),
+               .row_offsets = run->scratch,
+               .packed = (char *)address_of(run, p->packed) + matrix * p->shape.size_bytes};
+    b.row_sums = (int32_t *)(b.row_offsets + p->block_pixels);
+
+    const size_t first_row = first / width;
+    size_t row_size = x->across.size * x->channels;
+    if (p->staged) {
+        factor *staged = (factor *)round_up((uintptr_t)(b.row_sums + p->block_pixels), 64);
+        const dynamic_range *range = range_of(run, p, b.first_pixel);
+        const size_t rows = ceil_div(first + b.pixels, width) - first_row;
+        stage(x, data, first_row, rows, range ? range->zero_point : x->format.zero_point, sizeof(factor) > 1,
+              staged);
+        row_size = reach(&x->across, width) * x->channels;
+        b.factors = staged;
+    } else {
+        b.factors = (const factor *)(data + first_row * x->down.stride * row_size);
+    }
+
+    const size_t down = x->down.stride * row_size, across = x->across.stride * x->channels;
+    if (width == 1) {
+        for (size_t i = 0, at = 0; i < b.pixels; i++, at += down) b.row_offsets[i] = at;
+        return b;
+    }
+    for (size_t done = 0, column = first % width, row = 0; done < b.pixels; column = 0, row += down) {
+        const size_t stop = min_size(b.pixels, done + width - column);
+        for (size_t at = row + column * across; done < stop; done++, at += across) b.row_offsets[done] = at;
+    }
+    return b;
+}
+
+static void sum_rows(const product_i8_params *p, const block *b, panel_product job) {
+    static const int32_t zeros[LANES];
+    int32_t sums[CHUNK_ROWS][LANES];
+    job.panel = panel_at(&p->shape, b->packed, p->shape.groups * padded_columns(&p->shape));
+    job.columns = 1;
+    job.starts = zeros;
+    job.out_stride_bytes = sizeof sums[0];
+    for (size_t done = 0; done < b->pixels; done += CHUNK_ROWS) {
+        const size_t rows = min_size(CHUNK_ROWS, b->pixels - done);
+        ISA(multiply_panel)(&job, b->row_offsets + done, rows, sums);
+        for (size_t i = 0; i < rows; i++) b->row_sums[done + i] = sums[i][0];
+    }
+}
+
+/* Takes each row's sum times each column's zero point from the sums. */
+static void remove_zero_points(chunk *c, const int32_t *row_sums, const int32_t *zero_points) {
+    for (size_t j = 0; j < c->columns; j += LANES) {
+        const vsum zero_point = vsum_load(zero_points + j);
+        for (size_t i = 0; i < c->rows; i++)
+            vsum_store(&c->sums[i][j], vsum_load(&c->sums[i][j]) - zero_point * row_sums[i]);
+    }
+}
+
+INLINE void finish_bytes(const context *run, const product_i8_params *p, const chunk *c, bool adds) {
+    const size_t columns = c->columns, rows = c->rows, stride = p->y_stride,
+                 other_stride = p->residual_stride;
+    const float *scales = (const float *)address_of(run, p->scales) + c->padded_column;
+    byte *y = (byte *)address_of(run, p->y) + c->first_pixel * stride + c->first_column;
+    const byte *other =
+        adds ? (const byte *)address_of(run, p->residual) + c->first_pixel * other_stride + c->first_column
+             : NULL;
+    const vformat format = vformat_of(&p->format), other_format = vformat_of(&p->residual_format);
+    const vf32 ratio = vf32_splat(p->product_ratio), other_ratio = vf32_splat(p->residual_ratio);
+    const vf32 low = vf32_splat((float)(p->product_format.low - p->product_format.zero_point));
+    const vf32 high = vf32_splat((float)(p->product_format.high - p->product_format.zero_point));
+    size_t at[4]; /* Vectors beyond the panel repeat its first. */
+    vf32 scale[4];
+    UNROLLED_FOR(j, 4) {
+        at[j] = j < PANEL_VECTORS && j * LANES < columns ? j * LANES : 0;
+        scale[j] = vf32_load(scales + at[j]);
+    }
+    for (size_t i = 0; i < rows; i++) {
+        vf32 steps[4];
+        UNROLLED_FOR(j, 4) steps[j] = vsum_to_f32(vsum_load(&c->sums[i][at[j]])) * scale[j];
+        if (adds) {
+            const vf32 whole = vf32_splat(0x1.8p23f); /* Adding this leaves no room for a fraction. */
+            const vbytes bytes = vbytes_load_up_to(other + i * other_stride, columns) ^ other_format.flip;
+            vf32 others[4];
+            steps_of(vbytes_spread(bytes), &other_format, others);
+            UNROLLED_FOR(j, 4)
+                steps[j] =
+                    (vf32_clamp(steps[j], low, high) + whole - whole) * ratio + others[j] * other_ratio;
+        }
+        vbytes_store_up_to(y + i * stride, vbytes_gather(round_to_bytes(steps, &format)) ^ format.flip,
+                           columns);
+    }
+}
+
+static void finish_floats(const context *run, const product_i8_params *p, const chunk *c,
+                          const int32_t *starts) {
+    const float *scales = (const float *)address_of(run, p->scales) + c->padded_column;
+    const float *bias = address_of(run, p->float_bias);
+    const size_t columns = c->columns, stride = p->y_stride;
+    float *y = (float *)address_of(run, p->y) + c->first_pixel * stride + c->first_column;
+    const dynamic_range *first = range_of(run, p, c->first_pixel);
+    const bool is_shared = first == range_of(run, p, c->first_pixel + c->rows - 1);
+    for (size_t done = 0, rows = is_shared ? c->rows : 1; done < c->rows; done += rows) {
+        const dynamic_range range =
+            first ? *range_of(run, p, c->first_pixel + done) : (dynamic_range){1.0f, 1};
+        for (size_t j = 0; j < columns; j += LANES) {
+            /* The sums began from the share of a zero point of 1. */
+            const vsum rest = vsum_load(starts + j) * (range.zero_point - 1);
+            const vf32 scale = vf32_load(scales + j) * range.scale;
+            const vf32 shift = bias ? vf32_load_up_to(bias + c->first_column + j, columns - j) : vf32_zero();
+            for (size_t i = done; i < done + rows; i++) {
+                const vf32 result = vsum_to_f32(vsum_load(&c->sums[i][j]) + rest) * scale + shift;
+                vf32_store_up_to(y + i * stride + j, result, columns - j);
+            }
+        }
+    }
+    if (p->chain.count)
+        BASE_ISA(apply_chain)(&p->chain, run, y, stride, c->first_pixel, c->first_column, c->rows, columns);
+}
+
+static void finish(const context *run, const product_i8_params *p, const chunk *c, const int32_t *starts) {
+    if (p->result == PRODUCT_FLOATS) {
+        finish_floats(run, p, c, starts);
+    } else if (p->result == PRODUCT_SUMS) {
+        int32_t *y = (int32_t *)address_of(run, p->y) + c->first_pixel * p->y_stride + c->first_column;
+        for (size_t i = 0; i < c->rows; i++) memcpy(y + i * p->y_stride, c->sums[i], c->columns * sizeof *y);
+    } else if (p->result == PRODUCT_RESIDUAL) {
+        finish_bytes(run, p, c, true);
+    } else {
+        finish_bytes(run, p, c, false);
+    }
+}
+
+/* Spreads the fetching of the next panel over the steps of this one's tiles. */
+INLINE void plan_prefetch(panel_product *job, size_t rows) {
+    const size_t step_bytes = PANEL_COLUMNS * DOT * sizeof(weight);
+    job->ahead = (uintptr_t)(job->panel + round_up(job->columns, LANES) * job->runs * job->run_depth);
+    job->ahead_step_bytes = min_size(64, ceil_div(step_bytes, ceil_div(rows, 6)));
+}
+
+static void multiply_block(const context *run, const product_i8_params *p, const block *b, size_t first_panel,
+                           size_t end_panel) {
+    const packed_shape *shape = &p->shape;
+    const size_t panels = ceil_div(shape->columns, PANEL_COLUMNS);
+    size_t group = first_panel / panels, column = first_panel % panels * PANEL_COLUMNS;
+    chunk c;
+    for (size_t panel = first_panel; panel < end_panel; panel++, column += PANEL_COLUMNS) {
+        if (column >= shape->columns) column = 0, group++;
+        c.first_column = group * shape->columns + column;
+        c.padded_column = group * padded_columns(shape) + column;
+        c.columns = min_size(PANEL_COLUMNS, shape->columns - column);
+        panel_product job = {.factors = b->factors + (group ? group * shape->run_depth : 0),
+                             .run_offsets = p->run_offsets,
+                             .runs = shape->runs,
+                             .run_depth = padded_run(shape),
+                             .panel = panel_at(shape, b->packed, c.padded_column),
+                             .columns = c.columns,
+                             .starts = (const int32_t *)b->packed + c.padded_column,
+                             .out_stride_bytes = sizeof c.sums[0],
+                             .ahead = (uintptr_t)b->row_offsets};
+        if (shape->keeps_zero_point && (column == 0 || panel == first_panel)) sum_rows(p, b, job);
+        if (p->prefetches) plan_prefetch(&job, b->pixels);
+        if (p->result == PRODUCT_PLAIN) {
+            job.scales = (const float *)address_of(run, p->scales) + c.padded_column;
+            job.zero_point = p->format.zero_point;
+            job.out_stride_bytes = p->y_stride;
+            byte *y = (byte *)address_of(run, p->y) + b->first_pixel * p->y_stride + c.first_column;
+            ISA(multiply_panel)(&job, b->row_offsets, b->pixels, y);
+            continue;
+        }
+        for (size_t done = 0; done < b->pixels; done += CHUNK_ROWS) {
+            c.first_pixel = b->first_pixel + done;
+            c.rows = min_size(CHUNK_ROWS, b->pixels - done);
+            ISA(multiply_panel)(&job, b->row_offsets + done, c.rows, c.sums);
+            if (shape->keeps_zero_point)
+                remove_zero_points(&c, b->row_sums + done,
+                                   (const int32_t *)address_of(run, p->zero_points) + c.padded_column);
+            finish(run, p, &c, job.starts);
+        }
+    }
+}
+
+KERNEL(product_i8, product_i8_params) {
+    const size_t panels = p->shape.groups * ceil_div(p->shape.columns, PANEL_COLUMNS);
+    for (size_t index = begin / panels; index * panels < end; index++) {
+        const block b = open_block(run, p, index);
+        const size_t first = index * panels;
+        multiply_block(run, p, &b, max_size(begin, first) - first, min_size(end - first, panels));
+    }
+}

@@ -1,0 +1,97 @@
+/* bytes.h for Armv8.0, and for the dot product of Armv8.2. */
+#pragma once
+
+typedef int8_t byte;
+typedef int8x16_t vbytes;
+typedef int32x4_t vsum;
+
+INLINE vbytes vbytes_min(vbytes a, vbytes b) { return vminq_s8(a, b); }
+INLINE vbytes vbytes_max(vbytes a, vbytes b) { return vmaxq_s8(a, b); }
+INLINE vf32 vsum_to_f32(vsum x) { return vcvtq_f32_s32(x); }
+INLINE vsum vsum_round(vf32 x) { return vcvtnq_s32_f32(x); }
+INLINE vsum vsum_round_large(vf32 x) { return vsum_round(x); }
+INLINE vsum vsum_round_any(vf32 x) { return vsum_round(x); }
+
+INLINE void vbytes_widen(vbytes x, vsum wide[4]) {
+    const int16x8_t first = vmovl_s8(vget_low_s8(x)), second = vmovl_high_s8(x);
+    wide[0] = vmovl_s16(vget_low_s16(first));
+    wide[1] = vmovl_high_s16(first);
+    wide[2] = vmovl_s16(vget_low_s16(second));
+    wide[3] = vmovl_high_s16(second);
+}
+
+INLINE vbytes vbytes_narrow(const vsum wide[4], int32_t zero_point) {
+    const int16x8_t zero = vdupq_n_s16((int16_t)zero_point);
+    const int16x8_t first = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(wide[0]), wide[1]), zero);
+    const int16x8_t second = vqaddq_s16(vqmovn_high_s32(vqmovn_s32(wide[2]), wide[3]), zero);
+    return vqmovn_high_s16(vqmovn_s16(first), second);
+}
+
+INLINE vbytes vbytes_gather(vbytes x) { return x; }
+INLINE vbytes vbytes_spread(vbytes x) { return x; }
+
+INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
+    const uint8x16_t at = vreinterpretq_u8_s8(index);
+    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table), at);
+    UNROLLED_FOR(part, 3) {
+        const uint8_t start = (uint8_t)(64 * (part + 1));
+        found = vqtbx4q_u8(found, vld1q_u8_x4(table + start), at - start);
+    }
+    return vreinterpretq_s8_u8(found);
+}
+
+/* A whole vector holds DOT_LANES lanes of factors, and VSUM_DOT_LANE gives one of them to every sum. */
+#if defined(__ARM_FEATURE_DOTPROD)
+#define DOT 4
+#define DOT_LANES 4
+#define VSUM_DOT_LANE(sum, factors, lane, weights) vdotq_laneq_s32(sum, weights, factors, lane)
+typedef int8_t factor;
+typedef int8_t weight;
+typedef int8x16_t vdot;
+typedef int8x16_t vfactors;
+
+INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) { return vdotq_s32(sum, factors, weights); }
+INLINE vdot vdot_load(const weight *from) { return vld1q_s8(from); }
+INLINE vfactors vfactors_load(const factor *from) { return vld1q_s8(from); }
+
+/* The same DOT factors in every lane. */
+INLINE vdot vdot_splat(const factor *from) {
+    int32_t lane;
+    memcpy(&lane, from, sizeof lane);
+    return (vdot)vdupq_n_s32(lane);
+}
+
+/* The same byte of three vectors side by side in each lane. */
+INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[1][4]) {
+    const int16x8_t first[2] = {(int16x8_t)vzip1q_s8(a, b), (int16x8_t)vzip2q_s8(a, b)};
+    const int16x8_t second[2] = {(int16x8_t)vzip1q_s8(c, c), (int16x8_t)vzip2q_s8(c, c)};
+    UNROLLED_FOR(half, 2) {
+        out[0][2 * half] = (vdot)vzip1q_s16(first[half], second[half]);
+        out[0][2 * half + 1] = (vdot)vzip2q_s16(first[half], second[half]);
+    }
+}
+#else
+#define DOT 1
+#define DOT_LANES 8
+#define VSUM_DOT_LANE(sum, factors, lane, weights) vmlal_laneq_s16(sum, weights, factors, lane)
+typedef int16_t factor;
+typedef int16_t weight;
+typedef int16x4_t vdot;
+typedef int16x8_t vfactors;
+
+INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) { return vmlal_s16(sum, factors, weights); }
+INLINE vdot vdot_load(const weight *from) { return vld1_s16(from); }
+INLINE vfactors vfactors_load(const factor *from) { return vld1q_s16(from); }
+INLINE vdot vdot_splat(const factor *from) { return vld1_dup_s16(from); }
+
+INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[3][4]) {
+    const vbytes rows[3] = {a, b, c};
+    UNROLLED_FOR(i, 3) {
+        const int16x8_t first = vmovl_s8(vget_low_s8(rows[i])), second = vmovl_high_s8(rows[i]);
+        out[i][0] = vget_low_s16(first);
+        out[i][1] = vget_high_s16(first);
+        out[i][2] = vget_low_s16(second);
+        out[i][3] = vget_high_s16(second);
+    }
+}
+#endif

@@ -1,0 +1,1 @@
+from tests.neon.conftest import isa  # noqa: F401
