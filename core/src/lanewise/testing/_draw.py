@@ -1,0 +1,149 @@
+"""Seeded random choices: awkward shapes, element types, and tensors filled with them."""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanewise._ir.types import Array, Element, Quantized, TensorType
+from lanewise._ir.value import Value
+
+Choice = TypeVar("Choice")
+
+FLOAT32 = np.dtype(np.float32)
+_SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 33, 64, 67)  # Either side of common tile sizes.
+_MOST_ELEMENTS = 6000
+_RARER_DTYPES = ("float16", "float64", "int8", "uint8", "int16", "int32", "int64", "bool")
+
+
+class Draw:
+    """The same seed gives the same choices. `arrays` has the elements of every tensor that was drawn."""
+
+    def __init__(self, seed: int | str, channels_last: bool | None = None) -> None:
+        self._random = random.Random(seed)
+        self._generator = np.random.default_rng(self._random.getrandbits(64))
+        self._channels_last = channels_last
+        self.arrays: dict[Value, Array] = {}
+
+    def one_of(self, *options: Choice) -> Choice:
+        return self._random.choice(options)
+
+    def integer(self, low: int, high: int) -> int:
+        """From `low` to `high`, both included."""
+        return self._random.randint(low, high)
+
+    def flag(self, chance: float = 0.5) -> bool:
+        return self._random.random() < chance
+
+    def several(self, count: int, *options: Choice) -> tuple[Choice, ...]:
+        return tuple(self.one_of(*options) for _ in range(count))
+
+    def size(self) -> int:
+        return self.one_of(*_SIZES)
+
+    def axis(self, rank: int) -> int:
+        return self.integer(-rank, rank - 1)
+
+    def axes(self, rank: int, count: int | None = None) -> list[int]:
+        """Different axes in any order."""
+        return self._random.sample(range(rank), self.integer(1, rank) if count is None else count)
+
+    def channels_last(self) -> bool:
+        return self.flag() if self._channels_last is None else self._channels_last
+
+    def shape(self, rank: int) -> tuple[int, ...]:
+        sizes = [self.one_of(1, 1, 2, 3) if axis == 0 and rank > 2 else self.size() for axis in range(rank)]
+        while math.prod(sizes) > _MOST_ELEMENTS:
+            axis = self.integer(0, rank - 1)
+            sizes[axis] = -(-sizes[axis] // 2)
+        return tuple(sizes)
+
+    def broadcastable(self, shape: Sequence[int]) -> tuple[int, ...]:
+        """A shape that broadcasts to `shape`."""
+        if self.flag(0.4):
+            return tuple(shape)
+        return tuple(self.one_of(1, size) for size in shape[self.integer(0, len(shape)) :])
+
+    def element(self) -> Element:
+        """Mostly float32, often quantised, and sometimes any other type."""
+        if self.flag(0.5):
+            return FLOAT32
+        return self.quantized(self.one_of("int8", "uint8")) if self.flag(0.4) else self.rarer_dtype()
+
+    def rarer_dtype(self) -> Element:
+        return np.dtype(self.one_of(*_RARER_DTYPES))
+
+    def quantized(self, storage: str | np.dtype[np.generic]) -> Quantized:
+        """A type that spans a few units either side of zero, or only one side."""
+        limits = np.iinfo(str(storage))
+        middle = (limits.min + limits.max + 1) // 2
+        zero_point = self.one_of(limits.min, middle, middle + self.integer(-40, 40))
+        return Quantized.of(storage, self._random.uniform(4, 12) / (limits.max - limits.min), zero_point)
+
+    def array(self, shape: Sequence[int], element: Element, spread: float = 1.5) -> Array:
+        dtype = element.storage if isinstance(element, Quantized) else element
+        if dtype.kind == "b":
+            return np.asarray(self._generator.random(shape) < 0.5)
+        if dtype.kind in "iu":
+            limits = np.iinfo(dtype)
+            whole_range = isinstance(element, Quantized) or (dtype.itemsize <= 2 and self.flag())
+            low, high = (limits.min, limits.max) if whole_range else (max(limits.min, -9), 9)
+            return self.integers(shape, low, high).astype(dtype)
+        numbers = self._generator.standard_normal(shape) * spread
+        # Coarse values give the ties and zeros that fine ones never do.
+        return np.asarray(np.rint(numbers * 2) / 2 if spread >= 1 and self.flag(0.3) else numbers, dtype)
+
+    def integers(self, shape: Sequence[int], low: int, high: int) -> Array:
+        return np.asarray(self._generator.integers(low, high, shape, endpoint=True))
+
+    def input(self, array: Array, element: Element | None = None) -> Value:
+        value = Value(TensorType(array.dtype if element is None else element, array.shape))
+        self.arrays[value] = array
+        return value
+
+    def constant(self, array: ArrayLike, element: Element | None = None) -> Value:
+        value = Value.of(array, element)
+        self.arrays[value] = value.array()
+        return value
+
+    def ints(self, numbers: int | Sequence[int]) -> Value:
+        return self.constant(numbers, np.dtype(np.int64))
+
+    def operand(self, array: Array, element: Element | None = None, constant_chance: float = 0.5) -> Value:
+        return self.constant(array, element) if self.flag(constant_chance) else self.input(array, element)
+
+    def like(self, x: Value, shape: Sequence[int], constant_chance: float = 0.5) -> Value:
+        """Another operand of `x`'s kind."""
+        element = self.quantized(x.dtype) if x.quantization and self.flag(0.7) else x.element
+        return self.operand(self.array(shape, element), element, constant_chance)
+
+    def reals(self, x: Value, shape: Sequence[int], spread: float = 1.0) -> Value:
+        """Parameters of the type that `x` is computed in. Most are constants, as in real models."""
+        return self.operand(self.array(shape, x.real_dtype, spread), constant_chance=0.85)
+
+    def weights(self, x: Value, shape: Sequence[int], depth: int, channel_axis: int) -> Value:
+        """Weights whose sums of `depth` products stay about as large as `x`."""
+        spread = max(depth, 1) ** -0.5
+        if x.quantization is None:
+            return self.reals(x, shape, spread)
+        if x.dtype == np.uint8 and self.flag():
+            element = Quantized.of("uint8", spread / 100, self.integer(100, 150))
+        else:
+            scales = self._generator.uniform(0.5, 1.5, self.one_of(1, max(shape[channel_axis], 1)))
+            element = Quantized.of("int8", scales * spread / 100, 0, channel_axis)
+        return self.constant(self.array(shape, element), element)
+
+    def bias(self, x: Value, weights: Value, channels: int) -> Value | None:
+        if self.flag(0.25):
+            return None
+        if x.quantization is None or weights.quantization is None:
+            return self.reals(x, (channels,))
+        scales = np.asarray(x.quantization.scale, FLOAT32) * np.asarray(weights.quantization.scale, FLOAT32)
+        if scales.size not in (1, channels):
+            return None
+        return self.constant(self.integers((channels,), -2000, 2000), Quantized.of("int32", scales, 0, 0))

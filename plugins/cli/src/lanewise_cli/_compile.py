@@ -1,0 +1,21 @@
+"""`lanewise compile`"""
+
+import argparse
+from pathlib import Path
+
+from lanewise_cli import _options
+from lanewise_cli._report import Report, format_bytes, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _options.add_model_arguments(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="where to save it")
+
+
+def execute(arguments: argparse.Namespace) -> Report:
+    target: Path = arguments.output
+    _options.refuse_overwriting(target, [arguments.model])
+    model = _options.compile_model(arguments)
+    model.save(target)
+    size = target.stat().st_size
+    return Report(f"saved {printable(target)}, {format_bytes(size)}", {"path": str(target), "bytes": size})
