@@ -57,7 +57,7 @@ class Epilogue:
         self._each_lane: list[str] = []
         self._after: list[str] = []
 
-    def scalar(self, value: float, dtype: DType = _FLOAT32) -> str:
+    def scalar(self, value: float | Array, dtype: DType = _FLOAT32) -> str:
         """A number that is an argument, so that programs do not differ by it."""
         name = f"scalar{len(self.arguments)}"
         self._parameters.append(f"{register_type(dtype)} {name}")

@@ -94,7 +94,7 @@ def broadcast_strides(operand: Operand, sizes: Sequence[int]) -> list[int]:
     """The strides that repeat `operand` to fill `sizes`."""
     own = zip(operand.type.sizes, operand.place.strides, strict=True)
     strides = [0 if size == 1 else stride for size, stride in own]
-    return [0] * (len(sizes) - len(strides)) + strides
+    return ([0] * len(sizes) + strides)[len(strides) :]
 
 
 def merge_axes(sizes: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]]:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 from lanewise.plugin import Call, DType, Fused, Kernel, Needs, Node, Operand, Value
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
-from lanewise_cl._formulas import Expressions, is_scalar
+from lanewise_cl._expressions import Expressions, is_scalar
 from lanewise_cl._launch import Launch, ceil_div, view
 
 _SCRATCH_ALIGNMENT_BYTES = 128

@@ -8,11 +8,12 @@ from typing import Any
 
 from lanewise.plugin import Call, Node, Operand
 from lanewise_cl._device import Device
+from lanewise_cl._expressions import zero_point_of
 from lanewise_cl._kernels.base import lowers
 from lanewise_cl._kernels.multiplying import MultiplyingKernel
 from lanewise_cl._kernels.product import BatchStep, Gather, Product
 from lanewise_cl._kernels.sliding import Sliding, rank_refusal
-from lanewise_cl._kernels.sums import operand_refusal, zero_point
+from lanewise_cl._kernels.sums import operand_refusal
 from lanewise_cl._launch import Argument, Launch, c_type, ceil_div
 
 _PIXELS_PER_ITEM = 4  # Neighbours share inputs in registers.
@@ -76,7 +77,7 @@ class Convolution(MultiplyingKernel):
             "DILATION_X": 1 if pixels > 1 else "s.dilation.x",
         }
         items = sizes[0] * window.output.y * ceil_div(window.output.x, pixels) * channels // lanes
-        zero_points = [zero_point(value) for value in self.node.inputs[:2]]
+        zero_points = [zero_point_of(value) for value in self.node.inputs[:2]]
         arguments: list[Argument] = [x, weights, window, items, channels, multiplier, *zero_points]
         return Launch(
             "depthwise", arguments, (items,), defines, epilogue=self.epilogue(call, len(sizes) - 1, lanes)

@@ -6,12 +6,10 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from lanewise.plugin import Call, Node, Value
+from lanewise.plugin import Call, Node
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
-from lanewise_cl._formulas import Expressions
+from lanewise_cl._expressions import Expressions, scale_of, zero_point_of
 from lanewise_cl._kernels.base import FusingKernel, lowers
 from lanewise_cl._kernels.elementwise import copy
 from lanewise_cl._launch import Launch, c_type, ceil_div, transposed
@@ -29,13 +27,6 @@ def statistics_refusal(node: Node[Any]) -> str | None:
     if any(value.quantization and value.quantization.axis is not None for value in values):
         return "it takes one scale for a tensor, not one for each channel"
     return None
-
-
-def dequantization(x: Value) -> tuple[float, float]:
-    """The scale and the zero point."""
-    if x.quantization is None:
-        return 1.0, 0.0
-    return np.asarray(x.quantization.scale).item(), float(np.asarray(x.quantization.zero_point))
 
 
 class LineKernel(FusingKernel):
@@ -63,8 +54,11 @@ class LineKernel(FusingKernel):
         """In rising order."""
         raise NotImplementedError
 
-    def result(self, values: Expressions) -> str:
-        return Epilogue.RESULT
+    def input_scale(self) -> float:
+        return float(scale_of(self.node.inputs[0]))
+
+    def set_result(self, values: Expressions) -> None:
+        values.set_real(self.node.output, Epilogue.RESULT)
 
     def launches(self, call: Call) -> Iterator[Launch]:
         op, x, y = self.node.op, call.inputs[0], self.node.output
@@ -72,20 +66,20 @@ class LineKernel(FusingKernel):
         if self._gathered:
             yield copy(transposed(x, self._order), x := self._gathered.of(call))
         values = self.begin(call, Epilogue(y.sizes, y.rank, 1, "float"))
-        values.set_real(y, self.result(values))
+        self.set_result(values)
         sharing, neighbours = self._group()
+        zero_point, epsilon = float(zero_point_of(self.node.inputs[0])), float(getattr(op, "epsilon", 0))
+        lines = (
+            self._lines,
+            self._length,
+            self._inner,
+            self.input_scale(),
+            float(zero_point),
+            float(epsilon),
+        )
         yield Launch(
             self.name,
-            [
-                x,
-                (
-                    self._lines,
-                    self._length,
-                    self._inner,
-                    *dequantization(self.node.inputs[0]),
-                    float(getattr(op, "epsilon", 0)),
-                ),
-            ],
+            [x, lines],
             (ceil_div(self._lines, neighbours) * neighbours * sharing,),
             {"X": c_type(x), "SHARING": sharing, "NEIGHBOURS": neighbours, "KIND": self.kind()},
             group=(sharing * neighbours,),
@@ -128,6 +122,20 @@ class Reduction(LineKernel):
     def kind(self) -> str:
         return _REDUCTIONS[self.node.op.name]
 
+    def input_scale(self) -> float:
+        return 1.0 if self._sums_steps else super().input_scale()
+
+    def set_result(self, values: Expressions) -> None:
+        if self._sums_steps:
+            values.set_rescaled(self.node.output, Epilogue.RESULT, scale_of(self.node.inputs[0]))
+        else:
+            super().set_result(values)
+
+    @property
+    def _sums_steps(self) -> bool:
+        """Whole numbers add up exactly, in any order."""
+        return self.kind() in ("SUM", "MEAN") and self.node.inputs[0].quantization is not None
+
 
 @lowers("Softmax", "LogSoftmax")
 class Softmax(LineKernel):
@@ -150,6 +158,6 @@ class Normalization(LineKernel):
     def kind(self) -> str:
         return "CENTRED" if self.node.op.name == "LayerNormalization" else "PLAIN"
 
-    def result(self, values: Expressions) -> str:
+    def set_result(self, values: Expressions) -> None:
         scaled, bias = f"{Epilogue.RESULT} * {values.real(self.node.inputs[1])}", self.node.input(2)
-        return f"{scaled} + {values.real(bias)}" if bias else scaled
+        values.set_real(self.node.output, f"{scaled} + {values.real(bias)}" if bias else scaled)

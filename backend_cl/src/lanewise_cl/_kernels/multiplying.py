@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator
 
 from lanewise.plugin import Call, Operand
+from lanewise_cl._expressions import zero_point_of
 from lanewise_cl._kernels.base import Scratch
 from lanewise_cl._kernels.product import Factors, Product, product_launches
-from lanewise_cl._kernels.sums import SummingKernel, zero_point
+from lanewise_cl._kernels.sums import SummingKernel
 from lanewise_cl._kernels.tuner import choose_tiling
 from lanewise_cl._launch import Launch
 
@@ -26,7 +27,7 @@ class MultiplyingKernel(SummingKernel):
             self._partial = self.reserve((self._tiling.parts, rows, cols), self.sum_dtype)
 
     def multiply(self, call: Call, x: Operand, weights: Operand, x_stride: int) -> Iterator[Launch]:
-        zero_points = (zero_point(self.node.inputs[0]), zero_point(self.node.inputs[1]))
+        zero_points = (zero_point_of(self.node.inputs[0]), zero_point_of(self.node.inputs[1]))
         factors = Factors(x, weights, x_stride, zero_points if self.quantized else None)
         epilogue = self.epilogue(call, self._row_axes, self._product.lanes)
         partial = self._partial.of(call) if self._partial else None

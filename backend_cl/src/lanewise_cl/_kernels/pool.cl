@@ -1,11 +1,11 @@
-/* The maximum or the mean of each window of (x - zero_point) * scale, for LANES channels of one pixel.
+/* The maximum or the mean of each window of x - zero_point, for LANES channels of one pixel.
  * A mean divides by the number of taps from `counted_begin` up to `counted_end`. Grid: items. */
 #include "common.h"
 #include "sliding.h"
 #include "epilogue.h"
 #include "lanes.h"
 
-kernel void pool(INPUT(X, x), float scale, float zero_point, const Sliding s, const Pair counted_begin,
+kernel void pool(INPUT(X, x), float zero_point, const Sliding s, const Pair counted_begin,
                  const Pair counted_end, uint items, uint channels, FINISH_PARAMETERS) {
     const uint item = get_global_id(0), groups = channels / LANES;
     if (item >= items) return;
@@ -26,6 +26,6 @@ kernel void pool(INPUT(X, x), float scale, float zero_point, const Sliding s, co
             result = IS_MAXIMUM ? maximum(result, value) : result + value;
         }
     }
-    result = IS_MAXIMUM ? result * scale : result * scale / (float)count;
+    if (!IS_MAXIMUM) result /= (float)count;
     FINISH((const float *)&result, pixel, channel);
 }

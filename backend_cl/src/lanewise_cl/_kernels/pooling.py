@@ -8,8 +8,9 @@ from typing import Any
 
 from lanewise.plugin import Call, Node
 from lanewise_cl._epilogue import Epilogue
+from lanewise_cl._expressions import scale_of, zero_point_of
 from lanewise_cl._kernels.base import FusingKernel, lowers
-from lanewise_cl._kernels.lines import dequantization, statistics_refusal
+from lanewise_cl._kernels.lines import statistics_refusal
 from lanewise_cl._kernels.sliding import Pair, Sliding, rank_refusal
 from lanewise_cl._launch import Argument, Launch, c_type
 
@@ -35,13 +36,15 @@ class Pooling(FusingKernel):
             ends = map(sum, zip(geometry.input, geometry.after, strict=True))
             counted = (Pair(-window.pad.y, -window.pad.x), Pair.of(list(ends), 1))
         values = self.begin(call, Epilogue(y.sizes, y.rank - 1, 4 if channels % 4 == 0 else 1, "float"))
-        scale, zero_point = dequantization(source)
+        zero_point = float(zero_point_of(source))
         if op.name == "IntegerAveragePool":
-            scale, zero_point = 1.0, 0.0
+            zero_point = 0.0
             values.set_stored(y, f"round({Epilogue.RESULT})")
+        elif op.name == "MaxPool" and source.quantization:
+            values.set_real(y, f"{Epilogue.RESULT} * {values.epilogue.scalar(scale_of(source))}")
         else:
-            values.set_real(y, Epilogue.RESULT)
+            values.set_rescaled(y, Epilogue.RESULT, scale_of(source))
         items = math.prod(y.sizes) // values.epilogue.lanes
-        arguments: list[Argument] = [x, scale, zero_point, window, *counted, items, channels]
+        arguments: list[Argument] = [x, zero_point, window, *counted, items, channels]
         defines = {"X": c_type(x), "IS_MAXIMUM": op.name == "MaxPool"}
         return [Launch("pool", arguments, (items,), defines, epilogue=self.finish(call, values))]

@@ -1,11 +1,11 @@
-/* Resamples the middle two axes of (x - zero_point) * scale, which is (outer, height, width, inner).
+/* Resamples the middle two axes of x - zero_point, which is (outer, height, width, inner).
  * Along each, an output is a weighted sum of inputs: the tables are (outputs, taps). Grid: count / LANES. */
 #include "common.h"
 #include "sliding.h"
 #include "epilogue.h"
 #include "lanes.h"
 
-kernel void resample(INPUT(X, x), float scale, float zero_point,
+kernel void resample(INPUT(X, x), float zero_point,
                      global const int *restrict y_indices, global const float *restrict y_weights,
                      global const int *restrict x_indices, global const float *restrict x_weights,
                      const Pair input, const Pair output, const Pair taps, uint count, uint inner, uint cols,
@@ -19,7 +19,7 @@ kernel void resample(INPUT(X, x), float scale, float zero_point,
     for (int i = y_taps; i < y_taps + taps.y; i++) {
         for (int j = x_taps; j < x_taps + taps.x; j++) {
             const lanes_t value = load_lanes(X, x + (y_indices[i] * input.x + x_indices[j]) * inner);
-            result += (value - zero_point) * scale * (y_weights[i] * x_weights[j]);
+            result += (value - zero_point) * (y_weights[i] * x_weights[j]);
         }
     }
     FINISH((const float *)&result, at / cols, at % cols);

@@ -11,8 +11,9 @@ import numpy as np
 from lanewise.plugin import Array, Call, Node, Operand
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
+from lanewise_cl._expressions import scale_of, zero_point_of
 from lanewise_cl._kernels.base import FusingKernel, lowers
-from lanewise_cl._kernels.lines import dequantization, statistics_refusal
+from lanewise_cl._kernels.lines import statistics_refusal
 from lanewise_cl._launch import Argument, Launch, c_type
 
 _Tables = tuple[Array, Array]  # Indices and weights, each (outputs, taps).
@@ -46,30 +47,31 @@ class Resize(FusingKernel):
         return statistics_refusal(node)
 
     def launches(self, call: Call) -> Iterator[Launch]:
-        x, y, dequantize = call.inputs[0], self.node.output, dequantization(self.node.inputs[0])
+        x, source, y = call.inputs[0], self.node.inputs[0], self.node.output
+        zero_point = zero_point_of(source)
         assert x is not None
         for axis, scratch in zip(self._first_axes, self._between, strict=False):
             epilogue = self._epilogue(scratch.sizes, axis)
             epilogue.store(scratch.of(call), Epilogue.RESULT)
-            yield self._resample(x, dequantize, axis, epilogue)
-            x, dequantize = scratch.of(call), (1.0, 0.0)
+            yield self._resample(x, zero_point, axis, epilogue)
+            x, zero_point = scratch.of(call), 0
         values = self.begin(call, self._epilogue(y.sizes, self._first_axes[-1]))
-        values.set_real(y, Epilogue.RESULT)
-        yield self._resample(x, dequantize, self._first_axes[-1], self.finish(call, values))
+        values.set_rescaled(y, Epilogue.RESULT, scale_of(source))
+        yield self._resample(x, zero_point, self._first_axes[-1], self.finish(call, values))
 
     @staticmethod
     def _epilogue(sizes: tuple[int, ...], axis: int) -> Epilogue:
         lanes = 4 if len(sizes) > axis + 2 and sizes[-1] % 4 == 0 else 1
         return Epilogue(sizes, max(len(sizes) - 1, 0), lanes, "float")
 
-    def _resample(self, x: Operand, dequantize: tuple[float, float], axis: int, epilogue: Epilogue) -> Launch:
+    def _resample(self, x: Operand, zero_point: int, axis: int, epilogue: Epilogue) -> Launch:
         sizes = (*x.type.sizes, 1, 1)
         down, across = (self._tables.get(at) or _unchanged(sizes[at]) for at in (axis, axis + 1))
         (height, taps_y), (width, taps_x) = down[0].shape, across[0].shape
         count, inner = epilogue.rows * epilogue.cols, math.prod(sizes[axis + 2 :])
         arguments: list[Argument] = [
             x,
-            *dequantize,
+            float(zero_point),
             *down,
             *across,
             sizes[axis : axis + 2],

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Call, Node, Operand, Value, Weights
+from lanewise.plugin import Array, Call, Node, Operand, Value, Weights
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
-from lanewise_cl._formulas import Expressions, is_scalar
+from lanewise_cl._expressions import Expressions, is_scalar, scale_of
 from lanewise_cl._kernels.base import FusingKernel, Scratch
 from lanewise_cl._kernels.elementwise import copy
 from lanewise_cl._launch import Launch, transposed, view
@@ -29,13 +29,19 @@ def operand_refusal(node: Node[Any], channel_axis: int | None) -> str | None:
         return "only the weights' scales may vary, and only by output channel"
     if node.output.quantization and node.output.quantization.axis is not None:
         return "the result must have one scale"
-    if bias and not (bias.is_constant and bias.quantization and bias.dtype == _INT32):
-        return "the bias must be a quantised int32 constant"
+    if bias and not _is_in_steps_of(bias, _product_scale(node)):
+        return "the bias must be int32 with the scale of the products"
     return None
 
 
-def zero_point(value: Value) -> int:
-    return int(np.ravel(value.quantization.zero_point)[0]) if value.quantization else 0
+def _product_scale(node: Node[Any]) -> Array:
+    return scale_of(node.inputs[0]) * scale_of(node.inputs[1])
+
+
+def _is_in_steps_of(bias: Value, scale: Array) -> bool:
+    if bias.quantization is None or bias.dtype != _INT32 or np.any(bias.quantization.zero_point):
+        return False
+    return len(bias.type.shape or ()) <= 1 and np.allclose(scale_of(bias), scale, rtol=1e-5, atol=0)
 
 
 class SummingKernel(FusingKernel):
@@ -104,14 +110,11 @@ class SummingKernel(FusingKernel):
         return f"{epilogue.RESULT} + {epilogue.load(bias or like_a_bias, present=bias is not None)}"
 
     def _rescale(self, values: Expressions) -> None:
-        x, weights = (value.quantization for value in self.node.inputs[:2])
         epilogue, bias, y = values.epilogue, self.node.input(2), self.node.output
-        factors = np.float32(x.scale) * np.asarray(weights.scale, np.float32)
-        if y.quantization:
-            factors = factors / np.asarray(y.quantization.scale, np.float32)
+        factors = _product_scale(self.node) / scale_of(y)
         factor = f"{epilogue.table(np.broadcast_to(factors, epilogue.cols))}[col + lane]"
         scaled = f"(float)({epilogue.RESULT} + {values.stored(bias) if bias else 0}) * {factor}"
-        (values.set_steps if y.quantization else values.set_stored)(y, scaled)
+        values.set_steps(y, scaled)
 
     def _usual_chain(self, call: Call, values: Expressions, total: str) -> str | None:
         """The result, if the links are at most a residual and a clamp. All such chains share a program."""
