@@ -17,7 +17,7 @@ __all__: list[str] = []
 
 @hookimpl
 def lanewise_backend() -> BackendInfo:
-    return BackendInfo(id="neon", aliases=("CpuAcc",), priority=50, channels_last=True)
+    return BackendInfo(id="neon", aliases=("CpuAcc",), priority=50, channels_last=True, options=("strips",))
 
 
 @hookimpl

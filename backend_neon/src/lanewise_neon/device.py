@@ -67,6 +67,9 @@ class Device:
         self.base_isa = _SYMBOL_SUFFIXES[self.isa][-1]  # The set that float kernels were compiled for.
         self.threads = min(settings.threads, _cores())  # More could only take turns.
         self.level2_bytes = _level2_bytes()
+        self.runs_strips = settings.options.get("strips", True)
+        if not isinstance(self.runs_strips, bool):
+            raise lw.InputError(f"neon's option 'strips' must be True or False, not {self.runs_strips!r}")
 
     @property
     def description(self) -> str:

@@ -8,15 +8,17 @@ from collections.abc import Sequence
 from lanewise.plugin import Program, fuse_epilogues
 from lanewise_neon import registry
 from lanewise_neon.device import Device
+from lanewise_neon.kernels import IMAGE_OPERATORS
 
 # Each is a module with `optimize(program, device) -> Program`, and the operators that make it worth loading.
 _BEFORE_EPILOGUES: list[tuple[str, str]] = [
+    # Images, before other rewrites can take the nodes that normalise one.
+    ("images.fusion", IMAGE_OPERATORS),
     # Convolutions.
     ("convolutions", "Conv"),
     # Other float operators.
     # Quantised operators.
     ("kernels.quantized.signs", "quantized"),
-    # Images.
 ]
 _AFTER_EPILOGUES: list[tuple[str, str]] = [
     # Quantised operators.

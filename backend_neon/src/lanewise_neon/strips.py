@@ -109,6 +109,9 @@ def _is_layer(node: Node[Any]) -> bool:
 
 
 def optimize(program: Program, device: Device) -> Program:
+    if not device.runs_strips:
+        return program
+
     @rule("Fused", *_LAYERS)
     def extend(node: Node[Any], graph: Rewriter) -> Value | None:
         before = graph.sole_producer(node.inputs[0])

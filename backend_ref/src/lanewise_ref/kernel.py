@@ -16,6 +16,8 @@ from lanewise_ref import (  # noqa: F401  Importing a family registers its funct
     convolution,
     detection,
     elementwise,
+    image,
+    image_color,
     indexing,
     matrix,
     movement,

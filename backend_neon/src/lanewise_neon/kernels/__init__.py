@@ -1,5 +1,10 @@
 """The Python side of each kernel: what it supports, its algorithm, its packed weights and its parameters."""
 
+IMAGE_OPERATORS = (
+    "Convolve GaussianBlur BoxBlur Median Erode Dilate HarrisResponse SuppressNonMaxima ResizeImage "
+    "WarpAffine ConvertColor AbsDiff Threshold Magnitude TableLookup"
+)
+
 MODULES = {
     # Copies.
     "identity": "Identity",
@@ -24,5 +29,8 @@ MODULES = {
     "quantized.pooling": "MaxPool AveragePool IntegerAveragePool GlobalAveragePool ReduceMean Softmax",
     "quantized.dynamic": "DynamicQuantizeLinear",
     # Images and integer arithmetic.
+    "integers": "Add Sub Mul",
+    "image": f"{IMAGE_OPERATORS} ImageChain Normalize",
+    "corners": "HarrisCorners SelectCorners",
 }
 """Each module here, with the operators that it `implements`. They are imported and asked in this order."""

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from lanewise._operators.elementwise import *  # noqa: F403
     from lanewise._operators.fused import *  # noqa: F403
     from lanewise._operators.geometry import *  # noqa: F403
+    from lanewise._operators.image import *  # noqa: F403
+    from lanewise._operators.image_color import *  # noqa: F403
+    from lanewise._operators.image_corners import *  # noqa: F403
+    from lanewise._operators.image_geometry import *  # noqa: F403
     from lanewise._operators.indexing import *  # noqa: F403
     from lanewise._operators.integer import *  # noqa: F403
     from lanewise._operators.matrix import *  # noqa: F403

@@ -1,0 +1,72 @@
+"""Colour conversion. Every format is unpacked to full-size planes, converted and packed again."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lanewise.plugin import Array
+from lanewise.plugin import operators as ops
+from lanewise_ref.registry import implements, result_sizes
+
+
+@implements("ConvertColor")
+def convert_color(op: ops.ConvertColor, *planes: Array) -> Array:
+    if not planes[0].size:
+        return np.empty(result_sizes(op, *planes), np.uint8)
+    channels = [channel.astype(np.int32) for channel in _unpacked(op.source, planes)]
+    if op.from_yuv and not (op.to_yuv or op.target == "gray"):
+        channels = _decoded(op, *channels)
+    elif not op.from_yuv and (op.to_yuv or op.target == "gray"):
+        channels = _encoded(op, *channels[:3])
+    return _packed(op.target, [np.clip(channel, 0, 255) for channel in channels])
+
+
+def _unpacked(format: str, planes: Sequence[Array]) -> list[Array]:
+    """Y, U and V, or red, green, blue and perhaps alpha."""
+    first = np.atleast_3d(planes[0])
+    if format == "gray":
+        return [first[..., 0]] * 3
+    if format in ("rgb", "bgr", "rgba", "bgra"):
+        return [first[..., format.index(name)] for name in "rgba"[: len(format)]]
+    if format == "yuyv":
+        return [first[..., 0], *(first[:, at::2, 1].repeat(2, 1) for at in (0, 1))]
+    luma, *rest = planes if len(planes) > 1 else np.split(first, [len(first) * 2 // 3])
+    height, width = luma.shape[:2]
+    chroma = np.concatenate([plane.ravel() for plane in rest])
+    halves = chroma.reshape(2, -1) if format == "i420" else chroma.reshape(-1, 2).T
+    u, v = (half.reshape(height // 2, width // 2).repeat(2, 0).repeat(2, 1) for half in halves)
+    return [luma.reshape(height, width), *((v, u) if format == "nv21" else (u, v))]
+
+
+def _decoded(op: ops.ConvertColor, y: Array, u: Array, v: Array) -> list[Array]:
+    def term(chroma: Array, weight: int) -> Array:
+        return (chroma - 128) * weight + 64 >> 7
+
+    black, gain, red_v, green_u, green_v, blue_u = op.decoding
+    luma = np.maximum(y - black, 0) * gain + 128 >> 8
+    return [
+        luma + terms + 32 >> 6
+        for terms in (term(v, red_v), term(u, green_u) + term(v, green_v), term(u, blue_u))
+    ]
+
+
+def _encoded(op: ops.ConvertColor, red: Array, green: Array, blue: Array) -> list[Array]:
+    luma, *chroma = (r * red + g * green + b * blue + bias for r, g, b, bias in op.encoding)
+    if op.target == "yuyv":
+        chroma = [(sums[:, ::2] + sums[:, 1::2] >> 1).repeat(2, 1) for sums in chroma]
+    return [sums >> 15 for sums in (luma, *chroma)]
+
+
+def _packed(format: str, channels: Sequence[Array]) -> Array:
+    if format == "gray":
+        return channels[0]
+    if format in ("rgb", "bgr", "rgba", "bgra"):
+        channels = [*channels, np.full_like(channels[0], 255)]
+        return np.stack([channels["rgba".index(name)] for name in format], -1)
+    y, u, v = channels
+    if format == "yuyv":
+        return np.stack([y, np.stack([u[:, ::2], v[:, ::2]], -1).reshape(y.shape)], -1)
+    halves = [plane[::2, ::2] for plane in ((v, u) if format == "nv21" else (u, v))]
+    return np.concatenate([y, np.stack(halves, 0 if format == "i420" else -1).reshape(-1, y.shape[1])])

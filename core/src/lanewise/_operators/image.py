@@ -1,0 +1,361 @@
+"""Stencils and pointwise operators on images: `(height, width)` or `(height, width, channels)`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
+from lanewise._ir.types import Array, DType, Element, Shape, format_shape
+from lanewise._ir.value import Value
+from lanewise._windows.access import RectangleAccess
+from lanewise._windows.region import BorderSize, ValidRegion
+from lanewise._windows.window import Window
+
+BORDERS = ("replicate", "constant", "reflect", "valid")
+LARGEST_STENCIL = 255  # A row of a box this wide still sums in 16 bits.
+
+_SOBEL = {  # Smoothing, and the derivative.
+    3: ((1, 2, 1), (-1, 0, 1)),
+    5: ((1, 4, 6, 4, 1), (-1, -2, 0, 2, 1)),
+    7: ((1, 6, 15, 20, 15, 6, 1), (-1, -4, -5, 0, 5, 4, 1)),
+}
+_DEFAULT_GAUSSIANS = {  # In 256ths, up to the centre.
+    1: (256,),
+    3: (64, 128),
+    5: (16, 64, 96),
+    7: (8, 28, 56, 72),
+    9: (4, 13, 30, 51, 60),
+}
+
+
+def check_choice(name: str, given: object, accepted: Collection[object]) -> None:
+    if given not in accepted:
+        *others, last = map(str, accepted)
+        listed = f"{', '.join(others)} or {last}" if others else last
+        raise ModelError(f"{name} must be {listed}, not {given}")
+
+
+def check_level(name: str, level: int) -> None:
+    if not 0 <= level <= 255:
+        raise ModelError(f"{name} must be a grey level from 0 to 255, not {level}")
+
+
+def image_shape(image: Value, channels: Collection[int] = (1, 3, 4)) -> Shape:
+    shape = image.shape
+    if len(shape) not in (2, 3):
+        raise ModelError(
+            f"an image is (height, width) or (height, width, channels), not {format_shape(shape)}"
+        )
+    count = shape[2] if len(shape) == 3 else 1
+    if isinstance(count, int):
+        check_choice("the number of channels", count, channels)
+    return shape
+
+
+def common_shape(a: Value, b: Value) -> Shape:
+    pairs = list(zip(a.shape, b.shape, strict=False))
+    if a.rank != b.rank or any(isinstance(m, int) and isinstance(n, int) and m != n for m, n in pairs):
+        raise ModelError(f"the shapes must be equal, not {format_shape(a.shape)} and {format_shape(b.shape)}")
+    return tuple(n if isinstance(n, int) else m for m, n in pairs)
+
+
+class ImageOp(Op, register=False):
+    """Works on plain stored numbers. Integer results are exact, and so the same on every backend."""
+
+    accepts: ClassVar[tuple[str, ...]] = ("uint8",)
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        images = [value for value in self.images(inputs) if value is not None]
+        for image in images:
+            check_choice("the image's type", str(image.element), self.accepts)
+            check_choice("the other image's type", str(image.element), [str(images[0].element)])
+        return self.infer_dtypes(*(value and value.dtype for value in inputs))
+
+    def images(self, inputs: Sequence[Value | None]) -> Sequence[Value | None]:
+        """The inputs that are images, not tables."""
+        return inputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bordered(ImageOp, register=False):
+    """Reads pixels outside the image. Row `1 2 3` continues as `3 3`, as `border_value`, or as `2 1`."""
+
+    border: str = "replicate"
+    border_value: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("border", self.border, BORDERS)
+        check_level("border_value", self.border_value)
+
+    def repeated(self, positions: Array, size: int) -> Array:
+        """The pixels that `positions` stand for along an axis of `size`, unless the border is a constant."""
+        if self.border != "reflect" or size == 1:
+            return np.asarray(np.clip(positions, 0, size - 1))
+        return np.asarray(size - 1 - np.abs(positions % (2 * size - 2) - (size - 1)))
+
+
+class Stencil(Bordered, register=False):
+    """A result depends on the `extent` pixels around its position, channel by channel.
+
+    With the "valid" border, the result is cropped to where all of those lie inside the image.
+    """
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if any(size % 2 == 0 or not 0 < size <= LARGEST_STENCIL for size in self.extent):
+            raise ModelError(
+                f"a kernel's sides must be odd, from 1 to {LARGEST_STENCIL}, not {format_shape(self.extent)}"
+            )
+
+    def access(self, step: int, channels: int) -> RectangleAccess:
+        """What `step` consecutive elements of a row of the result read."""
+        height, width = self.extent
+        top, left = (0, 0) if self.border == "valid" else (height // 2, width // 2)
+        return RectangleAccess(-top, -left * channels, height, step + (width - 1) * channels)
+
+    def infer_shapes(self, image: Value) -> Sequence[Shape]:
+        return [self.result_shape(image_shape(image))]
+
+    def result_shape(self, shape: Shape) -> Shape:
+        if self.border != "valid":
+            return shape
+        known = [dim if isinstance(dim, int) else 0 for dim in shape[:2]]
+        whole, undefined = (
+            ValidRegion.whole(tuple(known)),
+            BorderSize.of(*(side // 2 for side in self.extent)),
+        )
+        window = Window.maximum(whole, skip=undefined)
+        valid = RectangleAccess.horizontal(0, 1).valid_region(window, whole, undefined)
+        cropped = (
+            size if isinstance(dim, int) else None for dim, size in zip(shape, valid.shape, strict=False)
+        )
+        return (*cropped, *shape[2:])
+
+    def flops(self, node: Node[Any]) -> int:
+        return math.prod(node.output.sizes) * math.prod(self.extent)
+
+
+@dataclass(frozen=True)
+class SizedStencil(Stencil, register=False):
+    size: tuple[int, int]
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        return self.size
+
+
+class LinearFilter(Stencil, register=False):
+    """`saturate(trunc((bias + sum of weights * pixels) / divisor))`. The weights are not flipped."""
+
+    @property
+    def weights(self) -> Array:
+        raise NotImplementedError
+
+    @property
+    def divisor(self) -> int:
+        return int(self.weights.sum())
+
+    @property
+    def bias(self) -> int:
+        return self.divisor // 2
+
+    @cached_property
+    def factors(self) -> tuple[Array, Array] | None:
+        """A column and a row whose outer product is `weights`, if there are any. The row is the smallest."""
+        weights = self.weights
+        if not weights.any():
+            return None
+        y, x = np.argwhere(weights)[0]
+        row = weights[y] // np.gcd.reduce(weights[y])
+        column = weights[:, x] // row[x]
+        return (column, row) if np.array_equal(np.outer(column, row), weights) else None
+
+    def flops(self, node: Node[Any]) -> int:
+        return 2 * math.prod(node.output.sizes) * (sum if self.factors else math.prod)(self.extent)
+
+
+@dataclass(frozen=True)
+class Convolve(LinearFilter):
+    kernel: tuple[tuple[int, ...], ...]
+    scale: int = 1
+    dtype: DType = np.dtype(np.uint8)  # noqa: RUF009
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("dtype", str(self.dtype), ("uint8", "int16", "int32"))
+        weights = [weight for row in self.kernel for weight in row]
+        if min(weights) < -(2**15) or max(weights) >= 2**15 or 255 * sum(map(abs, weights)) >= 2**31:
+            raise ModelError("a kernel's coefficients must fit int16, and 255 times their absolute sum int32")
+        if not 0 < self.scale < 2**31:
+            raise ModelError(f"scale must be a positive int32, not {self.scale}")
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        return len(self.kernel), len(self.kernel[0])
+
+    @property
+    def weights(self) -> Array:
+        return np.array(self.kernel, np.int64)
+
+    @property
+    def divisor(self) -> int:
+        return self.scale
+
+    @property
+    def bias(self) -> int:
+        return 0
+
+    def infer_dtypes(self, image: DType) -> Sequence[DType]:
+        return [self.dtype]
+
+
+@dataclass(frozen=True)
+class GaussianBlur(SizedStencil, LinearFilter):
+    """Coefficients in 256ths along each axis, as OpenCV has them. A `sigma` of 0 follows from the size."""
+
+    sigma: float = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.sigma < math.inf:
+            raise ModelError(f"sigma must be positive and finite, not {self.sigma}")
+
+    @cached_property
+    def weights(self) -> Array:
+        return np.outer(*(self._coefficients(size) for size in self.size))
+
+    def _coefficients(self, size: int) -> Array:
+        if not self.sigma and size in _DEFAULT_GAUSSIANS:
+            half = list(_DEFAULT_GAUSSIANS[size])
+        else:
+            sigma = max(self.sigma or 0.15 * size + 0.35, 1e-3)
+            bell = np.exp(-0.5 * ((np.arange(size) - size // 2) / sigma) ** 2)
+            # Rounding the running sum carries each error on, and the centre takes what is left.
+            half = np.diff(np.rint(np.cumsum(bell[: size // 2]) * 256 / bell.sum()), prepend=0).tolist()
+            half.append(256 - 2 * sum(half))
+        coefficients = np.array(half + half[-2::-1], np.int64)
+        return np.asarray(coefficients // np.gcd.reduce(coefficients))
+
+
+class BoxBlur(SizedStencil, LinearFilter):
+    @property
+    def weights(self) -> Array:
+        return np.ones(self.size, np.int64)
+
+
+class Median(SizedStencil):
+    pass
+
+
+class Erode(SizedStencil):
+    """The minimum."""
+
+
+class Dilate(SizedStencil):
+    """The maximum."""
+
+
+@dataclass(frozen=True)
+class Sobel(Stencil):
+    """The derivatives along x and along y."""
+
+    size: int = 3
+
+    def __post_init__(self) -> None:
+        check_choice("a Sobel filter's size", self.size, _SOBEL)
+        super().__post_init__()
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    def infer_dtypes(self, image: DType) -> Sequence[DType]:
+        return [np.dtype(np.int32 if self.size == 7 else np.int16)] * 2
+
+    def infer_shapes(self, image: Value) -> Sequence[Shape]:
+        return [*super().infer_shapes(image)] * 2
+
+    def expand(self, builder: Builder, image: Value) -> Sequence[Value]:
+        along_x, dtype = np.outer(*_SOBEL[self.size]), self.infer_dtypes(image.dtype)[0]
+        kernels = (tuple(map(tuple, kernel.tolist())) for kernel in (along_x, along_x.T))
+        filters = (Convolve(k, 1, dtype, border=self.border, border_value=self.border_value) for k in kernels)
+        return [builder.add(each, image) for each in filters]
+
+
+class AbsDiff(ImageOp):
+    """`|a - b|`, saturated."""
+
+    accepts = ("uint8", "int16")
+
+    def infer_shapes(self, a: Value, b: Value) -> Sequence[Shape]:
+        return [common_shape(a, b)]
+
+
+class Magnitude(ImageOp):
+    """`sqrt(gx * gx + gy * gy)`. Integers are rounded to the nearest, and saturated."""
+
+    accepts = ("int16", "int32", "float32")
+
+    def infer_shapes(self, gx: Value, gy: Value) -> Sequence[Shape]:
+        return [common_shape(gx, gy)]
+
+
+@dataclass(frozen=True)
+class Threshold(ImageOp):
+    """A uint8 mask: `above` where the image is strictly above `level`, and `below` elsewhere."""
+
+    level: float
+    above: int = 255
+    below: int = 0
+
+    accepts = ("uint8", "int16", "int32", "float32")
+
+    def __post_init__(self) -> None:
+        check_level("above", self.above)
+        check_level("below", self.below)
+        if math.isnan(self.level):
+            raise ModelError("level must be a number, not NaN")
+
+    def comparison(self, dtype: DType) -> tuple[Array, int]:
+        """`level` as a `dtype`, and the result for the pixels that are not above that."""
+        if dtype.kind == "f":
+            with np.errstate(over="ignore"):
+                return np.array(self.level, dtype), self.below
+        limits = np.iinfo(dtype)
+        level = math.floor(min(max(self.level, limits.min), limits.max))
+        return np.array(level, dtype), self.above if self.level < limits.min else self.below
+
+    def infer_dtypes(self, image: DType) -> Sequence[DType]:
+        return [np.dtype(np.uint8)]
+
+    def infer_shapes(self, image: Value) -> Sequence[Shape]:
+        return [image.shape]
+
+
+class TableLookup(ImageOp):
+    """`table[image]`."""
+
+    def images(self, inputs: Sequence[Value | None]) -> Sequence[Value | None]:
+        return inputs[:1]
+
+    def infer_dtypes(self, image: DType, table: DType) -> Sequence[DType]:
+        return [table]
+
+    def infer_shapes(self, image: Value, table: Value) -> Sequence[Shape]:
+        check_choice("the table's type", str(table.element), ("uint8", "int8", "int16", "int32", "float32"))
+        if table.rank != 1 or (isinstance(table.shape[0], int) and table.shape[0] != 256):
+            raise ModelError(f"the table must have 256 entries, not shape {format_shape(table.shape)}")
+        return [image.shape]

@@ -1,0 +1,146 @@
+"""The Harris detector, and the chain of stencils that it stands for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
+from lanewise._ir.types import Array, DType, Shape
+from lanewise._ir.value import Value
+from lanewise._operators.image import (
+    Bordered,
+    ImageOp,
+    Sobel,
+    Stencil,
+    check_choice,
+    common_shape,
+    image_shape,
+)
+
+_FLOAT32 = np.dtype(np.float32)
+
+
+@dataclass(frozen=True)
+class HarrisResponse(Stencil):
+    """`r = (a * b - c * c - sensitivity * (a + b) ** 2) * gain` where that exceeds `threshold`, else 0.
+
+    a, b and c are the block's sums of gx * gx, gy * gy and gx * gy. So that every backend finds the same
+    corners, each operation is rounded to float32, and sums go down each column and then along the row.
+    """
+
+    block_size: int
+    sensitivity: float
+    gain: float
+    threshold: float
+
+    accepts = ("int16", "int32")
+
+    def __post_init__(self) -> None:
+        check_choice("block_size", self.block_size, (3, 5, 7))
+        super().__post_init__()
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        return self.block_size, self.block_size
+
+    def infer_dtypes(self, gx: DType, gy: DType) -> Sequence[DType]:
+        return [_FLOAT32]
+
+    def infer_shapes(self, gx: Value, gy: Value) -> Sequence[Shape]:  # type: ignore[override]
+        image_shape(gx, [1])
+        return [self.result_shape(common_shape(gx, gy))]
+
+
+class SuppressNonMaxima(Stencil):
+    """Zeroes a pixel unless it is at least its four earlier neighbours and above its four later ones."""
+
+    accepts = ("float32",)
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        return 3, 3
+
+    def infer_shapes(self, image: Value) -> Sequence[Shape]:
+        return [self.result_shape(image_shape(image, [1]))]
+
+
+@dataclass(frozen=True)
+class SelectCorners(ImageOp):
+    """Rows of `x + margin, y + margin, strength` for the pixels that are not 0.
+
+    They go by falling strength, then y, then x. One that is nearer than `min_distance` to an earlier row is
+    left out.
+    """
+
+    min_distance: float
+    margin: int = 0
+
+    accepts = ("float32",)
+    sized_by_data = True
+
+    def infer_shapes(self, strengths: Value) -> Sequence[Shape]:
+        image_shape(strengths, [1])
+        return [(None, 3)]
+
+    def select(self, strengths: Array) -> Array:
+        """The result. Each choice depends on all those before it, so this suits no device."""
+        strengths = strengths.reshape(strengths.shape[:2])
+        ys, xs = np.nonzero(strengths)
+        order = np.argsort(-strengths[ys, xs], kind="stable")
+        side, least_square = max(1, math.ceil(self.min_distance)), self.min_distance * self.min_distance
+        cells: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        corners = []
+        for y, x in zip(ys[order].tolist(), xs[order].tolist(), strict=True):
+            around = product(*(range(at // side - 1, at // side + 2) for at in (y, x)))
+            if all(
+                (y - j) ** 2 + (x - i) ** 2 >= least_square for cell in around for j, i in cells.get(cell, ())
+            ):
+                cells.setdefault((y // side, x // side), []).append((y, x))
+                corners.append((x + self.margin, y + self.margin, strengths[y, x]))
+        return np.array(corners, np.float32).reshape(-1, 3)
+
+
+@dataclass(frozen=True)
+class HarrisCorners(Bordered):
+    threshold: float
+    min_distance: float = 5.0
+    sensitivity: float = 0.04
+    gradient_size: int = 3
+    block_size: int = 3
+
+    sized_by_data = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("gradient_size", self.gradient_size, (3, 5, 7))
+        check_choice("block_size", self.block_size, (3, 5, 7))
+        if not 0 <= self.min_distance < math.inf:
+            raise ModelError(f"min_distance must be finite and at least 0, not {self.min_distance}")
+        for name, number in (("threshold", self.threshold), ("sensitivity", self.sensitivity)):
+            if not abs(number) < 1e12:
+                raise ModelError(f"{name} must be a number between -1e12 and 1e12, not {number}")
+
+    def infer_dtypes(self, image: DType) -> Sequence[DType]:
+        return [_FLOAT32]
+
+    def infer_shapes(self, image: Value) -> Sequence[Shape]:
+        image_shape(image, [1])
+        return [(None, 3)]
+
+    def expand(self, builder: Builder, image: Value) -> Sequence[Value]:
+        border, value, crops = self.border, self.border_value, self.border == "valid"
+        gain = (255 * 2 ** (self.gradient_size - 1) * self.block_size) ** -4.0
+        response = HarrisResponse(
+            self.block_size, self.sensitivity, gain, self.threshold, border=border, border_value=value
+        )
+        gradients = Sobel(self.gradient_size, border=border, border_value=value).expand(builder, image)
+        strengths = builder.add(response, *gradients)
+        peaks = builder.add(SuppressNonMaxima(border="valid" if crops else "constant"), strengths)
+        margin = self.gradient_size // 2 + self.block_size // 2 + 1 if crops else 0
+        return [builder.add(SelectCorners(self.min_distance, margin), peaks)]

@@ -1,0 +1,90 @@
+"""Resizing and warping images."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from lanewise._errors import ModelError
+from lanewise._ir.types import Array, DType, Shape, format_shape
+from lanewise._ir.value import Value
+from lanewise._operators.image import Bordered, ImageOp, check_choice, image_shape
+
+LONGEST_SIDE = 2**24  # Keeps the positions below within int64.
+
+
+class Taps(NamedTuple):
+    """For each position along an axis of the result: the source positions that it reads, and a weight."""
+
+    first: Array
+    last: Array
+    weight: Array  # Of `last`, for bilinear interpolation.
+
+
+def _resampled_shape(image: Value, size: tuple[int, int]) -> Sequence[Shape]:
+    shape = image_shape(image)
+    for name, sides in (("image", shape[:2]), ("result", size)):
+        if any(isinstance(side, int) and not 0 < side <= LONGEST_SIDE for side in sides):
+            raise ModelError(
+                f"the {name}'s sides must be from 1 to {LONGEST_SIDE:,}, not {format_shape(sides)}"
+            )
+    return [(*size, *shape[2:])]
+
+
+@dataclass(frozen=True)
+class ResizeImage(ImageOp):
+    """Results are rounded once, half up.
+
+    "area" is the exact mean over what a result's pixel covers. "bilinear" has half-pixel centres.
+    """
+
+    size: tuple[int, int]
+    interpolation: str = "bilinear"
+
+    FRACTION_BITS: ClassVar[int] = 11
+
+    def __post_init__(self) -> None:
+        check_choice("interpolation", self.interpolation, ("nearest", "bilinear", "area"))
+
+    def infer_shapes(self, image: Value) -> Sequence[Shape]:
+        return _resampled_shape(image, self.size)
+
+    def taps(self, axis: int, source: int) -> Taps:
+        """Along an `axis` that has `source` pixels in the input."""
+        target, one = self.size[axis], 1 << self.FRACTION_BITS
+        index = np.arange(target, dtype=np.int64)
+        if self.interpolation == "bilinear":
+            position = (((2 * index + 1) * source - target) * one + target) // (2 * target)
+            first, weight = np.divmod(np.clip(position, 0, (source - 1) * one), one)
+            return Taps(first, first + (weight > 0), weight)
+        first = index * source // target
+        last = first if self.interpolation == "nearest" else ((index + 1) * source - 1) // target
+        return Taps(first, last, np.zeros_like(first))
+
+
+@dataclass(frozen=True)
+class WarpAffine(Bordered):
+    """Bilinear samples, rounded once. The "valid" border is the same as "constant".
+
+    `inverse` is int64, 2 by 3, with `MATRIX_BITS` fraction bits. Its rows (a, b, c) give the source's x and y
+    as `(a * x >> shift) + (b * y + c >> shift)`, where the shift leaves `FRACTION_BITS`.
+    """
+
+    size: tuple[int, int]
+
+    MATRIX_BITS: ClassVar[int] = 32
+    FRACTION_BITS: ClassVar[int] = 12
+
+    def images(self, inputs: Sequence[Value | None]) -> Sequence[Value | None]:
+        return inputs[:1]
+
+    def infer_dtypes(self, image: DType, inverse: DType) -> Sequence[DType]:
+        return [image]
+
+    def infer_shapes(self, image: Value, inverse: Value) -> Sequence[Shape]:
+        if inverse.element != np.int64 or inverse.shape != (2, 3):
+            raise ModelError(f"the inverse matrix must be int64[2,3], not {inverse.type}")
+        return _resampled_shape(image, self.size)

@@ -1,0 +1,64 @@
+"""Turns what users pass into operators' attributes."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, Literal, TypeAlias, TypedDict
+
+import numpy as np
+
+from lanewise._errors import InputError
+from lanewise._ir.types import Array
+
+Border: TypeAlias = Literal["replicate", "constant", "reflect", "valid"]
+Size: TypeAlias = int | tuple[int, int]
+
+
+class BorderAttributes(TypedDict):
+    border: str
+    border_value: int
+
+
+def outside(border: str, border_value: int) -> BorderAttributes:
+    return {"border": word(border), "border_value": whole("border_value", border_value)}
+
+
+def word(given: object) -> str:
+    return str(given).lower()
+
+
+def whole(name: str, given: Any) -> int:
+    try:
+        return int(given) if isinstance(given, float) and given.is_integer() else operator.index(given)
+    except TypeError:
+        raise InputError(f"{name} must be a whole number, not {given!r}") from None
+
+
+def real(name: str, given: Any) -> float:
+    try:
+        return float(given)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a number, not {given!r}") from None
+
+
+def height_and_width(given: Any) -> tuple[int, int]:
+    try:
+        height, width = given
+    except (TypeError, ValueError):
+        raise InputError(f"size must be (height, width), not {given!r}") from None
+    return whole("a height", height), whole("a width", width)
+
+
+def stencil_size(given: Size) -> tuple[int, int]:
+    return height_and_width(given) if hasattr(given, "__len__") else (whole("size", given),) * 2
+
+
+def fixed_matrix(name: str, given: Any) -> Array:
+    """A matrix that is known before the model runs, as float64."""
+    try:
+        matrix = np.asarray(given, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a fixed array of numbers, not {given!r}") from None
+    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+        raise InputError(f"{name} must be a 2-D array of finite numbers, not {given!r}")
+    return matrix
