@@ -32,16 +32,16 @@ def taps(geometry: Geometry) -> Iterator[Tap]:
 def _axis_taps(
     size: int, count: int, kernel: int, stride: int, dilation: int, before: int
 ) -> Iterator[tuple[int, slice, slice]]:
-    earliest = max((before - (count - 1) * stride) // dilation, 0)
-    for tap in range(earliest, min(kernel, (before + size) // dilation + 1)):
+    tap = 0
+    while tap < kernel:
         offset = tap * dilation - before
         first, last = max(-(offset // stride), 0), min((size - 1 - offset) // stride, count - 1)
-        if first <= last:
-            yield (
-                tap,
-                slice(first, last + 1),
-                slice(first * stride + offset, last * stride + offset + 1, stride),
-            )
+        if last < 0:
+            return
+        final = last * stride + offset
+        if final >= 0:
+            yield tap, slice(first, last + 1), slice(first * stride + offset, final + 1, stride)
+        tap += max(-(final // dilation), 1)  # Leaps over the taps that read only padding.
 
 
 def channels_first(op: Spatial, x: Array) -> Array:

@@ -16,6 +16,7 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL, FLOAT32, INT64
+from lanewise._operators.shape import positions
 
 
 @dataclass(frozen=True)
@@ -139,8 +140,10 @@ class Attention(Op):
             q, k, v = _split_heads(builder, q, heads), *(_split_heads(builder, x, shared) for x in (k, v))
         if past_key and past_value:
             k, v = add(operators.Concat(2), past_key, k), add(operators.Concat(2), past_value, v)
-        owners = Value.of([head * shared // heads for head in range(heads)], INT64)
-        all_k, all_v = (x if heads == shared else add(operators.Gather(1), x, owners) for x in (k, v))
+        all_k, all_v = k, v
+        if heads != shared:
+            owners = add(operators.Div(), positions(builder, q, 1), Value.of(heads // shared, INT64))
+            all_k, all_v = add(operators.Gather(1), k, owners), add(operators.Gather(1), v, owners)
 
         products = add(operators.MatMul(), q, add(operators.Transpose((0, 1, 3, 2)), all_k))
         scaled = capped = add(
@@ -175,8 +178,6 @@ class Attention(Op):
         self, builder: Builder, scores: Value, given: Value | None, past_key: Value | None
     ) -> list[Value]:
         """The mask that is given, and one for each bound on how far a key may lie from its query."""
-        from lanewise._operators.selection import positions
-
         add, masks = builder.add, [given] if given else []
         reach = 0 if self.is_causal else self.right_window_size
         if reach < 0 and self.left_window_size < 0:

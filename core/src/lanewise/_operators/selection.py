@@ -13,6 +13,7 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
+from lanewise._operators.shape import positions
 
 
 @dataclass(frozen=True)
@@ -128,12 +129,6 @@ class Trilu(Op):
         compare = operators.GreaterOrEqual() if self.upper else operators.LessOrEqual()
         kept = builder.add(compare, builder.add(operators.Sub(), columns, rows), offset)
         return [builder.add(operators.Where(), kept, x, Value.of(0, x.real_dtype))]
-
-
-def positions(builder: Builder, x: Value, axis: int) -> Value:
-    """0, 1, 2 and so on, for each index along an axis of `x`."""
-    size = builder.add(operators.Gather(), builder.add(operators.Shape(), x), Value.of(axis, INT64))
-    return builder.add(operators.Range(), Value.of(0, INT64), size, Value.of(1, INT64))
 
 
 @dataclass(frozen=True)

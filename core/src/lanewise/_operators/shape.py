@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from lanewise import _operators as operators
 from lanewise._errors import ModelError
+from lanewise._ir.builder import Builder
 from lanewise._ir.op import Op
 from lanewise._ir.types import Dim, DType, format_shape
 from lanewise._ir.types import Shape as Dims
@@ -271,3 +273,9 @@ def _sizes(name: str, value: Value) -> Dims:
     if any(isinstance(dim, int) and dim < 0 for dim in dims):
         raise ModelError(f"{name} {format_shape(dims)} has a negative entry")
     return dims
+
+
+def positions(builder: Builder, x: Value, axis: int) -> Value:
+    """0, 1, 2 and so on, for each index along an axis of `x`."""
+    size = builder.add(operators.Gather(), builder.add(Shape(), x), Value.of(axis, INT64))
+    return builder.add(Range(), Value.of(0, INT64), size, Value.of(1, INT64))
