@@ -17,6 +17,7 @@ _BEFORE_EPILOGUES: list[tuple[str, str]] = [
     # Convolutions.
     ("convolutions", "Conv"),
     # Other float operators.
+    ("attention_rewrites", "Attention"),
     # Quantised operators.
     ("kernels.quantized.signs", "quantized"),
 ]

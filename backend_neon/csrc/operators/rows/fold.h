@@ -18,11 +18,14 @@ INLINE vf32 combine(reduction kind, vf32 a, vf32 b) {
     return kind == REDUCE_MIN ? vf32_min_nan(a, b) : vf32_max_nan(a, b);
 }
 
+INLINE vmask is_among_first(size_t count) {
+    static const float lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vf32_less(vf32_load(lane_numbers), vf32_splat((float)(int)count));
+}
+
 /* `x` in the first `count` lanes, and `rest` in the others. */
 INLINE vf32 keep_first(vf32 x, size_t count, float rest) {
-    static const float lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return vf32_select(vf32_less(vf32_load(lane_numbers), vf32_splat((float)(int)count)), x,
-                       vf32_splat(rest));
+    return vf32_select(is_among_first(count), x, vf32_splat(rest));
 }
 
 /* A row, folded down to one vector. */

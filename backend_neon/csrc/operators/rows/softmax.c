@@ -1,28 +1,4 @@
-/* Softmax in three passes: the maximum, the exponentials with their sum, and the scale. y may be x. */
-#include "fold.h"
-
-INLINE void softmax_row(const float *x, float *y, size_t count) {
-    const vf32 largest = vf32_splat(vf32_largest(fold_row(REDUCE_MAX, x, count)));
-    const size_t whole = count / LANES * LANES, left = count - whole;
-    vf32 sum = vf32_zero(), tail = vf32_zero();
-    size_t at = 0;
-    for (; at + CHAINS * LANES <= count; at += CHAINS * LANES) {
-        vf32 e[CHAINS];
-        UNROLLED_FOR(i, CHAINS) e[i] = vf32_exp_of_negative(vf32_load(x + at + i * LANES) - largest);
-        UNROLLED_FOR(i, CHAINS) vf32_store(y + at + i * LANES, e[i]);
-        sum += (e[0] + e[1]) + (e[2] + e[3]);
-    }
-    for (; at < whole; at += LANES) {
-        const vf32 e = vf32_exp_of_negative(vf32_load(x + at) - largest);
-        vf32_store(y + at, e);
-        sum += e;
-    }
-    if (left)
-        tail = vf32_exp_of_negative(keep_first(vf32_load_first(x + at, left) - largest, left, -INFINITY));
-    const float scale = 1.0f / vf32_sum(sum + tail);
-    for (at = 0; at < whole; at += LANES) vf32_store(y + at, vf32_load(y + at) * scale);
-    if (left) vf32_store_first(y + at, tail * scale, left);
-}
+#include "softmax.h"
 
 INLINE void softmax_columns(const float *x, float *y, size_t stride, size_t rows, size_t cols) {
     const vf32 largest = fold_column(REDUCE_MAX, x, stride, rows, cols);

@@ -22,6 +22,8 @@ MODULES = {
     "resize": "Resize",
     "lines": "Softmax CumSum ArgMax ArgMin ReduceSum ReduceMean ReduceProd ReduceMin ReduceMax",
     "normalize": "LayerNormalization RMSNormalization InstanceNormalization GroupNormalization",
+    "attention": "Attention",
+    "recurrent": "RNN GRU LSTM",
     # Quantised operators.
     "quantized.depthwise": "Conv",
     "quantized.product": "Conv Gemm MatMul DynamicConv DynamicMatMul ConvInteger MatMulInteger",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lanewise._ir.graph import Program
 from lanewise._ir.types import TensorType
-from lanewise._passes import convolution
+from lanewise._passes import convolution, patterns
 from lanewise._passes.fold import Folder
 from lanewise._passes.rules import Rule, rewrite
 
@@ -25,7 +25,7 @@ def optimize(program: Program, input_types: Sequence[TensorType], folder: Folder
             from lanewise._passes import quantize  # A float model never pays for the import.
 
             program = folder.simplify(rewrite(program, quantize.RULES))
-        return apply(program, convolution.RULES)
+        return apply(apply(program, patterns.RULES), convolution.RULES)
 
     return optimize_one(folder.specialize(program, input_types, keep=_DEQUANTIZERS))
 

@@ -1,0 +1,97 @@
+"""Attention. What this kernel refuses, such as a cache of past keys, core spells out in simpler operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lanewise.plugin import Call, Needs, Node, Operand
+from lanewise_neon.device import Device
+from lanewise_neon.kernels.products import FLOAT_BYTES, vector_cycles
+from lanewise_neon.kernels.views import any_gaps, broadcast_strides, input_of
+from lanewise_neon.registry import implements
+from lanewise_neon.steps import Linker, NativeKernel, Step, ceil_div, scratch_bytes
+
+
+def _refuses(node: Node[Any], device: Device) -> str | None:
+    op, mask = node.op, node.input(3)
+    for value in (*node.inputs[:3], node.output):
+        if value.element != "float32":
+            return f"needs float32, not {value.element}"
+    if mask and mask.element not in ("float32", "bool"):
+        return f"needs a mask of float32 or bool, not {mask.element}"
+    if len(node.inputs) > 4 or len(node.outputs) > 1:
+        return "takes no past keys or key lengths, and gives one output"
+    if op.softcap or op.left_window_size >= 0 or op.right_window_size >= 0:
+        return "has no soft cap and no window"
+    return None
+
+
+@implements("Attention", refuses=_refuses)
+class Attention(NativeKernel):
+    """The rewrites have made any mask float32."""
+
+    name = "attention_f32"
+
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        self._node, self._device = node, device
+        (q, k, v), op, mask = node.inputs[:3], node.op, node.input(3)
+        heads, shared = (q.sizes[1], k.sizes[1]) if q.rank == 4 else (op.q_num_heads, op.kv_num_heads)
+        self._heads, self._shared = heads, shared
+        self._depth = q.sizes[-1] if q.rank == 4 else q.sizes[-1] // max(heads, 1)
+        self._width = v.sizes[-1] if v.rank == 4 else v.sizes[-1] // shared
+        self._queries, self._keys = q.sizes[-2], k.sizes[-2]
+        if mask and mask.sizes[-1] != 1:
+            self._keys = mask.sizes[-1]  # A short mask hides the rest.
+        # Blocks have a query in each lane, so they would leave most lanes idle.
+        self._by_rows = 4 * self._queries < max(device.constant("lanes"), 5) or not self._keys
+        self._block = 1 if self._by_rows else device.constant("attention_query_block")
+        floats = self._keys
+        if not self._by_rows:
+            scores = 2 * device.constant("attention_key_block")
+            floats = self._block * (self._depth + self._width + scores) + self._width * (self._keys + 32)
+        self._thread_bytes = floats * FLOAT_BYTES
+
+    def configure(self) -> Needs:
+        gaps = any_gaps(*self._node.present_inputs, self._node.output)
+        return Needs(scratch_bytes(self._device, self._thread_bytes), gaps=gaps)
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        def by_head(operand: Operand, size: int) -> tuple[Any, ...]:
+            batch, *inner, _ = operand.place.strides
+            return linker.operand(operand), batch, *(inner if len(inner) == 2 else (size, *inner))
+
+        op, masking = self._node.op, {}
+        if self._node.input(3):
+            *strides, key_stride = broadcast_strides(input_of(call, 3), 4)
+            masking = {"mask": (linker.operand(call.inputs[3]), *strides), "mask_key_stride": key_stride}
+        params = linker.params(
+            "attention_params",
+            q=by_head(input_of(call, 0), self._depth),
+            k=by_head(input_of(call, 1), self._depth),
+            v=by_head(input_of(call, 2), self._width),
+            y=by_head(call.outputs[0], self._width),
+            heads=self._heads,
+            sharing=self._heads // self._shared,
+            queries=self._queries,
+            keys=self._keys,
+            depth=self._depth,
+            width=self._width,
+            scale=max(self._depth, 1) ** -0.5 if op.scale is None else op.scale,
+            is_causal=op.is_causal,
+            **masking,
+        )
+        heads, blocks = self._node.output.sizes[0] * self._heads, ceil_div(self._queries, self._block)
+        products = heads * max(self._queries, 4) * self._keys * (self._depth + self._width + 16)
+        kernel = "attention_by_rows" if self._by_rows else "attention"
+        # Whole heads where there are enough to share out, because each range transposes its values anew.
+        grain = blocks if heads >= 4 * self._device.threads else 1
+        return [
+            Step(
+                kernel,
+                params,
+                heads * blocks,
+                vector_cycles(self._device, products),
+                grain,
+                self._thread_bytes,
+            )
+        ]

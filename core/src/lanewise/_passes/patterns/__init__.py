@@ -1,0 +1,5 @@
+"""Recognises the operators that exporters spell out, and drops what computes nothing."""
+
+from lanewise._passes.patterns import activations, attention, norms, tidy
+
+RULES = (*tidy.RULES, *activations.RULES, *norms.RULES, *attention.RULES)

@@ -1,0 +1,190 @@
+"""Attention that exporters write as two products, a softmax and the transposes around them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lanewise import _operators as operators
+from lanewise._ir.graph import Node
+from lanewise._ir.types import Dim
+from lanewise._ir.value import Value
+from lanewise._passes.patterns.algebra import (
+    as_line,
+    either_order,
+    is_plain_float,
+    made_by,
+    number,
+    only_made_by,
+)
+from lanewise._passes.rules import Rewriter, rule
+
+_SWAP_HEADS = (0, 2, 1, 3)
+_HIDES = -1e30  # Adding a number below this gives that very number, for any score that a model could have.
+
+
+class Scores(NamedTuple):
+    """`scale * (q @ keys) + mask`."""
+
+    q: Value
+    keys: Value
+    scale: float
+    mask: Value | None = None
+
+
+@rule("MatMul")
+def attention(node: Node[Any], graph: Rewriter) -> Value | None:
+    """`softmax(scale * q @ keys + mask) @ v`. A query that may attend no key then gives zeros, not NaN."""
+    weights, v = node.inputs
+    softmax = _softmax(graph, weights)
+    if not (softmax and is_plain_float(node) and softmax.op.axis in (-1, weights.rank - 1)):
+        return None
+    scores = _scores(graph, softmax.inputs[0])
+    if scores is None:
+        return None
+    q, keys, scale, mask = scores
+    if not (q.rank == keys.rank == v.rank == weights.rank and q.rank in (3, 4)):
+        return None
+    # A product broadcasts along its leading axes, and Attention does not.
+    for axis in range(q.rank - 2):
+        if not all(_has_size(graph, each, axis, q.shape[axis]) for each in (keys, v)):
+            return None
+    if mask and not (mask.rank and _fits(mask, (*q.shape[:-1], keys.shape[-1]))):
+        return None
+    k = graph.add(operators.Transpose((*range(q.rank - 2), q.rank - 1, q.rank - 2)), keys)
+    if q.rank == 4:
+        return graph.add(operators.Attention(scale), q, k, v, mask)
+    if mask and mask.rank == 3:
+        mask = graph.add(operators.Unsqueeze(), mask, Value.of([1], np.int64))
+    return graph.add(operators.Attention(scale, q_num_heads=1, kv_num_heads=1), q, k, v, mask)
+
+
+def _softmax(graph: Rewriter, weights: Value) -> Node[Any] | None:
+    """The Softmax that gives `weights`, perhaps through PyTorch's `where(isnan(y), 0, y)`."""
+    if guard := only_made_by(graph, weights, "Where"):
+        is_nan, zero, y = guard.inputs
+        test = graph.sole_producer(is_nan, "IsNaN")
+        is_guard = test and test.inputs[0] is y and number(zero, beside=y) == 0 and graph.reads(y) == 2
+        return made_by(graph, y, "Softmax") if is_guard else None
+    return only_made_by(graph, weights, "Softmax")
+
+
+def _scores(graph: Rewriter, value: Value, masks: int = 2) -> Scores | None:
+    """Reads `value` as a scaled product under up to so many `masks`."""
+    inner, scale, _ = as_line(graph, value, shifts=False)
+    if product := only_made_by(graph, inner, "MatMul"):
+        q, keys = (as_line(graph, operand, shifts=False) for operand in product.inputs)
+        return Scores(q.x, keys.x, scale * q.slope * keys.slope)
+    node = only_made_by(graph, value, "Add", "Where") if masks else None
+    if node is None:
+        return None
+    for unmasked, other in (
+        either_order(node) if node.op.name == "Add" else [node.inputs[1:], node.inputs[:0:-1]]
+    ):
+        scores = _scores(graph, unmasked, masks - 1)
+        if scores is None:
+            continue
+        mask = other
+        if node.op.name == "Where":
+            if not (number(other) or 0) <= _HIDES:
+                return None
+            zero = Value.of(0, other.dtype)
+            choices = (zero, other) if unmasked is node.inputs[1] else (other, zero)
+            mask = graph.add(operators.Where(), node.inputs[0], *choices)
+        return scores._replace(mask=graph.add(operators.Add(), scores.mask, mask) if scores.mask else mask)
+    return None
+
+
+def _has_size(graph: Rewriter, value: Value, axis: int, size: Dim) -> bool:
+    """Whether `value` surely has `size` along `axis`. Keys joined to a cache have their parts' size."""
+    if size is not None and value.shape[axis] == size:
+        return True
+    node = graph.producer(value, "Transpose", "Concat")
+    if node is None:
+        return False
+    if node.op.name == "Transpose":
+        return _has_size(graph, node.inputs[0], node.op.permutation(value.rank)[axis], size)
+    parts = node.inputs if node.op.axis % value.rank != axis and size is not None else ()
+    return any(part.shape[axis] == size for part in parts)
+
+
+def _fits(mask: Value, scores: tuple[Dim, ...]) -> bool:
+    """Whether adding `mask` keeps the shape of the scores."""
+    pairs = zip(reversed(mask.shape), reversed(scores), strict=False)
+    return mask.rank <= len(scores) and all(size != 1 or dim == 1 for dim, size in pairs)
+
+
+@rule("Attention")
+def heads_stay_in_place(node: Node[Any], graph: Rewriter) -> Value | None:
+    """Attention of rank 3 reads and writes each position's heads side by side, so it needs no transposes."""
+    q, k, v = node.inputs[:3]
+    if q.rank != 4 or len(node.outputs) > 1 or not is_plain_float(node):
+        return None
+    heads, shared, width = q.shape[1], k.shape[1], v.shape[3]
+    if not (isinstance(heads, int) and isinstance(shared, int) and isinstance(width, int) and heads * width):
+        return None
+    parts: dict[Value, tuple[Value, ...]] = {}
+    operands = [_by_position(graph, operand, parts) for operand in (q, k, v)]
+    if None in operands:
+        return None
+    y = graph.add(replace(node.op, q_num_heads=heads, kv_num_heads=shared), *operands, *node.inputs[3:])
+    return graph.add(operators.Transpose(_SWAP_HEADS), _reshaped(graph, y, heads, width))
+
+
+def _by_position(graph: Rewriter, x: Value, parts: dict[Value, tuple[Value, ...]]) -> Value | None:
+    """`x` as (batch, length, heads * size), if it was made from that, or from a tensor that packs several."""
+    x, axes = _untransposed(graph, x, _SWAP_HEADS)
+    index = 0
+    if picked := _picked(graph, x):
+        x, axis, index = picked
+        batch, length, head, item = (at + (at >= axis) for at in axes)
+        x, axes = _untransposed(graph, x, (batch, length, axis, head, item))
+    sizes = [dim for dim in x.shape[2:] if isinstance(dim, int) and dim]
+    if axes != tuple(range(x.rank)) or len(sizes) != x.rank - 2:
+        return None
+    if x not in parts:
+        joined = _reshaped(graph, x, int(np.prod(sizes)))
+        parts[x] = graph.add_all(operators.Split(2, sizes[0]), [joined]) if picked else (joined,)
+    return parts[x][index]
+
+
+def _untransposed(graph: Rewriter, x: Value, axes: tuple[int, ...]) -> tuple[Value, tuple[int, ...]]:
+    """What `x` is a transpose of, and where its `axes` lie there."""
+    while node := made_by(graph, x, "Transpose"):
+        x, axes = node.inputs[0], tuple(node.op.permutation(x.rank)[axis] for axis in axes)
+    return x, axes
+
+
+def _picked(graph: Rewriter, x: Value) -> tuple[Value, int, int] | None:
+    """The tensor, the axis and the index, if `x` is one index along one axis of another."""
+    node = made_by(graph, x, "Gather", "Squeeze")
+    if node is None or node.inputs[0].rank != x.rank + 1 or len(node.inputs) < 2:
+        return None
+    if node.op.name == "Gather":
+        whole, axis, index = node.inputs[0], node.op.axis % (x.rank + 1), node.inputs[1].ints()[0]
+    else:
+        cut, axis = made_by(graph, node.inputs[0], "Slice", "Split"), node.inputs[1].ints()[0] % (x.rank + 1)
+        if cut is None:
+            return None
+        whole = cut.inputs[0]
+        if cut.op.name == "Split":
+            is_unbind = cut.op.axis % whole.rank == axis and all(
+                part.shape[axis] == 1 for part in cut.outputs
+            )
+            index = cut.outputs.index(node.inputs[0]) if is_unbind else -1
+        else:
+            listed = [at % whole.rank for at in cut.inputs[3].ints()] if cut.input(3) else [0]
+            starts = cut.inputs[1].ints()
+            index = starts[0] if listed == [axis] and len(starts) == 1 else -1
+    count = whole.shape[axis]
+    return (whole, axis, index) if isinstance(count, int) and 0 <= index < count <= 3 else None
+
+
+def _reshaped(graph: Rewriter, x: Value, *sizes: int) -> Value:
+    """`x` with its batch and its length, and then `sizes`."""
+    return graph.add(operators.Reshape(), x, Value.of([0, 0, *sizes], np.int64))
+
+
+RULES = (attention, heads_stay_in_place)

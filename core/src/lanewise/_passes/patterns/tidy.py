@@ -1,0 +1,160 @@
+"""Drops nodes that change nothing, and shortens chains of those that change little."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lanewise import _operators as operators
+from lanewise._ir.constant import SMALL_BYTES
+from lanewise._ir.graph import Node
+from lanewise._ir.types import Dim, Shape
+from lanewise._ir.value import Value
+from lanewise._passes.patterns.algebra import either_order
+from lanewise._passes.rules import Rewriter, rule
+
+_RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
+_BROADCASTING = "Add Sub Mul Div Pow Min Max And Or Equal Less LessOrEqual Greater GreaterOrEqual Where"
+_NEUTRAL_OPERANDS = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1}
+
+
+def _same(first: Shape, second: Shape) -> bool:
+    return first == second and None not in first
+
+
+def _kept(node: Node[Any], x: Value) -> Value | None:
+    return x if x.element == node.output.element else None
+
+
+def _covers(shape: Shape, part: Shape) -> bool:
+    """Whether broadcasting `part` against `shape` surely gives `shape`."""
+    pairs = zip(reversed(part), reversed(shape), strict=False)
+    return len(part) <= len(shape) and all(
+        dim == 1 or (dim is not None and dim == size) for dim, size in pairs
+    )
+
+
+@rule(*_NEUTRAL_OPERANDS)
+def neutral_operand(node: Node[Any], graph: Rewriter) -> Value | None:
+    """`x + 0`, `x * 1` and their like. The sum then keeps the sign of a zero."""
+    for x, other in either_order(node) if node.op.name in ("Add", "Mul") else [node.inputs]:
+        if not other.is_constant or other.quantization or other.type.size_bytes > SMALL_BYTES:
+            continue
+        if (other.array() == _NEUTRAL_OPERANDS[node.op.name]).all() and (
+            not other.rank or _covers(x.shape, other.shape)
+        ):
+            return _kept(node, x)
+    return None
+
+
+@rule("Cast")
+def idle_cast(node: Node[Any], graph: Rewriter) -> Value | None:
+    """A cast to the same type, or back from one that holds every value."""
+    x = node.inputs[0]
+    if node.op.is_view(x):
+        return _kept(node, x)
+    widening = graph.producer(x, "Cast")
+    if widening is None or widening.inputs[0].element != node.output.element:
+        return None
+    narrow = node.output.dtype
+    is_exact = (
+        narrow.kind in (x.dtype.kind, "b") and narrow.kind != "V" and narrow.itemsize <= x.dtype.itemsize
+    )
+    return widening.inputs[0] if is_exact and x.dtype.kind != "V" else None
+
+
+@rule("Expand", "Tile", "Concat", *_RESHAPES)
+def same_shape(node: Node[Any], graph: Rewriter) -> Value | None:
+    """These change nothing if they keep the shape, whether of their input or of what that is a reshape of."""
+    x = node.inputs[0]
+    before = graph.producer(x, *_RESHAPES) if node.op.name in _RESHAPES else None
+    for source in (before.inputs[0], x) if before and _kept(node, x) else (x,):
+        if source.type.shape is not None and _same(source.shape, node.output.shape):
+            return _kept(node, source)
+    return None
+
+
+@rule("Slice")
+def whole_slice(node: Node[Any], graph: Rewriter) -> Value | None:
+    x, steps = node.inputs[0], node.input(4)
+    is_forward = steps is None or all(step == 1 for step in steps.ints())
+    return _kept(node, x) if is_forward and _same(x.shape, node.output.shape) else None
+
+
+@rule("Pad")
+def no_padding(node: Node[Any], graph: Rewriter) -> Value | None:
+    return None if any(node.inputs[1].ints()) else _kept(node, node.inputs[0])
+
+
+@rule("Reshape")
+def reshape_of_reshape(node: Node[Any], graph: Rewriter) -> Value | None:
+    x, target = node.inputs
+    before = graph.producer(x, *_RESHAPES)
+    if before is None or not (_kept(node, x) and _kept(node, before.inputs[0])):
+        return None
+    source = before.inputs[0]
+    copied = () if node.op.allowzero else [axis for axis, size in enumerate(target.ints()) if size == 0]
+    if not all(_same(source.shape[axis : axis + 1], x.shape[axis : axis + 1]) for axis in copied):
+        return None
+    return graph.add(node.op, source, target)
+
+
+@rule("Transpose")
+def transpose_of_transpose(node: Node[Any], graph: Rewriter) -> Value | None:
+    x = node.inputs[0]
+    before = graph.producer(x, "Transpose")
+    if before is None or not (_kept(node, x) and _kept(node, before.inputs[0])):
+        return None
+    perm = tuple(before.op.permutation(x.rank)[axis] for axis in node.op.permutation(x.rank))
+    if perm == tuple(range(x.rank)):
+        return _kept(node, before.inputs[0])
+    return graph.add(operators.Transpose(perm), before.inputs[0])
+
+
+@rule("Reshape")
+def flattened_transpose(node: Node[Any], graph: Rewriter) -> Value | None:
+    """Swapping the last two axes with the leading axes merged meanwhile, as PyTorch's dynamo does."""
+    swap = graph.producer(node.inputs[0], "Transpose")
+    merge = graph.producer(swap.inputs[0], "Reshape") if swap and swap.op.perm == (0, 2, 1) else None
+    if merge is None or node.output.quantization or merge.inputs[0].quantization:
+        return None
+    x = merge.inputs[0]
+    perm = (*range(x.rank - 2), x.rank - 1, x.rank - 2)
+    if x.rank < 2 or not _same(x.shape[-2:], merge.output.shape[1:]):
+        return None
+    is_swap = _same(tuple(x.shape[axis] for axis in perm), node.output.shape)
+    return graph.add(operators.Transpose(perm), x) if is_swap else None
+
+
+@rule(*_BROADCASTING.split())
+def needless_broadcast(node: Node[Any], graph: Rewriter) -> Value | None:
+    """An operand need not be expanded, or filled, to a shape that another operand has already."""
+    for at, operand in enumerate(node.inputs):
+        spread = graph.producer(operand, "Expand", "ConstantOfShape")
+        if spread is None or operand.quantization:
+            continue
+        others = [value for index, value in enumerate(node.inputs) if index != at]
+        target: tuple[Dim, ...] = spread.inputs[-1].dims()
+        if not any(_covers(other.shape, target) for other in others):
+            continue
+        if spread.op.name == "Expand":
+            small = spread.inputs[0]
+        else:
+            small = Value.of(np.array(spread.op.value).astype(operand.dtype))
+        others.insert(at, small)
+        return graph.add(node.op, *others, element=node.output.element)
+    return None
+
+
+RULES = (
+    neutral_operand,
+    idle_cast,
+    same_shape,
+    whole_slice,
+    no_padding,
+    reshape_of_reshape,
+    transpose_of_transpose,
+    flattened_transpose,
+    needless_broadcast,
+)
