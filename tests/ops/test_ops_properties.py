@@ -53,7 +53,7 @@ def test_every_operator_has_cases():
     ours = {
         name
         for name, module in modules.items()
-        if module[0] == "lanewise" and module[-1] not in OTHER_FAMILIES
+        if module[0] == "lanewise" and not module[-1].startswith(OTHER_FAMILIES)
     }
     assert ours == set(CASES)
 
