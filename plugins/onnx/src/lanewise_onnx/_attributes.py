@@ -8,7 +8,7 @@ import types
 import typing
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,10 +23,11 @@ _WITHOUT_EFFECT = {"consumed_inputs", "is_test", "momentum", "softmax_precision"
 def make_op(kind: type[Op], attributes: Mapping[str, Any], fields: Mapping[str, Any]) -> Op:
     """`fields` are taken as they are. Raises TypeError if an attribute is missing or of the wrong type."""
     filled = {}
+    annotations = _annotations(cast(type, kind)) if attributes else {}
     for name, value in attributes.items():
         field = _snake_case(name)
-        if field in _annotations(kind):
-            filled[field] = _convert(name, value, _annotations(kind)[field])
+        if field in annotations:
+            filled[field] = _convert(name, value, annotations[field])
         elif name not in _WITHOUT_EFFECT:
             raise UnsupportedError(f"the attribute {name!r} is not known")
     return kind(**{**filled, **fields})
@@ -38,7 +39,7 @@ def _snake_case(name: str) -> str:
 
 
 @cache
-def _annotations(kind: type[Op]) -> dict[str, Any]:
+def _annotations(kind: type) -> dict[str, Any]:
     hints = typing.get_type_hints(kind)
     return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
 

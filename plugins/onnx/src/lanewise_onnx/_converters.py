@@ -9,7 +9,7 @@ import numpy as np
 
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Value, operators
-from lanewise_onnx import _control, _microsoft, _older
+from lanewise_onnx import _control, _microsoft, _older, _sequences
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._site import Converter, Site
 from lanewise_onnx._tensors import Tensor
@@ -99,5 +99,6 @@ _STANDARD: dict[str, Converter] = {
     "Split": _split,
     **_control.CONVERTERS,
     **_older.CONVERTERS,
+    **_sequences.CONVERTERS,
 }
 _BY_DOMAIN = {"": _STANDARD, "com.microsoft": _microsoft.CONVERTERS}

@@ -59,7 +59,7 @@ def dtype_of(code: int) -> DType:
 
     if not hasattr(ml_dtypes, name):
         raise UnsupportedError(f"{name} needs a newer ml_dtypes than {ml_dtypes.__version__}")
-    return np.dtype(getattr(ml_dtypes, name))
+    return np.dtype(name)  # Importing ml_dtypes has taught NumPy the name.
 
 
 def code_of(dtype: DType) -> int:

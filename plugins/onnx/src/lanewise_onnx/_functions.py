@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Limits, ModelFile, Value
 from lanewise_onnx._dtypes import code_of
-from lanewise_onnx._proto import FunctionProto, NodeProto
+from lanewise_onnx._proto import FunctionProto, GraphProto, NodeProto
 from lanewise_onnx._site import Site
 from lanewise_onnx._wire import Source
 
@@ -28,6 +28,8 @@ def standard_function(site: Site) -> FunctionProto:
     schema = _schema(site.node, site.opset)
     if schema is None:
         raise UnsupportedError(NO_SUCH_OPERATOR)
+    if unknown := site.attributes.keys() - schema.attributes.keys():
+        raise UnsupportedError(f"the attribute {min(unknown)!r} is not known")
     if schema.has_context_dependent_function:
         version = _nearest(schema.context_dependent_function_opset_versions, site.opset)
         body = _body_for_types(schema, version, site)
@@ -58,24 +60,25 @@ def _nearest(versions: list[int], opset: int) -> int:
 
 def _body_for_types(schema: Any, version: int, site: Site) -> bytes:
     import onnx
+    from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
     node = onnx.helper.make_node(
         site.node.op_type, site.node.inputs, site.node.outputs, domain=site.node.domain
     )
     try:
         for name, value in site.attributes.items():
-            # The body refers to the other kinds by name.
-            if isinstance(value, int | float | str | tuple) and name in schema.attributes:
-                kind = int(schema.attributes[name].type)
-                node.attribute.append(onnx.helper.make_attribute(name, value, attr_type=kind))
+            if isinstance(value, GraphProto):
+                value = onnx.GraphProto.FromString(value.message.serialized())
+            kind: Any = int(schema.attributes[name].type)
+            node.attribute.append(onnx.helper.make_attribute(name, value, attr_type=kind))
         context = onnx.checker.C.CheckerContext()
-        context.ir_version, context.opset_imports = onnx.IR_VERSION, {node.domain: site.opset}
+        context.ir_version, context.opset_imports = onnx.IR_VERSION, dict(site.scope.opsets)
         onnx.checker.check_node(node, context)  # What builds the body trusts the node.
         types = [_type_proto(value).SerializeToString() for value in site.inputs]
         return bytes(
             schema.get_context_dependent_function_with_opset_version(version, node.SerializeToString(), types)
         )
-    except (onnx.checker.ValidationError, RuntimeError, TypeError, ValueError) as error:
+    except (onnx.checker.ValidationError, DecodeError, RuntimeError, TypeError, ValueError) as error:
         raise ModelError(f"{site} is malformed: {error}") from error
 
 

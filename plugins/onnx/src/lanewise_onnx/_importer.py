@@ -10,7 +10,7 @@ from typing import Any
 
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Builder, Dim, Limits, ModelFile, Network, TensorInfo, Value, operators
-from lanewise_onnx import _functions
+from lanewise_onnx import _functions, _sequences
 from lanewise_onnx._converters import find_converter
 from lanewise_onnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, Reference, ValueInfo
 from lanewise_onnx._site import Site
@@ -51,6 +51,10 @@ class Importing:
     nodes_seen: int = 0  # Calls of functions and second tries of subgraphs count, so neither can run away.
     unsupported: dict[str, dict[str, None]] = field(default_factory=dict)  # Names, by reason.
 
+    def count_nodes(self, count: int) -> None:
+        self.nodes_seen += count
+        self.limits.check("nodes", self.nodes_seen, "the model")
+
     def refuse(self, reason: str, name: str) -> None:
         self.unsupported.setdefault(reason, {})[name] = None
 
@@ -71,6 +75,7 @@ class Scope:
     builder: Builder
     opsets: Mapping[str, int]
     values: dict[str, Value | None] = field(default_factory=dict)  # None is an absent optional argument.
+    sequences: dict[str, tuple[Value, ...]] = field(default_factory=dict)
     skipped: set[str] = field(default_factory=set)  # Names that depend on an unsupported node.
     arguments: Mapping[str, Any] = field(default_factory=dict)  # The attributes of the calling node.
     caller: str | None = None  # Inside a function, the name that its nodes take. Its values take none.
@@ -92,7 +97,8 @@ class Scope:
 
     def inner(self, builder: Builder, values: dict[str, Value | None], **changes: Any) -> Scope:
         self.importing.limits.check("nesting", self.depth + 1, "a subgraph or function")
-        return replace(self, builder=builder, values=values, skipped=set(), depth=self.depth + 1, **changes)
+        fresh: dict[str, Any] = {"builder": builder, "values": values, "sequences": {}, "skipped": set()}
+        return replace(self, depth=self.depth + 1, **fresh | changes)
 
     def call(self, function: FunctionProto, site: Site) -> list[Value]:
         """Add `function`'s body in place of the node at `site`."""
@@ -108,8 +114,7 @@ class Scope:
         return scope._run(function.nodes, function.outputs[: site.count])
 
     def _run(self, nodes: Sequence[NodeProto], outputs: Sequence[str]) -> list[Value]:
-        self.importing.nodes_seen += len(nodes) + 1
-        self.importing.limits.check("nodes", self.importing.nodes_seen, "the model")
+        self.importing.count_nodes(len(nodes))
         for node in _in_running_order(nodes):
             if self.skipped and not self.skipped.isdisjoint(node.reads):
                 self._survey(node)
@@ -119,6 +124,8 @@ class Scope:
                 self._convert(node)
             except (UnsupportedError, Skipped) as error:
                 self._note(error, node.title, _label(node), node.outputs)
+        for name in filter(self.sequences.__contains__, outputs):
+            self._note(UnsupportedError("sequence outputs are not supported"), "output", name, [name])
         if not self.skipped.isdisjoint(outputs):
             raise Skipped
         results = [self.values.get(name) for name in outputs]
@@ -130,7 +137,7 @@ class Scope:
         values = self.values
         for name in node.reads:
             if name not in values:
-                raise ModelError(f"{_label(node)!r} ({node.title}) reads {name!r}, which nothing computes")
+                self._check_is_sequence(name, node)
         opset = self.opsets.get(node.domain, 0)
         if not node.domain and opset < 1:
             raise ModelError(f"the model uses {node.op_type}, but names no opset of ONNX's own")
@@ -141,7 +148,7 @@ class Scope:
             node,
             name=self.caller or _label(node),
             opset=opset,
-            inputs=[values[name] if name else None for name in node.inputs],
+            inputs=[values.get(name) for name in node.inputs],
             attributes=self._bound(node.attributes),
         )
         self.builder.name = site.name
@@ -151,12 +158,18 @@ class Scope:
             outputs = site.convert(converter)
         else:
             outputs = self.call(_functions.standard_function(site), site)
-        if len(outputs) < site.count:
+        if len(outputs) < site.count and node.outputs[0] not in self.sequences:
             raise ModelError(f"{site} has {len(outputs)} outputs, not {site.count}")
         for name, value in zip(node.outputs, outputs, strict=False):
             if name:
                 self._check_new(name)
                 self._define(name, value)
+
+    def _check_is_sequence(self, name: str, reader: NodeProto) -> None:
+        if name not in self.sequences:
+            raise ModelError(f"{_label(reader)!r} ({reader.title}) reads {name!r}, which nothing computes")
+        if reader.op_type not in _sequences.CONVERTERS:
+            raise UnsupportedError("a sequence cannot be its input, or be used in its subgraph")
 
     def _bound(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
         if self.caller is None:
@@ -167,8 +180,8 @@ class Scope:
         return {key: value for key, value in found.items() if value is not None}
 
     def _check_new(self, name: str) -> None:
-        if name in self.values:
-            raise ModelError(f"the name {name!r} is given to two values")
+        if not name or name in self.values:
+            raise ModelError(f"the name {name!r} is empty, or is given to two values")
 
     def _define(self, name: str, value: Value) -> None:
         if self.caller is None:

@@ -97,6 +97,10 @@ def _dft(site: Site) -> Sequence[Value]:
     return site.emit()
 
 
+def _hamming_window(site: Site) -> Sequence[Value]:
+    return site.emit(alpha=25 / 46, beta=21 / 46) if site.opset < 29 else site.emit()
+
+
 def _group_normalization(site: Site) -> Sequence[Value]:
     """Before opset 21, the scale and the bias have an entry for each group, not for each channel."""
     if site.opset < 21:
@@ -123,6 +127,7 @@ CONVERTERS: dict[str, Converter] = {
     "DFT": _dft,
     "GridSample": grid_sample,
     "GroupNormalization": _group_normalization,
+    "HammingWindow": _hamming_window,
     "Resize": _resize,
     "RoiAlign": _roi_align,
     "Scatter": partial(Site.emit, op_type="ScatterElements"),

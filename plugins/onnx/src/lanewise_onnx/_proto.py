@@ -78,6 +78,7 @@ class GraphProto:
     inputs: Sequence[ValueInfo]
     outputs: Sequence[ValueInfo]
     captures: Sequence[str]  # The names that it reads but does not define.
+    message: Message
 
     @classmethod
     def parse(cls, message: Message, limits: Limits, depth: int = 0) -> GraphProto:
@@ -91,7 +92,7 @@ class GraphProto:
         defined.update(initializers, (info.name for info in inputs))
         read = [name for node in nodes for name in node.reads] + [info.name for info in outputs]
         captures = list(dict.fromkeys(name for name in read if name not in defined))
-        return cls(nodes, initializers, inputs, outputs, captures)
+        return cls(nodes, initializers, inputs, outputs, captures, message)
 
 
 @dataclass(frozen=True)

@@ -149,6 +149,9 @@ class Message:
         """A repeated StringStringEntryProto."""
         return {entry.text(1): entry.text(2) for entry in self.children(number)}
 
+    def serialized(self) -> bytes:
+        return self.joined([self.span])
+
     def joined(self, spans: Sequence[Span]) -> bytes:
         return b"".join([self.source.data[start:end] for start, end in sorted(spans)])
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -191,7 +190,7 @@ class Scope:
         if index not in self.values:
             if tensor.is_external:
                 raise UnsupportedError("weights in a separate file are not supported")
-            if not tensor.data[1] and tensor.sparsity is None and math.prod(tensor.sizes):
+            if not tensor.data[1] and tensor.sparsity is None and all(tensor.sizes):
                 raise ModelError(f"tensor {tensor.name!r} is read, but has no data and nothing computes it")
             self.values[index] = _tensors.constant(self.importing.model.file, tensor, self.importing.limits)
             self.values[index].name = self.names[index]

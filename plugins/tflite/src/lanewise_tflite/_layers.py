@@ -171,7 +171,7 @@ def _bias(site: Site, position: int, x: Value, weights: Value) -> Value | None:
     if bias.dtype.kind != "i" or x.quantization is None or weights.quantization is None:
         return site.add(operators.Cast(x.dtype), bias) if bias.element == np.float16 != x.element else bias
     with np.errstate(over="ignore", under="ignore"):
-        scales = np.float32(x.quantization.scale) * np.array(weights.quantization.scale, np.float32)
+        scales = np.multiply(x.quantization.scale, weights.quantization.scale, dtype=np.float32)
     if scales.ndim and bias.shape != scales.shape:
         raise ModelError(f"{site} has the bias {bias.type} for {scales.size} channels")
     element = Quantized.of(bias.dtype, np.maximum(scales, _tensors.SMALLEST_SCALE), axis=0)

@@ -61,7 +61,7 @@ class Tensor(NamedTuple):
             quantization=Quantization.parse(table.table(4)),
             is_variable=table.scalar(5, BOOL, False),
             data=pick(buffers, buffer, "buffer") if buffer else (0, 0),
-            sparsity=sparsity and Sparsity.parse(sparsity),
+            sparsity=Sparsity.parse(sparsity) if sparsity else None,
             is_external=bool(table.scalar(10, UINT)),
         )
 

@@ -25,6 +25,11 @@ _PACKED_BITS = {17: 4, 19: 2, 20: 4}
 SMALLEST_SCALE = np.finfo(np.float32).tiny
 
 
+def is_array(tensor: Tensor) -> bool:
+    """False for strings, handles and whatever else NumPy has no type for."""
+    return tensor.type_code in _DTYPES
+
+
 def dtype_of(tensor: Tensor) -> DType:
     if tensor.type_code in _OTHER_TYPES:
         raise UnsupportedError(f"{_OTHER_TYPES[tensor.type_code]} tensors are not supported")

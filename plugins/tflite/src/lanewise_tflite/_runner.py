@@ -1,0 +1,184 @@
+"""One subgraph behind an interpreter: its buffers, and the compiled model for their present shapes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import lanewise as lw
+from lanewise.plugin import Array, Limits, Network, Shape, TensorType
+from lanewise_tflite import _tensors
+from lanewise_tflite._importer import import_signature, unique_names, whole_subgraph
+from lanewise_tflite._schema import Model, Tensor
+from lanewise_tflite._sparsity import Sparsity
+
+Sizes = tuple[int, ...]
+
+
+class Runner:
+    def __init__(
+        self,
+        model: Model,
+        index: int,
+        limits: Limits,
+        compile: Callable[[Network], lw.Model],
+        state: dict[str, Array],
+        preserve_all: bool,
+    ) -> None:
+        self.subgraph = model.subgraphs[index]
+        self._model, self._limits, self._compile, self._state = model, limits, compile, state
+        self._signature = whole_subgraph(model, index)
+        if preserve_all:
+            made = [at for operator in self.subgraph.operators for at in operator.outputs]
+            kept = {self._names[at]: at for at in made if _tensors.is_array(self.subgraph.tensors[at])}
+            self._signature = self._signature._replace(outputs={**self._signature.outputs, **kept})
+        self._sizes = {at: self.subgraph.tensors[at].sizes for at in self.subgraph.inputs}
+        self._inputs: dict[str, Array] = {}
+        self._outputs: Mapping[str, Array] = {}
+        self._compiled: lw.Model | None = None
+        self._compiled_shapes: dict[int, Shape] = {}
+        self._defaults: Mapping[str, Array] = {}
+        self._inferred: dict[str, Sizes] | None = {}  # Shapes by name; None until asked for after a resize.
+        self._is_allocated = False
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return unique_names(self.subgraph)
+
+    def resize(self, index: int, sizes: Sizes, strict: bool) -> None:
+        tensor = self._tensor(index)
+        if index not in self._sizes:
+            raise lw.InputError(f"tensor {index} ({tensor.name!r}) is not an input")
+        if min(sizes, default=0) < 0 or (strict and not _fits(sizes, tensor.shape)):
+            raise lw.InputError(
+                f"input {tensor.name!r} {list(tensor.shape)} cannot have the shape {list(sizes)}"
+            )
+        if sizes != self._sizes[index]:
+            self._sizes[index], self._outputs, self._inferred, self._is_allocated = sizes, {}, None, False
+            self._inputs.pop(self._names[index], None)
+
+    def allocate(self) -> lw.Model:
+        """Sizes that the file leaves open need no new model. Any other change of shape does."""
+        if self._compiled is None or not all(
+            _fits(self._sizes[at], shape) for at, shape in self._compiled_shapes.items()
+        ):
+            declared = {at: self.subgraph.tensors[at].shape for at in self._sizes}
+            shapes = {
+                at: shape if _fits(self._sizes[at], shape) else self._sizes[at]
+                for at, shape in declared.items()
+            }
+            network = import_signature(self._model, self._limits, self._signature, shapes)
+            self._compiled, self._compiled_shapes, self._defaults = (
+                self._compile(network),
+                shapes,
+                network.defaults,
+            )
+        for index in self._sizes:
+            self.buffer(index)
+        self._is_allocated = True
+        return self._compiled
+
+    def invoke(self) -> None:
+        model = self._compiled if self._compiled and self._is_allocated else self.allocate()
+        state = {name: self._state[name] for name in self._defaults if name in self._state}
+        self._outputs = model.run(self._inputs | state)
+        for name in self._defaults:
+            self._state[name] = self._outputs[name]
+
+    def write(self, index: int, value: ArrayLike) -> None:
+        tensor, array = self._tensor(index), np.asarray(value)
+        if index not in self._sizes and not tensor.is_variable:
+            raise lw.InputError(f"tensor {index} ({tensor.name!r}) is neither an input nor a variable")
+        buffer = self.buffer(index)
+        if array.shape != buffer.shape or not np.can_cast(array.dtype, buffer.dtype, "equiv"):
+            given, expected = TensorType(array.dtype, array.shape), TensorType(buffer.dtype, buffer.shape)
+            raise lw.InputError(f"cannot set tensor {index} ({tensor.name!r}): it is {expected}, not {given}")
+        buffer[...] = array
+
+    def buffer(self, index: int) -> Array:
+        tensor, name = self._tensor(index), self._names[index]
+        if index in self._sizes:
+            if name not in self._inputs:
+                self._inputs[name] = self._zeros(tensor, self._sizes[index])
+            return self._inputs[name]
+        if tensor.is_variable:
+            self.allocate()
+            return self._state.setdefault(
+                name, np.array(self._defaults.get(name, self._zeros(tensor, tensor.sizes)))
+            )
+        if name in self._outputs:
+            return self._outputs[name]
+        if name in self._signature.outputs:
+            return self._zeros(tensor, self._present_sizes(index))
+        if tensor.data[1]:
+            return _tensors.constant(self._model.file, tensor, self._limits).array()
+        raise lw.InputError(
+            f"tensor {index} ({name!r}) is not kept; ask for it with experimental_preserve_all_tensors=True"
+        )
+
+    def details(self, index: int) -> dict[str, Any]:
+        tensor, sizes = self._tensor(index), self._present_sizes(index)
+        scales, zero_points, axis, _ = tensor.quantization
+        is_per_tensor = len(scales) == len(zero_points) == 1
+        return {
+            "name": tensor.name,
+            "index": index,
+            "shape": np.array(sizes, np.int32),
+            "shape_signature": np.array(tensor.signature or sizes, np.int32),
+            "dtype": _tensors.dtype_of(tensor).type if _tensors.is_array(tensor) else np.object_,
+            "quantization": (float(scales[0]), int(zero_points[0])) if is_per_tensor else (0.0, 0),
+            "quantization_parameters": {
+                "scales": scales.copy(),
+                "zero_points": zero_points.astype(np.int32) if len(scales) else np.empty(0, np.int32),
+                "quantized_dimension": axis if len(scales) else 0,
+                "block_size": 0,
+            },
+            "sparsity_parameters": _sparsity_details(tensor.sparsity) if tensor.sparsity else {},
+        }
+
+    def _present_sizes(self, index: int) -> Sizes:
+        name = self._names[index]
+        if index in self._sizes:
+            return self._sizes[index]
+        if name in self._outputs:
+            return self._outputs[name].shape
+        if self._inferred is None and self._is_allocated:
+            program = import_signature(self._model, self._limits, self._signature, self._sizes).program
+            values = [value for node in program.nodes for value in node.outputs]
+            self._inferred = {value.name: value.sizes for value in values if value.type.is_concrete}
+        return (self._inferred or {}).get(name, self.subgraph.tensors[index].sizes)
+
+    def _tensor(self, index: int) -> Tensor:
+        if not 0 <= index < len(self.subgraph.tensors):
+            raise lw.InputError(f"there is no tensor {index}; the model has {len(self.subgraph.tensors)}")
+        return self.subgraph.tensors[index]
+
+    def _zeros(self, tensor: Tensor, sizes: Sizes) -> Array:
+        type = TensorType(_tensors.dtype_of(tensor), sizes)
+        self._limits.check("memory_bytes", type.size_bytes, f"tensor {tensor.name!r}")
+        return np.zeros(sizes, type.dtype)
+
+
+def _fits(sizes: Sizes, shape: Shape) -> bool:
+    return len(sizes) == len(shape) and all(
+        dim in (None, size) for size, dim in zip(sizes, shape, strict=True)
+    )
+
+
+def _sparsity_details(sparsity: Sparsity) -> dict[str, Any]:
+    levels = [
+        {"format": 0, "dense_size": level.dense_size}
+        if level.is_dense
+        else {
+            "format": 1,
+            "array_segments": level.segments.astype(np.int32),
+            "array_indices": level.indices.astype(np.int32),
+        }
+        for level in sparsity.levels
+    ]
+    blocks = {"block_map": np.array(sparsity.blocked_axes, np.int32)} if sparsity.blocked_axes else {}
+    return {"traversal_order": np.array(sparsity.order, np.int32), **blocks, "dim_metadata": levels}

@@ -1,0 +1,157 @@
+"""A stand-in for `tflite_runtime.interpreter` and `ai_edge_litert.interpreter`."""
+
+from __future__ import annotations
+
+import enum
+import os
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import lanewise as lw
+from lanewise.plugin import Array, Limits, ModelFile
+from lanewise_tflite._runner import Runner
+from lanewise_tflite._schema import Model, Signature
+
+__all__ = ["Interpreter", "OpResolverType", "load_delegate"]
+
+_NO_DELEGATES = "Lanewise ignores delegates; choose where the model runs with Interpreter(backends=...)"
+
+
+class OpResolverType(enum.Enum):
+    """Accepted, but without effect."""
+
+    AUTO = 0
+    BUILTIN = 1
+    BUILTIN_REF = 2
+    BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
+
+
+def load_delegate(library: str, options: Mapping[str, Any] | None = None) -> object:
+    """Warns, loads nothing, and returns a token that `Interpreter` accepts."""
+    warnings.warn(_NO_DELEGATES, stacklevel=2)
+    return object()
+
+
+class Interpreter:
+    """A model with a buffer for each input and output. Tensors go by the file's own indices.
+
+    Like the original it has state, so each thread needs its own.
+    """
+
+    def __init__(
+        self,
+        model_path: str | os.PathLike[str] | None = None,
+        model_content: bytes | None = None,
+        experimental_delegates: Sequence[object] | None = None,
+        num_threads: int | None = None,
+        experimental_op_resolver_type: object = OpResolverType.AUTO,
+        experimental_preserve_all_tensors: bool = False,
+        *,
+        backends: Sequence[str] | None = None,
+        limits: Mapping[str, int] | None = None,
+        **experimental: object,
+    ) -> None:
+        if unknown := [key for key in experimental if not key.startswith("experimental_")]:
+            raise TypeError(f"Interpreter() got an unexpected keyword argument {unknown[0]!r}")
+        if (model_path is None) == (model_content is None):
+            raise lw.InputError("give either model_path or model_content")
+        if experimental_delegates:
+            warnings.warn(_NO_DELEGATES, stacklevel=2)
+        file = ModelFile(bytes(model_content or b"") if model_path is None else Path(model_path))
+        threads = num_threads if num_threads and num_threads > 0 else None
+        checked = Limits.from_mapping(limits)
+        self._model = Model.parse(file, checked)
+        self._state: dict[str, Array] = {}  # The variables, which all signatures share.
+        compile = partial(lw.compile, backends=backends, threads=threads, limits=limits)
+        self._runners = [
+            Runner(self._model, index, checked, compile, self._state, experimental_preserve_all_tensors)
+            for index in range(len(self._model.subgraphs))
+        ]
+
+    def allocate_tensors(self) -> None:
+        """Compile the model, unless that has been done for inputs of these shapes."""
+        self._runners[0].allocate()
+
+    def invoke(self) -> None:
+        self._runners[0].invoke()
+
+    def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
+        """Copy `value`, which must have the tensor's type and shape, into an input or a variable."""
+        self._runners[0].write(tensor_index, value)
+
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
+        """A copy of a tensor. Intermediate ones need `experimental_preserve_all_tensors`."""
+        return self._runner(subgraph_index).buffer(tensor_index).copy()
+
+    def tensor(self, tensor_index: int) -> Callable[[], Array]:
+        """A function that gives the tensor's own memory, which is valid until the next `invoke`."""
+        return partial(self._runners[0].buffer, tensor_index)
+
+    def resize_tensor_input(self, input_index: int, tensor_size: ArrayLike, strict: bool = False) -> None:
+        """With `strict`, only the sizes that the file leaves open may change."""
+        self._runners[0].resize(input_index, tuple(map(int, np.ravel(tensor_size))), strict)
+
+    def reset_all_variables(self) -> None:
+        self._state.clear()
+
+    def num_subgraphs(self) -> int:
+        return len(self._runners)
+
+    def get_input_details(self) -> list[dict[str, Any]]:
+        return list(map(self._runners[0].details, self._model.subgraphs[0].inputs))
+
+    def get_output_details(self) -> list[dict[str, Any]]:
+        return list(map(self._runners[0].details, self._model.subgraphs[0].outputs))
+
+    def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
+        runner = self._runner(subgraph_index)
+        return list(map(runner.details, range(len(runner.subgraph.tensors))))
+
+    def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
+        return {
+            key: {"inputs": sorted(signature.inputs), "outputs": sorted(signature.outputs)}
+            for key, signature in sorted(self._model.signatures.items())
+        }
+
+    def get_signature_runner(self, signature_key: str | None = None) -> _SignatureRunner:
+        """The key may be left out if the model has one signature."""
+        signatures = self._model.signatures
+        if signature_key is None and len(signatures) == 1:
+            (signature_key,) = signatures
+        if signature_key is None or signature_key not in signatures:
+            raise lw.InputError(f"signature_key must be one of {list(signatures)}, not {signature_key!r}")
+        signature = signatures[signature_key]
+        return _SignatureRunner(self._runners[signature.subgraph], signature)
+
+    def _runner(self, index: int) -> Runner:
+        if not 0 <= index < len(self._runners):
+            raise lw.InputError(f"there is no subgraph {index}; the model has {len(self._runners)}")
+        return self._runners[index]
+
+
+class _SignatureRunner:
+    def __init__(self, runner: Runner, signature: Signature) -> None:
+        self._runner, self._signature = runner, signature
+
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, Array]:
+        """Run on inputs of any shapes that the model can take."""
+        runner, indices = self._runner, self._signature.inputs
+        if inputs.keys() != indices.keys():
+            raise lw.InputError(f"the signature takes {list(indices)}, not {list(inputs)}")
+        for name, value in inputs.items():
+            runner.resize(indices[name], np.shape(value), strict=False)
+            runner.write(indices[name], value)
+        runner.invoke()
+        return {name: runner.buffer(index).copy() for name, index in sorted(self._signature.outputs.items())}
+
+    def get_input_details(self) -> dict[str, dict[str, Any]]:
+        return {name: self._runner.details(index) for name, index in self._signature.inputs.items()}
+
+    def get_output_details(self) -> dict[str, dict[str, Any]]:
+        return {name: self._runner.details(index) for name, index in self._signature.outputs.items()}

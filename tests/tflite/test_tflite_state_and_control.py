@@ -1,0 +1,198 @@
+"""Recurrent layers, variables, subgraphs and detection, against LiteRT."""
+
+import numpy as np
+import pytest
+from flatbuffers import flexbuffers
+from tflite_models import (
+    RELU,
+    TANH,
+    Net,
+    assert_agrees,
+    assert_close,
+    floats,
+    int32,
+    integers,
+    invoke,
+    options,
+    reference,
+)
+
+import lanewise as lw
+from lanewise_tflite import Interpreter
+
+pytestmark = pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
+
+BATCH, STEPS, FEATURES, CELLS = 2, 5, 3, 4
+X = floats(2, 3)
+
+
+def assert_streams_agree(net, runs=3):
+    """State is carried from one run to the next, and the first run needs none."""
+    content = net.save()
+    ours, theirs = Interpreter(model_content=content), reference(model_content=content)
+    for run in range(runs):
+        inputs = [floats(*array.shape, seed=run) for array in net.feed.values()]
+        expected = invoke(theirs, inputs)[0]
+        assert_close(invoke(ours, inputs)[0], expected)
+        if run == 0:
+            assert_close(lw.compile(content, backends=["ref"])(*inputs)[0], expected)
+
+
+def lstm_inputs(net, x, variant=""):
+    width = 3 if variant == "projection" else CELLS
+
+    def by_gate(*shape, seed):
+        return [
+            None if (variant, gate) == ("coupled", 0) else floats(*shape, seed=seed + gate)
+            for gate in range(4)
+        ]
+
+    return [
+        net.input(x),
+        *by_gate(CELLS, FEATURES, seed=20),
+        *by_gate(CELLS, width, seed=30),
+        *(by_gate(CELLS, seed=10)[:3] if variant == "peepholes" else [None] * 3),
+        *by_gate(CELLS, seed=40),
+        *((floats(width, CELLS), floats(width)) if variant == "projection" else (None, None)),
+        *(net.tensor(np.float32, (BATCH, size), isVariable=True) for size in (width, CELLS)),
+        *(by_gate(CELLS, seed=50) if variant == "normalized" else [None] * 4),
+    ]
+
+
+@pytest.mark.parametrize("variant", ["plain", "coupled", "peepholes", "projection", "normalized"])
+@pytest.mark.parametrize("time_major", [False, True])
+def test_sequence_lstm(variant, time_major):
+    net = Net()
+    x = floats(STEPS, BATCH, FEATURES) if time_major else floats(BATCH, STEPS, FEATURES)
+    table = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, timeMajor=time_major)
+    table.cellClip, table.projClip = 0.8, 0.9
+    assert_streams_agree(
+        net.returns(net.op("UNIDIRECTIONAL_SEQUENCE_LSTM", lstm_inputs(net, x, variant), table))
+    )
+
+
+@pytest.mark.parametrize("activation", [TANH, RELU])
+def test_lstm_cell(activation):
+    net = Net()
+    table = options("LSTM", fusedActivationFunction=activation)
+    assert_streams_agree(net.returns(net.op("LSTM", lstm_inputs(net, floats(BATCH, FEATURES)), table)))
+
+
+def test_svdf():
+    net = Net()
+    state = net.tensor(np.float32, (BATCH, 6 * STEPS), isVariable=True)
+    inputs = [net.input(floats(BATCH, FEATURES)), floats(6, FEATURES), floats(6, STEPS), floats(3), state]
+    table = options("SVDF", rank=2, fusedActivationFunction=RELU)
+    assert_streams_agree(net.returns(net.op("SVDF", inputs, table)), runs=7)
+
+
+def running_sum():
+    def handle(net):
+        return net.op(
+            "VAR_HANDLE", [], options("VarHandle", container="", sharedName="total"), dtype="RESOURCE"
+        )
+
+    net = Net()
+    first = Net(net)
+    first.op("ASSIGN_VARIABLE", [handle(first), np.float32([1, 2, 3])], count=0)
+    net.op("CALL_ONCE", [], options("CallOnce", initSubgraphIndex=first.index), count=0)
+    variable = handle(net)
+    total = net.op(
+        "ADD", [net.op("READ_VARIABLE", [variable], dtype=np.float32, shape=[3]), net.input(floats(3))]
+    )
+    net.op("ASSIGN_VARIABLE", [variable, total], count=0)
+    return net.returns(total)
+
+
+def test_resource_variables():
+    assert_streams_agree(running_sum())
+
+
+def test_a_variable_is_an_optional_input_and_an_output_of_one_name():
+    model = lw.compile(running_sum().save())
+    x, total = (info.name for info in model.inputs)
+    assert total == model.outputs[1].name == "total"
+    state = model.run({x: [1, 1, 1]})[total]
+    np.testing.assert_array_equal(model.run({x: [1, 1, 1], total: state})[total], [3, 4, 5])
+
+
+@pytest.mark.parametrize("condition", [False, True])
+def test_if(condition):
+    net = Net()
+    for name in ("ADD", "MUL"):
+        branch = Net(net)
+        branch.returns(branch.op(name, [branch.input(X), branch.input(X[0])]))
+    inputs = [net.input(np.array([condition])), net.input(X), X[0]]
+    table = options("If", thenSubgraphIndex=1, elseSubgraphIndex=2)
+    assert_agrees(net.returns(net.op("IF", inputs, table, dtype=np.float32)))
+
+
+@pytest.mark.parametrize("limit", [0, 3])
+def test_while_with_a_growing_value_and_untouched_ones(limit):
+    net = Net()
+    condition, body = Net(net), Net(net)
+    examples = int32([0]), int32([limit]), X, floats(3, 3)
+    count, most, _, _ = map(condition.input, examples)
+    condition.returns(condition.op("LESS", [count, most], dtype=bool))
+    count, most, rows, weights = map(body.input, examples)
+    more = body.op("FULLY_CONNECTED", [rows, weights, None], options("FullyConnected"))
+    rows = body.op("CONCATENATION", [rows, more], options("Concatenation"))
+    body.returns(body.op("ADD", [count, int32([1])]), most, rows, weights)
+    table = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    inputs = [examples[0], net.input(examples[1]), net.input(X), examples[3]]
+    assert_agrees(net.returns(net.op("WHILE", inputs, table, dtype=[array.dtype for array in examples])[2]))
+
+
+def test_a_composite_runs_its_decomposition():
+    net = Net()
+    inner = Net(net)
+    inner.returns(inner.op("SQUARE", [inner.input(X)]))
+    table = options("StableHLOComposite", name="square", decompositionSubgraphIndex=1)
+    net.returns(net.op("STABLEHLO_COMPOSITE", [net.input(X)], table))
+    np.testing.assert_array_equal(lw.compile(net.save())(X), X * X)
+
+
+@pytest.mark.parametrize(("regular", "classes"), [(False, 1), (False, 2), (True, 1)])
+@pytest.mark.parametrize("threshold", [0.0, 0.97, 2.0])
+@pytest.mark.parametrize("quantized", [False, True])
+def test_detection_post_process(regular, classes, threshold, quantized):
+    net, rng = Net(), np.random.default_rng(0)
+    anchors = np.float32(rng.uniform([0.2, 0.2, 0.2, 0.2], [0.8, 0.8, 0.5, 0.5], (40, 4)))
+    scores = rng.permutation(256)[:160].astype(np.uint8).reshape(1, 40, 4)
+    if quantized:
+        inputs = [net.input(integers(1, 40, 4, dtype=np.uint8), (0.02, 128)), net.input(scores, (1 / 256, 0))]
+        inputs.append(net.constant(np.uint8(anchors * 255), (1 / 255, 0)))
+    else:
+        inputs = [net.input(floats(1, 40, 4)), net.input(np.float32(scores / 256)), anchors]
+    table = {
+        "max_detections": 8,
+        "max_classes_per_detection": classes,
+        "num_classes": 3,
+        "detections_per_class": 4,
+    }
+    table |= {"use_regular_nms": regular, "nms_score_threshold": threshold, "nms_iou_threshold": 0.3}
+    table |= {"y_scale": 10.0, "x_scale": 9.0, "h_scale": 5.0, "w_scale": 4.0}
+    net.returns(
+        net.op("TFLite_Detection_PostProcess", inputs, flexbuffers.Dumps(table), dtype=np.float32, count=4)
+    )
+    *expected, count = invoke(reference(model_content=net.save()), net.feed.values())
+    *outputs, our_count = lw.compile(net.save())(**net.feed)
+    assert_close(our_count, count)
+    filled = int(count[0]) * classes  # LiteRT leaves the rest unwritten.
+    for ours, theirs in zip(outputs, expected, strict=True):
+        assert ours.shape == theirs.shape and not ours[0, filled:].any()
+        assert_close(ours[0, :filled], theirs[0, :filled])
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_non_max_suppression(version):
+    net, corners = Net(), np.abs(floats(12, 2))
+    inputs = [
+        net.input(np.hstack([corners, corners + 1])),
+        net.input(floats(12)),
+        int32(9),
+        *np.float32([0.3, -0.5]),
+    ]
+    dtypes = [np.int32, np.int32] if version == 4 else [np.int32, np.float32, np.int32]
+    sigma = [np.float32(0)] if version == 5 else []
+    assert_agrees(net.returns(net.op(f"NON_MAX_SUPPRESSION_V{version}", inputs + sigma, dtype=dtypes)))
