@@ -365,8 +365,8 @@ def det(draw, op):
 def dft(draw, op):
     op = op(draw.flag(), draw.flag())
     parts = 1 + op.inverse if op.onesided else draw.int(1, 2)
-    shortest = 10 if op.inverse and op.onesided else 2  # ONNX Runtime cuts half a spectrum unlike NumPy.
-    optional = [draw.int(shortest, 12), draw.pick(1, -2)]
+    # ONNX Runtime cuts and pads half a spectrum unlike NumPy and PyTorch.
+    optional = [] if op.inverse and op.onesided else [draw.int(2, 8), draw.pick(1, -2)]
     return op, draw.floats(2, *draw.ints(2, 2, 6), parts), *optional[: draw.int(0, 2)]
 
 

@@ -47,17 +47,9 @@ if TYPE_CHECKING:
 
 # Searched first, so that an ordinary network never pays for the rare families.
 _COMMON_FAMILIES = (
-    "elementwise",
-    "activation",
-    "shape",
-    "movement",
-    "convolution",
-    "pooling",
-    "matrix",
-    "normalize",
-    "reduce",
-    "indexing",
-)
+    "elementwise", "activation", "shape", "movement", "convolution", "pooling", "matrix", "normalize",
+    "reduce", "indexing", "quantize", "integer", "resize", "attention", "control", "recurrent",
+)  # fmt: skip
 
 
 def _families() -> Iterator[str]:

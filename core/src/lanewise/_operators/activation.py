@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._ir.builder import Builder
 from lanewise._ir.op import Pointwise
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 from lanewise._operators.elementwise import Add, Erf, FloatUnary, Less, Mul, Tanh, Unary, Where
 
 
@@ -56,7 +56,7 @@ class PRelu(Pointwise):
         return [builder.add(Where(), negative, builder.add(Mul(), x, slope), x)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class LeakyRelu(FloatUnary):
     """`alpha * x` where `x` is negative, and `x` elsewhere."""
 
@@ -66,7 +66,7 @@ class LeakyRelu(FloatUnary):
         return [builder.add(PRelu(), x, scalar_like(x, self.alpha))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class HardSigmoid(FloatUnary):
     """`alpha * x + beta`, limited to the range from 0 to 1."""
 
@@ -86,7 +86,7 @@ class HardSwish(FloatUnary):
         return [builder.add(Mul(), x, builder.add(HardSigmoid(1 / 6, 0.5), x))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Swish(FloatUnary):
     """`x * sigmoid(alpha * x)`, also called SiLU."""
 
@@ -97,7 +97,7 @@ class Swish(FloatUnary):
         return [builder.add(Mul(), x, builder.add(Sigmoid(), scaled))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Gelu(FloatUnary):
     """`x * (1 + erf(x / sqrt(2))) / 2`, or its approximation by "tanh"."""
 
@@ -120,7 +120,7 @@ class Gelu(FloatUnary):
         return [builder.add(Mul(), times(x, 0.5), builder.add(Add(), step, scalar_like(x, 1)))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Elu(FloatUnary):
     """`alpha * (exp(x) - 1)` where `x` is negative, and `x` elsewhere."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise import _operators as operators
@@ -17,11 +16,12 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
+from lanewise._operators.deferred import attributes
 
 _BROADCAST_LABELS = "0123456789!#$%&*"  # Stand for the axes under an ellipsis, from the last to the first.
 
 
-@dataclass(frozen=True)
+@attributes()
 class Einsum(Op):
     """The sum of products that `equation` spells, as in NumPy."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise import _operators as operators
@@ -16,10 +15,11 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL, FLOAT32, INT64
+from lanewise._operators.deferred import attributes
 from lanewise._operators.shape import positions
 
 
-@dataclass(frozen=True)
+@attributes()
 class Attention(Op):
     """`softmax(scale * q @ k.T + mask) @ v` for each head. `scale` defaults to `1 / sqrt(head size)`.
 
@@ -218,7 +218,7 @@ def _split_heads(builder: Builder, x: Value, heads: int) -> Value:
     return builder.add(operators.Transpose((0, 2, 1, 3)), cut)
 
 
-@dataclass(frozen=True)
+@attributes()
 class RotaryEmbedding(Op):
     """Turns pairs of the first `rotary_embedding_dim` features of each head, by default all, by an angle.
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._errors import ModelError
 from lanewise._ir.types import DType
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL
+from lanewise._operators.deferred import attributes
 from lanewise._operators.elementwise import Binary, Unary
 
 
@@ -36,7 +36,7 @@ class BitwiseNot(Unary):
         return [checks.integer_type(x)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class BitShift(Bitwise):
     """Shifts `a` "LEFT" or "RIGHT" by `b` bits. A negative or too long shift moves every bit out."""
 
@@ -47,7 +47,7 @@ class BitShift(Bitwise):
         return super().infer_dtypes(a, b)
 
 
-@dataclass(frozen=True)
+@attributes()
 class BitCast(Unary):
     """The same bits, read as the type `to`, which has the same width."""
 
@@ -59,7 +59,7 @@ class BitCast(Unary):
         return [self.to]
 
 
-@dataclass(frozen=True)
+@attributes()
 class IsInf(Unary):
     """True where `x` is an infinity of a sign that is asked for."""
 

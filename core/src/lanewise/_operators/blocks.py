@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,10 +15,11 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
+from lanewise._operators.deferred import attributes
 from lanewise._operators.geometry import Geometry, Sliding
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class BlockMove(Spatial, register=False):
     """The deep tensor's channels run over (row, column, channel) for "DCR", or (channel, row, column)."""
 
@@ -81,7 +81,7 @@ class SpaceToDepth(BlockMove):
         return self.rearrange(builder, x, wide, deep)
 
 
-@dataclass(frozen=True)
+@attributes()
 class Col2Im(Op):
     """Adds sliding blocks, `(batch, channels * block size, blocks)`, into a channels-first image."""
 

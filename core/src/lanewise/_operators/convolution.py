@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise._errors import ModelError
@@ -12,10 +11,11 @@ from lanewise._ir.graph import Node
 from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 from lanewise._operators.geometry import Axis, Geometry, Sliding, per_axis
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Convolution(Sliding, register=False):
     """What the convolutions share. The weights give the kernel's shape, so `kernel_shape` may be empty."""
 
@@ -58,7 +58,7 @@ class Conv(Convolution):
     """Cross-correlation with weights of shape `(output channels, input channels / group, *kernel)`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class ConvTranspose(Convolution):
     """The gradient of Conv, with weights of shape `(input channels, output channels / group, *kernel)`.
 

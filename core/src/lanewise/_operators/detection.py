@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._ir.op import Op
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32, INT64
+from lanewise._operators.deferred import attributes
 
 
-@dataclass(frozen=True)
+@attributes()
 class NonMaxSuppression(Op):
     """Rows of (batch, class, box): the best boxes of each class, less those that overlap a better one.
 
@@ -56,7 +56,7 @@ class NonMaxSuppression(Op):
         return [(None, 3)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class DetectionPostProcess(Op):
     """The end of an SSD detector, as in TFLite: decodes boxes against their anchors, and keeps the best.
 

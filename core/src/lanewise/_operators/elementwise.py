@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -15,6 +14,7 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL
+from lanewise._operators.deferred import attributes
 
 
 class Unary(Pointwise, register=False):
@@ -144,7 +144,7 @@ class Atanh(FloatUnary):
     """The inverse hyperbolic tangent."""
 
 
-@dataclass(frozen=True)
+@attributes()
 class Arithmetic(Binary, register=False):
     """Both operands are first converted to `dtype`, if it is given; operands of mixed types need it.
 
@@ -206,7 +206,7 @@ class Div(Binary):
         return _within(a.dtype, [quotient(*pair) for pair in checks.aligned_dims(a, b)])
 
 
-@dataclass(frozen=True)
+@attributes()
 class Mod(Binary):
     """The remainder, with the sign of `b`, or of `a` with `fmod`. An integer one is 0 where `b` is."""
 
@@ -353,7 +353,7 @@ class Where(Pointwise):
         ]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Cast(Unary):
     """Converts to the type `to`. Floats become integers by rounding towards zero, and integers wrap.
 

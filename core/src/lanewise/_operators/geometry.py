@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from lanewise._errors import ModelError
@@ -11,6 +10,7 @@ from lanewise._ir.op import Spatial
 from lanewise._ir.types import Dim, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 
 _LARGEST_ATTRIBUTE = 2**31 - 1  # So that a kernel's index arithmetic cannot overflow.
 
@@ -47,7 +47,7 @@ class Axis(NamedTuple):
         return (self.kernel - 1) * self.dilation + 1
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Sliding(Spatial, register=False):
     """An operator with a sliding window. An empty tuple means 1 for each axis, or no padding.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -16,6 +15,7 @@ from lanewise._ir.graph import Node
 from lanewise._ir.op import Op
 from lanewise._ir.types import Array, DType, Element, Shape, format_shape
 from lanewise._ir.value import Value
+from lanewise._operators.deferred import attributes
 from lanewise._windows.access import RectangleAccess
 from lanewise._windows.region import BorderSize, ValidRegion
 from lanewise._windows.window import Window
@@ -85,7 +85,7 @@ class ImageOp(Op, register=False):
         return inputs
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Bordered(ImageOp, register=False):
     """Reads pixels outside the image. Row `1 2 3` continues as `3 3`, as `border_value`, or as `2 1`."""
 
@@ -148,7 +148,7 @@ class Stencil(Bordered, register=False):
         return math.prod(node.output.sizes) * math.prod(self.extent)
 
 
-@dataclass(frozen=True)
+@attributes()
 class SizedStencil(Stencil, register=False):
     size: tuple[int, int]
 
@@ -187,11 +187,11 @@ class LinearFilter(Stencil, register=False):
         return 2 * math.prod(node.output.sizes) * (sum if self.factors else math.prod)(self.extent)
 
 
-@dataclass(frozen=True)
+@attributes()
 class Convolve(LinearFilter):
     kernel: tuple[tuple[int, ...], ...]
     scale: int = 1
-    dtype: DType = np.dtype(np.uint8)  # noqa: RUF009
+    dtype: DType = np.dtype(np.uint8)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -222,7 +222,7 @@ class Convolve(LinearFilter):
         return [self.dtype]
 
 
-@dataclass(frozen=True)
+@attributes()
 class GaussianBlur(SizedStencil, LinearFilter):
     """Coefficients in 256ths along each axis, as OpenCV has them. A `sigma` of 0 follows from the size."""
 
@@ -268,7 +268,7 @@ class Dilate(SizedStencil):
     """The maximum."""
 
 
-@dataclass(frozen=True)
+@attributes()
 class Sobel(Stencil):
     """The derivatives along x and along y."""
 
@@ -313,7 +313,7 @@ class Magnitude(ImageOp):
         return [common_shape(gx, gy)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Threshold(ImageOp):
     """A uint8 mask: `above` where the image is strictly above `level`, and `below` elsewhere."""
 

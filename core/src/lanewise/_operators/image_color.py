@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from lanewise._errors import ModelError
 from lanewise._ir.types import Dim, Shape, format_shape
 from lanewise._ir.value import Value
+from lanewise._operators.deferred import attributes
 from lanewise._operators.image import ImageOp, check_choice, image_shape
 
 # The channel that holds each of red, green, blue and perhaps alpha.
@@ -46,7 +46,7 @@ class Decoding(NamedTuple):
     blue_u: int
 
 
-@dataclass(frozen=True)
+@attributes()
 class ConvertColor(ImageOp):
     """A 4:2:0 source is one frame of `(height * 3 // 2, width)`, or its planes. YUYV is `(height, width, 2)`.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -13,6 +12,7 @@ from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.types import Array, DType, Shape
 from lanewise._ir.value import Value
+from lanewise._operators.deferred import attributes
 from lanewise._operators.image import (
     Bordered,
     ImageOp,
@@ -26,7 +26,7 @@ from lanewise._operators.image import (
 _FLOAT32 = np.dtype(np.float32)
 
 
-@dataclass(frozen=True)
+@attributes()
 class HarrisResponse(Stencil):
     """`r = (a * b - c * c - sensitivity * (a + b) ** 2) * gain` where that exceeds `threshold`, else 0.
 
@@ -70,7 +70,7 @@ class SuppressNonMaxima(Stencil):
         return [self.result_shape(image_shape(image, [1]))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class SelectCorners(ImageOp):
     """Rows of `x + margin, y + margin, strength` for the pixels that are not 0.
 
@@ -106,7 +106,7 @@ class SelectCorners(ImageOp):
         return np.array(corners, np.float32).reshape(-1, 3)
 
 
-@dataclass(frozen=True)
+@attributes()
 class HarrisCorners(Bordered):
     threshold: float
     min_distance: float = 5.0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from lanewise._errors import ModelError
 from lanewise._ir.types import Array, DType, Shape, format_shape
 from lanewise._ir.value import Value
+from lanewise._operators.deferred import attributes
 from lanewise._operators.image import Bordered, ImageOp, check_choice, image_shape
 
 LONGEST_SIDE = 2**24  # Keeps the positions below within int64.
@@ -34,7 +34,7 @@ def _resampled_shape(image: Value, size: tuple[int, int]) -> Sequence[Shape]:
     return [(*size, *shape[2:])]
 
 
-@dataclass(frozen=True)
+@attributes()
 class ResizeImage(ImageOp):
     """Results are rounded once, half up.
 
@@ -65,7 +65,7 @@ class ResizeImage(ImageOp):
         return Taps(first, last, np.zeros_like(first))
 
 
-@dataclass(frozen=True)
+@attributes()
 class WarpAffine(Bordered):
     """Bilinear samples, rounded once. The "valid" border is the same as "constant".
 

@@ -6,7 +6,6 @@ A negative index counts from the end. One that is out of range is an `InputError
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._errors import ModelError
 from lanewise._ir.op import Op
@@ -14,6 +13,7 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Unknown, Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
+from lanewise._operators.deferred import attributes
 
 
 class Lookup(Op, register=False):
@@ -24,7 +24,7 @@ class Lookup(Op, register=False):
         return [x]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Gather(Lookup):
     """The slices along `axis` that `indices` name, as `numpy.take` gives them."""
 
@@ -38,7 +38,7 @@ class Gather(Lookup):
         return [dims[at] for at in picked] if all(-len(dims) <= at < len(dims) for at in picked) else None
 
 
-@dataclass(frozen=True)
+@attributes()
 class GatherElements(Lookup):
     """For each index, the element at the index's own position, but at that index along `axis`."""
 
@@ -49,7 +49,7 @@ class GatherElements(Lookup):
         return [indices.shape]
 
 
-@dataclass(frozen=True)
+@attributes()
 class GatherND(Lookup):
     """The slices named by the tuples along the last axis of `indices`, after `batch_dims` shared axes."""
 
@@ -59,7 +59,7 @@ class GatherND(Lookup):
         return [_addressed_shape(x, indices, self.batch_dims)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Scatter(Op, register=False):
     """`reduction` combines an element with its updates. With "none", the last update replaces it."""
 
@@ -71,7 +71,7 @@ class Scatter(Op, register=False):
         return [(checks.number_type if self.reduction == "mean" else checks.same_type)(x, updates)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class ScatterElements(Scatter):
     """`x`, with `updates` written where GatherElements would read."""
 

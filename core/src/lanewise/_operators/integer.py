@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,6 +17,7 @@ from lanewise._ir.types import DType, Element, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.convolution import Conv
+from lanewise._operators.deferred import attributes
 from lanewise._operators.matrix import MatMul
 from lanewise._operators.pooling import AveragePool
 from lanewise._operators.quantize import Dequantize, is_single
@@ -128,7 +129,7 @@ class QLinearConv(_QLinear, Conv):
         return super().infer_shapes(x, w, b)
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Dynamic(Op, register=False):
     """Quantises float32 `x` to 8 bits over its own range, multiplies exactly, and gives float32.
 
@@ -150,7 +151,7 @@ class Dynamic(Op, register=False):
             raise ModelError(f"the weights' scales must lie along axis {channel_axis}, not {weights.axis}")
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class DynamicMatMul(Dynamic, MatMul):
     """`x[..., depth] @ w[depth, columns] + bias[columns]`."""
 
@@ -164,7 +165,7 @@ class DynamicMatMul(Dynamic, MatMul):
         return [builder.add(operators.Add(), product, bias) if bias else product]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class DynamicConv(Dynamic, Conv):
     """Conv of float32 data, quantised as the model runs, with quantised weights."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise import _operators as operators
@@ -14,6 +13,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 
 
 class MatMul(Op):
@@ -37,7 +37,7 @@ def product_shape(a: Shape, b: Shape) -> Shape:
     return (*checks.broadcast(a[:-2], b[:-2]), *a[-2:-1], *columns)
 
 
-@dataclass(frozen=True)
+@attributes()
 class Gemm(Op):
     """`alpha * a @ b + beta * c`. `b` is a matrix, `a` has any rank, and `c` broadcasts to the result.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 from lanewise._errors import ModelError
@@ -11,6 +10,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Unknown, Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 
 DimT = TypeVar("DimT", bound=Dim)
 
@@ -18,7 +18,7 @@ _TO_THE_END = 2**63 - 1
 _MOST_PARTS = 1 << 16  # Each part is a value, so a file must not be able to ask for billions.
 
 
-@dataclass(frozen=True)
+@attributes()
 class Concat(Op):
     """Joins tensors along `axis`."""
 
@@ -42,7 +42,7 @@ class Concat(Op):
         return [dim for value in inputs for dim in value.dims()]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Split(Op):
     """Cuts `axis` into the lengths `split`, or into `num_outputs` equal parts; the last may be shorter."""
 
@@ -144,7 +144,7 @@ def _picked(size: int, start: int, end: int, step: int) -> range:
     return picked if len(picked) > 1 else range(picked[0], picked[0] + 1) if picked else range(0)
 
 
-@dataclass(frozen=True)
+@attributes()
 class Pad(Op):
     """Adds `pads` elements around `x`: first the amounts before each of `axes`, then those after.
 

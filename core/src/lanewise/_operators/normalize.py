@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise import _operators as operators
 from lanewise._ir.builder import Builder
@@ -12,9 +11,10 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32, INT64
+from lanewise._operators.deferred import attributes
 
 
-@dataclass(frozen=True)
+@attributes()
 class AlongAxis(Op, register=False):
     """Maps each line along `axis` to a line of the same length."""
 
@@ -55,7 +55,7 @@ class Hardmax(AlongAxis):
     """1 at the first largest element along `axis`, and 0 elsewhere."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class BatchNormalization(Spatial):
     """`(x - mean) / sqrt(variance + epsilon) * scale + bias`, with an entry of each for each channel."""
 
@@ -82,7 +82,7 @@ class BatchNormalization(Spatial):
         return [cast(builder, affine(builder, centred, factor, bias), x.real_dtype)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class TrailingNormalization(Op, register=False):
     """Normalises over all the axes from `axis` on."""
 
@@ -139,7 +139,7 @@ class RMSNormalization(TrailingNormalization):
         return [builder.add(operators.Mul(), cast(builder, unit, scale.real_dtype), scale)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class InstanceNormalization(Spatial):
     """Standardises each channel of each sample, then applies that channel's `scale` and `bias`."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise import _operators as operators
@@ -16,10 +15,11 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
+from lanewise._operators.deferred import attributes
 from lanewise._operators.geometry import Axis, Geometry, Sliding
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Pool(Sliding, register=False):
     """`ceil_mode` adds a last window that overhangs the end, if it starts before the padding there."""
 
@@ -50,7 +50,7 @@ class Pool(Sliding, register=False):
         return math.prod(node.output.sizes) * math.prod(self.kernel_shape)
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class MaxPool(Pool):
     """The largest element of each window, and optionally its index in the flattened, channels-first `x`.
 
@@ -69,7 +69,7 @@ class MaxPool(Pool):
         return [*super().infer_shapes(x)] * 2
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class AveragePool(Pool):
     """The mean of each window. With `count_include_pad`, the padding counts as zeros."""
 

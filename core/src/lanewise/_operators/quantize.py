@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from lanewise._ir.op import Op, Pointwise
 from lanewise._ir.types import DType, Element, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 from lanewise._operators.structural import Reinterpret
 
 _FLOAT32, _UINT8 = np.dtype(np.float32), np.dtype(np.uint8)
@@ -40,7 +40,7 @@ class Dequantize(Pointwise):
         return [x.shape]
 
 
-@dataclass(frozen=True)
+@attributes()
 class QuantizedLookup(Pointwise):
     """`table[x]`, where the stored byte of `x` is read as unsigned. The result has the table's type.
 
@@ -66,7 +66,7 @@ class QuantizedLookup(Pointwise):
         return self.steps or [self]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class _Linear(Op, register=False):
     """One scale for the tensor, one for each index along `axis`, or one for each block along it."""
 
@@ -90,7 +90,7 @@ class _Linear(Op, register=False):
         checks.expect_shape("the scale and the zero point", parameter, expected)
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class QuantizeLinear(_Linear):
     """`saturate(round(x / scale) + zero_point)`, dividing in `precision`, or else in the scale's type."""
 

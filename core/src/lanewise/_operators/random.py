@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,11 +12,12 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL, FLOAT32
+from lanewise._operators.deferred import attributes
 
 _INT32 = np.dtype(np.int32)
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class RandomLike(Op, register=False):
     """Numbers in the shape of `x`, and in its type unless `dtype` is given."""
 
@@ -33,7 +33,7 @@ class RandomLike(Op, register=False):
         return [x.shape]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class RandomNormalLike(RandomLike):
     """Normally distributed numbers with standard deviation `scale`."""
 
@@ -41,7 +41,7 @@ class RandomNormalLike(RandomLike):
     scale: float = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class RandomUniformLike(RandomLike):
     """Numbers spread evenly from `low` up to `high`."""
 
@@ -57,7 +57,7 @@ class Bernoulli(RandomLike):
         return [x if self.dtype is None else self.dtype]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class RandomOfShape(Op, register=False):
     shape: tuple[int, ...]
     dtype: DType = FLOAT32
@@ -72,7 +72,7 @@ class RandomOfShape(Op, register=False):
         return [self.shape]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class RandomNormal(RandomOfShape):
     """Normally distributed numbers with standard deviation `scale`."""
 
@@ -80,7 +80,7 @@ class RandomNormal(RandomOfShape):
     scale: float = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class RandomUniform(RandomOfShape):
     """Numbers spread evenly from `low` up to `high`."""
 
@@ -88,7 +88,7 @@ class RandomUniform(RandomOfShape):
     high: float = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Multinomial(Op):
     """Draws `sample_size` classes for each row of `x`, which holds unnormalised log-probabilities."""
 
@@ -110,7 +110,7 @@ class Multinomial(Op):
         return [(batch, self.sample_size)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Dropout(Op):
     """In `training_mode`, zeroes a `ratio` of `x` and scales up the rest. Also gives what was kept."""
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._ir.builder import Builder
 from lanewise._ir.value import Value
 from lanewise._operators.activation import Elu, Softplus, scalar_like
+from lanewise._operators.deferred import attributes
 from lanewise._operators.elementwise import Abs, Add, Div, FloatUnary, Greater, Mul, Tanh, Unary, Where
 
 
-@dataclass(frozen=True)
+@attributes()
 class Selu(FloatUnary):
     """`gamma * elu(x, alpha)`."""
 
@@ -22,14 +22,14 @@ class Selu(FloatUnary):
         return [builder.add(Mul(), builder.add(Elu(self.alpha), x), scalar_like(x, self.gamma))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Celu(FloatUnary):
     """`max(x, 0) + min(alpha * (exp(x / alpha) - 1), 0)`."""
 
     alpha: float = 1.0
 
 
-@dataclass(frozen=True)
+@attributes()
 class ThresholdedRelu(FloatUnary):
     """`x` where it is above `alpha`, and 0 elsewhere."""
 
@@ -40,7 +40,7 @@ class ThresholdedRelu(FloatUnary):
         return [builder.add(Where(), above, x, scalar_like(x, 0))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Shrink(Unary):
     """`x + bias` below `-lambd`, `x - bias` above `lambd`, and 0 between."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise import _operators as operators
 from lanewise._ir.builder import Builder
@@ -12,10 +11,11 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32, INT64
+from lanewise._operators.deferred import attributes
 from lanewise._operators.normalize import AlongAxis, BatchNormalization, affine, per_channel, standardize
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class GroupNormalization(Spatial):
     """Standardises each group of channels of each sample, then applies each channel's `scale` and `bias`."""
 
@@ -49,7 +49,7 @@ class GroupNormalization(Spatial):
         return [affine(builder, restored, scale, bias)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class LRN(Spatial):
     """`x / (bias + alpha / size * sum(x * x)) ** beta`, summed over `size` neighbouring channels."""
 
@@ -66,7 +66,7 @@ class LRN(Spatial):
         return [checks.expect_least_rank("x", x, 2)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class LpNormalization(AlongAxis):
     """Divides each line along `axis` by its L1 or L2 norm. A line of zeros stays so."""
 
@@ -89,7 +89,7 @@ class LpNormalization(AlongAxis):
         ]
 
 
-@dataclass(frozen=True)
+@attributes()
 class TrainingBatchNormalization(Op):
     """BatchNormalization of a channels-first `x` by its own statistics.
 

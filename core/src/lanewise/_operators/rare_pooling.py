@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._errors import ModelError
 from lanewise._ir.op import Op
@@ -11,10 +10,11 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.convolution import ConvTranspose
+from lanewise._operators.deferred import attributes
 from lanewise._operators.pooling import GlobalPool, Pool
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class LpPool(Pool):
     """The `p`-norm of each window."""
 
@@ -25,7 +25,7 @@ class LpPool(Pool):
         return super().infer_shapes(x)
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class GlobalLpPool(GlobalPool):
     """The `p`-norm of each channel."""
 
@@ -36,7 +36,7 @@ class GlobalLpPool(GlobalPool):
         return super().infer_shapes(x)
 
 
-@dataclass(frozen=True)
+@attributes()
 class MaxUnpool(Op):
     """Zeros, with each element of a channels-first `x` at the flat index that MaxPool gave for it."""
 

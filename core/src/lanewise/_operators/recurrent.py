@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 from lanewise._errors import ModelError
@@ -13,6 +12,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 
 # The defaults of the parameters, alpha and then beta, that each function takes.
 _ACTIVATIONS: dict[str, tuple[float, ...]] = {
@@ -27,7 +27,7 @@ class GateFunction(NamedTuple):
     parameters: tuple[float, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class Recurrent(Op, register=False):
     """`x` is `(steps, batch, features)`, and each state `(directions, batch, hidden)`.
 
@@ -112,7 +112,7 @@ class RNN(Recurrent):
     default_activations = ("tanh",)
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class GRU(Recurrent):
     """A gated recurrent unit, with gates in the order update, reset, candidate.
 
@@ -125,7 +125,7 @@ class GRU(Recurrent):
     default_activations = ("sigmoid", "tanh")
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class LSTM(Recurrent):
     """Long short-term memory, with gates in the order input, output, forget, cell.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise import _operators as operators
@@ -16,9 +15,10 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL, FLOAT32, INT64
+from lanewise._operators.deferred import attributes
 
 
-@dataclass(frozen=True)
+@attributes()
 class Reduce(Op, register=False):
     """Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`."""
 
@@ -135,7 +135,7 @@ class ReduceLogSumExp(Reduce):
     """`log(sum(exp(x)))`, without overflow."""
 
 
-@dataclass(frozen=True)
+@attributes()
 class ArgExtreme(Op, register=False):
     """Among equals the first wins, or the last with `select_last_index`. NaN beats every number."""
 
@@ -165,7 +165,7 @@ class ArgMin(ArgExtreme):
     """The index of the smallest element along `axis`."""
 
 
-@dataclass(frozen=True)
+@attributes()
 class Cumulative(Op, register=False):
     """`exclusive` leaves each element out of its own total, and `reverse` starts from the end."""
 

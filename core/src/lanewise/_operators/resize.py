@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.types import Array, Dim, DType, Shape
 from lanewise._ir.value import Unknown, Value
 from lanewise._operators import checks
+from lanewise._operators.deferred import attributes
 
 _TRANSFORMATIONS = (
     "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
@@ -29,7 +29,7 @@ class Taps(NamedTuple):
     outside: Array  # The outputs that take `extrapolation_value` instead; only "tf_crop_and_resize" has any.
 
 
-@dataclass(frozen=True)
+@attributes()
 class Resize(Op):
     """Resamples `axes`, by default all, to `sizes` or by `scales`. An empty input counts as absent.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise._errors import ModelError
@@ -13,9 +12,10 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.convolution import Conv
+from lanewise._operators.deferred import attributes
 
 
-@dataclass(frozen=True)
+@attributes()
 class GridSample(Op):
     """Samples `x` at each point of `grid`, which is `(batch, *output sizes, spatial axes)`.
 
@@ -39,7 +39,7 @@ class GridSample(Op):
         return [(batch, channels, *grid.shape[1:-1])]
 
 
-@dataclass(frozen=True)
+@attributes()
 class AffineGrid(Op):
     """The grid for GridSample that applies each matrix of `theta` to an image of shape `size`."""
 
@@ -58,7 +58,7 @@ class AffineGrid(Op):
         return [(batch, *spatial, len(spatial))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class RoiAlign(Op):
     """Resamples each region `(x1, y1, x2, y2)` of `rois`, in the image that `batch_indices` names.
 
@@ -90,7 +90,7 @@ class RoiAlign(Op):
         return [(rois.shape[0], _image(x)[1], self.output_height, self.output_width)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class MaxRoiPool(Op):
     """Cuts each region `(image, x1, y1, x2, y2)` into `pooled_shape` bins, and takes the maximum of each."""
 
@@ -107,7 +107,7 @@ class MaxRoiPool(Op):
         return [(rois.shape[0], checks.expect_rank("x", x, 4)[1], *self.pooled_shape)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class DeformConv(Op):
     """A Conv whose taps are moved by `offset` and weighted by `mask`, anew for each output position.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise import _operators as operators
 from lanewise._errors import ModelError
@@ -13,10 +12,11 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
+from lanewise._operators.deferred import attributes
 from lanewise._operators.shape import positions
 
 
-@dataclass(frozen=True)
+@attributes()
 class TopK(Op):
     """The `k` largest or smallest elements along `axis`, best first, and their indices.
 
@@ -43,7 +43,7 @@ class TopK(Op):
         return [checks.replace_dim(x.shape, axis, count)] * 2
 
 
-@dataclass(frozen=True)
+@attributes()
 class Unique(Op):
     """The distinct elements, or slices along `axis`: in rising order if `sorted`, else as they first occur.
 
@@ -63,7 +63,7 @@ class Unique(Op):
         return [_thinned(x, self.axis), (None,), (None,), (None,)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Compress(Op):
     """The elements, or slices along `axis`, at which `condition` holds. It may be shorter than they are."""
 
@@ -85,7 +85,7 @@ def _thinned(x: Value, axis: int | None) -> Shape:
     return (None,) if axis is None else checks.replace_dim(x.shape, checks.normal_axis(axis, x.rank), None)
 
 
-@dataclass(frozen=True)
+@attributes()
 class OneHot(Op):
     """Along a new `axis` of size `depth`: `values[1]` at each index, and `values[0]` elsewhere.
 
@@ -108,7 +108,7 @@ class OneHot(Op):
         return [(*indices.shape[:axis], depth.dims()[0], *indices.shape[axis:])]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Trilu(Op):
     """Zeroes each matrix below its `k`th diagonal, or above it if `upper` is off."""
 
@@ -131,7 +131,7 @@ class Trilu(Op):
         return [builder.add(operators.Where(), kept, x, Value.of(0, x.real_dtype))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class EyeLike(Op):
     """Ones on the `k`th diagonal and zeros elsewhere, in the shape of `x`, and in its type or `dtype`."""
 
@@ -145,7 +145,7 @@ class EyeLike(Op):
         return [checks.expect_rank("x", x, 2)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class ReverseSequence(Op):
     """Reverses the first `sequence_lens` steps of each sequence. The two axes are 0 and 1, either way."""
 
@@ -165,7 +165,7 @@ class ReverseSequence(Op):
         return [x.shape]
 
 
-@dataclass(frozen=True)
+@attributes()
 class TensorScatter(Op):
     """`cache`, with `update` written along `axis` from each sample's `write_indices`, by default 0.
 

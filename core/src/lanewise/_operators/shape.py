@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from lanewise import _operators as operators
@@ -17,9 +16,10 @@ from lanewise._ir.types import Shape as Dims
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32, INT64
+from lanewise._operators.deferred import attributes
 
 
-@dataclass(frozen=True)
+@attributes()
 class Shape(Op):
     """The sizes of axes `start` up to `end`, as int64."""
 
@@ -77,7 +77,7 @@ class Identity(View):
         return [x.shape]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Reshape(View):
     """A size of -1 takes what is left. One of 0 copies the input's, unless `allowzero`."""
 
@@ -119,7 +119,7 @@ def _quotient(whole: Sequence[Dim], part: Sequence[Dim]) -> Dim:
     return checks.product([dividend // divisor, *(Counter(names) - Counter(cancelled)).elements()])
 
 
-@dataclass(frozen=True)
+@attributes()
 class Flatten(View):
     """A matrix whose rows run over the axes before `axis`."""
 
@@ -163,7 +163,7 @@ class Unsqueeze(View):
         return [tuple(1 if axis in added else next(kept) for axis in range(rank))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class Transpose(View):
     """Axis `i` of the result is axis `perm[i]` of the input. An empty `perm` reverses the axes."""
 
@@ -218,7 +218,7 @@ class Tile(Op):
         return [tuple(map(checks.product, zip(x.shape, _sizes("repeats", repeats), strict=True)))]
 
 
-@dataclass(frozen=True)
+@attributes()
 class ConstantOfShape(Op):
     """A tensor filled with one number."""
 

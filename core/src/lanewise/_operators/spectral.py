@@ -6,7 +6,6 @@ A signal's last axis has size 1 for real numbers, or 2 for the parts of complex 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._errors import ModelError
 from lanewise._ir.op import Op
@@ -14,9 +13,10 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32
+from lanewise._operators.deferred import attributes
 
 
-@dataclass(frozen=True)
+@attributes()
 class DFT(Op):
     """The discrete Fourier transform along `axis`, by default -2, of `x` cut or padded to `dft_length`.
 
@@ -57,7 +57,7 @@ class DFT(Op):
         return [(*checks.replace_dim(x.shape[:-1], along, bins), parts)]
 
 
-@dataclass(frozen=True)
+@attributes()
 class STFT(Op):
     """The Fourier transform of each frame of `(batch, samples, parts)`, as `(batch, frames, bins, 2)`.
 
@@ -105,7 +105,7 @@ def _bins(length: Dim, onesided: bool) -> Dim:
     return length // 2 + 1 if onesided else length
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class CosineWindow(Op, register=False):
     """A `periodic` window is the symmetric one of `size + 1` samples, without its last."""
 
@@ -127,7 +127,7 @@ class HannWindow(CosineWindow):
     """`0.5 - 0.5 * cos(t)`, as `t` goes once round the circle."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@attributes(kw_only=True)
 class HammingWindow(CosineWindow):
     """`alpha - beta * cos(t)`, as `t` goes once round the circle."""
 
@@ -139,7 +139,7 @@ class BlackmanWindow(CosineWindow):
     """`0.42 - 0.5 * cos(t) + 0.08 * cos(2 * t)`, as `t` goes once round the circle."""
 
 
-@dataclass(frozen=True)
+@attributes()
 class MelWeightMatrix(Op):
     """Triangular filters, `(dft_length // 2 + 1, num_mel_bins)`, that are evenly spaced on the mel scale."""
 
