@@ -56,3 +56,10 @@ INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 INLINE size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
 INLINE size_t round_up(size_t a, size_t b) { return ceil_div(a, b) * b; }
+
+enum { LINE_FLOATS = 16 }; /* In a line of the cache. */
+
+/* Into the level 2 cache. The addresses need not be valid. */
+INLINE void prefetch_floats(const float *from, size_t count) {
+    for (size_t i = 0; i < count; i += LINE_FLOATS) __builtin_prefetch(from + i, 0, 2);
+}

@@ -62,8 +62,8 @@ class _Run:
             self.fill(value, value.array())
         return self.operands[value]
 
-    def add(self, node, copy_views=False):
-        if node.op.is_view(*node.inputs) and not copy_views:
+    def add(self, node):
+        if node.op.is_view(*node.inputs):
             source, type = self.operand(node.inputs[0]), node.output.type
             place = source.place._replace(strides=dense_strides(type.sizes))
             self.operands[node.output] = Operand(type, HOST, place)
@@ -96,7 +96,7 @@ def run_program(program, *arrays, threads=1, kernels=None):
         run.fill(value, array)
     program = backend.lanewise_optimize_subgraph(program, run.device)
     for node in program.nodes:
-        run.add(node, copy_views=node.op.name == "Identity")
+        run.add(node)
     backend.lanewise_link(run.calls, run.device)(run.blocks)
     if kernels is not None:
         kernels += [call.kernel.name for call in run.calls]

@@ -24,6 +24,12 @@ INLINE void vf32_accumulate(vf32 *sum, vf32 a, vf32 b) {
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(x) : "v"(a), "v"(b));
     *sum = x;
 }
+/* The same on the first half of the lanes. The others become zero. */
+INLINE void vf32_accumulate_half(vf32 *sum, vf32 a, vf32 b) {
+    vf32 x = *sum;
+    __asm__ volatile("vfmadd231ps %t2, %t1, %t0" : "+v"(x) : "v"(a), "v"(b));
+    *sum = x;
+}
 INLINE vf32 vf32_min(vf32 a, vf32 b) { return _mm512_min_ps(a, b); }
 INLINE vf32 vf32_max(vf32 a, vf32 b) { return _mm512_max_ps(a, b); }
 INLINE vf32 vf32_min_nan(vf32 a, vf32 b) {

@@ -9,6 +9,7 @@ from typing import Any
 import lanewise as lw
 from lanewise.plugin import Settings
 from lanewise_neon._native import ffi, lib
+from lanewise_neon.slabs import Slabs
 
 # Each set, from least to best, with the sets whose symbols it uses. Only integer code has the extensions.
 _SYMBOL_SUFFIXES = {
@@ -70,6 +71,7 @@ class Device:
         self.runs_strips = settings.options.get("strips", True)
         if not isinstance(self.runs_strips, bool):
             raise lw.InputError(f"neon's option 'strips' must be True or False, not {self.runs_strips!r}")
+        self.slabs = Slabs()
 
     @property
     def description(self) -> str:

@@ -22,9 +22,12 @@ INLINE void filter_pixels(const depthwise_params *p, const line_view *line, size
                  width = (pixels - 1) * stride + kernel;
     const ptrdiff_t left = origin_of(&w->across, first);
     const span cols = inside(left, width, 1, w->across.input);
+    const float *ahead = line->x + line->rows * x_down + first * stride * x_stride; /* The next line's own. */
     const bool clamps = p->after.clamps;
     for (size_t next = 0; next < channels; next += LANES) {
         const size_t c = min_size(next, channels - LANES);
+        UNROLLED_FOR(row, stride) prefetch_floats(ahead + row * x_down, pixels * stride * LANES);
+        ahead += pixels * stride * LANES;
         vf32 sum[MOST_PIXELS];
         const vf32 bias = line->bias ? vf32_load(line->bias + c) : vf32_zero();
         UNROLLED_FOR(i, pixels) sum[i] = bias;

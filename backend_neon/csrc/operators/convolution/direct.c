@@ -52,19 +52,24 @@ product ISA(conv_product)(const conv_params *p, const context *run, const block 
     const bool in_place = p->reads == READ_IN_PLACE;
     const size_t pixel = in_place ? w->x_stride : w->channels;
     const size_t width = in_place ? w->across.input : inputs_for(&w->across, w->across.output);
+    const ptrdiff_t top = origin_of(&w->down, b->row);
     if (!in_place && b->has_new_rows) copy_padded(p, run, b);
     return (product){
         .rows = b->rows * w->across.output,
         .cols = b->cols,
         .depth = p->depth,
-        .a = in_place ? input_pixel(w, run, b->matrix, origin_of(&w->down, b->row), 0) : run->scratch,
+        .a = in_place ? input_pixel(w, run, b->matrix, top, 0) : run->scratch,
         .a_stride = w->across.stride * pixel,
         .taps = p->taps,
         .tap_offsets = p->tap_offsets,
         .line_rows = w->across.output,
         .line_gap = (w->down.stride * width - w->across.output * w->across.stride) * pixel,
         .b = (const float *)address_of(run, p->weights) + b->col * p->taps * p->depth,
-        .b_is_cold = true,
+        .b_is_cold = b->has_new_weights || p->groups > 1,
+        .upcoming = p->reads == READ_PLANAR
+                        ? NULL
+                        : input_pixel(w, run, b->matrix, top + inputs_for(&w->down, b->rows), 0),
+        .upcoming_floats = b->rows * w->down.stride * w->across.input * w->x_stride,
     };
 }
 

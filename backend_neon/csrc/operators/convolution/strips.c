@@ -23,7 +23,7 @@ static size_t slide(char *buffer, size_t line_bytes, span *held, span wanted) {
 }
 
 static void run_stage(const strip_stage *stage, const context *run, span lines) {
-    *run->memo = 0;
+    *run->memo = SIZE_MAX; /* Not its first block, and yet scratch holds nothing of its own. */
     if (lines.first < lines.end) stage->function(run, stage->params, lines.first, lines.end);
 }
 

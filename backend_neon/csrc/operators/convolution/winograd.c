@@ -133,15 +133,15 @@ INLINE void convolve_block(const winograd_params *p, const context *run, const b
     product part = {.rows = b->rows, .depth = channels, .a_stride = input_stride, .b_is_cold = true};
     part.b = (const float *)address_of(run, p->weights) + points * channels * b->col;
     for (size_t col = b->col; col < b->col + b->cols; col += WINOGRAD_COLS) {
-        const size_t cols = min_size(WINOGRAD_COLS, b->col + b->cols - col);
-        part.cols = part.c_stride = round_up(cols, LANES);
-        const size_t products_apart = b->rows * part.cols + SKEW;
-        for (size_t point = 0; point < points; point++, part.b += channels * part.cols) {
+        part.cols = min_size(WINOGRAD_COLS, b->col + b->cols - col);
+        part.c_stride = round_up(part.cols, LANES);
+        const size_t products_apart = b->rows * part.c_stride + SKEW;
+        for (size_t point = 0; point < points; point++, part.b += channels * part.c_stride) {
             part.a = inputs + point * inputs_apart;
             part.c = products + point * products_apart;
             ISA(gemm)(&part);
         }
-        restore_block(p, run, b, col, cols, products, products_apart, size);
+        restore_block(p, run, b, col, part.cols, products, products_apart, size);
     }
     if (p->after.chain.count) chain_block(p, run, b);
 }

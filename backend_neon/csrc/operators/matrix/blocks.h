@@ -6,6 +6,7 @@
 
 typedef struct {
     size_t matrix, row, rows, col, cols;
+    bool has_new_weights; /* False if this thread has been through them, and they stay in cache. */
     bool has_new_rows; /* False if this thread's last block had the same rows, so scratch still holds them. */
 } block;
 
@@ -22,6 +23,7 @@ INLINE block next_block(const tiling *t, const context *run, size_t *item, size_
     block b = {.matrix = band / down, .row = y * t->item_rows, .col = x * t->item_cols};
     b.rows = min_size(tall * t->item_rows, t->rows - b.row);
     b.cols = min_size(wide * t->item_cols, t->cols - b.col);
+    b.has_new_weights = across > 1 || !*run->memo;
     b.has_new_rows = *run->memo != band + 1;
     *run->memo = band + 1;
     return b;
@@ -41,6 +43,7 @@ INLINE void set_epilogue(product *p, const epilogue *after, const context *run, 
 /* The product, with all of its epilogue. */
 INLINE void multiply_block(product *p, const epilogue *after, const context *run, size_t row, size_t col) {
     set_epilogue(p, after, run, row, col);
+    p->c_is_cold = true;
     ISA(gemm)(p);
     if (after->chain.count)
         ISA(apply_chain)(&after->chain, run, p->c, p->c_stride, row, col, p->rows, p->cols);

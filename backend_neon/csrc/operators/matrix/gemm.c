@@ -7,8 +7,6 @@ EXPORT_CONSTANT(gemm_nr, GEMM_NR);
 enum {
     STEP = 4,          /* Of depth, in one turn of the inner loop. */
     DEPTH_BLOCK = 512, /* So much of a panel stays in cache while the rows pass over it. */
-    LINE_FLOATS = 16,
-    FETCHES = (STEP * GEMM_NR + 2 * LINE_FLOATS - 1) / (2 * LINE_FLOATS), /* Keep up with two tiles. */
 };
 
 /* How far the tiles of a panel have come. */
@@ -19,11 +17,18 @@ typedef struct {
     size_t fetch_step;
 } progress;
 
+/* The lines that a step prefetches: enough for the next panel, if this one has two tiles or more. */
+INLINE size_t fetches(size_t nv) { return max_size(STEP * nv * LANES / (2 * LINE_FLOATS), 2); }
+
+#if !defined(ISA_AVX512)
+#define vf32_accumulate_half vf32_accumulate
+#endif
+
 typedef vf32 tile[GEMM_MR][GEMM_NV];
 
 /* Adds `steps` of depth, from `k` on. */
 INLINE void accumulate(tile sum, const float *const *a, size_t k, const float *b, size_t steps, size_t mr,
-                       size_t nv) {
+                       size_t nv, bool ends_in_half) {
 #if defined(ISA_NEON)
     if (steps == LANES) {
         vf32 x[GEMM_MR], weights[LANES * GEMM_NV];
@@ -43,7 +48,8 @@ INLINE void accumulate(tile sum, const float *const *a, size_t k, const float *b
         UNROLLED_FOR(j, nv) weights[j] = vf32_load(b + (s * nv + j) * LANES);
         UNROLLED_FOR(i, mr) {
             const vf32 x = vf32_splat(a[i][k + s]);
-            UNROLLED_FOR(j, nv) vf32_accumulate(&sum[i][j], weights[j], x);
+            UNROLLED_FOR(j, nv - ends_in_half) vf32_accumulate(&sum[i][j], weights[j], x);
+            if (ends_in_half) vf32_accumulate_half(&sum[i][nv - 1], weights[nv - 1], x);
         }
     }
 }
@@ -70,8 +76,16 @@ INLINE void finish(const product *p, tile sum, size_t row, size_t last, size_t m
     }
 }
 
+INLINE void fetch_tile(const float *row, size_t stride, size_t mr, size_t nv) {
+    UNROLLED_FOR(i, mr) {
+        UNROLLED_FOR(line, ceil_div(nv * LANES, LINE_FLOATS)) __builtin_prefetch(row + line * LINE_FLOATS);
+        row += stride;
+    }
+}
+
 /* The next `count` tiles of `mr` rows, in a panel that is `nv` vectors wide. */
-INLINE void multiply_tiles(const product *p, progress *at, size_t count, size_t mr, size_t nv) {
+INLINE void multiply_tiles(const product *p, progress *at, size_t count, size_t mr, size_t nv,
+                           bool ends_in_half) {
     const size_t last = p->cols - (nv - 1) * LANES;
     for (; count; count--, at->row += mr) {
         const float *a[GEMM_MR];
@@ -79,6 +93,11 @@ INLINE void multiply_tiles(const product *p, progress *at, size_t count, size_t 
             a[i] = at->a;
             at->a += p->a_stride;
             if (++at->in_line == p->line_rows) at->in_line = 0, at->a += p->line_gap;
+        }
+        if (p->c_is_cold) {
+            fetch_tile(p->c + at->row * p->c_stride, p->c_stride, mr, nv);
+            if (p->addend && p->addend != p->c)
+                fetch_tile(p->addend + at->row * p->addend_stride, p->addend_stride, mr, nv);
         }
         tile sum;
         UNROLLED_FOR(j, nv) {
@@ -92,12 +111,12 @@ INLINE void multiply_tiles(const product *p, progress *at, size_t count, size_t 
             size_t k = p->tap_offsets[tap];
             const size_t end = k + p->depth;
             for (const size_t whole = end - p->depth % STEP; k != whole; k += STEP, b += STEP * nv * LANES) {
-                UNROLLED_FOR(line, FETCHES) __builtin_prefetch(fetch + line * LINE_FLOATS, 0, 2);
+                UNROLLED_FOR(line, fetches(nv)) __builtin_prefetch(fetch + line * LINE_FLOATS, 0, 2);
                 fetch += fetch_step;
-                accumulate(sum, a, k, b, STEP, mr, nv);
+                accumulate(sum, a, k, b, STEP, mr, nv, ends_in_half);
             }
 #pragma GCC unroll 1
-            for (; k != end; k++, b += nv * LANES) accumulate(sum, a, k, b, 1, mr, nv);
+            for (; k != end; k++, b += nv * LANES) accumulate(sum, a, k, b, 1, mr, nv, ends_in_half);
         }
         at->fetch = fetch;
         finish(p, sum, at->row, last, mr, nv);
@@ -118,24 +137,44 @@ INLINE void multiply_tiles(const product *p, progress *at, size_t count, size_t 
 #endif
 #define DEFINE(mr, nv)                                                                                       \
     static void gemm_tiles_##mr##x##nv(const product *restrict p, progress *restrict at, size_t count) {     \
-        multiply_tiles(p, at, count, mr, nv);                                                                \
+        multiply_tiles(p, at, count, mr, nv, false);                                                         \
     }
 #define LIST(mr, nv) [mr - 1][nv - 1] = gemm_tiles_##mr##x##nv,
 EACH_TILE(DEFINE)
-static void (*const TILES[GEMM_MR][GEMM_NV])(const product *, progress *, size_t) = {EACH_TILE(LIST)};
+typedef void (*tiles_function)(const product *p, progress *at, size_t count);
+static const tiles_function TILES[GEMM_MR][GEMM_NV] = {EACH_TILE(LIST)};
 
-/* All rows of one panel. Meanwhile as much again is fetched, from where this part of B ends. */
+#if defined(ISA_AVX512)
+/* Zen 4 does half a vector in half the time, and layers of 24, 40 or 56 channels are common. */
+#define DEFINE_HALF(mr, nv)                                                                                  \
+    static void gemm_half_tiles_##nv(const product *restrict p, progress *restrict at, size_t count) {       \
+        multiply_tiles(p, at, count, mr, nv, true);                                                          \
+    }
+#define LIST_HALF(mr, nv) gemm_half_tiles_##nv,
+EACH_WIDTH(DEFINE_HALF, GEMM_MR)
+static const tiles_function HALF_TILES[GEMM_NV] = {EACH_WIDTH(LIST_HALF, GEMM_MR)};
+#endif
+
+static tiles_function tall_tiles(size_t cols) {
+#if defined(ISA_AVX512)
+    if ((cols - 1) % LANES < LANES / 2) return HALF_TILES[(cols - 1) / LANES];
+#endif
+    return TILES[GEMM_MR - 1][(cols - 1) / LANES];
+}
+
+/* All rows of one panel. */
 static void multiply_panel(const product *p) {
-    const size_t nv = ceil_div(p->cols, LANES);
+    const size_t nv = ceil_div(p->cols, LANES), depth = p->taps * p->depth;
+    const size_t steps = ceil_div(p->rows, GEMM_MR) * p->taps * (p->depth / STEP);
     progress at = {.in_line = p->first_in_line, .a = p->a, .fetch = p->b};
-    if (p->b_is_cold) {
-        at.fetch += p->taps * p->depth * nv * LANES;
-        at.fetch_step = ceil_div(STEP * nv * LANES, ceil_div(p->rows, GEMM_MR));
+    if (steps && (p->b_is_cold || p->upcoming)) {
+        at.fetch = p->b_is_cold ? p->b + depth * nv * LANES : p->upcoming;
+        at.fetch_step = ceil_div(p->b_is_cold ? depth * nv * LANES : p->upcoming_floats, steps);
     }
     size_t whole = p->rows / GEMM_MR, rest = p->rows % GEMM_MR;
     /* A tile of one or two rows would wait for B, so it shares the rows of the one before. */
     const bool shares = whole && rest && rest < GEMM_MR / 2;
-    if (whole - shares) TILES[GEMM_MR - 1][nv - 1](p, &at, whole - shares);
+    if (whole - shares) tall_tiles(p->cols)(p, &at, whole - shares);
     if (shares) TILES[(GEMM_MR + rest) / 2 - 1][nv - 1](p, &at, 1);
     if (rest) TILES[p->rows - at.row - 1][nv - 1](p, &at, 1);
 }
@@ -154,7 +193,8 @@ static void multiply_deep_panel(const product *p) {
             block.clamps = p->clamps && tap + block.taps == p->taps && k + block.depth == p->depth;
             multiply_panel(&block);
             block.b += gemm_packed_floats(block.taps * block.depth, p->cols);
-            block.bias = NULL;
+            block.upcoming = block.bias = NULL;
+            block.c_is_cold = false;
             block.addend = p->c;
             block.addend_stride = p->c_stride;
         }
@@ -171,6 +211,10 @@ void ISA(gemm)(const product *p) {
         panel.cols = min_size(GEMM_NR, p->cols - col);
         panel.b = p->b + col * depth;
         panel.c = p->c + col;
+        if (p->upcoming) { /* Each panel fetches its share. */
+            panel.upcoming = p->upcoming + p->upcoming_floats * col / p->cols;
+            panel.upcoming_floats = p->upcoming_floats * panel.cols / p->cols;
+        }
         if (p->bias) panel.bias = p->bias + col;
         if (p->addend) panel.addend = p->addend + col;
         if (depth <= DEPTH_BLOCK)

@@ -41,8 +41,12 @@ typedef struct {
     size_t line_rows, first_in_line;
     ptrdiff_t line_gap;
 
-    /* Optional: B is not in cache yet, so fetch it ahead of its use, and then whatever follows it. */
+    /* Optional hints. B is not in cache yet, so fetch it ahead of its use, and then whatever follows it; */
     bool b_is_cold;
+    /* or else so many floats, which the next product will read, are to be fetched meanwhile. */
+    const float *upcoming;
+    size_t upcoming_floats;
+    bool c_is_cold; /* And its addend. */
 } product;
 
 void BASE_ISA(gemm)(const product *p);

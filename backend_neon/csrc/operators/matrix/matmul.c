@@ -15,10 +15,12 @@ KERNEL(matmul, matmul_params) {
             .a = floats_at(run, &p->a, b.matrix, 0) + b.row * p->a_stride,
             .a_stride = p->a_stride,
             .b = floats_at(run, &p->b, b.matrix, 0) + b.col * p->depth,
-            .b_is_cold = true,
+            .b_is_cold = b.has_new_weights,
             .c = y + row * p->y_stride + b.col,
             .c_stride = p->y_stride,
         };
+        part.upcoming = part.a + b.rows * p->a_stride;
+        part.upcoming_floats = b.rows * p->a_stride;
         multiply_block(&part, &p->after, run, row, b.col);
     }
 }

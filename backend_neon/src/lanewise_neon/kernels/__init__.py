@@ -6,8 +6,6 @@ IMAGE_OPERATORS = (
 )
 
 MODULES = {
-    # Copies.
-    "identity": "Identity",
     # Float matrix products, convolutions and pooling.
     "matmul": "MatMul Gemm",
     "conv": "Conv PlanarConv",

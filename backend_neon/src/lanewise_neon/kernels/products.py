@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Operand, Value, Weights, aligned_empty
+from lanewise.plugin import Array, Call, Needs, Node, Operand, Value, Weights
 from lanewise_neon.device import Device
 from lanewise_neon.kernels.chain import Chain, Term
 from lanewise_neon.kernels.epilogue import Epilogue
@@ -143,7 +143,7 @@ class WeightedKernel(NativeKernel):
         reordered = weights.transpose(self.other_order or range(weights.ndim))
         in_other_order = not weights.flags.c_contiguous and reordered.flags.c_contiguous
         source = np.require(reordered if in_other_order else weights, requirements=("C", "A"))
-        packed = aligned_empty(self.packed_floats, np.float32)
+        packed = self.device.slabs.take(self.packed_floats * FLOAT_BYTES).view(np.float32)
         run_now(
             self.device,
             lambda linker: self.pack_step(linker, linker.array(source), linker.array(packed), in_other_order),
