@@ -23,7 +23,7 @@ from lanewise._model.model import Model
 Tensor: TypeAlias = Symbol | Array
 TensorLike: TypeAlias = Symbol | ArrayLike
 
-_DEFAULT_DTYPES = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
+_DEFAULT_DTYPES: dict[str, DType] = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
 _SETTINGS = ("LANEWISE_BACKENDS", "LANEWISE_THREADS", "LANEWISE_ISA")
 _LITERAL_BYTES = 1024  # Python's numbers up to this size are compiled in, as kernels like their parameters.
 

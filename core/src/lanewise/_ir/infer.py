@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from lanewise._errors import Error, ModelError, UnsupportedError
-from lanewise._ir.graph import Node, OpT, describe
+from lanewise._ir.graph import Node, describe
 from lanewise._ir.op import Op
 from lanewise._ir.types import Element, Shape, TensorType, format_shape
 from lanewise._ir.value import MOST_DIMS, Unknown, Value
+
+OpT = TypeVar("OpT", bound=Op)
 
 # What a rule raises, besides ModelError, on attributes or operands from a damaged file.
 _MALFORMED = (ArithmeticError, LookupError, TypeError, ValueError)
@@ -98,12 +100,12 @@ def _infer_dims(op: Op, inputs: Sequence[Value | None], output: Value) -> None:
 
 
 @cache
-def _parameters(op_type: type[Op]) -> list[inspect.Parameter]:
-    return list(inspect.signature(op_type.infer_shapes).parameters.values())[1:]
+def _parameters(rule: Callable[..., object]) -> list[inspect.Parameter]:
+    return list(inspect.signature(rule).parameters.values())[1:]
 
 
 def _check_arity(op: Op, inputs: Sequence[Value | None]) -> None:
-    parameters = _parameters(type(op))
+    parameters = _parameters(type(op).infer_shapes)
     for index, parameter in enumerate(parameters):
         if parameter.kind is parameter.VAR_POSITIONAL:
             if None in inputs[index:] and "None" not in str(parameter.annotation):

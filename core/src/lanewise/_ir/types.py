@@ -21,6 +21,7 @@ equal names are the same size. Two different names may still be.
 """
 Shape: TypeAlias = tuple[Dim, ...]
 _ONLY_INT = frozenset([int])
+DENSE_AND_ALIGNED = 0x101  # NumPy's flags C_CONTIGUOUS and ALIGNED.
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,11 @@ def format_shape(shape: Shape | None) -> str:
     if shape is None:
         return "[...]"
     return f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"
+
+
+def dense(array: Array) -> Array:
+    """`array` in row-major order and aligned to its items, which takes a copy only if it is not."""
+    return array if array.flags.num & DENSE_AND_ALIGNED == DENSE_AND_ALIGNED else array.copy()
 
 
 def dense_strides(sizes: tuple[int, ...]) -> tuple[int, ...]:

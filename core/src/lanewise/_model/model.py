@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lanewise._errors import InputError
-from lanewise._ir.types import Array, TensorInfo
+from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
 from lanewise._model.recipe import Recipe
-from lanewise._runtime.binding import DENSE_AND_ALIGNED
 from lanewise._runtime.executor import Executor, out_of_memory
 from lanewise._runtime.plan import Observer
 

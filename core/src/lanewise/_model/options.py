@@ -112,7 +112,7 @@ def checked_shape(shape: Any, what: str) -> tuple[int | str | None, ...]:
 
 
 def _listed(name: str, given: Any) -> list[str]:
-    listed = list(given) if isinstance(given, Iterable) else [None]
+    listed: list[Any] = list(given) if isinstance(given, Iterable) else [None]
     if not all(isinstance(item, str) for item in listed):
         raise InputError(f"{name} must be a list of names, not {given!r}")
     return listed

@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from lanewise._api.memory import Block
 from lanewise._model.tables import format_table
@@ -65,19 +66,19 @@ def profile(run: Callable[[Observer], object], runs: int) -> Profile:
     seconds: dict[int, list[float]] = defaultdict(lambda: [0.0] * (runs + 1))
     calls: dict[int, int] = defaultdict(int)
 
-    def observe(step: Step | Late, blocks: Sequence[Block], do: Callable[[], object]) -> None:
+    def observe(lap: int, step: Step | Late, blocks: Sequence[Block], do: Callable[[], object]) -> None:
         work = step.work if isinstance(step, KernelStep | Late) else None
         wait = getattr(work and work.backend.device, "wait", None)
         start = time.perf_counter()
         do()
         if wait is not None:
             wait()
-        seconds[id(step)][round] += time.perf_counter() - start
+        seconds[id(step)][lap] += time.perf_counter() - start
         steps[id(step)] = step
-        calls[id(step)] += round == runs
+        calls[id(step)] += lap == runs
 
-    for round in range(runs + 1):  # noqa: B007 (`observe` reads it)
-        run(observe)
+    for lap in range(runs + 1):  # The first only warms up.
+        run(partial(observe, lap))
     return Profile(
         [
             _timed(step, statistics.median(seconds[key][1:]), calls[key])

@@ -93,7 +93,7 @@ def _per_channel(constant: Value, conv: Node[Any]) -> Array | None:
 
 def _with_affine(conv: Node[Any], factor: Array | None, shift: Array | float, graph: Rewriter) -> Value:
     """The convolution whose result is `conv`'s times `factor`, plus `shift`."""
-    op, (x, weights, bias) = conv.op, [*conv.inputs, None][:3]
+    op, x, weights, bias = conv.op, conv.inputs[0], conv.inputs[1], conv.input(2)
     if factor is not None:
         weights = _scaled_weights(weights, factor.astype(weights.dtype), op)
     with np.errstate(all="ignore"):

@@ -55,7 +55,7 @@ def _extended(before: Node[Any], node: Node[Any]) -> Node[Fused]:
     operands: list[int | None] = []
     for value in node.inputs:
         if value is None or value is result:
-            operands.append(value and RESULT)
+            operands.append(None if value is None else RESULT)
         else:
             operands.append(len(inputs))
             inputs.append(value)

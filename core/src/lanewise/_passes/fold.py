@@ -67,7 +67,7 @@ class Folder:
 
 def is_view(node: Node[Any]) -> bool:
     try:
-        return node.op.is_view(*node.inputs) and node.inputs[0].dtype == node.output.dtype
+        return bool(node.op.is_view(*node.inputs) and node.inputs[0].dtype == node.output.dtype)
     except Unknown:
         return False
 

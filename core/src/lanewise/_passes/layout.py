@@ -145,10 +145,11 @@ class _Sinker:
         """The tensor that, transposed by `perm`, is `value` or broadcasts as it does."""
         shape = value.type.shape
         if shape is not None and len(shape) < len(perm):
+            value = self.real(value)
             if all(dim == 1 for dim in shape):
-                return self.real(value)
+                return value
             axes = Value.of(range(len(perm) - len(shape)), np.int64)
-            value = self._builder.add(operators.Unsqueeze(), self.real(value), axes, name=name)
+            value = self._builder.add(operators.Unsqueeze(), value, axes, name=name)
         key = source, needed = self._composed(value, inverse(perm))
         if needed == tuple(range(len(needed))):
             return source

@@ -140,14 +140,14 @@ class Connector:
 
     def _use(self, work: Work) -> Use:
         backend = work.backend
-        inputs = [value and self._reach(value, work) for value in work.read_inputs()]
+        inputs = [None if value is None else self._reach(value, work) for value in work.read_inputs()]
         outputs = []
         for value in work.node.outputs:
             self._homes[value] = buffer = Buffer(value, self._chosen.get(value, backend.factories[0]))
             buffer.users.append(work)
             outputs.append(buffer)
         scratch = Value(TensorType(_BYTE, (work.needs.scratch_bytes,))) if work.needs.scratch_bytes else None
-        return Use(work, inputs, outputs, scratch and Buffer(scratch, backend.factories[0]))
+        return Use(work, inputs, outputs, Buffer(scratch, backend.factories[0]) if scratch else None)
 
     def _reach(self, value: Value, reader: Work) -> Buffer | None:
         root = self._roots.get(value, value)

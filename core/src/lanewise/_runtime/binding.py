@@ -13,11 +13,6 @@ from lanewise._ir.types import Array, format_shape
 from lanewise._planning.aliases import gap_axes
 from lanewise._runtime.plan import Plan
 
-DENSE_AND_ALIGNED = 0x101  # NumPy's flags C_CONTIGUOUS and ALIGNED.
-
-
-def dense(array: Array) -> Array:
-    return array if array.flags.num & DENSE_AND_ALIGNED == DENSE_AND_ALIGNED else array.copy()
 
 
 def check_shapes(program: Program, arrays: Sequence[Array]) -> None:

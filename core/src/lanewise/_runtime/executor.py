@@ -14,12 +14,12 @@ from lanewise._api.host import aligned_empty
 from lanewise._backends import Backend
 from lanewise._errors import BackendError
 from lanewise._ir.graph import Node, Program
-from lanewise._ir.types import Array
+from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
 from lanewise._planning.stages import Stage
 from lanewise._runtime.arenas import ArenaPool
-from lanewise._runtime.binding import bind_outputs, check_shapes, dense, gapped_strides, span
+from lanewise._runtime.binding import bind_outputs, check_shapes, gapped_strides, span
 from lanewise._runtime.cache import PlanCache
 from lanewise._runtime.plan import KernelStep, Late, Observer, Plan
 from lanewise._runtime.transfers import Loan

@@ -19,7 +19,8 @@ RunBody: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 
 def run_loop(node: Node[Loop], arrays: Sequence[Any], run_body: RunBody, limits: Limits) -> list[Array]:
     op = node.op
-    trip_count, condition, *values = [*arrays, None, None][: max(len(arrays), 2)]
+    trip_count, condition = [*arrays, None, None][:2]
+    values = list(arrays[2:])
     count = None if trip_count is None else int(_one(trip_count, "trip count", node))
     going = condition is None or bool(_one(condition, "condition", node))
     if going and count is not None and condition is None:

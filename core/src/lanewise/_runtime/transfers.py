@@ -13,7 +13,7 @@ class Copy(NamedTuple):
     source: Operand
     target: Operand
 
-    def __call__(self, blocks: Sequence[Block]) -> None:
+    def __call__(self, blocks: Sequence[Block], /) -> None:
         source, target = self.source.handle(blocks), self.target.handle(blocks)
         if self.target.factory is HOST:
             with target.map("w") as array:
@@ -30,7 +30,7 @@ class Loan(NamedTuple):
     target: Operand
     is_output: bool  # The target writes, rather than reads.
 
-    def __call__(self, blocks: Any) -> None:
+    def __call__(self, blocks: Any, /) -> None:
         factory, slot = self.target.factory, self.target.place.slot
         with self.source.handle(blocks).map("w" if self.is_output else "r") as array:
             blocks[slot] = factory.import_array(array)

@@ -13,7 +13,7 @@ from lanewise._api.memory import FIXED, Operand, Place, TensorHandleFactory
 from lanewise._backends import Backend
 from lanewise._ir.constant import Constant
 from lanewise._ir.graph import Program
-from lanewise._ir.types import Array, TensorType, dense_strides
+from lanewise._ir.types import Array, TensorType, dense, dense_strides
 from lanewise._ir.value import Value
 
 _PLAIN = ""  # The form of a constant that is read as it is.
@@ -77,7 +77,7 @@ class PlanWeights:
         self.held: set[Constant] = set()  # Accessors that were called, and whose arrays are being kept.
 
     def plain(self, value: Value, factory: TensorHandleFactory) -> Operand:
-        form = self._form([value], factory.id, _PLAIN, factory, lambda x: np.require(x, requirements="CA"))
+        form = self._form([value], factory.id, _PLAIN, factory, dense)
         return form.operand._replace(type=value.type, place=Place(FIXED, 0, dense_strides(value.sizes)))
 
     def for_backend(self, backend: Backend) -> BackendWeights:

@@ -140,12 +140,13 @@ class _Workload:
 
     def _call(self, use: Use) -> KernelStep:
         work, operand = use.work, self._layout.operand
+        factory = work.backend.factories[0]
         inputs = [
-            value and (operand(value, buffer) if buffer else self._constant(value, work.backend.factories[0]))
+            None if value is None else operand(value, buffer) if buffer else self._constant(value, factory)
             for value, buffer in zip(work.read_inputs(), use.inputs, strict=True)
         ]
         outputs = [operand(buffer.value, buffer) for buffer in use.outputs]
-        scratch = use.scratch and operand(use.scratch.value, use.scratch)
+        scratch = operand(use.scratch.value, use.scratch) if use.scratch else None
         return KernelStep(work, Call(work.kernel, tuple(inputs), tuple(outputs), scratch), self._arena_slots)
 
     def _transfer(self, transfer: Transfer) -> Copy | Loan:
