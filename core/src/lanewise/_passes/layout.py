@@ -145,7 +145,7 @@ class _Sinker:
         """The tensor that, transposed by `perm`, is `value` or broadcasts as it does."""
         shape = value.type.shape
         if shape is not None and len(shape) < len(perm):
-            value = self.real(value)
+            self.real(value)
             if all(dim == 1 for dim in shape):
                 return value
             axes = Value.of(range(len(perm) - len(shape)), np.int64)

@@ -14,7 +14,6 @@ from lanewise._planning.aliases import gap_axes
 from lanewise._runtime.plan import Plan
 
 
-
 def check_shapes(program: Program, arrays: Sequence[Array]) -> None:
     for value, array in zip(program.inputs, arrays, strict=True):
         shape = value.type.shape

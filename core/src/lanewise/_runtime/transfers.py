@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from lanewise._api.host import HOST
 from lanewise._api.memory import Block, Operand
 
 
-class Copy(NamedTuple):
-    source: Operand
-    target: Operand
+class Copy:
+    def __init__(self, source: Operand, target: Operand) -> None:
+        self.source, self.target = source, target
 
     def __call__(self, blocks: Sequence[Block], /) -> None:
         source, target = self.source.handle(blocks), self.target.handle(blocks)
@@ -23,12 +23,12 @@ class Copy(NamedTuple):
                 target.write(array)
 
 
-class Loan(NamedTuple):
+class Loan:
     """Lets the target's factory work in the source's memory. If it declines, it gets a block and a copy."""
 
-    source: Operand
-    target: Operand
-    is_output: bool  # The target writes, rather than reads.
+    def __init__(self, source: Operand, target: Operand, *, is_output: bool) -> None:
+        self.source, self.target = source, target
+        self.is_output = is_output  # The target writes, rather than reads.
 
     def __call__(self, blocks: Any, /) -> None:
         factory, slot = self.target.factory, self.target.place.slot
