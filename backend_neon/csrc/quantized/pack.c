@@ -68,7 +68,7 @@ KERNEL(pack_i8, pack_i8_params) {
             const size_t column = at % padded, within = column % PANEL_COLUMNS;
             const size_t width = min_size(PANEL_COLUMNS, padded - (column - within));
             weight *panel = panel_at(shape, packed, at - within);
-            if (within == 0 && column + width > shape->columns)
+            if (within == 0 && (column + width > shape->columns || !shape->run_depth))
                 memset(panel, 0, width * depth * sizeof(weight));
             starts[at] = 0;
             if (column >= shape->columns) continue;

@@ -22,6 +22,7 @@ typedef struct {
     int32_t sums[CHUNK_ROWS][PANEL_COLUMNS] __attribute__((aligned(64)));
     size_t first_pixel, rows;
     size_t first_column, padded_column, columns;
+    const int32_t *starts;
 } chunk;
 
 INLINE const dynamic_range *range_of(const context *run, const product_i8_params *p, size_t pixel) {
@@ -128,35 +129,54 @@ INLINE void finish_bytes(const context *run, const product_i8_params *p, const c
     }
 }
 
-static void finish_floats(const context *run, const product_i8_params *p, const chunk *c,
-                          const int32_t *starts) {
-    const float *scales = (const float *)address_of(run, p->scales) + c->padded_column;
-    const float *bias = address_of(run, p->float_bias);
-    const size_t columns = c->columns, stride = p->y_stride;
-    float *y = (float *)address_of(run, p->y) + c->first_pixel * stride + c->first_column;
-    const dynamic_range *first = range_of(run, p, c->first_pixel);
-    const bool is_shared = first == range_of(run, p, c->first_pixel + c->rows - 1);
-    for (size_t done = 0, rows = is_shared ? c->rows : 1; done < c->rows; done += rows) {
-        const dynamic_range range =
-            first ? *range_of(run, p, c->first_pixel + done) : (dynamic_range){1.0f, 1};
-        for (size_t j = 0; j < columns; j += LANES) {
-            /* The sums began from the share of a zero point of 1. */
-            const vsum rest = vsum_load(starts + j) * (range.zero_point - 1);
-            const vf32 scale = vf32_load(scales + j) * range.scale;
-            const vf32 shift = bias ? vf32_load_up_to(bias + c->first_column + j, columns - j) : vf32_zero();
-            for (size_t i = done; i < done + rows; i++) {
-                const vf32 result = vsum_to_f32(vsum_load(&c->sums[i][j]) + rest) * scale + shift;
-                vf32_store_up_to(y + i * stride + j, result, columns - j);
-            }
-        }
+/* Some rows of a chunk that were quantised over the same range. */
+INLINE void finish_float_rows(const chunk *c, size_t first, size_t end, const float *scales, const float *bias,
+                              dynamic_range range, float *y, size_t stride, size_t columns) {
+    vsum rest[PANEL_VECTORS] = {0};
+    vf32 scale[PANEL_VECTORS] = {0}, shift[PANEL_VECTORS] = {0};
+    UNROLLED_FOR(j, PANEL_VECTORS) {
+        if (j * LANES >= columns) break;
+        rest[j] = vsum_load(c->starts + j * LANES) * (range.zero_point - 1); /* The sums began from a 1's share. */
+        scale[j] = vf32_load(scales + j * LANES) * range.scale;
+        if (bias) shift[j] = vf32_load_up_to(bias + j * LANES, columns - j * LANES);
     }
-    if (p->chain.count)
-        BASE_ISA(apply_chain)(&p->chain, run, y, stride, c->first_pixel, c->first_column, c->rows, columns);
+    for (size_t i = first; i < end; i++)
+        UNROLLED_FOR(j, PANEL_VECTORS) {
+            if (j * LANES >= columns) break;
+            const vf32 result = vsum_to_f32(vsum_load(&c->sums[i][j * LANES]) + rest[j]) * scale[j] + shift[j];
+            vf32_store_up_to(y + i * stride + j * LANES, result, columns - j * LANES);
+        }
 }
 
-static void finish(const context *run, const product_i8_params *p, const chunk *c, const int32_t *starts) {
+static void finish_floats(const context *run, const product_i8_params *p, const chunk *c) {
+    const float *scales = (const float *)address_of(run, p->scales) + c->padded_column;
+    const float *bias = address_of(run, p->float_bias);
+    if (bias) bias += c->first_column;
+    float *y = (float *)address_of(run, p->y) + c->first_pixel * p->y_stride + c->first_column;
+    for (size_t first = 0, end; first < c->rows; first = end) {
+        const size_t pixel = c->first_pixel + first;
+        const dynamic_range *measured = range_of(run, p, pixel);
+        const dynamic_range range = measured ? *measured : (dynamic_range){1.0f, 1};
+        end = measured ? min_size(c->rows, first + p->range_pixels - pixel % p->range_pixels) : c->rows;
+        if (c->columns == PANEL_COLUMNS)
+            finish_float_rows(c, first, end, scales, bias, range, y, p->y_stride, PANEL_COLUMNS);
+        else
+            finish_float_rows(c, first, end, scales, bias, range, y, p->y_stride, c->columns);
+    }
+    if (p->chain.count)
+        BASE_ISA(apply_chain)(&p->chain, run, y, p->y_stride, c->first_pixel, c->first_column, c->rows, c->columns);
+}
+
+/* A chunk's rows lie too far apart for the hardware to see them coming. */
+INLINE void prefetch_rows(const context *run, operand tensor, size_t stride, size_t item_bytes, const chunk *c) {
+    const char *row = (const char *)address_of(run, tensor) + (c->first_pixel * stride + c->first_column) * item_bytes;
+    for (size_t i = 0; i < c->rows; i++, row += stride * item_bytes)
+        for (size_t at = 0; at < PANEL_COLUMNS * item_bytes; at += 64) __builtin_prefetch(row + at);
+}
+
+static void finish(const context *run, const product_i8_params *p, const chunk *c) {
     if (p->result == PRODUCT_FLOATS) {
-        finish_floats(run, p, c, starts);
+        finish_floats(run, p, c);
     } else if (p->result == PRODUCT_SUMS) {
         int32_t *y = (int32_t *)address_of(run, p->y) + c->first_pixel * p->y_stride + c->first_column;
         for (size_t i = 0; i < c->rows; i++) memcpy(y + i * p->y_stride, c->sums[i], c->columns * sizeof *y);
@@ -185,13 +205,14 @@ static void multiply_block(const context *run, const product_i8_params *p, const
         c.first_column = group * shape->columns + column;
         c.padded_column = group * padded_columns(shape) + column;
         c.columns = min_size(PANEL_COLUMNS, shape->columns - column);
+        c.starts = (const int32_t *)b->packed + c.padded_column;
         panel_product job = {.factors = b->factors + (group ? group * shape->run_depth : 0),
                              .run_offsets = p->run_offsets,
                              .runs = shape->runs,
                              .run_depth = padded_run(shape),
                              .panel = panel_at(shape, b->packed, c.padded_column),
                              .columns = c.columns,
-                             .starts = (const int32_t *)b->packed + c.padded_column,
+                             .starts = c.starts,
                              .out_stride_bytes = sizeof c.sums[0],
                              .ahead = (uintptr_t)b->row_offsets};
         if (shape->keeps_zero_point && (column == 0 || panel == first_panel)) sum_rows(p, b, job);
@@ -207,11 +228,13 @@ static void multiply_block(const context *run, const product_i8_params *p, const
         for (size_t done = 0; done < b->pixels; done += CHUNK_ROWS) {
             c.first_pixel = b->first_pixel + done;
             c.rows = min_size(CHUNK_ROWS, b->pixels - done);
+            if (p->result == PRODUCT_FLOATS) prefetch_rows(run, p->y, p->y_stride, sizeof(float), &c);
+            if (p->result == PRODUCT_RESIDUAL) prefetch_rows(run, p->residual, p->residual_stride, 1, &c);
             ISA(multiply_panel)(&job, b->row_offsets + done, c.rows, c.sums);
             if (shape->keeps_zero_point)
                 remove_zero_points(&c, b->row_sums + done,
                                    (const int32_t *)address_of(run, p->zero_points) + c.padded_column);
-            finish(run, p, &c, job.starts);
+            finish(run, p, &c);
         }
     }
 }

@@ -9,7 +9,7 @@ EXPORT_CONSTANT(panel_columns, PANEL_COLUMNS);
 
 /* A tile is `rows` by `vectors` sums. With its weights and factors, it fills the registers. */
 #if defined(ISA_AVX512)
-#define TILE_ROWS(vectors) ((vectors) == 4 ? 6 : 8)
+#define TILE_ROWS(vectors) ((vectors) >= 3 ? 6 : 8)
 #elif defined(ISA_AVX2)
 #define TILE_ROWS(vectors) 6
 #elif defined(ISA_NEON)
@@ -63,6 +63,9 @@ INLINE void add_run(tile *t, size_t rows, size_t vectors, size_t k, size_t end) 
     for (const size_t whole = end - (end - k) % (DOT_LANES * DOT); k != whole; k += DOT_LANES * DOT)
         add_lanes(t, rows, vectors, k);
 #endif
+#if !defined(ISA_NEON)
+    if (k == end) __builtin_unreachable();
+#endif
     for (; k != end; k += DOT, t->weights += vectors * LANES * DOT) {
         vdot weights[PANEL_VECTORS];
         UNROLLED_FOR(j, vectors) weights[j] = vdot_load(t->weights + j * LANES * DOT);
@@ -76,6 +79,16 @@ INLINE void add_run(tile *t, size_t rows, size_t vectors, size_t k, size_t end) 
     }
 }
 #endif
+
+INLINE void store_row(char *out, vbytes bytes, UNUSED size_t vectors, size_t columns) {
+#if !defined(ISA_AVX512)
+    if (__builtin_expect(columns == vectors * LANES, 1)) {
+        memcpy(out, &bytes, vectors * LANES);
+        return;
+    }
+#endif
+    vbytes_store_up_to(out, bytes, columns);
+}
 
 INLINE void store_bytes(const tile *t, size_t rows, size_t vectors, const panel_product *job, char *out) {
     const size_t stride = job->out_stride_bytes, columns = job->columns;
@@ -95,17 +108,13 @@ INLINE void store_bytes(const tile *t, size_t rows, size_t vectors, const panel_
         }
         return;
     }
-    vbytes bytes[MOST_ROWS];
     UNROLLED_FOR(i, rows) {
         vsum rounded[4];
         UNROLLED_FOR(j, vectors) rounded[j] = vsum_round(vsum_to_f32(t->sum[i][j]) * scale[j]);
         UNROLLED_FOR(j, 4 - vectors) rounded[vectors + j] = rounded[j];
-        bytes[i] = vbytes_gather(vbytes_narrow(rounded, zero_point));
+        store_row(out, vbytes_gather(vbytes_narrow(rounded, zero_point)), vectors, columns);
+        out += stride;
     }
-    if (columns == vectors * LANES)
-        UNROLLED_FOR(i, rows) memcpy(out + i * stride, &bytes[i], vectors * LANES);
-    else
-        UNROLLED_FOR(i, rows) vbytes_store_up_to(out + i * stride, bytes[i], columns);
 }
 
 /* Does whole tiles of `rows` rows, and returns how many rows that covered. */

@@ -163,10 +163,10 @@ def _tensor_type(dtype: DTypeLike, shape: tuple[Dim, ...] | None, quantization: 
         raise InputError(f"{dtype!r} is not a NumPy dtype") from error
     if storage.kind not in "biufV" or not storage.itemsize:
         raise InputError(f"a tensor holds real numbers, not {np.dtype(dtype)}")
-    return TensorType(storage if quantization is None else _quantized(storage, shape, quantization), shape)
+    return TensorType(storage if quantization is None else checked_quantization(storage, shape, quantization), shape)
 
 
-def _quantized(storage: DType, shape: tuple[Dim, ...] | None, given: Any) -> Quantized:
+def checked_quantization(storage: DType, shape: tuple[Dim, ...] | None, given: Any) -> Quantized:
     if hasattr(given, "scale"):
         given = given.scale, given.zero_point, given.axis
     try:

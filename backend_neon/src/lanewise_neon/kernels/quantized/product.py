@@ -56,7 +56,7 @@ class Product(NativeKernel):
         self._is_packed = layout.matrices == 1 and all(source.is_constant for source in self._sources)
         self._packed: Operand | None = None
         self._is_staged = bool(
-            vectors.factor_bytes > 1 or self._format.flip or depth % vectors.depth_group
+            vectors.factor_bytes > 1 or self._format.flip or depth % vectors.depth_group or not depth
             or down.is_padded or across.is_padded
         )  # fmt: skip
         self._block_pixels = self._choose_block()

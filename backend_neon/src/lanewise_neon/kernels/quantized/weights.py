@@ -28,7 +28,7 @@ class Panels(NamedTuple):
     ) -> Panels:
         keeps_zero_point = vectors.factor_bytes == 1 and has_zero_point(element)
         padded = groups * round_up(columns, vectors.byte_lanes)
-        column_bytes = runs * round_up(run_depth, vectors.depth_group) * vectors.factor_bytes
+        column_bytes = runs * round_up(run_depth or 1, vectors.depth_group) * vectors.factor_bytes
         size_bytes = 4 * padded + (padded + keeps_zero_point * vectors.byte_lanes) * column_bytes
         return cls(groups, columns, runs, run_depth, round_up(size_bytes, 64), keeps_zero_point)
 
