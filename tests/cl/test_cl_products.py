@@ -8,6 +8,7 @@ from lanewise import ops
 from lanewise_cl._kernels import multiplying
 from lanewise_cl._kernels.product import Tiling
 from lanewise_cl._kernels.tilings import DIRECT, TILED
+from lanewise_cl._kernels.winograd import Winograd
 
 pytestmark = pytest.mark.oclgrind
 
@@ -142,3 +143,12 @@ def test_infinity_and_nan_stay_in_their_own_outputs(gpu_kind):
     x, weights = whole(3, 5), whole(5, 3) + 4
     x[1, 4], x[2, 0] = np.inf, np.nan
     agree(lambda x: ops.relu(x @ weights), x)
+
+
+@pytest.mark.parametrize(("size", "pads"), [((4, 4), (1, 1, 1, 1)), ((7, 11), (0, 2, 0, 1))])
+def test_winograd(size, pads, pose_as, monkeypatch):
+    pose_as("mobile")
+    monkeypatch.setattr(Winograd, "pays_for", lambda *_: True)
+    layer = convolution(normal(8, 4, 3, 3), normal(8), pads=pads)
+    (name,) = agree(lambda x: ops.relu(layer(x)), normal(2, *size, 4), tolerance=1e-5)
+    assert name.startswith("winograd")

@@ -61,6 +61,11 @@ class DeviceKernel(Kernel):
         """Why the kernel cannot run `node`, whose shapes may be symbolic and whose dtypes OpenCL has."""
         return None
 
+    @classmethod
+    def create(cls, node: Node[Any], device: Device) -> DeviceKernel:
+        """The kernel for `node`, which at these shapes may be of another class."""
+        return cls(node, device)
+
     def reserve(self, sizes: Sequence[int], dtype: DType) -> Scratch:
         """Ask for scratch memory, before `configure`."""
         scratch = Scratch(self.scratch_bytes, tuple(sizes), dtype)

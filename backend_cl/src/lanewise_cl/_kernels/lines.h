@@ -5,7 +5,7 @@
 #include "common.h"
 #include "epilogue.h"
 
-enum { SUM, MEAN, PRODUCT, MAXIMUM, MINIMUM, PLAIN, LOGARITHM, CENTRED }; /* The values of KIND. */
+enum { SUM, MEAN, PRODUCT, MAXIMUM, MINIMUM, PLAIN, CENTRED }; /* The values of KIND. */
 
 typedef struct { /* Matches lines.py. */
     uint count, length, inner;

@@ -87,7 +87,7 @@ class LineKernel(FusingKernel):
         )
 
     def kind(self) -> str:
-        raise NotImplementedError
+        return "PLAIN"
 
     def _group(self) -> tuple[int, int]:
         """How many work-items share a line, and how many lines a group has."""
@@ -137,15 +137,12 @@ class Reduction(LineKernel):
         return self.kind() in ("SUM", "MEAN") and self.node.inputs[0].quantization is not None
 
 
-@lowers("Softmax", "LogSoftmax")
+@lowers("Softmax")
 class Softmax(LineKernel):
     name = "softmax"
 
     def line_axes(self) -> Sequence[int]:
         return [self.node.op.axis % self.node.output.rank]
-
-    def kind(self) -> str:
-        return "LOGARITHM" if self.node.op.name == "LogSoftmax" else "PLAIN"
 
 
 @lowers("LayerNormalization", "RMSNormalization")

@@ -38,6 +38,10 @@ class Sliding(NamedTuple):
         return self.taps == self.stride == _ONES and self.pad == (0, 0) and self.input == self.output
 
 
+def window_of(convolution: Node[Any]) -> Sliding:
+    return Sliding.of(convolution.op.geometry(*convolution.inputs[:2]))
+
+
 def rank_refusal(node: Node[Any]) -> str | None:
     shape = node.output.type.shape
     return None if shape is not None and len(shape) <= 4 else "it takes one or two spatial axes"

@@ -1,4 +1,4 @@
-/* Softmax of each line, or with KIND = LOGARITHM its logarithm. */
+/* Softmax of each line. */
 #include "lines.h"
 
 LINE_KERNEL softmax(INPUT(X, x), const Lines lines, FINISH_PARAMETERS) {
@@ -10,8 +10,7 @@ LINE_KERNEL softmax(INPUT(X, x), const Lines lines, FINISH_PARAMETERS) {
     FOR_EACH(at) total += exp(ELEMENT(at) - largest);
     total = across_items(SUM, total, share, slots);
     FOR_EACH(at) {
-        const float shifted = ELEMENT(at) - largest;
-        const float result = KIND == LOGARITHM ? shifted - log(total) : exp(shifted) / total;
+        const float result = exp(ELEMENT(at) - largest) / total;
         FINISH(&result, at, 0);
     }
 }

@@ -54,7 +54,7 @@ class SummingKernel(FusingKernel):
         self.quantized = self.node.inputs[0].quantization is not None
         self.sum_dtype = _INT32 if self.quantized else _FLOAT32
         self._layout: tuple[tuple[int, ...], tuple[int, ...]] | None = None
-        self._weights: Operand | Scratch | None = None
+        self.weights: Operand | Scratch | None = None
 
     def arrange_weights(self, sizes: Sequence[int], axes: Sequence[int]) -> None:
         """Ask for the weights reshaped to `sizes` and then transposed: once if constant, else in each run."""
@@ -63,14 +63,14 @@ class SummingKernel(FusingKernel):
         if weights.is_constant:
             self.absorbed.add(1)
         elif list(axes) != sorted(axes):
-            self._weights = self.reserve([sizes[axis] for axis in axes], weights.dtype)
+            self.weights = self.reserve([sizes[axis] for axis in axes], weights.dtype)
 
     def prepare(self, weights: Weights) -> None:
         source = self.node.inputs[1]
         if self._layout and source.is_constant:
             sizes, axes = self._layout
             dtype = np.dtype(np.float16) if self.device.halves and source.dtype == _FLOAT32 else source.dtype
-            self._weights = weights.packed(
+            self.weights = weights.packed(
                 [source],
                 f"cl {sizes} by {axes} as {dtype}",
                 lambda array: np.ascontiguousarray(array.reshape(sizes).transpose(axes), dtype),
@@ -78,12 +78,12 @@ class SummingKernel(FusingKernel):
 
     def launches(self, call: Call) -> Iterator[Launch]:
         x, weights = call.inputs[:2]
-        if isinstance(self._weights, Scratch):
+        if isinstance(self.weights, Scratch):
             assert weights is not None and self._layout is not None
             sizes, axes = self._layout
-            yield copy(transposed(view(weights, sizes), axes), weights := self._weights.of(call))
-        elif self._weights is not None:
-            weights = self._weights
+            yield copy(transposed(view(weights, sizes), axes), weights := self.weights.of(call))
+        elif self.weights is not None:
+            weights = self.weights
         assert x is not None and weights is not None
         yield from self.sum_launches(call, x, weights)
 
