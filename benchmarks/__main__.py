@@ -25,6 +25,7 @@ SECTIONS = {
     "memory": "process:memory",
     "growth": "process:growth",
     "threads": "process:threads",
+    "vision": "vision:measure",
 }
 ON_REQUEST = {"gpu": "gpu:measure"}
 """Sections that need hardware or tools that not every machine has."""

@@ -109,6 +109,7 @@ INLINE void shuffle_16(uint8_t *to, const uint8_t *from, const uint8_t pattern[1
 }
 
 INLINE sum16 zip_bytes(vu8 a, vu8 b) {
+    __asm__("" : "+v"(b)); /* Or GCC loads b twice, and a load that crosses a cache line is costly. */
     return (sum16){{(vi16)X86(unpacklo_epi8)((raw)a, (raw)b), (vi16)X86(unpackhi_epi8)((raw)a, (raw)b)}};
 }
 

@@ -4,6 +4,8 @@
  * separable filter keeps a ring of `height` rows of horizontal sums. */
 #include "operators/image/stage.h"
 
+enum { SOBEL_ROWS = 4 };
+
 /* A `tap_pair`, in bytes from a step's position. */
 typedef struct {
     size_t a, b;
@@ -153,3 +155,28 @@ INLINE void separable(filter_params p, image_tile t, bool is_wide) {
 
 STAGE(separable_16, filter_params) { separable(*p, t, false); }
 STAGE(separable_32, filter_params) { separable(*p, t, true); }
+
+/* `count` rows of a 3x3 Sobel filter share their horizontal sums. Widening loads keep the lanes in order. */
+INLINE void sobel_rows(image_tile t, size_t y, size_t count, size_t channels, bool along_x) {
+    for (size_t x = 0; x < t.columns; x += PIXELS / 2) {
+        vi16 across[SOBEL_ROWS + 2];
+        UNROLLED_FOR(r, count + 2) {
+            const uint8_t *at = (const uint8_t *)in_row(t, 0, y + r) + x;
+            const vi16 left = vi16_load_bytes(at), right = vi16_load_bytes(at + 2 * channels);
+            across[r] = along_x ? right - left : left + right + 2 * vi16_load_bytes(at + channels);
+        }
+        UNROLLED_FOR(r, count) {
+            const vi16 smoothed = (across[r] + across[r + 1]) + (across[r + 1] + across[r + 2]);
+            vu8_store((int16_t *)out_row(t, y + r) + x, (vu8)(along_x ? smoothed : across[r + 2] - across[r]));
+        }
+    }
+}
+
+INLINE void sobel(image_tile t, size_t channels, bool along_x) {
+    size_t y = 0;
+    for (; y + SOBEL_ROWS <= t.rows; y += SOBEL_ROWS) sobel_rows(t, y, SOBEL_ROWS, channels, along_x);
+    for (; y < t.rows; y++) sobel_rows(t, y, 1, channels, along_x);
+}
+
+STAGE(sobel_x, rank_params) { sobel(t, p->channels, true); }
+STAGE(sobel_y, rank_params) { sobel(t, p->channels, false); }

@@ -29,6 +29,16 @@ static uint8_t *row_start(const pipeline *line, size_t index, ptrdiff_t y) {
     return (uint8_t *)((uintptr_t)first + (y - line->held[index].first) * plane->stride_bytes);
 }
 
+/* memcpy, without a call for the few vectors of an edge tile's row. */
+INLINE void copy_short(uint8_t *to, const uint8_t *from, size_t count) {
+    if (count < PIXELS || count > 2 * PIXELS) {
+        memcpy(to, from, count);
+        return;
+    }
+    vu8_store(to, vu8_load(from));
+    vu8_store(to + count - PIXELS, vu8_load(from + count - PIXELS));
+}
+
 /* Writes the border's bytes among columns [from, to) of `row` to `copy`, which starts at column `from`. */
 INLINE void write_border(uint8_t *copy, const uint8_t *row, ptrdiff_t row_bytes, const image_access *access,
                          ptrdiff_t from, ptrdiff_t to) {
@@ -53,7 +63,7 @@ INLINE void copy_with_border(uint8_t *copy, uintptr_t origin, const image_plane 
     }
     const uint8_t *row = (const uint8_t *)(origin + y * plane->stride_bytes);
     const ptrdiff_t first = greatest(from, 0), end = least(to, row_bytes);
-    if (first < end) memcpy(copy + (first - from), row + first, end - first);
+    if (first < end) copy_short(copy + (first - from), row + first, end - first);
     write_border(copy, row, row_bytes, access, from, to);
 }
 
@@ -108,7 +118,7 @@ static void run_edge_tile(const pipeline *line, const image_stage *stage, row_ra
     stage->function(stage->params, &tile);
     const size_t bytes = min_size(end * output->step_bytes, line->planes[output->plane].row_bytes) -
                          first * output->step_bytes;
-    for (size_t row = 0; row < tile.rows; row++) memcpy(out_row(direct, row), out_row(tile, row), bytes);
+    for (size_t row = 0; row < tile.rows; row++) copy_short(out_row(direct, row), out_row(tile, row), bytes);
 }
 
 static void run_edge(const pipeline *line, const image_stage *stage, row_range rows, size_t first,
@@ -131,18 +141,19 @@ static void fill_strip_padding(const pipeline *line, const image_access *access,
         write_border(row + left, row, row_bytes, &border, left, row_bytes - left);
 }
 
-/* Goes from left to right, so that a step may overshoot into the next one's output. */
+/* The interior comes before the sides: it brings their rows into the cache, and its last step may overshoot
+ * into the right side's output. */
 static void run_stage(const pipeline *line, const image_stage *stage, row_range rows) {
     for (size_t i = 0; i < stage->input_count; i++)
         if (stage->inputs[i].fills_padding) fill_strip_padding(line, &stage->inputs[i], rows);
     const size_t top = min_size(max_size(stage->first_row, rows.first), rows.end);
     const row_range inner = {top, max_size(min_size(stage->end_row, rows.end), top)};
     run_edge(line, stage, (row_range){rows.first, inner.first}, 0, stage->steps);
-    run_edge(line, stage, inner, 0, stage->first_step);
     if (inner.first < inner.end && stage->first_step < stage->end_step) {
         const image_tile interior = tile_in_place(line, stage, inner, stage->first_step, stage->end_step);
         stage->function(stage->params, &interior);
     }
+    run_edge(line, stage, inner, 0, stage->first_step);
     run_edge(line, stage, inner, stage->end_step, stage->steps);
     run_edge(line, stage, (row_range){inner.end, rows.end}, 0, stage->steps);
 }

@@ -119,7 +119,7 @@ INLINE void blend_color(const gathered *taps, uint8_t *out, size_t channels) {
 
 /* `start` is the row's source position. `is_regular`: positions run one way, and offsets fit 32 bits. */
 INLINE void warp_step(warp_params p, image_tile t, const column_terms *terms, const int64_t start[2],
-                      bool is_regular, uint8_t *out, size_t channels) {
+                      bool is_regular, size_t phase, uint8_t *out, size_t channels) {
     const size_t stride = t.in_stride_bytes[0];
     const int64_t sizes[2] = {p.width, p.height};
     const int64_t ends[2] = {p.width - (channels == 3 ? 2 : 1),
@@ -135,6 +135,7 @@ INLINE void warp_step(warp_params p, image_tile t, const column_terms *terms, co
         memset(out, p.constant, BLOCK * channels);
         return;
     }
+    UNROLLED_FOR(c, channels) __builtin_prefetch((void *)((uintptr_t)out + (channels + c + 1) * BLOCK - 1), 1, 2);
     gathered taps;
     for (size_t i = 0; i < BLOCK; i++) {
         const uint32_t x = (uint32_t)start[0] + terms->low[0][i], y = (uint32_t)start[1] + terms->low[1][i];
@@ -143,6 +144,11 @@ INLINE void warp_step(warp_params p, image_tile t, const column_terms *terms, co
         taps.weights[channels == 1 ? BLOCK + i : 2 * i + 1] = y % ONE;
     }
     if (all_inside) {
+        /* No hardware prefetcher follows this path, so each row fetches some of what the next column reads. */
+        const uintptr_t ahead = (uintptr_t)t.in[0] + taps.offsets[BLOCK - 1] - taps.offsets[0];
+        const size_t spacing = channels == 1 ? 16 : 8;
+        UNROLLED_FOR(i, BLOCK / spacing)
+            __builtin_prefetch((void *)(ahead + taps.offsets[i * spacing + phase % spacing]), 0, 2);
         _Pragma("GCC unroll 8") for (size_t i = 0; i < BLOCK; i++)
             gather_inside(&taps, i, t.in[0] + ((volatile uint32_t *)taps.offsets)[i], stride, channels);
     } else {
@@ -175,7 +181,7 @@ INLINE void warp(warp_params p, image_tile t, size_t channels) {
         for (size_t y = 0; y < t.rows; y++) {
             const int64_t start[2] = {term(matrix[0][1], t.y + y, matrix[0][2]),
                                       term(matrix[1][1], t.y + y, matrix[1][2])};
-            warp_step(p, t, &terms, start, is_regular, (uint8_t *)out_row(t, y) + x * channels, channels);
+            warp_step(p, t, &terms, start, is_regular, y, (uint8_t *)out_row(t, y) + x * channels, channels);
         }
     }
 }

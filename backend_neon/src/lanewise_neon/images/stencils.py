@@ -16,6 +16,7 @@ from lanewise_neon.steps import round_up
 
 _BYTE_PAIR_WEIGHT = 127  # x86 saturates the sum of a pair of products, which this keeps within 16 bits.
 _LOCATED_PAIR_BYTES = 24
+_SOBEL_X = np.outer((1, 2, 1), (-1, 0, 1))
 
 
 def _stencil_stage(node: Node[ops.Stencil], chain: Chain, name: str, **options: Any) -> Plane:
@@ -121,6 +122,9 @@ def _separable_passes(op: ops.LinearFilter, bits: int, channels: int, chain: Cha
 def linear_filter(node: Node[ops.LinearFilter], chain: Chain) -> Plane:
     op, channels = node.op, channels_of(node.inputs[0])
     weights, (height, width) = op.weights, op.extent
+    for name, sobel in (("sobel_x", _SOBEL_X), ("sobel_y", _SOBEL_X.T)):
+        if node.output.dtype == np.int16 and op.divisor == 1 and np.array_equal(weights, sobel):
+            return _stencil_stage(node, chain, name, struct="rank_params", fields={"channels": channels})
     bits, finish = _finish(*_sum_range(weights, op.bias), op.divisor, node.output.dtype)
     # Two passes cost about as much as a tap more than their taps.
     passes = (

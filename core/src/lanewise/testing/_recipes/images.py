@@ -72,7 +72,7 @@ def threshold(draw: Draw, op: Any, x: Value) -> Sketch:
     return Sketch(op(draw.one_of(-1, 0, 99.5, 128, 255), *draw.one_of((255, 0), (1, 77))), [x])
 
 
-@recipe("Lookup", first=_image())
+@recipe("TableLookup", first=_image())
 def lookup(draw: Draw, op: Any, x: Value) -> Sketch:
     table = draw.array((256,), np.dtype(draw.one_of("uint8", "uint8", "int16", "float32")))
     return Sketch(op(), [x, draw.operand(table, constant_chance=0.8)])
