@@ -1,0 +1,164 @@
+"""Random graphs give the same answers on every backend, instruction set and mix, and on ONNX Runtime.
+
+The run is seeded and short. `make fuzz` sets LANEWISE_FUZZ_GRAPHS for a long one, with a new seed each time.
+"""
+
+import os
+import pickle
+import zlib
+from unittest import mock
+
+import numpy as np
+import onnxruntime
+import pytest
+from graph_to_onnx import NotInOnnx, to_onnx
+from hypothesis import HealthCheck, assume, given, note, settings
+from hypothesis import strategies as st
+from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
+from random_graphs import RandomGraph, distance, specs
+
+import lanewise as lw
+from lanewise._backends import Backend
+from lanewise._model.compile import compile_unoptimized
+from lanewise.plugin import Builder, Value
+from lanewise.testing._reference import network_of
+from lanewise_neon.device import instruction_sets
+from tests.neon.neon_harness import fenced
+
+pytestmark = pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
+
+_LONG_RUN = int(os.environ.get("LANEWISE_FUZZ_GRAPHS", 0))
+
+
+def fuzz(share):
+    """Settings for a test that takes `share` of the run's graphs."""
+    return settings(
+        max_examples=max(1, round(share * (_LONG_RUN or 400))),
+        derandomize=not _LONG_RUN,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+def network_for(graph):
+    if not graph.spec.symbolic:
+        return network_of(graph.program)
+    inputs = [
+        Value(x.type._replace(shape=tuple(_dim(graph, x, axis) for axis in range(x.rank))))
+        for x in graph.inputs
+    ]
+    builder = Builder()
+    return network_of(builder.program(inputs, builder.inline(graph.program, inputs)))
+
+
+def _dim(graph, x, axis):
+    """Names are only labels, so the same one may stand for different sizes."""
+    return (x.sizes[axis], "n", None)[zlib.crc32(f"{graph.spec.seed} {x.sizes} {axis}".encode()) % 3]
+
+
+def feeds_for(graph):
+    """Each input ends at an unmapped page, and is read-only."""
+    feeds = {}
+    for index, value in enumerate(graph.inputs):
+        feeds[f"x{index}"] = array = fenced(value.sizes, value.dtype)
+        array[...] = graph.arrays[value]
+        array.flags.writeable = False
+    return feeds
+
+
+def check(graph, label, results, exact_sums=True):
+    for index, (value, actual) in enumerate(zip(graph.outputs, results, strict=True)):
+        expected, tolerance = graph.arrays[value], graph.tolerance(value, exact_sums)
+        error = distance(actual, expected)
+        assert actual.dtype == expected.dtype, f"{label}: output {index} is {actual.dtype}"
+        assert error <= tolerance, (
+            f"{label}: output {index} is off by {error:.3g}; {tolerance:.3g} is allowed"
+        )
+
+
+def check_model(graph, label, model, exact_sums=True):
+    feeds = feeds_for(graph)
+    for _ in range(2):  # The second run has the first one's leavings in its arena.
+        check(graph, label, model.run(feeds).values(), exact_sums)
+    for name, value in zip(feeds, graph.inputs, strict=True):
+        assert feeds[name].tobytes() == graph.arrays[value].tobytes(), f"{label} wrote to an input"
+
+
+def picky(seed):
+    """Has each backend but the reference refuse a random third of the nodes, which forces crossings."""
+    honest = Backend.refusal
+
+    def refusal(backend, node):
+        refuses = backend.id != "ref" and zlib.crc32(f"{seed} {backend.id} {node.name}".encode()) % 3 == 0
+        return "picked at random" if refuses else honest(backend, node)
+
+    return mock.patch.object(Backend, "refusal", refusal)
+
+
+def build(spec):
+    graph = RandomGraph(spec)
+    assume(graph.nodes)
+    note(str(graph))
+    return graph
+
+
+def check_on_the_cpu(graph, threads):
+    network = network_for(graph)
+    check_model(graph, "ref, unoptimised", compile_unoptimized(network))
+    for isa in instruction_sets():
+        with mock.patch.dict(os.environ, LANEWISE_ISA=isa):
+            check_model(graph, isa, model := lw.compile(network, backends=["neon", "ref"], threads=threads))
+    check_model(graph, "saved and opened", pickle.loads(pickle.dumps(model)))
+    with picky(graph.spec.seed):
+        check_model(
+            graph, "neon and ref, mixed", lw.compile(network, backends=["neon", "ref"], threads=threads)
+        )
+
+
+def check_through_onnx(graph):
+    """Returns whether ONNX Runtime could judge the graph."""
+    try:
+        file = to_onnx(graph.program)
+    except NotInOnnx:
+        return False
+    check_model(graph, "imported from ONNX", lw.compile(file, backends=["neon", "ref"]), exact_sums=False)
+    # ONNX leaves much open about NaN, empty tensors and division by zero, and ONNX Runtime traps on the last.
+    arrays = [graph.arrays[v] for node in graph.nodes for v in (*node.present_inputs, *node.outputs)]
+    divides = any(n.op.name in ("Div", "Mod") and n.output.dtype.kind in "iu" for n in graph.nodes)
+    if divides or not all(array.size and np.isfinite(array).all() for array in arrays):
+        return False
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        results = onnxruntime.InferenceSession(file, options).run(None, feeds_for(graph))
+    except (ort_errors.NotImplemented, ort_errors.InvalidGraph):  # Mostly a type that it lacks.
+        return False
+    check(graph, "ONNX Runtime", results, exact_sums=False)
+    return True
+
+
+def check_with_opencl(graph, backends):
+    network = network_for(graph)
+    check_model(graph, "cl", lw.compile(network, backends=["cl", "ref"]))
+    with picky(graph.spec.seed):
+        check_model(graph, f"{backends}, mixed", lw.compile(network, backends=[*backends, "ref"]))
+
+
+@fuzz(share=0.7)
+@given(specs, st.sampled_from([1, 2]))
+def test_the_native_backend_agrees_with_the_reference(spec, threads):
+    check_on_the_cpu(build(spec), threads)
+
+
+@fuzz(share=0.27)
+@given(specs)
+def test_the_reference_and_the_importer_agree_with_onnx_runtime(spec):
+    assume(check_through_onnx(build(spec)))
+
+
+@fuzz(share=0.03)  # Building its programs takes a hundred times as long as the rest.
+@given(specs, st.permutations(["cl", "neon"]))
+def test_opencl_agrees_with_the_reference(spec, backends):
+    check_with_opencl(build(spec), backends)
