@@ -61,7 +61,7 @@ def check_factory(factory: TensorHandleFactory) -> None:
 
 
 def _check_round_trips(factory: TensorHandleFactory, blocks: list[Block], stride: int) -> None:
-    written = []
+    written: list[tuple[Block, int, Array]] = []
     for block in blocks:
         for index, (dtype, shape) in enumerate(_TENSORS):
             array = _numbered(dtype, shape, len(written) + 1)

@@ -1,0 +1,4 @@
+from lanewise.testing import conformance_tests
+
+TestTiny = conformance_tests("tiny")
+TestToy = conformance_tests("toy")
