@@ -11,6 +11,8 @@ enum { CHAINS = VECTOR_BYTES == 32 ? 12 : 24, LANES = VECTOR_BYTES / sizeof(floa
 double multiply_adds(size_t steps, float seed, float *result) {
     const vector a = seed + (vector){0}, b = a * 0.5f;
     vector sums[CHAINS];
+    /* Every loop over `sums` is unrolled, or the compiler keeps it in memory. */
+#pragma GCC unroll 24
     for (int i = 0; i < CHAINS; i++) sums[i] = a * (float)i;
     for (size_t step = 0; step < steps; step++) {
 #pragma GCC unroll 24
@@ -22,6 +24,7 @@ double multiply_adds(size_t steps, float seed, float *result) {
 #endif
         }
     }
+#pragma GCC unroll 24
     for (int i = 0; i < CHAINS; i++) *result += sums[i][0];
     return 2.0 * LANES * CHAINS * (double)steps;
 }

@@ -34,7 +34,10 @@ class Case(NamedTuple):
         self.theirs(*self.inputs, *buffers)
         for ours, theirs in zip(out.values(), buffers, strict=True):
             np.testing.assert_allclose(ours, theirs.astype(float), 0, self.tolerance, err_msg=self.name)
-        return {"ours": partial(model.run, feed, out=out), "theirs": partial(self.theirs, *self.inputs, *buffers)}
+        return {
+            "ours": partial(model.run, feed, out=out),
+            "theirs": partial(self.theirs, *self.inputs, *buffers),
+        }
 
 
 def _convolution(size: int, image: Any) -> Case:
@@ -65,7 +68,12 @@ def _sobel(x: Any, gx: Any, gy: Any) -> None:
 
 def main_cases(image: Any) -> Iterator[Case]:
     yield from (_convolution(size, image) for size in (3, 5))
-    yield Case("gaussian 5x5", lambda x: vision.gaussian(x, 5), lambda x, y: cv2.GaussianBlur(x, (5, 5), 0, y, **REPLICATE), [image])
+    yield Case(
+        "gaussian 5x5",
+        lambda x: vision.gaussian(x, 5),
+        lambda x, y: cv2.GaussianBlur(x, (5, 5), 0, y, **REPLICATE),
+        [image],
+    )
     yield Case("sobel, both directions", vision.sobel, _sobel, [image])
     yield _resize((720, 1280), image)
     turn = cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 15, 1.1)
@@ -78,10 +86,17 @@ def main_cases(image: Any) -> Iterator[Case]:
 
 
 def other_cases(image: Any) -> Iterator[Case]:
-    yield Case("subtract, saturating", lambda a, b: lw.ops.sub(a, b, overflow="saturate"), cv2.subtract, [image, image[::-1].copy()])
+    yield Case(
+        "subtract, saturating",
+        lambda a, b: lw.ops.sub(a, b, overflow="saturate"),
+        cv2.subtract,
+        [image, image[::-1].copy()],
+    )
     yield from (_resize(size, image) for size in ((540, 960), (224, 224), (1440, 2560)))
     yield from (_resize((360, 640), image, interpolation) for interpolation in ("nearest", "area"))
-    yield Case("box 5x5", lambda x: vision.box(x, 5), lambda x, y: cv2.blur(x, (5, 5), y, **REPLICATE), [image])
+    yield Case(
+        "box 5x5", lambda x: vision.box(x, 5), lambda x, y: cv2.blur(x, (5, 5), y, **REPLICATE), [image]
+    )
     yield Case("median 3x3", lambda x: vision.median(x, 3), lambda x, y: cv2.medianBlur(x, 3, y), [image])
     yield Case("median 5x5", lambda x: vision.median(x, 5), lambda x, y: cv2.medianBlur(x, 5, y), [image])
     square = np.ones((3, 3), np.uint8)
@@ -103,7 +118,12 @@ def camera_cases(rgb: Any) -> tuple[Case, Case]:
         np.subtract(np.multiply(small.transpose(2, 0, 1), gain, y), offset, y)
 
     return (
-        Case("NV12 to RGB", lambda x: vision.convert_color(x, "nv12", "rgb"), lambda x, y: cv2.cvtColor(x, cv2.COLOR_YUV2RGB_NV12, y), [frame]),
+        Case(
+            "NV12 to RGB",
+            lambda x: vision.convert_color(x, "nv12", "rgb"),
+            lambda x, y: cv2.cvtColor(x, cv2.COLOR_YUV2RGB_NV12, y),
+            [frame],
+        ),
         Case("NV12 to a normalised 3x224x224", _prepare, prepare, [frame], tolerance=0.04),
     )
 
@@ -111,7 +131,9 @@ def camera_cases(rgb: Any) -> tuple[Case, Case]:
 def harris_contestants(gray: Any) -> dict[str, Callable[[], object]]:
     """OpenCV's threshold is a share of the strongest response, so ours is set to the same."""
     threshold = 0.01 * cv2.cornerHarris(gray, 3, 3, 0.04).max()
-    detect = lw.jit(lambda x: vision.harris_corners(x, threshold, border="reflect"), backends=["neon"], threads=1)
+    detect = lw.jit(
+        lambda x: vision.harris_corners(x, threshold, border="reflect"), backends=["neon"], threads=1
+    )
     ours: Any = partial(detect.compile(gray), gray)
     theirs: Any = partial(cv2.goodFeaturesToTrack, gray, 0, 0.01, 5, blockSize=3, useHarrisDetector=True)
     found, wanted = ({(x, y) for x, y in each.tolist()} for each in (ours()[:, :2], theirs().reshape(-1, 2)))

@@ -97,7 +97,7 @@ class Kernel(plugin.Kernel):
     def prepare(self, weights):
         def pack(array):
             self.backend.packs += 1
-            return array.T
+            return array.T.copy()
 
         if self.node.op.name == "MatMul" and self.node.inputs[1].is_constant:
             self.packed = weights.packed([self.node.inputs[1]], "transposed", pack)

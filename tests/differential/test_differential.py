@@ -16,6 +16,7 @@ from hypothesis import HealthCheck, assume, given, note, settings
 from hypothesis import strategies as st
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
 from random_graphs import RandomGraph, distance, specs
+from tests.neon.neon_harness import fenced
 
 import lanewise as lw
 from lanewise._backends import Backend
@@ -23,7 +24,6 @@ from lanewise._model.compile import compile_unoptimized
 from lanewise.plugin import Builder, Value
 from lanewise.testing._reference import network_of
 from lanewise_neon.device import instruction_sets
-from tests.neon.neon_harness import fenced
 
 pytestmark = pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
 

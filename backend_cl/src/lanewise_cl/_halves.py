@@ -110,6 +110,6 @@ def _values_to_keep(program: Program) -> set[Value]:
 
 def _is_view(node: Node[Any]) -> bool:
     try:
-        return node.op.is_view(*node.inputs)
+        return bool(node.op.is_view(*node.inputs))
     except Unknown:
         return False

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lanewise.plugin import Array, Builder, Op
 from lanewise.plugin import operators as ops
 from lanewise_ref.elementwise import saturate
-from lanewise_ref.registry import evaluate, implements, values
+from lanewise_ref.registry import evaluate, implements, result_sizes, values
 
 
 def extended(op: ops.Stencil, image: Array) -> Array:
@@ -59,11 +59,10 @@ def extreme(op: ops.Stencil, image: Array) -> Array:
 
 @implements("Median")
 def median(op: ops.Median, image: Array) -> Array:
-    result = np.empty(op.result_shape(image.shape), image.dtype)  # type: ignore[arg-type]
+    result = np.empty(result_sizes(op, image), image.dtype)
     if result.size:
-        for row, blocks in zip(
-            result, sliding_window_view(extended(op, image), op.size, (0, 1)), strict=True
-        ):  # type: ignore[call-overload]
+        windows = sliding_window_view(extended(op, image), op.size, (0, 1))
+        for row, blocks in zip(result, windows, strict=True):
             row[...] = np.median(blocks, (-2, -1))
     return result
 
@@ -146,7 +145,7 @@ def resize(op: ops.ResizeImage, image: Array) -> Array:
         else:
             pixels = np.diff(_integral(pixels, axis, np.arange(target + 1) * source, target), axis=axis)
             divisor *= source
-    return (pixels + divisor // 2) // divisor
+    return np.asarray((pixels + divisor // 2) // divisor)
 
 
 def _integral(pixels: Array, axis: int, edges: Array, length: int) -> Array:

@@ -42,7 +42,7 @@ def _unpacked(format: str, planes: Sequence[Array]) -> list[Array]:
 
 def _decoded(op: ops.ConvertColor, y: Array, u: Array, v: Array) -> list[Array]:
     def term(chroma: Array, weight: int) -> Array:
-        return (chroma - 128) * weight + 64 >> 7
+        return np.asarray((chroma - 128) * weight + 64 >> 7)
 
     black, gain, red_v, green_u, green_v, blue_u = op.decoding
     luma = np.maximum(y - black, 0) * gain + 128 >> 8

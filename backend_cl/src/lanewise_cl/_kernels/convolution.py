@@ -43,7 +43,8 @@ class Convolution(MultiplyingKernel):
 
     @classmethod
     def create(cls, node: Node[Any], device: Device) -> DeviceKernel:
-        anchor = Node(node.op.anchor, node.inputs[:2], node.outputs) if isinstance(node.op, Fused) else node
+        op: Any = node.op.anchor if isinstance(node.op, Fused) else node.op
+        anchor = Node(op, node.inputs[:2], node.outputs)
         if anchor.op.name == "Conv" and anchor.op.group > 1 and anchor.inputs[1].sizes[1] == 1:
             return Depthwise(node, device)
         return Winograd(node, device) if Winograd.pays_for(anchor, device.traits) else cls(node, device)

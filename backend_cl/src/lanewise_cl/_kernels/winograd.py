@@ -15,7 +15,7 @@ from lanewise_cl._kernels.product import BatchStep, Factors, Product, product_la
 from lanewise_cl._kernels.sliding import Pair, Sliding, window_of
 from lanewise_cl._kernels.sums import SummingKernel
 from lanewise_cl._kernels.tuner import choose_tiling
-from lanewise_cl._launch import Launch, c_type, ceil_div
+from lanewise_cl._launch import Argument, Launch, c_type, ceil_div
 
 _OUTPUTS, _POINTS = 4, 36  # Along a tile's side, and in its transform.
 
@@ -55,7 +55,7 @@ class Winograd(SummingKernel):
         saved = (9 * x.sizes[0] * math.prod(window.output) - points) * depth * cols
         moved = 2 * points * (depth + cols) + (_POINTS - 9) * depth * cols
         gain = (saved * _MULTIPLY_ADD - moved * _FLOAT_MOVED) / traits.compute_units
-        return gain > _TWO_LAUNCHES and points * max(depth, cols) < 2**31
+        return bool(gain > _TWO_LAUNCHES and points * max(depth, cols) < 2**31)
 
     def prepare(self, weights: Weights) -> None:
         # Never in halves: the transform back would magnify their rounding.
@@ -63,7 +63,7 @@ class Winograd(SummingKernel):
 
     def sum_launches(self, call: Call, x: Operand, weights: Operand) -> Iterator[Launch]:
         product, inputs, sums = self._product, self._inputs.of(call), self._sums.of(call)
-        layout = [self._window, _tiles(self._window), product.rows]
+        layout: list[Argument] = [self._window, _tiles(self._window), product.rows]
         yield Launch(
             "winograd_input",
             [x, inputs, *layout, product.depth],

@@ -136,10 +136,12 @@ def _evaluated(state: _Folded, node: Node[Any], axes: tuple[int | None, ...]) ->
         return np.asarray(node.inputs[1].array()[table.view(np.uint8)])
     if name in ("Quantize", "Dequantize"):
         if isinstance(source, Quantized):
-            table = (table - np.int64(source.zero_point)).astype(np.float32) * np.float32(source.scale)
+            table = (table - np.asarray(source.zero_point, np.int64)).astype(np.float32)
+            table *= np.asarray(source.scale, np.float32)
         if not isinstance(target, Quantized):
             return table
-        limits, steps = np.iinfo(target.storage), np.nan_to_num(np.rint(table / np.float32(target.scale)))
+        limits = np.iinfo(target.storage)
+        steps = np.nan_to_num(np.rint(table / np.asarray(target.scale, np.float32)))
         return np.asarray(
             np.clip(steps.astype(np.float64) + target.zero_point, limits.min, limits.max), target.storage
         )

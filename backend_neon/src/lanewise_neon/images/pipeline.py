@@ -232,10 +232,9 @@ def _edge_offsets(stage: Stage) -> list[int]:
     """Where each operand's edge tile starts, after the stage's own scratch, and where the last one ends."""
     offsets = [round_up(stage.scratch_bytes, _LINE_BYTES)]
     for _, access, *_ in stage.touches:
-        is_tiled = isinstance(access, RectangleAccess)
-        offsets.append(
-            offsets[-1] + ((lib.EDGE_ROWS + access.height) * _edge_stride(access, stage) if is_tiled else 0)
-        )
+        offsets.append(offsets[-1])
+        if isinstance(access, RectangleAccess):
+            offsets[-1] += (lib.EDGE_ROWS + access.height) * _edge_stride(access, stage)
     return offsets
 
 
@@ -244,7 +243,7 @@ def _access(touch: Touch, stage: Stage, linker: Linker) -> dict[str, Any]:
     plane, access, border, _ = touch
     if isinstance(access, StaticAccess):
         return {"whole": True}
-    fields = {
+    fields: dict[str, Any] = {
         "top": access.y,
         "left_bytes": access.x,
         "height": access.height,

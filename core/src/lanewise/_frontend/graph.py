@@ -163,7 +163,9 @@ def _tensor_type(dtype: DTypeLike, shape: tuple[Dim, ...] | None, quantization: 
         raise InputError(f"{dtype!r} is not a NumPy dtype") from error
     if storage.kind not in "biufV" or not storage.itemsize:
         raise InputError(f"a tensor holds real numbers, not {np.dtype(dtype)}")
-    return TensorType(storage if quantization is None else checked_quantization(storage, shape, quantization), shape)
+    return TensorType(
+        storage if quantization is None else checked_quantization(storage, shape, quantization), shape
+    )
 
 
 def checked_quantization(storage: DType, shape: tuple[Dim, ...] | None, given: Any) -> Quantized:

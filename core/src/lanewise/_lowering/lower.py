@@ -14,8 +14,8 @@ from lanewise._lowering.place import Placer
 from lanewise._lowering.runs import rewrite_runs
 from lanewise._passes import convolution
 from lanewise._passes.float16 import widen_float16
-from lanewise._passes.fold import Folder
-from lanewise._passes.layout import choose_layouts
+from lanewise._passes.fold import Folder, respelt
+from lanewise._passes.layout import choose_layouts, in_other_layout
 from lanewise._passes.rules import rewrite
 
 _MOST_LISTED = 8
@@ -39,8 +39,18 @@ def lower(
         first = next((it for it in backends if accepts(it, narrow) or accepts(it, wide)), None)
         return first is not None and not accepts(first, narrow)
 
+    def accepts_if_transposed_elsewhere(backend: Backend, node: Node[Any]) -> bool:
+        if backend.info.channels_last in (None, node.op.channels_last):
+            return accepts(backend, node)
+        flipped = respelt(node, in_other_layout)
+        return bool(
+            flipped and all(accepts(backend, it) for it in flipped.nodes if it.op.name != "Transpose")
+        )
+
     def layout_of(node: Node[Any]) -> bool:
-        takers = (it.info.channels_last for it in backends if len(set(layouts)) > 1 and accepts(it, node))
+        if len(set(layouts)) == 1:
+            return layouts[0]
+        takers = (it.info.channels_last for it in backends if accepts_if_transposed_elsewhere(it, node))
         taker = next(takers, None)
         return layouts[0] if taker is None else taker
 

@@ -97,7 +97,7 @@ class SelectCorners(ImageOp):
         cells: dict[tuple[int, int], list[tuple[int, int]]] = {}
         corners = []
         for y, x in zip(ys[order].tolist(), xs[order].tolist(), strict=True):
-            around = product(*(range(at // side - 1, at // side + 2) for at in (y, x)))
+            around = product(range(y // side - 1, y // side + 2), range(x // side - 1, x // side + 2))
             if all(
                 (y - j) ** 2 + (x - i) ** 2 >= least_square for cell in around for j, i in cells.get(cell, ())
             ):

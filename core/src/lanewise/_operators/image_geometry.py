@@ -16,7 +16,7 @@ from lanewise._operators.image import Bordered, ImageOp, check_choice, image_sha
 LONGEST_SIDE = 2**24  # Keeps the positions below within int64.
 
 
-class Taps(NamedTuple):
+class ImageTaps(NamedTuple):
     """For each position along an axis of the result: the source positions that it reads, and a weight."""
 
     first: Array
@@ -52,17 +52,17 @@ class ResizeImage(ImageOp):
     def infer_shapes(self, image: Value) -> Sequence[Shape]:
         return _resampled_shape(image, self.size)
 
-    def taps(self, axis: int, source: int) -> Taps:
+    def taps(self, axis: int, source: int) -> ImageTaps:
         """Along an `axis` that has `source` pixels in the input."""
         target, one = self.size[axis], 1 << self.FRACTION_BITS
         index = np.arange(target, dtype=np.int64)
         if self.interpolation == "bilinear":
             position = (((2 * index + 1) * source - target) * one + target) // (2 * target)
             first, weight = np.divmod(np.clip(position, 0, (source - 1) * one), one)
-            return Taps(first, first + (weight > 0), weight)
+            return ImageTaps(first, first + (weight > 0), weight)
         first = index * source // target
         last = first if self.interpolation == "nearest" else ((index + 1) * source - 1) // target
-        return Taps(first, last, np.zeros_like(first))
+        return ImageTaps(first, last, np.zeros_like(first))
 
 
 @attributes()

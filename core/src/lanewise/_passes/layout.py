@@ -93,7 +93,8 @@ class _Sinker:
         stored, perm, _ = self._pending[lead]
         if node.op.reads_only_shapes:
             return self._sink_sizes(node)
-        if isinstance(node.op, Pointwise) or node.op.name in ("Concat", "Reinterpret"):
+        broadcasts = isinstance(node.op, Pointwise) and node.op.name != "QuantizedLookup"  # Not its table.
+        if broadcasts or node.op.name in ("Concat", "Reinterpret"):
             if any(value.rank > len(perm) for value in node.present_inputs):
                 return False
             inputs = [value and self._stored(value, perm, node.name) for value in node.inputs]

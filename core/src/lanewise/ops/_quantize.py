@@ -33,7 +33,11 @@ def quantize(
 
 
 def dequantize(
-    x: TensorLike, scale: ArrayLike | Quantized | None = None, zero_point: ArrayLike = 0, *, axis: int | None = None
+    x: TensorLike,
+    scale: ArrayLike | Quantized | None = None,
+    zero_point: ArrayLike = 0,
+    *,
+    axis: int | None = None,
 ) -> Tensor:
     """The float32 numbers that `x` stands for. Plain integers, such as an array's, need a `scale`."""
     type = type_of(x)
@@ -104,7 +108,10 @@ def dynamic_quantize_linear(x: TensorLike) -> tuple[Tensor, ...]:
 
 
 def mat_mul_integer(
-    a: TensorLike, b: TensorLike, a_zero_point: TensorLike | None = None, b_zero_point: TensorLike | None = None
+    a: TensorLike,
+    b: TensorLike,
+    a_zero_point: TensorLike | None = None,
+    b_zero_point: TensorLike | None = None,
 ) -> Tensor:
     """`(a - a_zero_point) @ (b - b_zero_point)` of 8-bit integers, in int32."""
     return apply(operators.MatMulInteger(), a, b, _zero_point(a_zero_point, a), _zero_point(b_zero_point, b))
@@ -120,9 +127,14 @@ def q_linear_mat_mul(
     return apply(operators.QLinearMatMul(), *factors, y_scale, _zero_point(y_zero_point, a))
 
 
-def _convolution(x: TensorLike, strides: PerAxis, dilations: PerAxis, pads: PerAxis, **others: Any) -> operators.Conv:
+def _convolution(
+    x: TensorLike, strides: PerAxis, dilations: PerAxis, pads: PerAxis, **others: Any
+) -> operators.Conv:
     return operators.Conv(
-        strides=per_axis(strides, x), dilations=per_axis(dilations, x), pads=per_axis(pads, x, times=2), **others
+        strides=per_axis(strides, x),
+        dilations=per_axis(dilations, x),
+        pads=per_axis(pads, x, times=2),
+        **others,
     )
 
 
@@ -140,8 +152,12 @@ def conv_integer(
     channels_last: bool = False,
 ) -> Tensor:
     """`conv` of `x - x_zero_point` and `w - w_zero_point`, which are 8-bit integers, in int32."""
-    op = _convolution(x, strides, dilations, pads, auto_pad=auto_pad, group=group, channels_last=channels_last)
-    return apply(recast(op, operators.ConvInteger), x, w, _zero_point(x_zero_point, x), _zero_point(w_zero_point, w))
+    op = _convolution(
+        x, strides, dilations, pads, auto_pad=auto_pad, group=group, channels_last=channels_last
+    )
+    return apply(
+        recast(op, operators.ConvInteger), x, w, _zero_point(x_zero_point, x), _zero_point(w_zero_point, w)
+    )
 
 
 def q_linear_conv(
@@ -157,7 +173,9 @@ def q_linear_conv(
     channels_last: bool = False,
 ) -> Tensor:  # fmt: skip
     """`conv_integer` plus the int32 `b`, requantised. A Python number as `y_zero_point` takes `x`'s type."""
-    op = _convolution(x, strides, dilations, pads, auto_pad=auto_pad, group=group, channels_last=channels_last)
+    op = _convolution(
+        x, strides, dilations, pads, auto_pad=auto_pad, group=group, channels_last=channels_last
+    )
     factors = x, x_scale, _zero_point(x_zero_point, x), w, w_scale, _zero_point(w_zero_point, w)
     bias = as_tensor(b, "int32") if b is not None and is_literal(b) else b
     return apply(recast(op, operators.QLinearConv), *factors, y_scale, _zero_point(y_zero_point, x), bias)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Any
 
-import flatbuffers  # type: ignore[import-untyped]
+import flatbuffers
 import numpy as np
 from flatbuffers import number_types
 from numpy.typing import DTypeLike

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Installs Lanewise outside the checkout, as users and backend authors would, and runs a model each time.
+# Needs uv, and the corpus. The install from git takes what is committed.
+set -euo pipefail
+ROOT=$(cd "$(dirname "$0")/.." && pwd)
+CORPUS=${LANEWISE_CORPUS:-$ROOT/build/corpus}
+WORK=$(mktemp -d)
+trap 'rm -rf "$WORK"' EXIT
+cd "$WORK"
+
+classifies_with() {
+    "$1/bin/lanewise" run "$CORPUS/resnet18.onnx" "$CORPUS/coffee.png" --labels "$CORPUS/imagenet_labels.txt" \
+        --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 "${@:2}" | tee /dev/stderr | grep espresso >/dev/null
+}
+
+echo "-- from wheels, each built from its sdist"
+uv build --quiet --all-packages --project "$ROOT" --out-dir dist
+ls dist/lanewise_neon-*-cp311-abi3-*.whl
+uv venv --quiet --python python3 wheels
+uv pip install --quiet --python wheels dist/*.whl pytest
+classifies_with wheels --backends neon
+
+echo "-- the example backends, with the kit"
+cp -r "$ROOT/plugins/example_backend" .
+uv pip install --quiet --python wheels ./example_backend
+wheels/bin/lanewise backends | tee /dev/stderr | grep -E '^toy +yes' >/dev/null
+wheels/bin/pytest -q example_backend
+
+echo "-- without the native backend"
+uv pip uninstall --quiet --python wheels lanewise-neon lanewise-example
+classifies_with wheels
+
+echo "-- from git, with pip"
+python3 -m venv git
+git/bin/pip install --quiet --disable-pip-version-check --no-compile "git+file://$ROOT"
+classifies_with git --backends neon
