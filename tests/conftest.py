@@ -1,15 +1,19 @@
 """What every test shares: real files, a private cache, and peers that do not phone home."""
 
+import functools
 import os
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", RAY_USAGE_STATS_ENABLED="0")
+# PoCL otherwise compiles every kernel a second time, for its work-group size.
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 sys.modules["openvino_telemetry"] = None
 
 
@@ -46,6 +50,29 @@ def pytest_configure(config):
     cache = tempfile.TemporaryDirectory(prefix="lanewise-cache-")
     config.add_cleanup(cache.cleanup)
     os.environ["LANEWISE_CACHE"] = cache.name
+
+
+def pytest_itemcollected(item):
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    names_it = any(isinstance(value, str) and value == "cl" for value in parameters.values())
+    if names_it or item.path.parent.name == "cl" or "::TestCl::" in item.nodeid:
+        item.add_marker("opencl")
+
+
+@functools.cache
+def _why_opencl_cannot_run():
+    """PyPI's PoCL offers a device even on a CPU that is too new for its compiler."""
+    import lanewise as lw
+
+    try:
+        lw.jit(lw.ops.neg, backends=["cl"])(np.ones(1, np.float32))
+    except lw.BackendError as error:
+        return str(error)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("opencl") and (reason := _why_opencl_cannot_run()):
+        pytest.skip(reason)
 
 
 def _fail_skip_in_ci(report):

@@ -1,12 +1,8 @@
 import dataclasses
-import os
 
 import pytest
 
 from lanewise_cl._device import Traits
-
-# PoCL otherwise compiles every kernel a second time, for its work-group size.
-os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")
 
 _TRAITS = {
     "discrete": {"compute_units": 16, "local_bytes": 32 << 10, "shares_memory": False},

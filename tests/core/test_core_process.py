@@ -25,6 +25,7 @@ def small_cnn(**options):
     return lw.compile(graph_of(layers, x=("n", 8, "height", "width")), **options)
 
 
+@pytest.mark.threaded
 @pytest.mark.parametrize(("backend", "calls"), [("neon", 200), ("ref", 20)])
 def test_eight_threads_get_exactly_the_answers_that_one_gets(backend, calls):
     inputs = [randoms(1 + index % 2, 8, 3 + index, 24 - index % 7) for index in range(23)]

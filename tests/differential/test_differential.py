@@ -158,6 +158,7 @@ def test_the_reference_and_the_importer_agree_with_onnx_runtime(spec):
     assume(check_through_onnx(build(spec)))
 
 
+@pytest.mark.opencl
 @fuzz(share=0.03)  # Building its programs takes a hundred times as long as the rest.
 @given(specs, st.permutations(["cl", "neon"]))
 def test_opencl_agrees_with_the_reference(spec, backends):
