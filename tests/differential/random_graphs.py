@@ -19,7 +19,8 @@ from lanewise.testing._reference import evaluate, may_round_differently, referen
 ALL = [name for name in operators.names() if find_recipe(name)]
 IMAGE = [name for name in ALL if find_recipe(name).first and name != "MatMulInteger"]
 COMMON = """Conv Conv Conv Conv MatMul MatMul Gemm Add Add Add Mul Mul Sub Relu Clip Sigmoid HardSwish MaxPool
-AveragePool GlobalAveragePool BatchNormalization ConvTranspose Concat Concat Split Slice Pad Transpose Transpose
+AveragePool GlobalAveragePool BatchNormalization ConvTranspose Concat Concat Split Slice Pad
+Transpose Transpose
 Reshape Resize ReduceMean Softmax LayerNormalization Quantize Dequantize""".split()  # noqa: SIM905
 VOCABULARIES = {
     "network": COMMON,
@@ -30,7 +31,8 @@ VOCABULARIES = {
 
 _NOISE = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-13}
 _NOISY_RUNS = 4  # In pairs of opposite signs, so that one of each pair crosses any threshold that is near.
-_EXACT_ON_FLOATS = """Abs Ceil Clip Concat Floor GlobalMaxPool Hardmax Max MaxPool Min Neg ReduceMax ReduceMin Relu
+_EXACT_ON_FLOATS = """Abs Ceil Clip Concat Floor GlobalMaxPool Hardmax Max MaxPool Min Neg ReduceMax ReduceMin
+Relu
 Round Sign Where""".split()  # noqa: SIM905
 _MOST_ELEMENTS = 40_000
 _ATTEMPTS = 8

@@ -64,7 +64,7 @@ class Net:
         return self.tensor(q=q, **fields)
 
     def op(self, name, inputs, table=None, *, dtype=None, q=None, shape=(), count=1):
-        """Arrays become constants. `dtype` may list one for each output, and defaults to the first input's."""
+        """Arrays become constants. `dtype` may list one for each output, or is the first input's."""
         inputs = [
             -1 if x is None else x if isinstance(x, int) else self.constant(np.asarray(x)) for x in inputs
         ]

@@ -44,7 +44,7 @@ def compress(op: ops.Compress, x: Array, condition: Array) -> Array:
 def one_hot(op: ops.OneHot, indices: Array, depth: Array, choices: Array) -> Array:
     size, whole = int(depth.item()), widened(indices).astype(np.int64)
     hot = np.where(whole < 0, whole + size, whole)[..., None] == np.arange(size)
-    return np.moveaxis(np.where(hot, choices[1], choices[0]), -1, op.axis)
+    return np.asarray(np.moveaxis(np.where(hot, choices[1], choices[0]), -1, op.axis))
 
 
 def _diagonals(x: Array) -> Array:

@@ -51,7 +51,7 @@ def refusal(node: Node[Any]) -> str | None:
 
 def create_kernel(node: Node[Any], device: Device) -> DeviceKernel | None:
     for value in (*node.present_inputs, *node.outputs):
-        if math.prod(value.sizes) > _MOST_ELEMENTS:
+        if value.type.is_concrete and math.prod(value.sizes) > _MOST_ELEMENTS:
             raise UnsupportedError(f"{node}: cl takes tensors of at most {_MOST_ELEMENTS:,} elements")
     node = without_halves(node)
     kernel_type = kernel_class(node.op)

@@ -86,7 +86,7 @@ class ConvertColor(DeviceKernel):
 
 
 def _format(components: Sequence[ops.Component]) -> tuple[Any, ...]:
-    four = [*components, *components[:1] * 3][:4]
+    four = [*components, *[components[0]] * 3][:4]
     return len(components), *(component[1:] for component in four)
 
 
