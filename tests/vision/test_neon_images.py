@@ -5,6 +5,7 @@ from vision_harness import BASE_SETS, assert_matches_reference
 FAMILIES = families(stencil_count=12)
 
 
+@pytest.mark.emulated
 @pytest.mark.parametrize("isa", BASE_SETS)
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_instruction_set_gives_the_references_bytes(family, isa, monkeypatch):

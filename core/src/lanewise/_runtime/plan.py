@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -18,7 +18,7 @@ from lanewise._runtime.weights import Form
 class KernelStep(NamedTuple):
     work: Work
     call: Call
-    arena_slots: range
+    arena_sizes: Mapping[int, int]  # In bytes, by slot.
 
 
 class Late(NamedTuple):

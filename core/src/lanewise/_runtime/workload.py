@@ -114,8 +114,8 @@ class _Workload:
         connector.add(self._works)
         connector.deliver(self._cut.outputs)
         first = len(self._cut.inputs) + len(self._cut.outputs)
-        self._arena_slots = range(first, first + len(self._resources.managers))
         self._layout = Layout(connector.steps, self._resources.managers, first)
+        self._arena_sizes = dict(enumerate(self._layout.arena_sizes, first))
         total = sum(self._layout.arena_sizes) + sum(value.type.size_bytes for value in self._cut.outputs)
         self._limits.check("memory_bytes", total, "the memory for one run")
 
@@ -147,7 +147,7 @@ class _Workload:
         ]
         outputs = [operand(buffer.value, buffer) for buffer in use.outputs]
         scratch = operand(use.scratch.value, use.scratch) if use.scratch else None
-        return KernelStep(work, Call(work.kernel, tuple(inputs), tuple(outputs), scratch), self._arena_slots)
+        return KernelStep(work, Call(work.kernel, tuple(inputs), tuple(outputs), scratch), self._arena_sizes)
 
     def _transfer(self, transfer: Transfer) -> Copy | Loan:
         kind, value, buffer, target = transfer

@@ -24,6 +24,7 @@ from lanewise._passes.fold import is_view
 from lanewise.testing import _contracts, _recipes  # noqa: F401  Importing the recipes registers them.
 from lanewise.testing._cases import draw_node, find_recipe, first_operand
 from lanewise.testing._draw import Draw
+from lanewise.testing._guard import run_guarded
 from lanewise.testing._reference import assert_agrees, evaluate, network_of, reference
 
 _DRAWS_TO_FIND_A_CLAIM = 60  # Even a type that is drawn one time in ten is then all but sure to come up.
@@ -87,7 +88,10 @@ class Kit:
         copies = [array.copy() for array in arrays]
         # A first run on other data leaves the memory dirty, and shows a kernel that keeps state.
         model(*(np.flip(array) if array.dtype.kind == "f" else array for array in arrays))
-        results = list(model.run({f"x{index}": array for index, array in enumerate(copies)}).values())
+        feed = {f"x{index}": array for index, array in enumerate(copies)}
+        results = list(model.run(feed).values())
+        if embeds:
+            run_guarded(model, feed)
         for array, copy in zip(arrays, copies, strict=True):
             np.testing.assert_array_equal(copy, array, err_msg="an input was written to")
         if embeds:
