@@ -10,10 +10,10 @@ from vision_cases import chain_cases, edges, harris_cases
 from vision_harness import BORDERS, noise, results
 
 import lanewise as lw
-import lanewise_ref.kernel
 from lanewise import vision
 from lanewise._runtime.plan import KernelStep
 from lanewise.testing import PaddingCalculator, run_guarded
+from lanewise_ref.kernel import NumpyKernel
 
 UNFUSED = {"backends": ["neon"], "options": {"neon": {"strips": False}}}
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)
@@ -57,11 +57,16 @@ def test_a_convolution_gets_the_calculators_padding(size, extra, border):
 @seeded
 @given(st.sampled_from([3, 5, 7]), st.sampled_from([3, 5, 7]), st.integers(15, 140), st.sampled_from(BORDERS))
 def test_the_harris_response_gets_the_calculators_padding(gradient, block, width, border):
-    corners = partial(vision.harris_corners, threshold=0, gradient_size=gradient, block_size=block, border=border)
+    corners = partial(
+        vision.harris_corners, threshold=0, gradient_size=gradient, block_size=block, border=border
+    )
     step = planned(corners, noise(16, width))["HarrisResponse"]
     for operand in step.call.inputs:
         width = operand.type.sizes[1]
-        read, written_by_sobel = expected(step, width, block // 2, border)[0], expected(step, width, 0, border)[1]
+        read, written_by_sobel = (
+            expected(step, width, block // 2, border)[0],
+            expected(step, width, 0, border)[1],
+        )
         assert operand.place.padding == read.union(written_by_sobel)
 
 
@@ -77,16 +82,17 @@ def test_no_kernel_writes_outside_what_it_declared(options, border):
 
 
 def test_the_guard_catches_one_stray_byte(monkeypatch):
-    (kernel,) = (it for it in vars(lanewise_ref.kernel).values() if "run" in getattr(it, "__dict__", ()) and it.__module__ == "lanewise_ref.kernel")
-    honest = kernel.run
+    honest = NumpyKernel.run
 
     def overrun(self, inputs, outputs, scratch):
         honest(self, inputs, outputs, scratch)
         if outputs[0].block.size > 15:  # Not the caller's array.
             outputs[0].block.view(np.uint8).flat[outputs[0].place.offset_bytes + 15] = 0
 
-    monkeypatch.setattr(kernel, "run", overrun)
-    model = lw.jit(lambda x: vision.erode(vision.box(vision.dilate(x, 3), 3), 3), backends=["ref"]).compile(noise(3, 5))
+    monkeypatch.setattr(NumpyKernel, "run", overrun)
+    model = lw.jit(lambda x: vision.erode(vision.box(vision.dilate(x, 3), 3), 3), backends=["ref"]).compile(
+        noise(3, 5)
+    )
     with pytest.raises(AssertionError, match="wrote 1 bytes outside what it declared"):
         run_guarded(model, {model.inputs[0].name: noise(3, 5)})
 

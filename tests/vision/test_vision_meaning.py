@@ -61,7 +61,11 @@ def test_worked_sums(backend, operator, a, b, dtype, wrapped, saturated):
         assert results(partial(operator, overflow=overflow, dtype=dtype), [a, b], backend)[0] == [expected]
 
 
-CV_BORDERS = {"replicate": cv2.BORDER_REPLICATE, "constant": cv2.BORDER_CONSTANT, "reflect": cv2.BORDER_REFLECT_101}
+CV_BORDERS = {
+    "replicate": cv2.BORDER_REPLICATE,
+    "constant": cv2.BORDER_CONSTANT,
+    "reflect": cv2.BORDER_REFLECT_101,
+}
 TILT = np.array([[0.9, 0.3, -4.2], [-0.3, 0.9, 11.7]])
 
 
@@ -81,7 +85,10 @@ def test_stencils_agree_with_opencv(border, shape):
         (vision.box(x, 5, border=border), cv2.blur(x, (5, 5), **edge)),
         (vision.erode(x, (3, 5), border=border), cv2.erode(x, block, borderValue=0, **edge)),
         (vision.dilate(x, (3, 5), border=border), cv2.dilate(x, block, borderValue=0, **edge)),
-        (vision.sobel(x, 5, border=border), [cv2.Sobel(x, cv2.CV_16S, dx, 1 - dx, ksize=5, **edge) for dx in (1, 0)]),
+        (
+            vision.sobel(x, 5, border=border),
+            [cv2.Sobel(x, cv2.CV_16S, dx, 1 - dx, ksize=5, **edge) for dx in (1, 0)],
+        ),
         (vision.median(x, 5), cv2.medianBlur(x, 5)),
         (
             vision.warp_affine(x, TILT, (30, 50), border=border),
@@ -101,7 +108,9 @@ def test_stencils_agree_with_opencv(border, shape):
 )
 def test_resizing_agrees_with_opencv(interpolation, flag, size):
     x = noise(37, 71, 3)
-    assert_within_a_level(vision.resize(x, size, interpolation), cv2.resize(x, size[::-1], interpolation=flag))
+    assert_within_a_level(
+        vision.resize(x, size, interpolation), cv2.resize(x, size[::-1], interpolation=flag)
+    )
 
 
 @pytest.mark.parametrize(

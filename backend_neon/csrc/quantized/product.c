@@ -130,20 +130,23 @@ INLINE void finish_bytes(const context *run, const product_i8_params *p, const c
 }
 
 /* Some rows of a chunk that were quantised over the same range. */
-INLINE void finish_float_rows(const chunk *c, size_t first, size_t end, const float *scales, const float *bias,
-                              dynamic_range range, float *y, size_t stride, size_t columns) {
+INLINE void finish_float_rows(const chunk *c, size_t first, size_t end, const float *scales,
+                              const float *bias, dynamic_range range, float *y, size_t stride,
+                              size_t columns) {
     vsum rest[PANEL_VECTORS] = {0};
     vf32 scale[PANEL_VECTORS] = {0}, shift[PANEL_VECTORS] = {0};
     UNROLLED_FOR(j, PANEL_VECTORS) {
         if (j * LANES >= columns) break;
-        rest[j] = vsum_load(c->starts + j * LANES) * (range.zero_point - 1); /* The sums began from a 1's share. */
+        rest[j] =
+            vsum_load(c->starts + j * LANES) * (range.zero_point - 1); /* The sums began from a 1's share. */
         scale[j] = vf32_load(scales + j * LANES) * range.scale;
         if (bias) shift[j] = vf32_load_up_to(bias + j * LANES, columns - j * LANES);
     }
     for (size_t i = first; i < end; i++)
         UNROLLED_FOR(j, PANEL_VECTORS) {
             if (j * LANES >= columns) break;
-            const vf32 result = vsum_to_f32(vsum_load(&c->sums[i][j * LANES]) + rest[j]) * scale[j] + shift[j];
+            const vf32 result =
+                vsum_to_f32(vsum_load(&c->sums[i][j * LANES]) + rest[j]) * scale[j] + shift[j];
             vf32_store_up_to(y + i * stride + j * LANES, result, columns - j * LANES);
         }
 }
@@ -164,12 +167,15 @@ static void finish_floats(const context *run, const product_i8_params *p, const 
             finish_float_rows(c, first, end, scales, bias, range, y, p->y_stride, c->columns);
     }
     if (p->chain.count)
-        BASE_ISA(apply_chain)(&p->chain, run, y, p->y_stride, c->first_pixel, c->first_column, c->rows, c->columns);
+        BASE_ISA(apply_chain)
+        (&p->chain, run, y, p->y_stride, c->first_pixel, c->first_column, c->rows, c->columns);
 }
 
 /* A chunk's rows lie too far apart for the hardware to see them coming. */
-INLINE void prefetch_rows(const context *run, operand tensor, size_t stride, size_t item_bytes, const chunk *c) {
-    const char *row = (const char *)address_of(run, tensor) + (c->first_pixel * stride + c->first_column) * item_bytes;
+INLINE void prefetch_rows(const context *run, operand tensor, size_t stride, size_t item_bytes,
+                          const chunk *c) {
+    const char *row =
+        (const char *)address_of(run, tensor) + (c->first_pixel * stride + c->first_column) * item_bytes;
     for (size_t i = 0; i < c->rows; i++, row += stride * item_bytes)
         for (size_t at = 0; at < PANEL_COLUMNS * item_bytes; at += 64) __builtin_prefetch(row + at);
 }

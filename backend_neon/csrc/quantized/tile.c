@@ -50,7 +50,8 @@ INLINE void add_lanes(tile *t, size_t rows, size_t vectors, size_t k) {
     vfactors factors[MOST_ROWS];
     UNROLLED_FOR(i, rows) factors[i] = vfactors_load(t->row[i] + k);
     ADD_LANE(0)
-    ADD_LANE(1) ADD_LANE(2) ADD_LANE(3)
+    ADD_LANE(1)
+    ADD_LANE(2) ADD_LANE(3)
 #if DOT_LANES == 8
         ADD_LANE(4) ADD_LANE(5) ADD_LANE(6) ADD_LANE(7)
 #endif

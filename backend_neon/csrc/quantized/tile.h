@@ -17,7 +17,9 @@
 #define PANEL_COLUMNS (PANEL_VECTORS * LANES)
 
 INLINE size_t padded_columns(const packed_shape *shape) { return round_up(shape->columns, LANES); }
-INLINE size_t padded_run(const packed_shape *shape) { return round_up(max_size(shape->run_depth, 1), DEPTH_GROUP); }
+INLINE size_t padded_run(const packed_shape *shape) {
+    return round_up(max_size(shape->run_depth, 1), DEPTH_GROUP);
+}
 
 /* Where the panel that starts at a padded column lies in a packed matrix. */
 INLINE weight *panel_at(const packed_shape *shape, void *packed, size_t column) {

@@ -167,7 +167,8 @@ INLINE void sobel_rows(image_tile t, size_t y, size_t count, size_t channels, bo
         }
         UNROLLED_FOR(r, count) {
             const vi16 smoothed = (across[r] + across[r + 1]) + (across[r + 1] + across[r + 2]);
-            vu8_store((int16_t *)out_row(t, y + r) + x, (vu8)(along_x ? smoothed : across[r + 2] - across[r]));
+            vu8_store((int16_t *)out_row(t, y + r) + x,
+                      (vu8)(along_x ? smoothed : across[r + 2] - across[r]));
         }
     }
 }

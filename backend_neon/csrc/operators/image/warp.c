@@ -135,7 +135,8 @@ INLINE void warp_step(warp_params p, image_tile t, const column_terms *terms, co
         memset(out, p.constant, BLOCK * channels);
         return;
     }
-    UNROLLED_FOR(c, channels) __builtin_prefetch((void *)((uintptr_t)out + (channels + c + 1) * BLOCK - 1), 1, 2);
+    UNROLLED_FOR(c, channels)
+        __builtin_prefetch((void *)((uintptr_t)out + (channels + c + 1) * BLOCK - 1), 1, 2);
     gathered taps;
     for (size_t i = 0; i < BLOCK; i++) {
         const uint32_t x = (uint32_t)start[0] + terms->low[0][i], y = (uint32_t)start[1] + terms->low[1][i];
@@ -144,7 +145,8 @@ INLINE void warp_step(warp_params p, image_tile t, const column_terms *terms, co
         taps.weights[channels == 1 ? BLOCK + i : 2 * i + 1] = y % ONE;
     }
     if (all_inside) {
-        /* No hardware prefetcher follows this path, so each row fetches some of what the next column reads. */
+        /* No hardware prefetcher follows this path, so each row fetches some of what the next column reads.
+         */
         const uintptr_t ahead = (uintptr_t)t.in[0] + taps.offsets[BLOCK - 1] - taps.offsets[0];
         const size_t spacing = channels == 1 ? 16 : 8;
         UNROLLED_FOR(i, BLOCK / spacing)

@@ -170,6 +170,19 @@ class Arithmetic(Binary, register=False):
     def combine_dims(self, a: Dim, b: Dim) -> Dim:
         raise NotImplementedError
 
+    def expand(self, builder: Builder, a: Value, b: Value) -> Sequence[Value] | None:
+        """A float `dtype` as casts. Halves are combined in float32, which rounds to the same result."""
+        if self.dtype is None or self.dtype.kind != "f" or a.quantization or b.quantization:
+            return None
+
+        def cast(x: Value, to: DType) -> Value:
+            return x if x.dtype == to else builder.add(Cast(to), x)
+
+        wide = np.promote_types(self.dtype, np.float32)
+        return [
+            cast(builder.add(type(self)(), *(cast(cast(x, self.dtype), wide) for x in (a, b))), self.dtype)
+        ]
+
 
 class Add(Arithmetic):
     """`a + b`."""

@@ -64,7 +64,9 @@ def _arenas(step: KernelStep, blocks: Sequence[Block]) -> dict[int, TensorHandle
     operands = filter(None, (*step.call.inputs, *step.call.outputs, step.call.scratch))
     factories = {operand.place.slot: operand.factory for operand in operands}
     return {
-        slot: factories[slot].create(TensorType(np.dtype(np.uint8), (size,)), blocks[slot], Place(slot, 0, (1,)))
+        slot: factories[slot].create(
+            TensorType(np.dtype(np.uint8), (size,)), blocks[slot], Place(slot, 0, (1,))
+        )
         for slot, size in step.arena_sizes.items()
         if slot in factories and size
     }
@@ -90,7 +92,12 @@ def _touched_padding(operand: Operand, rows: range, columns: range) -> Iterator[
     room, stride = operand.place.padding, operand.place.strides[0]
     top, bottom = max(rows.start, -room.top), min(rows.stop, height + room.bottom)
     left, right = max(columns.start, -room.left), min(columns.stop, width + room.right)
-    sides = (top, left, 0, right), (height, left, bottom, right), (top, left, bottom, 0), (top, width, bottom, right)
+    sides = (
+        (top, left, 0, right),
+        (height, left, bottom, right),
+        (top, left, bottom, 0),
+        (top, width, bottom, right),
+    )
     for y, x, end_y, end_x in sides:
         offset_bytes = operand.place.offset_bytes + (y * stride + x) * operand.type.dtype.itemsize
         yield operand._replace(
@@ -105,5 +112,11 @@ def _clear(flags: Array, slot: int, operand: Operand) -> None:
     strides = [stride * item_bytes for stride in place.strides]
     last = sum((size - 1) * stride for size, stride in zip(operand.type.sizes, strides, strict=True))
     # An earlier stage's tensor may lie beyond a later stage's arena.
-    if place.slot == slot and operand.type.size_bytes and place.offset_bytes + last + item_bytes <= flags.size:
-        np.ndarray((*operand.type.sizes, item_bytes), bool, flags, place.offset_bytes, (*strides, 1)).fill(False)
+    if (
+        place.slot == slot
+        and operand.type.size_bytes
+        and place.offset_bytes + last + item_bytes <= flags.size
+    ):
+        np.ndarray((*operand.type.sizes, item_bytes), bool, flags, place.offset_bytes, (*strides, 1)).fill(
+            False
+        )

@@ -1,0 +1,160 @@
+"""The command line, as a user meets it."""
+
+import json
+import re
+
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+import lanewise as lw
+from lanewise_cli import main
+
+IMAGENET = ["--mean", "0.485,0.456,0.406", "--std", "0.229,0.224,0.225"]
+AWKWARD_NAME = 'a"b\\ <c>\x1b[2J\n}'
+
+
+@pytest.fixture
+def lanewise(capsys, tmp_path, monkeypatch):
+    """Runs a command in an empty folder, and gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        try:
+            code = main([str(word) for word in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        printed = capsys.readouterr()
+        assert (code or 0) == status, printed.err
+        return (
+            json.loads(printed.out) if "--json" in arguments else printed.err if status == 2 else printed.out
+        )
+
+    return run
+
+
+def write_model(signature, body="y = Relu(x)", name=None):
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> net {signature} {{ {body} }}')
+    model.graph.node[0].name = name or ""
+    onnx.save(model, "net.onnx")
+    return "net.onnx"
+
+
+@pytest.mark.parametrize(
+    ("model", "options"), [("resnet18.onnx", IMAGENET), ("mobilenet_v2_uint8.tflite", [])]
+)
+def test_run_names_what_is_in_a_photo(lanewise, corpus, model, options):
+    labels = ["--labels", corpus / "imagenet_labels.txt", "--top", 1]
+    assert "espresso" in lanewise("run", corpus / model, corpus / "coffee.png", *labels, *options)
+
+
+def save_rotated(pixels, path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(pixels)).save(path, "JPEG", exif=exif, quality=100)
+
+
+@pytest.mark.parametrize("shape", ["1, 3, 16, 32", "1, 16, 32, 3"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        save_rotated,
+        *(
+            lambda pixels, path, mode=mode: Image.fromarray(pixels).convert(mode).save(path)
+            for mode in ("L", "LA", "P", "RGBA")
+        ),
+        lambda pixels, path: Image.fromarray(pixels.astype(np.uint16) * 257).save(path),
+    ],
+    ids=["exif", "grey", "grey with alpha", "palette", "alpha", "16 bits"],
+)
+def test_every_kind_of_picture_gives_the_same_input(lanewise, shape, save):
+    pixels = np.repeat(np.repeat(np.uint8([[0, 51], [204, 255]]), 8, 0), 16, 1)
+    save(pixels, "PICTURE.PNG")
+    lanewise(
+        "run",
+        write_model(f"(float[{shape}] x) => (float[{shape}] y)"),
+        "PICTURE.PNG",
+        "--mean=0",
+        "--std=1",
+        "-o",
+        "out.npz",
+    )
+    y = np.load("out.npz")["y"][0]
+    np.testing.assert_allclose(y if y.shape[0] == 3 else np.moveaxis(y, 2, 0), [pixels / 255] * 3, atol=0.01)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_labels_are_read_as_editors_save_them(lanewise, tmp_path, encoding, newline):
+    (tmp_path / "labels.txt").write_text("café\ntea\nmilk\n", encoding, newline=newline)
+    np.save("x.npy", np.float32([[5, 1, 2]]))
+    printed = lanewise(
+        "run",
+        write_model("(float[1, 3] x) => (float[1, 3] y)"),
+        "x.npy",
+        "--labels",
+        "labels.txt",
+        "--top",
+        1,
+    )
+    assert re.search(r"\scafé\s", printed) and "tea" not in printed
+
+
+def test_inputs_are_picked_by_name(lanewise):
+    np.save("one.npy", np.float32([1])), np.save("five.npy", np.float32([5]))
+    model = write_model("(float[1] a, float[1] b) => (float[1] y)", "y = Sub(a, b)")
+    lanewise("run", model, "b=one.npy", "a=five.npy", "-o", "out.npz")
+    assert np.load("out.npz")["y"] == [4]
+
+
+def test_backends_lists_them_all(lanewise):
+    printed = lanewise("backends")
+    assert all(
+        re.search(rf"^{it.id} +{'yes' if it.available else 'no'}", printed, re.M) for it in lw.backends()
+    )
+
+
+def test_a_name_stays_text_everywhere(lanewise):
+    model = write_model("(float[4] x) => (float[4] y)", name=AWKWARD_NAME)
+    assert lanewise("explain", model, "--json")["nodes"][0]["name"] == AWKWARD_NAME
+    for command in ["explain"], ["explain", "--dot"], ["bench", "--profile", "--runs", 2]:
+        assert "\x1b" not in lanewise(*command, model)
+    unquoted = re.sub(r'"(\\.|[^"\\])*"', "", lanewise("explain", model, "--dot"))
+    assert unquoted.count("{") == unquoted.count("}") and "<c>" not in unquoted
+
+
+def test_bench_times_kernels_and_writes_a_trace(lanewise, tmp_path):
+    model = write_model("(float[n, n] x) => (float[n, n] y)", "y = MatMul(x, x)", name="square")
+    options = ["--shape", "64,64", "--runs", 3]
+    assert "GFLOP/s" in lanewise("bench", model, *options, "--profile", "--trace", "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert any("square" in event["name"] and event["dur"] > 0 for event in events if event["ph"] == "X")
+    lanewise("bench", model, *options, "--max-ms", 1e-9, status=1)
+
+
+def test_check_passes_a_model_that_is_right(lanewise, corpus):
+    assert lanewise("check", corpus / "tiny_vww_int8.tflite", "--json")["first"] is None
+
+
+def test_compile_writes_a_model_that_runs(lanewise):
+    lanewise("compile", write_model("(float[2] x) => (float[2] y)"), "-o", "net.lw")
+    assert lw.compile("net.lw")([-1, 2]).tolist() == [0, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["run", "missing.onnx"], "missing.onnx"),
+        (["run", "net.onnx", "missing.png"], "missing.png"),
+        (["run", "net.onnx", "net.onnx"], "net.onnx"),
+        (["run", "net.onnx", "long.npy"], "must have shape"),
+        (["run", "net.onnx", "--backends", "tpu"], "unknown backend 'tpu'"),
+        (["bench", "net.onnx", "--shape", "two"], "two"),
+        (["compile", "net.onnx", "-o", "no/folder.lw"], "no/folder.lw"),
+    ],
+)
+def test_a_mistake_is_one_message_and_status_two(lanewise, arguments, cause):
+    write_model("(float[2] x) => (float[2] y)")
+    np.save("long.npy", np.zeros(3, np.float32))
+    message = lanewise(*arguments, status=2)
+    assert cause in message and "Traceback" not in message
