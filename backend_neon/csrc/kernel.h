@@ -16,7 +16,8 @@
 #define JOIN_(a, b) a##_##b
 #define JOIN(a, b) JOIN_(a, b)
 
-/* Names a function that other files call. BASE_ISA is for those in operators/, from wherever. */
+/* A header renames a function that other files call with one of these, so that each set has its own.
+ * BASE_ISA is for those in operators/ that quantized/ calls too. */
 #define ISA(name) JOIN(name, ISA_SUFFIX)
 #define BASE_ISA(name) JOIN(name, BASE_SUFFIX)
 

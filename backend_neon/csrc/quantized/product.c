@@ -80,7 +80,7 @@ static void sum_rows(const product_i8_params *p, const block *b, panel_product j
     job.out_stride_bytes = sizeof sums[0];
     for (size_t done = 0; done < b->pixels; done += CHUNK_ROWS) {
         const size_t rows = min_size(CHUNK_ROWS, b->pixels - done);
-        ISA(multiply_panel)(&job, b->row_offsets + done, rows, sums);
+        multiply_panel(&job, b->row_offsets + done, rows, sums);
         for (size_t i = 0; i < rows; i++) b->row_sums[done + i] = sums[i][0];
     }
 }
@@ -167,8 +167,7 @@ static void finish_floats(const context *run, const product_i8_params *p, const 
             finish_float_rows(c, first, end, scales, bias, range, y, p->y_stride, c->columns);
     }
     if (p->chain.count)
-        BASE_ISA(apply_chain)
-        (&p->chain, run, y, p->y_stride, c->first_pixel, c->first_column, c->rows, c->columns);
+        apply_chain(&p->chain, run, y, p->y_stride, c->first_pixel, c->first_column, c->rows, c->columns);
 }
 
 /* A chunk's rows lie too far apart for the hardware to see them coming. */
@@ -228,7 +227,7 @@ static void multiply_block(const context *run, const product_i8_params *p, const
             job.zero_point = p->format.zero_point;
             job.out_stride_bytes = p->y_stride;
             byte *y = (byte *)address_of(run, p->y) + b->first_pixel * p->y_stride + c.first_column;
-            ISA(multiply_panel)(&job, b->row_offsets, b->pixels, y);
+            multiply_panel(&job, b->row_offsets, b->pixels, y);
             continue;
         }
         for (size_t done = 0; done < b->pixels; done += CHUNK_ROWS) {
@@ -236,7 +235,7 @@ static void multiply_block(const context *run, const product_i8_params *p, const
             c.rows = min_size(CHUNK_ROWS, b->pixels - done);
             if (p->result == PRODUCT_FLOATS) prefetch_rows(run, p->y, p->y_stride, sizeof(float), &c);
             if (p->result == PRODUCT_RESIDUAL) prefetch_rows(run, p->residual, p->residual_stride, 1, &c);
-            ISA(multiply_panel)(&job, b->row_offsets + done, c.rows, c.sums);
+            multiply_panel(&job, b->row_offsets + done, c.rows, c.sums);
             if (shape->keeps_zero_point)
                 remove_zero_points(&c, b->row_sums + done,
                                    (const int32_t *)address_of(run, p->zero_points) + c.padded_column);

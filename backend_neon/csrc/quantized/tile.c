@@ -49,13 +49,17 @@ INLINE void swap_layout(UNUSED tile *t, UNUSED size_t rows, UNUSED size_t vector
 INLINE void add_lanes(tile *t, size_t rows, size_t vectors, size_t k) {
     vfactors factors[MOST_ROWS];
     UNROLLED_FOR(i, rows) factors[i] = vfactors_load(t->row[i] + k);
-    ADD_LANE(0)
-    ADD_LANE(1)
-    ADD_LANE(2) ADD_LANE(3)
+    ADD_LANE(0);
+    ADD_LANE(1);
+    ADD_LANE(2);
+    ADD_LANE(3);
 #if DOT_LANES == 8
-        ADD_LANE(4) ADD_LANE(5) ADD_LANE(6) ADD_LANE(7)
+    ADD_LANE(4);
+    ADD_LANE(5);
+    ADD_LANE(6);
+    ADD_LANE(7);
 #endif
-            t->weights += DOT_LANES * vectors * LANES * DOT;
+    t->weights += DOT_LANES * vectors * LANES * DOT;
 }
 #endif
 
@@ -152,7 +156,7 @@ INLINE void multiply_rows(panel_product *job, const size_t *offsets, size_t rows
         multiply_tiles(job, offsets + done, rows - done, out + done * job->out_stride_bytes, 1, vectors);
 }
 
-void ISA(multiply_panel)(panel_product *job, const size_t *row_offsets, size_t rows, void *out) {
+void multiply_panel(panel_product *job, const size_t *row_offsets, size_t rows, void *out) {
     const size_t vectors = ceil_div(job->columns, LANES);
     UNROLLED_FOR(j, PANEL_VECTORS)
         if (vectors == j + 1) multiply_rows(job, row_offsets, rows, out, j + 1);

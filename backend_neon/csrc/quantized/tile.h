@@ -44,4 +44,5 @@ typedef struct {
     size_t ahead_step_bytes;
 } panel_product;
 
-void ISA(multiply_panel)(panel_product *job, const size_t *row_offsets, size_t rows, void *out);
+#define multiply_panel ISA(multiply_panel)
+void multiply_panel(panel_product *job, const size_t *row_offsets, size_t rows, void *out);

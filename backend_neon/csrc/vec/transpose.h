@@ -18,6 +18,7 @@ INLINE void vf32_transpose(vf32 rows[LANES]) {
 #endif
 }
 
+#define transpose_f32 ISA(transpose_f32)
 /* y[col * y_stride + row] = x[row * x_stride + col]. Touches nothing outside those extents. */
-void ISA(transpose_f32)(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
-                        size_t cols);
+void transpose_f32(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
+                   size_t cols);

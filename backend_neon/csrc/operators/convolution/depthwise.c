@@ -125,8 +125,9 @@ KERNEL(depthwise, depthwise_params) {
                 OVER_CHANNELS(w->channels, filter_channels, &p->after, y + x * w->y_stride, &t, bias);
             }
         }
-        if (p->after.chain.count) ISA(apply_chain)
-        (&p->after.chain, run, y, w->y_stride, line * w->across.output, 0, w->across.output, w->channels);
+        if (p->after.chain.count)
+            apply_chain(&p->after.chain, run, y, w->y_stride, line * w->across.output, 0, w->across.output,
+                        w->channels);
     }
 }
 

@@ -47,7 +47,7 @@ static void copy_padded(const conv_params *p, const context *run, const block *b
     memset(done, 0, (start + height * width * w->channels - done) * sizeof(float));
 }
 
-product ISA(conv_product)(const conv_params *p, const context *run, const block *b) {
+product conv_product(const conv_params *p, const context *run, const block *b) {
     const sliding *w = &p->window;
     const bool in_place = p->reads == READ_IN_PLACE;
     const size_t pixel = in_place ? w->x_stride : w->channels;
@@ -78,7 +78,7 @@ KERNEL(conv, conv_params) {
     for (size_t item = begin; item < end;) {
         const block b = next_block(&p->tiles, run, &item, end);
         const size_t line = b.matrix * w->down.output + b.row;
-        product part = ISA(conv_product)(p, run, &b);
+        product part = conv_product(p, run, &b);
         part.c_stride = w->y_stride;
         for (size_t group = 0; group < p->groups; group++, next_group(&part, p)) {
             const size_t col = group * p->tiles.cols + b.col;

@@ -2,8 +2,9 @@
 #include "operators/convolution/window.h"
 #include "operators/matrix/blocks.h"
 
+#define conv_product ISA(conv_product)
 /* The product for a block's lines of group 0, all but its result. Copies its input to scratch if need be. */
-product ISA(conv_product)(const conv_params *p, const context *run, const block *b);
+product conv_product(const conv_params *p, const context *run, const block *b);
 
 /* Moves that product on to the next group. */
 INLINE void next_group(product *part, const conv_params *p) {

@@ -29,8 +29,9 @@ INLINE void pool_lines(const pool_params *p, const context *run, size_t begin, s
                 p->counts_padding ? padded_taps(&w->down, row) * padded_taps(&w->across, x) : t.rows * t.cols;
             OVER_CHANNELS(w->channels, pool_channels, y + x * w->y_stride, &t, how, (float)counted);
         }
-        if (p->chain.count) ISA(apply_chain)
-        (&p->chain, run, y, w->y_stride, line * w->across.output, 0, w->across.output, w->channels);
+        if (p->chain.count)
+            apply_chain(&p->chain, run, y, w->y_stride, line * w->across.output, 0, w->across.output,
+                        w->channels);
     }
 }
 

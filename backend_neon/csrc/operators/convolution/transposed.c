@@ -65,7 +65,7 @@ KERNEL(conv_transpose, conv_transpose_params) {
         const size_t first_line = b.matrix * p->down.output + top + lines.first;
         float *y = (float *)address_of(run, conv->window.y) + first_line * line_floats;
 
-        product part = ISA(conv_product)(conv, run, &b);
+        product part = conv_product(conv, run, &b);
         set_epilogue(&part, &conv->after, run, 0, 0);
         part.bias = bias ? phase_bias : NULL;
         part.c = results;
@@ -73,15 +73,14 @@ KERNEL(conv_transpose, conv_transpose_params) {
         for (size_t group = 0; group < conv->groups; group++, next_group(&part, conv)) {
             for (size_t col = 0; bias && col < cols; col += channels)
                 memcpy(phase_bias + col, bias + group * channels, channels * sizeof(float));
-            ISA(gemm)(&part);
+            gemm(&part);
             for (size_t line = lines.first; line < lines.end; line++) {
                 const float *from = results + line / p->down.stride * part.line_rows * cols;
                 from += line % p->down.stride * p->across.stride * channels;
                 deal_line(p, y + (line - lines.first) * line_floats + group * channels, from);
             }
         }
-        ISA(apply_chain)
-        (&conv->after.chain, run, y, y_stride, first_line * p->across.output, 0,
-         (lines.end - lines.first) * p->across.output, conv->groups * channels);
+        apply_chain(&conv->after.chain, run, y, y_stride, first_line * p->across.output, 0,
+                    (lines.end - lines.first) * p->across.output, conv->groups * channels);
     }
 }

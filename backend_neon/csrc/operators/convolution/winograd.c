@@ -118,7 +118,7 @@ static void chain_block(const winograd_params *p, const context *run, const bloc
         for (size_t y = 0; y < min_size(p->size, w->down.output - at.y); y++) {
             const size_t pixel = first_pixel(w, at) + y * w->across.output;
             float *line = (float *)address_of(run, w->y) + pixel * w->y_stride + b->col;
-            ISA(apply_chain)(&p->after.chain, run, line, w->y_stride, pixel, b->col, pixels, b->cols);
+            apply_chain(&p->after.chain, run, line, w->y_stride, pixel, b->col, pixels, b->cols);
         }
         tile += ceil_div(pixels, p->size);
     }
@@ -139,7 +139,7 @@ INLINE void convolve_block(const winograd_params *p, const context *run, const b
         for (size_t point = 0; point < points; point++, part.b += channels * part.c_stride) {
             part.a = inputs + point * inputs_apart;
             part.c = products + point * products_apart;
-            ISA(gemm)(&part);
+            gemm(&part);
         }
         restore_block(p, run, b, col, part.cols, products, products_apart, size);
     }
@@ -184,7 +184,7 @@ KERNEL(pack_winograd, pack_winograd_params) {
             for (size_t col = 0; col < cols; col += LANES) {
                 float taps[9 * CHUNK * LANES];
                 const float *from = weights + (slab + col) * depth + 9 * first;
-                ISA(gemm_pack_transposed)(taps, from, depth, 9 * count, min_size(LANES, cols - col), 9);
+                gemm_pack_transposed(taps, from, depth, 9 * count, min_size(LANES, cols - col), 9);
                 const size_t panel = col / GEMM_NR * GEMM_NR,
                              width = round_up(min_size(GEMM_NR, cols - panel), LANES);
                 float *to = packed + panel * p->channels + first * width + (col - panel);

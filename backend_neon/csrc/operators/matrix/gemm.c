@@ -201,7 +201,7 @@ static void multiply_deep_panel(const product *p) {
     }
 }
 
-void ISA(gemm)(const product *p) {
+void gemm(const product *p) {
     static const size_t ONE_TAP[] = {0};
     if (!p->rows) return;
     product panel = *p;

@@ -49,14 +49,17 @@ typedef struct {
     bool c_is_cold; /* And its addend. */
 } product;
 
-void BASE_ISA(gemm)(const product *p);
+#define gemm BASE_ISA(gemm)
+void gemm(const product *p);
 
 INLINE size_t gemm_packed_floats(size_t depth, size_t cols) { return depth * round_up(cols, LANES); }
 
+#define gemm_pack BASE_ISA(gemm_pack)
 /* Packs B from `depth` rows of `cols`, which start `stride` floats apart. */
-void BASE_ISA(gemm_pack)(float *packed, const float *b, size_t stride, size_t depth, size_t cols);
+void gemm_pack(float *packed, const float *b, size_t stride, size_t depth, size_t cols);
 
+#define gemm_pack_transposed BASE_ISA(gemm_pack_transposed)
 /* Packs B from its transpose: `cols` rows of `depth`. With `taps` above 1, as in a convolution's weights,
  * each of those is (depth / taps) x taps, and is packed tap by tap. */
-void BASE_ISA(gemm_pack_transposed)(float *packed, const float *b, size_t stride, size_t depth, size_t cols,
-                                    size_t taps);
+void gemm_pack_transposed(float *packed, const float *b, size_t stride, size_t depth, size_t cols,
+                          size_t taps);

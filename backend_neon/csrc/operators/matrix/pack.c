@@ -3,7 +3,7 @@
 #include "params/matmul.h"
 #include "vec/transpose.h"
 
-void ISA(gemm_pack)(float *packed, const float *b, size_t stride, size_t depth, size_t cols) {
+void gemm_pack(float *packed, const float *b, size_t stride, size_t depth, size_t cols) {
     enum { BAND = 16 }; /* Rows that are read side by side, so that each of their lines is read once. */
     for (size_t band = 0; band < depth; band += BAND) {
         for (size_t col = 0; col < cols; col += GEMM_NR) {
@@ -18,8 +18,8 @@ void ISA(gemm_pack)(float *packed, const float *b, size_t stride, size_t depth, 
     }
 }
 
-void ISA(gemm_pack_transposed)(float *packed, const float *b, size_t stride, size_t depth, size_t cols,
-                               size_t taps) {
+void gemm_pack_transposed(float *packed, const float *b, size_t stride, size_t depth, size_t cols,
+                          size_t taps) {
     const size_t tap_depth = depth / taps;
     for (size_t col = 0; col < cols; col += LANES) {
         const size_t panel = col / GEMM_NR * GEMM_NR,
@@ -49,8 +49,8 @@ KERNEL(pack, pack_params) {
         float *packed = address_of(run, p->packed);
         packed += matrix * gemm_packed_floats(p->depth, p->cols) + col * p->depth;
         if (p->is_transposed)
-            ISA(gemm_pack_transposed)(packed, b + col * p->depth, p->depth, p->depth, cols, p->taps);
+            gemm_pack_transposed(packed, b + col * p->depth, p->depth, p->depth, cols, p->taps);
         else
-            ISA(gemm_pack)(packed, b + col, p->cols, p->depth, cols);
+            gemm_pack(packed, b + col, p->cols, p->depth, cols);
     }
 }

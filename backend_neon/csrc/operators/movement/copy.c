@@ -60,7 +60,7 @@ KERNEL(remap, remap_params) {
                 WITH_ITEM_BYTES(p->item_bytes, copy_slices, x, offsets, rows, y, stride_bytes);
             else
                 copy_slices(x, offsets, rows, y, stride_bytes, p->slice_bytes);
-            if (p->chain.count) ISA(apply_chain)(&p->chain, run, y, (size_t)stride, row, 0, rows, cols);
+            if (p->chain.count) apply_chain(&p->chain, run, y, (size_t)stride, row, 0, rows, cols);
         }
     }
 }

@@ -35,8 +35,8 @@ INLINE void transpose_tile(const float *x, ptrdiff_t x_stride, float *y, ptrdiff
     }
 }
 
-void ISA(transpose_f32)(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
-                        size_t cols) {
+void transpose_f32(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
+                   size_t cols) {
     if (rows == 3 && y_stride == 3) {
         interleave_three(x, x_stride, y, cols);
     } else if (cols == 3 && x_stride == 3) {
@@ -66,7 +66,7 @@ KERNEL(transpose, transpose_params) {
         const void *x = (char *)view_at(run, &p->x, batch, row, p->item_bytes) + col * p->item_bytes;
         void *y = (char *)view_at(run, &p->y, batch, col, p->item_bytes) + row * p->item_bytes;
         if (p->item_bytes == sizeof(float))
-            ISA(transpose_f32)(x, p->x.col_stride, y, p->y.col_stride, rows, cols);
+            transpose_f32(x, p->x.col_stride, y, p->y.col_stride, rows, cols);
         else
             WITH_ITEM_BYTES(p->item_bytes, transpose_items, x, p->x.col_stride, y, p->y.col_stride, rows,
                             cols);

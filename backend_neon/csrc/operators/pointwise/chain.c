@@ -30,8 +30,8 @@ static void apply_links(const chain *links, const context *run, formula_block b,
     }
 }
 
-void ISA(apply_chain)(const chain *links, const context *run, float *block, size_t stride, size_t row,
-                      size_t col, size_t rows, size_t cols) {
+void apply_chain(const chain *links, const context *run, float *block, size_t stride, size_t row, size_t col,
+                 size_t rows, size_t cols) {
     if (!cols) return;
     formula_block b = {.x = block, .y = block, .rows = rows, .cols = cols};
     b.x_stride = b.y_stride = (ptrdiff_t)stride;

@@ -56,7 +56,7 @@ INLINE int64_t truncated(double x) { return __builtin_fabs(x) < 0x1p63 ? (int64_
     CONVERT(ITEM_UINT32, uint32_t, to_type, x);                                                              \
     CONVERT(ITEM_INT64, int64_t, to_type, x)
 
-void ISA(load_floats)(item_type type, const void *restrict from, float *restrict to, size_t count) {
+void load_floats(item_type type, const void *restrict from, float *restrict to, size_t count) {
     switch (type) {
         CONVERT_INTEGERS(float);
         CONVERT(ITEM_FLOAT16, uint16_t, float, from_half(x));
@@ -65,7 +65,7 @@ void ISA(load_floats)(item_type type, const void *restrict from, float *restrict
     }
 }
 
-void ISA(store_floats)(item_type type, const float *restrict from, void *restrict to, size_t count) {
+void store_floats(item_type type, const float *restrict from, void *restrict to, size_t count) {
     switch (type) {
         CONVERT(ITEM_BOOL, float, uint8_t, x != 0);
         CONVERT(ITEM_FLOAT16, float, uint16_t, to_half(x));
@@ -76,7 +76,7 @@ void ISA(store_floats)(item_type type, const float *restrict from, void *restric
     }
 }
 
-void ISA(load_ints)(item_type type, const void *restrict from, int64_t *restrict to, size_t count) {
+void load_ints(item_type type, const void *restrict from, int64_t *restrict to, size_t count) {
     switch (type) {
         CONVERT_INTEGERS(int64_t);
         CONVERT(ITEM_FLOAT32, float, int64_t, truncated(x));
@@ -86,7 +86,7 @@ void ISA(load_ints)(item_type type, const void *restrict from, int64_t *restrict
     }
 }
 
-void ISA(store_ints)(item_type type, const int64_t *restrict from, void *restrict to, size_t count) {
+void store_ints(item_type type, const int64_t *restrict from, void *restrict to, size_t count) {
     switch (type) {
         CONVERT(ITEM_BOOL, int64_t, uint8_t, x != 0);
     case ITEM_INT8:

@@ -64,11 +64,11 @@ ON_INTS(clip, (a > b ? a : b) < c ? (a > b ? a : b) : c)
 static void load(const typed_view *x, const void *from, bool as_floats, strip *to, size_t count) {
     const size_t distinct = x->place.col_stride ? count : 1;
     if (as_floats) {
-        ISA(load_floats)(x->type, from, to->floats, distinct);
+        load_floats(x->type, from, to->floats, distinct);
         const float first = to->floats[0];
         for (size_t i = distinct; i < count; i++) to->floats[i] = first;
     } else {
-        ISA(load_ints)(x->type, from, to->ints, distinct);
+        load_ints(x->type, from, to->ints, distinct);
         const int64_t first = to->ints[0];
         for (size_t i = distinct; i < count; i++) to->ints[i] = first;
     }
@@ -87,9 +87,9 @@ KERNEL(typed, typed_params) {
         const strip *done = p->function ? &result : inputs;
         void *y = view_at(run, &p->y.place, row, col, p->y.item_bytes);
         if (p->in_floats)
-            ISA(store_floats)(p->y.type, done->floats, y, count);
+            store_floats(p->y.type, done->floats, y, count);
         else
-            ISA(store_ints)(p->y.type, done->ints, y, count);
+            store_ints(p->y.type, done->ints, y, count);
     }
 }
 
@@ -98,7 +98,7 @@ KERNEL(range, range_params) {
     for (size_t first = begin * STRIP; first < end * STRIP; first += STRIP) {
         const size_t count = min_size(STRIP, p->count - first);
         for (size_t i = 0; i < count; i++) numbers[i] = WRAPPED(p->start, +, WRAPPED(first + i, *, p->delta));
-        ISA(store_ints)(p->type, numbers, (char *)address_of(run, p->y) + first * p->item_bytes, count);
+        store_ints(p->type, numbers, (char *)address_of(run, p->y) + first * p->item_bytes, count);
     }
 }
 

@@ -40,7 +40,7 @@ KERNEL(layer_norm, layer_norm_params) {
         for (; at + LANES <= cols; at += LANES) scale_vector(x, mean, factor, scale, bias, y, at, LANES);
         if (at < cols) scale_vector(x, mean, factor, scale, bias, y, at, cols - at);
         if (!p->chain.count || (++waiting * cols < CHAIN_ITEMS && row + 1 < end)) continue;
-        ISA(apply_chain)(&p->chain, run, y - (waiting - 1) * cols, cols, row + 1 - waiting, 0, waiting, cols);
+        apply_chain(&p->chain, run, y - (waiting - 1) * cols, cols, row + 1 - waiting, 0, waiting, cols);
         waiting = 0;
     }
 }
@@ -113,6 +113,6 @@ KERNEL(group_norm_apply, group_norm_params) {
                 const vf32 mean = vf32_load_up_to(means + col, channels - col);
                 scale_vector(x + start, mean, 1.0f, means + channels, bias, y + start, col, channels - col);
             }
-        if (p->chain.count) ISA(apply_chain)(&p->chain, run, y, channels, part.first, 0, part.rows, channels);
+        if (p->chain.count) apply_chain(&p->chain, run, y, channels, part.first, 0, part.rows, channels);
     }
 }

@@ -75,7 +75,7 @@ KERNEL(reduce_integers, lines_params) {
         int64_t total = p->length ? integer_at(p->type, x, walk.first) : p->of_nothing;
         for (ptrdiff_t i = 1; i < (ptrdiff_t)p->length; i++)
             total = combine_integers(p->reduction, total, integer_at(p->type, x, walk.first + i * walk.step));
-        ISA(store_ints)(p->type, &total, (char *)address_of(run, p->y) + item * p->item_bytes, 1);
+        store_ints(p->type, &total, (char *)address_of(run, p->y) + item * p->item_bytes, 1);
     }
 }
 

@@ -41,7 +41,7 @@ static void add_mask(const attention_params *p, const query_block *b, const floa
         }
         return;
     }
-    ISA(transpose_f32)(mask, p->mask.stride, b->spare, b->lanes, b->count, p->mask_key_stride ? keys : 1);
+    transpose_f32(mask, p->mask.stride, b->spare, b->lanes, b->count, p->mask_key_stride ? keys : 1);
     for (size_t i = 0; i < keys; i++)
         for (size_t lane = 0; lane < b->count; lane += LANES) {
             const float *bias = b->spare + i * p->mask_key_stride * b->lanes + lane;
@@ -79,8 +79,8 @@ static void attend(const context *run, const attention_params *p, query_block *b
     const float *k = position_of(run, &p->k, batch, head / p->sharing, 0);
     const float *mask =
         address_of(run, p->mask.data) ? position_of(run, &p->mask, batch, head, b->first) : NULL;
-    ISA(gemm_pack_transposed)
-    (b->q, position_of(run, &p->q, batch, head, b->first), p->q.stride, p->depth, b->count, 1);
+    gemm_pack_transposed(b->q, position_of(run, &p->q, batch, head, b->first), p->q.stride, p->depth,
+                         b->count, 1);
     for (size_t i = 0; i < p->depth * lanes; i += LANES) vf32_store(b->q + i, vf32_load(b->q + i) * p->scale);
     /* Finite, so that a score of minus infinity gives 0 even when there is no other. */
     UNROLLED_FOR(j, GEMM_NV) b->largest[j] = vf32_splat(-FLT_MAX), b->sum[j] = vf32_zero();
@@ -89,37 +89,35 @@ static void attend(const context *run, const attention_params *p, query_block *b
     const size_t even_share = round_up(ceil_div(visible, ceil_div(visible, KEY_BLOCK)), GEMM_MR);
     for (size_t key = 0; key < visible; key += even_share) {
         const size_t keys = min_size(even_share, visible - key);
-        ISA(gemm)
-        (&(product){.rows = keys,
-                    .cols = lanes,
-                    .depth = p->depth,
-                    .a = k + key * p->k.stride,
-                    .a_stride = p->k.stride,
-                    .b = b->q,
-                    .c = b->scores,
-                    .c_stride = lanes});
+        gemm(&(product){.rows = keys,
+                        .cols = lanes,
+                        .depth = p->depth,
+                        .a = k + key * p->k.stride,
+                        .a_stride = p->k.stride,
+                        .b = b->q,
+                        .c = b->scores,
+                        .c_stride = lanes});
         if (mask) add_mask(p, b, mask, key, keys);
         if (p->is_causal) hide_later_keys(b, key, keys);
         exponentiate(b, keys, key ? p->width : 0);
-        ISA(gemm)
-        (&(product){.rows = p->width,
-                    .cols = lanes,
-                    .depth = keys,
-                    .a = values + key,
-                    .a_stride = values_stride,
-                    .b = b->scores,
-                    .c = b->y,
-                    .c_stride = lanes,
-                    .addend = key ? b->y : NULL,
-                    .addend_stride = lanes});
+        gemm(&(product){.rows = p->width,
+                        .cols = lanes,
+                        .depth = keys,
+                        .a = values + key,
+                        .a_stride = values_stride,
+                        .b = b->scores,
+                        .c = b->y,
+                        .c_stride = lanes,
+                        .addend = key ? b->y : NULL,
+                        .addend_stride = lanes});
     }
     for (size_t j = 0; j < lanes / LANES; j++) {
         const vf32 scale = vf32_select(vf32_equal(b->sum[j], vf32_zero()), vf32_zero(), 1.0f / b->sum[j]);
         for (float *y = b->y + j * LANES; y < b->y + p->width * lanes; y += lanes)
             vf32_store(y, vf32_load(y) * scale);
     }
-    ISA(transpose_f32)
-    (b->y, lanes, position_of(run, &p->y, batch, head, b->first), p->y.stride, p->width, b->count);
+    transpose_f32(b->y, lanes, position_of(run, &p->y, batch, head, b->first), p->y.stride, p->width,
+                  b->count);
 }
 
 /* An item of work is a block of one head's queries, and there is at least one key. A thread's scratch has
@@ -134,9 +132,9 @@ KERNEL(attention, attention_params) {
     const size_t blocks = ceil_div(p->queries, QUERY_BLOCK);
     for (size_t item = begin; item < end; item++) {
         const size_t batch = item / blocks / p->heads, head = item / blocks % p->heads;
-        if (item == begin || item % (blocks * p->sharing) == 0) ISA(transpose_f32)
-        (position_of(run, &p->v, batch, head / p->sharing, 0), p->v.stride, values, values_stride, p->keys,
-         p->width);
+        if (item == begin || item % (blocks * p->sharing) == 0)
+            transpose_f32(position_of(run, &p->v, batch, head / p->sharing, 0), p->v.stride, values,
+                          values_stride, p->keys, p->width);
         b.first = item % blocks * QUERY_BLOCK;
         b.count = min_size(QUERY_BLOCK, p->queries - b.first);
         b.lanes = round_up(b.count, LANES);
