@@ -8,6 +8,7 @@ import sys
 import onnx
 import pytest
 from doc_pages import PAGES, ROOT, files_of, register_plugins, script_of, write_files
+from scripts import operator_table
 
 TUTORIAL = ROOT / "docs" / "backends.md"
 
@@ -40,6 +41,11 @@ def test_links_lead_to_files(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.opencl
+def test_the_table_of_operators_is_current():
+    assert operator_table.PAGE.read_text() == operator_table.page(), "run scripts/operator_table.py"
 
 
 @pytest.mark.parametrize("name", ["lanewise_tiny.py", "lanewise_toy.py"])

@@ -68,7 +68,16 @@ def test_agrees_with_onnx_runtime(name):
             assert_same(actual, run_onnxruntime(op, inputs, len(actual), OPSETS.get(name, 25)))
 
 
-@names(lambda op: op.expand is not Op.expand)
+@pytest.mark.parametrize("name", ["Add", "Sub", "Mul"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_arithmetic_into_a_float_type_expands_to_the_same(name, dtype):
+    op, builder = operators.find(name)(dtype=np.dtype(dtype)), Builder()
+    inputs = [np.int16([1, 2049, -300]), np.float32([0.1, 1.0004, 7])]
+    outputs = op.expand(builder, *constants(inputs))
+    np.testing.assert_array_equal(run_nodes(builder.nodes, outputs), run(op, *inputs), strict=True)
+
+
+@names(lambda op: op.expand is not Op.expand and op.name not in ("Add", "Sub", "Mul"))
 def test_expansion_gives_the_same(name):
     expanded = 0
     for _, op, inputs in examples(name):

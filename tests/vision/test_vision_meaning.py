@@ -10,6 +10,8 @@ from vision_harness import noise, results
 
 import lanewise as lw
 from lanewise import ops, vision
+from lanewise.plugin import operators
+from lanewise_ref.registry import evaluate
 
 every_backend = pytest.mark.parametrize("backend", ["ref", "neon", "cl"])
 NINE = np.uint8([[10, 20, 30], [40, 50, 60], [70, 80, 90]])
@@ -145,3 +147,10 @@ def test_colours_agree_with_opencv(source, target, code):
 def test_an_error_says_what_is_accepted(call, accepted):
     with pytest.raises(lw.Error, match=accepted):
         call()
+
+
+@pytest.mark.parametrize("border", ["replicate", "constant", "reflect"])
+def test_a_stencil_keeps_the_shape_of_an_empty_constant(border):
+    nothing = np.zeros((3, 0), np.uint8)
+    dilate = operators.Dilate((5, 5), border=border)
+    assert evaluate(dilate, [nothing])[0].shape == (3, 0)

@@ -22,7 +22,7 @@ _TEMPLATE = """\
 #define FINISH_PARAMETERS {parameters}
 #define FINISH_ARGUMENTS {names}
 #define FINISH(results, row, col) finish(results, row, col, FINISH_ARGUMENTS)
-INLINE void finish(const {result_type} *results, int row, int col, {unrestricted}) {{
+INLINE void finish(const {result_type} *results, int row, int col, FINISH_PARAMETERS) {{
     #pragma OPENCL FP_CONTRACT OFF
     {before}
     UNROLLED_FOR(lane, LANES) {{
@@ -67,7 +67,7 @@ class Epilogue:
     def table(self, array: Array) -> str:
         """A pointer to a copy of `array`."""
         name = f"table{len(self.arguments)}"
-        self._parameters.append(f"global const {C_TYPES[array.dtype]} *{name}")
+        self._parameters.append(f"global const {C_TYPES[array.dtype]} *restrict {name}")
         self.arguments.append(array)
         return name
 
@@ -111,8 +111,6 @@ class Epilogue:
         return _TEMPLATE.format(
             lanes=self.lanes,
             parameters=", ".join(self._parameters),
-            # Oclgrind cannot run an inlined function that has `restrict`. The kernel's own parameters say it.
-            unrestricted=", ".join(self._parameters).replace("INPUT(", "TENSOR(const "),
             names=", ".join(f"{n}, {n}_first" if t else n for n, t in zip(names, is_tensor, strict=True)),
             result_type=self._result_type or "float",
             before="\n    ".join(self._before),

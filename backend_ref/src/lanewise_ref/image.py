@@ -17,10 +17,10 @@ from lanewise_ref.registry import evaluate, implements, result_sizes, values
 
 def extended(op: ops.Stencil, image: Array) -> Array:
     """`image` with its border written out, so that the result's pixel (y, x) reads from (y, x) on."""
-    if op.border == "valid" or not image.size:
+    if op.border == "valid":
         return image
     widths = [(side // 2, side // 2) for side in (*op.extent, 1)][: image.ndim]
-    if op.border == "constant":
+    if op.border == "constant" or not image.size:
         return np.pad(image, widths, constant_values=op.border_value)
     return np.pad(image, widths, "edge" if op.border == "replicate" else "reflect")
 

@@ -77,7 +77,7 @@ INLINE int locate(const Product p, Origin origin, Cursor c) {
 }
 
 /* x[row, k : k + 4], with zeros from `end` on. */
-INLINE sum4_t read_x(global const X *x, const Product p, Origin origin, Cursor c, int end) {
+INLINE sum4_t read_x(global const X *restrict x, const Product p, Origin origin, Cursor c, int end) {
 #if X_VECTORS
     const int at = locate(p, origin, c);
     return c.k < end && (GATHER == MATRIX || at >= 0) ? factor4(X, x + at, p.x_zero) : (sum4_t)0;
@@ -93,7 +93,7 @@ INLINE sum4_t read_x(global const X *x, const Product p, Origin origin, Cursor c
 }
 
 /* w[k, col : col + 4], or zeros from `end` on. */
-INLINE sum4_t read_w(global const W *w, const Product p, int k, int col, int end) {
+INLINE sum4_t read_w(global const W *restrict w, const Product p, int k, int col, int end) {
     if (k >= end) return 0;
 #if W_VECTORS
     return factor4(W, w + (k * p.w_stride + min(col, p.cols - 4)), p.w_zero);

@@ -85,6 +85,8 @@ class WarpAffine(Bordered):
         return [image]
 
     def infer_shapes(self, image: Value, inverse: Value) -> Sequence[Shape]:
-        if inverse.element != np.int64 or inverse.shape != (2, 3):
+        sizes = zip(inverse.shape, (2, 3), strict=False)
+        is_other_size = any(isinstance(size, int) and size != wanted for size, wanted in sizes)
+        if inverse.element != np.int64 or inverse.rank != 2 or is_other_size:
             raise ModelError(f"the inverse matrix must be int64[2,3], not {inverse.type}")
         return _resampled_shape(image, self.size)

@@ -63,8 +63,10 @@ def find_recipe(name: str) -> Recipe | None:
         return None
     if name in RECIPES:
         return RECIPES[name]
-    has_defaults = all(it.default is not it.empty for it in inspect.signature(op_type).parameters.values())
-    return Recipe(pointwise, _ANY_RANK, None) if issubclass(op_type, Pointwise) and has_defaults else None
+    try:
+        return Recipe(pointwise, _ANY_RANK, None) if isinstance(op_type(), Pointwise) else None
+    except (TypeError, ModelError):  # It has an attribute with no default.
+        return None
 
 
 def first_operand(draw: Draw, how: Recipe, element: Element | None = None) -> Value:

@@ -1,5 +1,5 @@
 """Importing this fills the table of recipes."""
 
-from lanewise.testing._recipes import images, integer, layers, movement, pointwise
+from lanewise.testing._recipes import images, integer, layers, movement, pointwise, rare
 
-__all__ = ["images", "integer", "layers", "movement", "pointwise"]
+__all__ = ["images", "integer", "layers", "movement", "pointwise", "rare"]

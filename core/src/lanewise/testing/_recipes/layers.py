@@ -46,7 +46,7 @@ def convolution(draw: Draw, op: Any, x: Value) -> Sketch | None:
     return Sketch(op(group=group, **window), [x, weights, draw.bias(x, weights, outputs)])
 
 
-@recipe("MaxPool", "AveragePool", "IntegerAveragePool", ranks=_SPATIAL_RANKS)
+@recipe("MaxPool", "AveragePool", "IntegerAveragePool", "LpPool", ranks=_SPATIAL_RANKS)
 def pool(draw: Draw, op: Any, x: Value) -> Sketch | None:
     if 0 in x.sizes[1:]:
         return None
@@ -58,7 +58,7 @@ def pool(draw: Draw, op: Any, x: Value) -> Sketch | None:
     return Sketch(op(ceil_mode="pads" in window and draw.flag(0.25), **window), [x], outputs=1)
 
 
-@recipe("GlobalAveragePool", "GlobalMaxPool", ranks=_SPATIAL_RANKS)
+@recipe("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool", ranks=_SPATIAL_RANKS)
 def global_pool(draw: Draw, op: Any, x: Value) -> Sketch | None:
     return None if 0 in x.sizes[1:] else Sketch(op(channels_last=draw.channels_last()), [x])
 
@@ -87,9 +87,9 @@ def gemm(draw: Draw, op: Any, x: Value) -> Sketch | None:
     return Sketch(op(alpha, beta, trans_a, trans_b), [x, weights, addend])
 
 
-@recipe("Softmax", "LogSoftmax", "Hardmax")
+@recipe("Softmax", "LogSoftmax", "Hardmax", "LpNormalization")
 def along_axis(draw: Draw, op: Any, x: Value) -> Sketch:
-    return Sketch(op(draw.one_of(-1, draw.axis(x.rank))), [x])
+    return Sketch(op(axis=draw.one_of(-1, draw.axis(x.rank))), [x])
 
 
 @recipe("LayerNormalization", "RMSNormalization")

@@ -166,6 +166,6 @@ def arg_extreme(draw: Draw, op: Any, x: Value) -> Sketch | None:
     return Sketch(op(axis, draw.flag(), draw.flag(0.3)), [x]) if x.sizes[axis] else None
 
 
-@recipe("CumSum")
+@recipe("CumSum", "CumProd")
 def cumulative(draw: Draw, op: Any, x: Value) -> Sketch:
     return Sketch(op(draw.flag(), draw.flag()), [x, draw.ints(draw.axis(x.rank))])

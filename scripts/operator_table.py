@@ -1,0 +1,86 @@
+"""Write the table in docs/operators.md, by offering random nodes of each type to each backend.
+
+python scripts/operator_table.py
+"""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lanewise import _backends, _operators
+from lanewise._limits import Limits
+from lanewise._lowering.place import Placer
+from lanewise._passes.float16 import widen_float16
+from lanewise._passes.fold import Folder
+from lanewise.plugin import Node, Program, Settings
+from lanewise.testing._cases import Recipe, draw_node, find_recipe, first_operand
+from lanewise.testing._draw import Draw
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "operators.md"
+MARK = "<!-- generated -->\n"
+BACKENDS = ("ref", "neon", "cl")
+TYPES = {
+    "f16": "float16", "f32": "float32", "f64": "float64", "i8": "int8", "i16": "int16", "i32": "int32",
+    "i64": "int64", "u8": "uint8", "bool": "bool", "q8": None,
+}  # fmt: skip
+INTERNAL = ("Fused", "Reinterpret", "Sizes")
+IN_CORE = ("If", "Loop", "Scan", "Shape", "Size")
+DRAWS, MOST_NODES = 150, 4
+
+
+def nodes(name: str, how: Recipe, dtype: str | None) -> Iterator[Node[Any]]:
+    """Valid nodes whose first operand has the type `dtype`, or is quantised if that is None.
+
+    An axis of size 1 could make the node a view, which every backend takes.
+    """
+    for seed in range(DRAWS):
+        draw = Draw(seed, channels_last=True)
+        element = draw.quantized("int8") if dtype is None else np.dtype(dtype)
+        x = first_operand(draw, how, element)
+        is_wide = name == "Squeeze" or min(x.sizes, default=2) > 1
+        if x.element == element and is_wide and (node := draw_node(draw, name, how, x)):
+            yield node
+
+
+def takes(placer: Placer, backend: _backends.Backend, node: Node[Any]) -> bool:
+    alone = Program.of([it for it in node.present_inputs if not it.is_constant], [node], node.outputs)
+    forms = alone, widen_float16(alone, lambda narrow, wide: True)
+    return any(all(isinstance(placer.offer(it, backend), Program) for it in form.nodes) for form in forms)
+
+
+def table() -> str:
+    backends, reference = _backends.select(BACKENDS, Settings(), {})
+    assert reference is not None
+    placer = Placer(backends, reference, Folder(reference.evaluator, Limits()))
+    lines = [f"| operator | {' | '.join(BACKENDS)} |", "|---|---|---|---|"]
+    others = []
+    for name in _operators.names():
+        if name in INTERNAL + IN_CORE or not _operators.REGISTRY[name].__module__.startswith("lanewise."):
+            continue
+        if (how := find_recipe(name)) is None:
+            others.append(name)
+            continue
+        drawn = {
+            label: list(itertools.islice(nodes(name, how, it), MOST_NODES)) for label, it in TYPES.items()
+        }
+        cells = (
+            " ".join(
+                label for label, tried in drawn.items() if any(takes(placer, backend, it) for it in tried)
+            )
+            for backend in backends
+        )
+        lines.append(f"| {name} | {' | '.join(cells)} |")
+    lines += ["", f"Core itself runs {', '.join(IN_CORE)}.", ""]
+    lines.append(f"These run on `ref`, or elsewhere where they expand into the above: {', '.join(others)}.")
+    return "\n".join(lines) + "\n"
+
+
+def page() -> str:
+    return PAGE.read_text().partition(MARK)[0] + MARK + table()
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
