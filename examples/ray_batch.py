@@ -6,6 +6,8 @@ python examples/ray_batch.py MODEL FOLDER [--actors N] [--address ADDRESS]
 import argparse
 import io
 import os
+import site
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -28,19 +30,15 @@ class Classifier:
         return {"path": batch["path"], "class": logits.argmax(1)}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("model", help="an ImageNet classifier that takes 224x224 NCHW")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--actors", type=int, default=1)
-    parser.add_argument("--address", help="of a Ray cluster (default: start one here, on loopback)")
-    given = parser.parse_args()
+def keep_ray_on_this_machine(home: Path) -> None:
+    """Ray reads these as it is imported, and its processes inherit them."""
+    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
+    # Even with reporting off, it asks the clouds' metadata services where it runs, unless it finds this file.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    os.environ.update(PYTHONUSERBASE=site.getuserbase(), HOME=str(home))
 
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    if not given.address:
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = (
-            "0"  # Keeps Ray from looking for an outside address.
-        )
+
+def classify_folder(model: lw.Model, given: argparse.Namespace) -> None:
     import ray
 
     if given.address:
@@ -51,13 +49,28 @@ def main() -> None:
     files = [str(file) for file in given.folder.resolve().iterdir() if file.suffix.lower() in SUFFIXES]
     results = ray.data.read_binary_files(files, include_paths=True).map_batches(
         Classifier,
-        fn_constructor_args=[lw.compile(given.model, threads=1)],
+        fn_constructor_args=[model],
         batch_size=8,
         num_cpus=1,
         compute=ray.data.ActorPoolStrategy(size=given.actors),
     )
     for row in results.iter_rows():
         print(f"{Path(row['path']).name}: {row['class']}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("model", help="an ImageNet classifier that takes 224x224 NCHW")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--actors", type=int, default=1)
+    parser.add_argument("--address", help="of a Ray cluster (default: start one here, on loopback)")
+    given = parser.parse_args()
+
+    model = lw.compile(given.model, threads=1)
+    with tempfile.TemporaryDirectory() as home:
+        if not given.address:
+            keep_ray_on_this_machine(Path(home))
+        classify_folder(model, given)
 
 
 if __name__ == "__main__":

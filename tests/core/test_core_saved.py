@@ -4,6 +4,7 @@ import os
 import pickle
 import random
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,3 +116,14 @@ def test_a_model_may_be_saved_over_the_file_that_it_came_from(saved):
     model.save(path)
     for each in model, lw.compile(path):
         np.testing.assert_array_equal(each(X), expected)
+
+
+def test_a_file_of_the_first_format_opens_whole():
+    """The file is never written again: users have ones like it."""
+    model = lw.compile(Path(__file__).with_name("format_1.lw"))
+    image = np.full((5, 7), 8, np.uint8)
+    stored, chosen = model(image, True)
+    assert (stored[0, :, 0, 0].tolist(), chosen.tolist()) == ([11, 9], [[22], [22]])
+    assert model(image, False)[1].tolist() == [[-2], [-2]]
+    assert (model.inputs[0].shape, model.metadata) == (("height", "width"), {"note": "é"})
+    assert model.outputs[0].quantization.zero_point == 3
