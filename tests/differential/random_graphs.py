@@ -6,6 +6,7 @@ A node that magnifies the noise too much, as Floor does at a whole number, is dr
 """
 
 import math
+import random
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,15 +52,24 @@ class Spec:
     extra_outputs: int = 0  # A bit for each value that is returned although a node reads it.
 
 
+_KINDS = ["network", "network", "quantized", "anything", "anything", "image"]
+_STEPS_BACK = [0, 0, 0, 0, 1, 2, 4]
+
+
+def seeded_spec(seed):
+    choice = random.Random(seed)
+    steps = tuple((choice.choice(_STEPS_BACK), choice.getrandbits(32)) for _ in range(choice.randint(1, 9)))
+    flags = (choice.random() < chance for chance in (0.1, 0.1, 0.3))
+    return Spec(choice.choice(_KINDS), choice.getrandbits(32), steps, *flags, choice.getrandbits(4))
+
+
 _SEEDS = st.integers(0, 2**32)
 _RARELY = st.integers(0, 9).map(lambda roll: roll == 7)
 specs = st.builds(
     Spec,
-    kind=st.sampled_from(["network", "network", "quantized", "anything", "anything", "image"]),
+    kind=st.sampled_from(_KINDS),
     seed=_SEEDS,
-    steps=st.lists(st.tuples(st.sampled_from([0, 0, 0, 0, 1, 2, 4]), _SEEDS), min_size=1, max_size=9).map(
-        tuple
-    ),
+    steps=st.lists(st.tuples(st.sampled_from(_STEPS_BACK), _SEEDS), min_size=1, max_size=9).map(tuple),
     special_values=_RARELY,
     empty=_RARELY,
     symbolic=st.booleans(),

@@ -15,7 +15,7 @@ from graph_to_onnx import NotInOnnx, to_onnx
 from hypothesis import HealthCheck, assume, given, note, settings
 from hypothesis import strategies as st
 from onnxruntime.capi import onnxruntime_pybind11_state as ort_errors
-from random_graphs import RandomGraph, distance, specs
+from random_graphs import RandomGraph, distance, seeded_spec, specs
 from tests.neon.neon_harness import fenced
 
 import lanewise as lw
@@ -28,17 +28,34 @@ from lanewise_neon.device import instruction_sets
 pytestmark = pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
 
 _LONG_RUN = int(os.environ.get("LANEWISE_FUZZ_GRAPHS", 0))
+_PARTIAL_FUNCTIONS = (
+    "Acos",
+    "Acosh",
+    "Asin",
+    "Atanh",
+    "Div",
+    "Log",
+    "Log1p",
+    "Mod",
+    "Pow",
+    "ReduceLogSum",
+    "Sqrt",
+)
 
 
-def fuzz(share):
-    """Settings for a test that takes `share` of the run's graphs."""
-    return settings(
-        max_examples=max(1, round(share * (_LONG_RUN or 400))),
+def fuzz(share, *others):
+    """Runs a test on `share` of the run's graphs, each with arguments drawn from `others`."""
+    count = max(1, round(share * (_LONG_RUN or 400)))
+    # What Hypothesis draws changes with its version, so the short run picks from a list that does not.
+    cases = specs if _LONG_RUN else st.sampled_from([seeded_spec(f"{share} {at}") for at in range(count)])
+    configure = settings(
+        max_examples=count,
         derandomize=not _LONG_RUN,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
+    return lambda test: configure(given(cases, *others)(test))
 
 
 def network_for(graph):
@@ -126,7 +143,9 @@ def check_through_onnx(graph):
     # ONNX leaves much open about NaN, empty tensors and division by zero, and ONNX Runtime traps on the last.
     arrays = [graph.arrays[v] for node in graph.nodes for v in (*node.present_inputs, *node.outputs)]
     divides = any(n.op.name in ("Div", "Mod") and n.output.dtype.kind in "iu" for n in graph.nodes)
-    if divides or not all(array.size and np.isfinite(array).all() for array in arrays):
+    # Nor does it say what a quantised NaN is, which the integers here would hide.
+    hides_nan = any(n.op.name in _PARTIAL_FUNCTIONS and n.output.quantization for n in graph.nodes)
+    if divides or hides_nan or not all(array.size and np.isfinite(array).all() for array in arrays):
         return False
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -146,20 +165,17 @@ def check_with_opencl(graph, backends):
         check_model(graph, f"{backends}, mixed", lw.compile(network, backends=[*backends, "ref"]))
 
 
-@fuzz(share=0.7)
-@given(specs, st.sampled_from([1, 2]))
+@fuzz(0.7, st.sampled_from([1, 2]))
 def test_the_native_backend_agrees_with_the_reference(spec, threads):
     check_on_the_cpu(build(spec), threads)
 
 
-@fuzz(share=0.27)
-@given(specs)
+@fuzz(0.27)
 def test_the_reference_and_the_importer_agree_with_onnx_runtime(spec):
     assume(check_through_onnx(build(spec)))
 
 
 @pytest.mark.opencl
-@fuzz(share=0.03)  # Building its programs takes a hundred times as long as the rest.
-@given(specs, st.permutations(["cl", "neon"]))
+@fuzz(0.03, st.permutations(["cl", "neon"]))  # Building programs takes a hundred times as long as the rest.
 def test_opencl_agrees_with_the_reference(spec, backends):
     check_with_opencl(build(spec), backends)

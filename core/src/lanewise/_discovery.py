@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from importlib.metadata import entry_points
 from typing import Any, NamedTuple
 
 import pluggy
@@ -35,6 +34,8 @@ class Plugin(NamedTuple):
 @cache
 def plugins() -> list[Plugin]:
     """Every installed plugin, in an order that does not depend on how they were installed."""
+    from importlib.metadata import entry_points  # It takes as long to import as all of core.
+
     points = sorted(entry_points(group="lanewise"), key=lambda point: point.value)
     return _without_repeats([load_plugin(point.name, point.load) for point in points])
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from lanewise._api.memory import Block, Operand, TensorHandle
 from lanewise._ir.types import Array
 from lanewise._ir.value import Value
-from lanewise._windows.access import AccessWindow
-from lanewise._windows.window import Window
+
+if TYPE_CHECKING:
+    from lanewise._windows.access import AccessWindow
+    from lanewise._windows.window import Window
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Protocol, TypeAlias, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from lanewise import _backends, _loading
 from lanewise._errors import ModelError
@@ -13,15 +13,15 @@ from lanewise._ir.types import TensorInfo
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
 from lanewise._loading import FileSource
-from lanewise._lowering.lower import lower
 from lanewise._model.model import Model
 from lanewise._model.options import Options, input_types, select_outputs
 from lanewise._model.recipe import Recipe
 from lanewise._passes.fold import Folder
 from lanewise._runtime.executor import Executor, out_of_memory
 from lanewise._runtime.weights import SharedForms
-from lanewise._saved.container import is_saved_model
-from lanewise._saved.reading import SavedModel
+
+if TYPE_CHECKING:
+    from lanewise._saved.reading import SavedModel
 
 
 @runtime_checkable
@@ -87,8 +87,12 @@ def read_network(
         return source, None
     if isinstance(source, HasNetwork):
         return source.to_network(), None
+    from lanewise._saved.container import is_saved_model
+
     file = _loading.open_file(source)
     if is_saved_model(file):
+        from lanewise._saved.reading import SavedModel
+
         saved = SavedModel(file)
         return saved.network, saved
     return _loading.import_network(file, limits, keywords), None
@@ -102,6 +106,8 @@ def _build(
     optimize: bool,
     shared: SharedForms | None,
 ) -> Model:
+    from lanewise._lowering.lower import lower  # Keeps `import lanewise` quick.
+
     network, saved = read_network(source, Limits.from_mapping(options.limits), {})
     if saved is not None:
         options = options.over(Options(**saved.options).checked())
