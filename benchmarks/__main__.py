@@ -27,7 +27,7 @@ SECTIONS = {
     "threads": "process:threads",
     "vision": "vision:measure",
 }
-ON_REQUEST = {"gpu": "gpu:measure"}
+ON_REQUEST = {"gpu": "gpu:measure", "pipelines": "arm:pipelines", "instructions": "arm:instructions"}
 """Sections that need hardware or tools that not every machine has."""
 
 

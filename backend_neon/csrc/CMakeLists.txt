@@ -31,6 +31,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch6
   instruction_set(neon neon SOURCES ${operators} ${quantized} FLAGS -march=armv8-a)
   instruction_set(neon_dot neon SOURCES ${quantized} FLAGS -march=armv8.2-a+dotprod)
   instruction_set(neon_i8mm neon SOURCES ${quantized} FLAGS -march=armv8.2-a+dotprod+i8mm)
+  instruction_set(neon_fp16 neon SOURCES halves/gemm.c FLAGS -march=armv8.2-a+fp16)
 elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   target_compile_definitions(runtime PRIVATE HAS_X86_KERNELS)
   set(avx2 -mavx2 -mfma -mf16c -mbmi2)

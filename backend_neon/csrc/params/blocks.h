@@ -9,6 +9,7 @@ typedef struct {
     bool clamps;
     float low, high;
     chain chain;
+    bool in_halves; /* The product before it may multiply in half precision. */
 } epilogue;
 
 /* Cuts a stack of rows x cols results into items of work, of item_rows x item_cols. Columns vary fastest.

@@ -94,6 +94,31 @@ static void remove_zero_points(chunk *c, const int32_t *row_sums, const int32_t 
     }
 }
 
+/* Where a panel is half a vector of bytes wide, two rows that lie `stride` apart share one. */
+enum { ROWS_IN_VECTOR = 4 / PANEL_VECTORS };
+
+#if PANEL_VECTORS == 2
+INLINE vbytes load_rows(const byte *from, size_t stride, size_t columns) {
+    if (columns == PANEL_COLUMNS) return vbytes_load_halves(from, from + stride);
+    byte rows[2][PANEL_COLUMNS] = {0};
+    UNROLLED_FOR(i, 2) copy_few(rows[i], from + i * stride, columns);
+    return vbytes_load(rows);
+}
+
+INLINE void store_rows(byte *to, size_t stride, vbytes x, size_t columns) {
+    if (columns == PANEL_COLUMNS) {
+        vbytes_store_halves(to, to + stride, x);
+        return;
+    }
+    byte rows[2][PANEL_COLUMNS];
+    vbytes_store(rows, x);
+    UNROLLED_FOR(i, 2) copy_few(to + i * stride, rows[i], columns);
+}
+#else
+#define load_rows(from, stride, columns) vbytes_load_up_to(from, columns)
+#define store_rows(to, stride, x, columns) vbytes_store_up_to(to, x, columns)
+#endif
+
 INLINE void finish_bytes(const context *run, const product_i8_params *p, const chunk *c, bool adds) {
     const size_t columns = c->columns, rows = c->rows, stride = p->y_stride,
                  other_stride = p->residual_stride;
@@ -109,23 +134,25 @@ INLINE void finish_bytes(const context *run, const product_i8_params *p, const c
     size_t at[4]; /* Vectors beyond the panel repeat its first. */
     vf32 scale[4];
     UNROLLED_FOR(j, 4) {
-        at[j] = j < PANEL_VECTORS && j * LANES < columns ? j * LANES : 0;
+        at[j] = j % PANEL_VECTORS * LANES < columns ? j % PANEL_VECTORS * LANES : 0;
         scale[j] = vf32_load(scales + at[j]);
     }
-    for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; i < rows; i += ROWS_IN_VECTOR) {
+        const size_t next = i + 1 < rows; /* A last row stands for its missing neighbour too. */
         vf32 steps[4];
-        UNROLLED_FOR(j, 4) steps[j] = vsum_to_f32(vsum_load(&c->sums[i][at[j]])) * scale[j];
+        UNROLLED_FOR(j, 4)
+            steps[j] = vsum_to_f32(vsum_load(&c->sums[i + j / PANEL_VECTORS * next][at[j]])) * scale[j];
         if (adds) {
             const vf32 whole = vf32_splat(0x1.8p23f); /* Adding this leaves no room for a fraction. */
-            const vbytes bytes = vbytes_load_up_to(other + i * other_stride, columns) ^ other_format.flip;
+            const vbytes bytes = load_rows(other + i * other_stride, next * other_stride, columns);
             vf32 others[4];
-            steps_of(vbytes_spread(bytes), &other_format, others);
+            steps_of(vbytes_spread(bytes ^ other_format.flip), &other_format, others);
             UNROLLED_FOR(j, 4)
                 steps[j] =
                     (vf32_clamp(steps[j], low, high) + whole - whole) * ratio + others[j] * other_ratio;
         }
-        vbytes_store_up_to(y + i * stride, vbytes_gather(round_to_bytes(steps, &format)) ^ format.flip,
-                           columns);
+        const vbytes result = vbytes_gather(round_to_bytes(steps, &format)) ^ format.flip;
+        store_rows(y + i * stride, next * stride, result, columns);
     }
 }
 

@@ -11,7 +11,7 @@ EXPORT_CONSTANT(panel_columns, PANEL_COLUMNS);
 #if defined(ISA_AVX512)
 #define TILE_ROWS(vectors) ((vectors) >= 3 ? 6 : 8)
 #elif defined(ISA_AVX2)
-#define TILE_ROWS(vectors) 6
+#define TILE_ROWS(vectors) ((vectors) == 2 ? 4 : 6) /* GCC spills sums that leave no register free. */
 #elif defined(ISA_NEON)
 #define TILE_ROWS(vectors) 4
 #else

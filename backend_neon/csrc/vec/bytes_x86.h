@@ -71,6 +71,10 @@ INLINE vbytes vbytes_gather(vbytes x) {
 INLINE vbytes vbytes_spread(vbytes x) {
     return (vbytes)_mm256_permutevar8x32_epi32((vbits)x, (vbits)(vsum){0, 2, 4, 6, 1, 3, 5, 7});
 }
+INLINE vbytes vbytes_load_halves(const void *low, const void *high) {
+    return (vbytes)_mm256_loadu2_m128i(high, low);
+}
+INLINE void vbytes_store_halves(void *low, void *high, vbytes x) { _mm256_storeu2_m128i(high, low, (vbits)x); }
 INLINE vbits splat_16_bytes(const void *from) { return _mm256_broadcastsi128_si256(_mm_loadu_si128(from)); }
 #endif
 
@@ -108,9 +112,10 @@ INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[1][4]) {
 typedef int16_t factor;
 typedef int16_t weight;
 
+/* With intrinsics, GCC keeps a second copy of each sum, and spills half of a tile. */
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
-    sum += (vsum)MM(madd_epi16, factors, weights);
-    __asm__("" : "+v"(sum)); /* Or GCC does all of a tile's products before any sum, and spills them. */
+    vsum products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=v"(products) : "v"(factors), "v"(weights));
     return sum;
 }
 

@@ -71,11 +71,16 @@ class Device:
         self.runs_strips = settings.options.get("strips", True)
         if not isinstance(self.runs_strips, bool):
             raise lw.InputError(f"neon's option 'strips' must be True or False, not {self.runs_strips!r}")
+        self.multiplies_halves = (
+            settings.precision == "float16"
+            and self.isa in ("neon-dot", "neon-i8mm")
+            and bool(lib.lw_has_instruction_set(b"neon-fp16"))
+        )
         self.slabs = Slabs()
 
     @property
     def description(self) -> str:
-        return self.isa
+        return f"{self.isa}, with half precision" if self.multiplies_halves else self.isa
 
     def function(self, name: str) -> Any:
         """The C function that `KERNEL(name, ...)` defines."""

@@ -44,6 +44,7 @@ INLINE void set_epilogue(product *p, const epilogue *after, const context *run, 
 INLINE void multiply_block(product *p, const epilogue *after, const context *run, size_t row, size_t col) {
     set_epilogue(p, after, run, row, col);
     p->c_is_cold = true;
+    p->in_halves = after->in_halves;
     gemm(p);
     if (after->chain.count) apply_chain(&after->chain, run, p->c, p->c_stride, row, col, p->rows, p->cols);
 }

@@ -4,10 +4,7 @@ EXPORT_CONSTANT(lanes, LANES);
 EXPORT_CONSTANT(gemm_mr, GEMM_MR);
 EXPORT_CONSTANT(gemm_nr, GEMM_NR);
 
-enum {
-    STEP = 4,          /* Of depth, in one turn of the inner loop. */
-    DEPTH_BLOCK = 512, /* So much of a panel stays in cache while the rows pass over it. */
-};
+enum { STEP = 4 }; /* Of depth, in one turn of the inner loop. */
 
 /* How far the tiles of a panel have come. */
 typedef struct {
@@ -164,6 +161,12 @@ static tiles_function tall_tiles(size_t cols) {
 
 /* All rows of one panel. */
 static void multiply_panel(const product *p) {
+#if defined(ISA_NEON)
+    if (p->in_halves) {
+        multiply_panel_in_halves(p);
+        return;
+    }
+#endif
     const size_t nv = ceil_div(p->cols, LANES), depth = p->taps * p->depth;
     const size_t steps = ceil_div(p->rows, GEMM_MR) * p->taps * (p->depth / STEP);
     progress at = {.in_line = p->first_in_line, .a = p->a, .fetch = p->b};
@@ -181,8 +184,8 @@ static void multiply_panel(const product *p) {
 
 /* One panel, in blocks of depth: whole taps where they are short, or parts of one. */
 static void multiply_deep_panel(const product *p) {
-    const size_t block_taps = max_size(DEPTH_BLOCK / p->depth, 1);
-    const size_t block_depth = round_up(ceil_div(p->depth, ceil_div(p->depth, DEPTH_BLOCK)), STEP);
+    const size_t block_taps = max_size(GEMM_DEPTH_BLOCK / p->depth, 1);
+    const size_t block_depth = round_up(ceil_div(p->depth, ceil_div(p->depth, GEMM_DEPTH_BLOCK)), STEP);
     product block = *p;
     for (size_t tap = 0; tap < p->taps; tap += block_taps) {
         for (size_t k = 0; k < p->depth; k += block_depth) {
@@ -217,7 +220,7 @@ void gemm(const product *p) {
         }
         if (p->bias) panel.bias = p->bias + col;
         if (p->addend) panel.addend = p->addend + col;
-        if (depth <= DEPTH_BLOCK)
+        if (depth <= GEMM_DEPTH_BLOCK)
             multiply_panel(&panel);
         else
             multiply_deep_panel(&panel);

@@ -17,6 +17,7 @@
 #define GEMM_NV 2
 #endif
 #define GEMM_NR (GEMM_NV * LANES)
+#define GEMM_DEPTH_BLOCK 512 /* So much of a panel stays in cache while the rows pass over it. */
 
 /* c = clamp(bias + a * b + addend). Sizes and strides count floats. What is optional may be left zero. */
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     size_t addend_stride;
     bool clamps;
     float low, high;
+    bool in_halves; /* Only where the CPU has "neon-fp16". */
 
     /* Optional, for convolutions: a row of A is `taps` pieces of `depth`, at these offsets from its start. */
     size_t taps;
@@ -51,6 +53,9 @@ typedef struct {
 
 #define gemm BASE_ISA(gemm)
 void gemm(const product *p);
+
+/* One panel of at most GEMM_DEPTH_BLOCK rows, for `gemm`. */
+void multiply_panel_in_halves(const product *p);
 
 INLINE size_t gemm_packed_floats(size_t depth, size_t cols) { return depth * round_up(cols, LANES); }
 

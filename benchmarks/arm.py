@@ -1,0 +1,127 @@
+"""Estimates for the NEON kernels on any machine: a pipeline model's cycles, and instructions under qemu.
+
+Needs what scripts/emulate.py does, and Debian's llvm-19. Neither figure is a time on Arm hardware.
+"""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.corpus import fetch
+from benchmarks.report import table
+from benchmarks.timing import Options
+from scripts import emulate
+
+_CORES = ("cortex-a53", "cortex-a55", "cortex-a72", "neoverse-n1", "neoverse-v1")
+_ITERATIONS = 200
+_MODELS = ("tiny_resnet8_f32.tflite", "tiny_vww_int8.tflite", "face_detection.tflite", "resnet18.onnx")
+
+_COUNT = """
+import os, sys, numpy as np, lanewise as lw
+path, runtime = sys.argv[1:]
+(info,) = lw.load(path).inputs
+x = np.ones([size if isinstance(size, int) else 1 for size in info.shape], info.dtype)
+if runtime != "peer":
+    model = lw.compile(path, threads=1, precision=runtime)
+    run = lambda: model(x)
+elif path.endswith(".onnx"):
+    import onnxruntime
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    run = lambda: session.run(None, {info.name: x})
+else:
+    from ai_edge_litert.interpreter import Interpreter
+    peer = Interpreter(path, num_threads=1)
+    peer.allocate_tensors()
+    given, wanted = peer.get_input_details()[0]["index"], [it["index"] for it in peer.get_output_details()]
+    run = lambda: (peer.set_tensor(given, x), peer.invoke(), [peer.get_tensor(it) for it in wanted])
+run(), os.getppid(), run(), os.getppid()
+"""
+
+
+class _Loop(NamedTuple):
+    """In its object file, the innermost loop with the most of `multiply`."""
+
+    title: str
+    target: str
+    source: str
+    multiply: str
+    cores: tuple[str, ...] = _CORES
+
+
+_WITH_DOT = ("cortex-a55", "neoverse-n1", "neoverse-v1")
+_LOOPS = (
+    _Loop("float tile", "neon", "operators/matrix/gemm.c", "fmla"),
+    _Loop("half tile", "neon_fp16", "halves/gemm.c", "fmla", _WITH_DOT),
+    _Loop("int8 tile, Armv8.0", "neon", "quantized/tile.c", "smlal"),
+    _Loop("int8 tile, dot product", "neon_dot", "quantized/tile.c", "sdot", _WITH_DOT),
+    _Loop("int8 tile, i8mm", "neon_i8mm", "quantized/tile.c", "smmla", ("neoverse-v1",)),
+    _Loop("float depthwise", "neon", "operators/convolution/depthwise.c", "fmla"),
+    _Loop("int8 depthwise, dot product", "neon_dot", "quantized/depthwise.c", "sdot", _WITH_DOT),
+)
+
+
+def _innermost_loops(file: Path) -> Iterator[list[str]]:
+    listing = subprocess.check_output(["llvm-objdump-19", "-d", "--no-show-raw-insn", file], text=True)
+    code = {int(at, 16): text.strip() for at, text in re.findall(r"^ +([0-9a-f]+):([^/\n]+)", listing, re.M)}
+    branches = {
+        at: int(target[1], 16) for at, text in code.items() if (target := re.search(r"0x(\w+) <", text))
+    }
+    for end, start in branches.items():
+        if start < end and not any(start <= at < end for at in branches):
+            yield [code[at] for at in range(start, end, 4)] + [re.sub(r"0x\w+ <.*", ".", code[end])]
+
+
+def _cycles(body: list[str], core: str) -> float:
+    command = ["llvm-mca-19", "-mtriple=aarch64", f"-mcpu={core}", f"-iterations={_ITERATIONS}"]
+    report = subprocess.check_output(command, input="\n".join(body), text=True)
+    return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / _ITERATIONS
+
+
+def _loop_row(loop: _Loop) -> list[object]:
+    def multiplies(body: list[str]) -> list[str]:
+        return [line for line in body if line.startswith(loop.multiply)]
+
+    (file,) = emulate.BUILD.glob(f"objects/**/{loop.target}.dir/{loop.source}.o")
+    body = max(_innermost_loops(file), key=lambda body: len(multiplies(body)))
+    # The limit is the same multiplications alone, with enough sums that none waits for another.
+    independent = [re.sub(r"v\d+", "v0", line) for line in multiplies(body)]
+    independent = [line.replace("v0", f"v{1 + at % 30}", 1) for at, line in enumerate(independent * 30)]
+    cells: list[object] = []
+    for core in _CORES:
+        if core in loop.cores:
+            cycles, limit = _cycles(body, core), _cycles(independent, core) / 30
+            cells.append(f"{cycles:.0f} ({limit / cycles:.0%})")
+        else:
+            cells.append(None)
+    spills = sum(bool(re.search(r"\b[qd]\d+, \[sp", line)) for line in body)
+    return [loop.title, len(body), len(multiplies(body)), spills, *cells]
+
+
+def pipelines(options: Options) -> str:
+    emulate.prepare()
+    return table(["loop", "instructions", "multiplies", "spills", *_CORES], map(_loop_row, _LOOPS))
+
+
+def _millions(model: str, runtime: str, plugin: Path) -> float:
+    environment = emulate.environment("cortex-a76") | {"QEMU_PLUGIN": str(plugin), "ORT_DISABLE_TELEMETRY": "1"}
+    command = [str(emulate.PYTHON), "-c", _COUNT, str(fetch(model)), runtime]
+    printed = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
+    return int(re.findall(r"^executed (\d+)", printed, re.M)[-1]) / 1e6
+
+
+def instructions(options: Options) -> str:
+    emulate.prepare(["ai-edge-litert", "onnxruntime"])
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        plugin, source = Path(folder, "instructions.so"), Path(__file__).with_name("instructions.c")
+        subprocess.run(["cc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", plugin], check=True)
+        for model in options.models or _MODELS:
+            ours, peer = (_millions(model, runtime, plugin) for runtime in ("float32", "peer"))
+            halves = None if "int8" in model else _millions(model, "float16", plugin)
+            rows.append([model, ours, peer, ours / peer, halves])
+    return table(["millions of instructions", "Lanewise", "peer", "our share", "Lanewise, float16"], rows)

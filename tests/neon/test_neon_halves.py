@@ -1,0 +1,45 @@
+"""`precision="float16"` multiplies in half precision where the CPU can, and is float32 elsewhere."""
+
+import numpy as np
+import pytest
+
+import lanewise as lw
+from lanewise import ops
+from lanewise_neon._native import lib
+
+pytestmark = pytest.mark.emulated
+
+RANDOM = np.random.default_rng(0)
+HAS_HALVES = all(lib.lw_has_instruction_set(name) for name in (b"neon-fp16", b"neon-dot"))
+
+
+def whole(*shape):
+    """Their short sums are exact in half precision, so no tolerance can hide an indexing slip."""
+    return RANDOM.integers(-3, 4, shape).astype(np.float32)
+
+
+def in_halves(function, *arrays):
+    return lw.jit(function, backends=["neon"], precision="float16", threads=2)(*arrays)
+
+
+@pytest.mark.parametrize(("rows", "depth", "cols"), [(16, 8, 16), (17, 1, 1), (23, 71, 21), (31, 1100, 38)])
+def test_products_at_the_tiles_edges(rows, depth, cols):
+    x, weights, bias, addend = whole(rows, depth), whole(depth, cols), whole(cols), whole(rows, cols)
+    y = in_halves(lambda x, addend: ops.relu(x @ weights + bias + addend), x, addend)
+    np.testing.assert_array_equal(y, np.maximum(x @ weights + bias + addend, 0))
+
+
+@pytest.mark.parametrize(("channels", "kernel", "stride"), [(3, 7, 2), (10, 2, 1), (70, 3, 2)])
+def test_convolutions(channels, kernel, stride):
+    x, weights = whole(2, channels, 13, 11), whole(19, channels, kernel, kernel)
+
+    def layer(x):
+        return ops.conv(x, weights, strides=(stride, stride), pads=(1, 1, 1, 1))
+
+    np.testing.assert_array_equal(in_halves(layer, x), lw.jit(layer, backends=["ref"])(x))
+
+
+def test_operands_are_rounded_to_halves_only_where_the_cpu_has_them():
+    x, weights = np.full((16, 2), 2049, np.float32), np.eye(2, dtype=np.float32)
+    assert in_halves(lambda x: x @ weights, x)[0, 0] == (2048 if HAS_HALVES else 2049)
+    assert lw.jit(lambda x: x @ weights)(x)[0, 0] == 2049
