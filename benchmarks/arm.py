@@ -10,14 +10,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from scripts import emulate
+
 from benchmarks.corpus import fetch
 from benchmarks.report import table
 from benchmarks.timing import Options
-from scripts import emulate
 
 _CORES = ("cortex-a53", "cortex-a55", "cortex-a72", "neoverse-n1", "neoverse-v1")
 _ITERATIONS = 200
-_MODELS = ("tiny_resnet8_f32.tflite", "tiny_vww_int8.tflite", "face_detection.tflite", "resnet18.onnx")
+_MODELS = (
+    "tiny_resnet8_f32.tflite",
+    "tiny_vww_int8.tflite",
+    "face_detection.tflite",
+    "mobilenetv2.onnx",
+    "resnet50.onnx",
+)
 
 _COUNT = """
 import os, sys, numpy as np, lanewise as lw
@@ -108,7 +115,10 @@ def pipelines(options: Options) -> str:
 
 
 def _millions(model: str, runtime: str, plugin: Path) -> float:
-    environment = emulate.environment("cortex-a76") | {"QEMU_PLUGIN": str(plugin), "ORT_DISABLE_TELEMETRY": "1"}
+    environment = emulate.environment("cortex-a76") | {
+        "QEMU_PLUGIN": str(plugin),
+        "ORT_DISABLE_TELEMETRY": "1",
+    }
     command = [str(emulate.PYTHON), "-c", _COUNT, str(fetch(model)), runtime]
     printed = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
     return int(re.findall(r"^executed (\d+)", printed, re.M)[-1]) / 1e6
@@ -119,7 +129,9 @@ def instructions(options: Options) -> str:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         plugin, source = Path(folder, "instructions.so"), Path(__file__).with_name("instructions.c")
-        subprocess.run(["cc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", plugin], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", plugin], check=True
+        )
         for model in options.models or _MODELS:
             ours, peer = (_millions(model, runtime, plugin) for runtime in ("float32", "peer"))
             halves = None if "int8" in model else _millions(model, "float16", plugin)

@@ -86,3 +86,13 @@ def test_names_never_reach_the_source():
     x = graph.input('*/ "\n#error', (4,))
     graph.output("} kernel", x + graph.constant(np.float32([1, 2, 3, 4]), name="\\\n#error"))
     assert lw.compile(graph, backends=["cl"])(np.ones(4, np.float32)).tolist() == [2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("backend", ["ref", "neon", "cl"])
+def test_gelu_vanishes_far_below_zero(backend):
+    far = np.float32([-30, -1e10, -np.inf])
+    exact, approximate = (
+        lw.jit(lambda x, form=form: ops.gelu(x, approximate=form), backends=[backend])(far)
+        for form in ("none", "tanh")
+    )
+    np.testing.assert_allclose([*exact, *approximate[:2]], 0, atol=1e-20)

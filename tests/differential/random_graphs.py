@@ -146,8 +146,10 @@ class RandomGraph:
             return False
         if any(v.type.is_concrete and math.prod(v.sizes) > _MOST_ELEMENTS for v in node.outputs):
             return False
-        # Winograd spreads a NaN or an infinity over its tile, which the contract allows.
-        return node.op.name != "Conv" or bool(np.isfinite(self.arrays[node.inputs[0]]).all())
+        # Winograd, and the phases of a transposed convolution, spread a NaN or an infinity over their tiles.
+        return node.op.name not in ("Conv", "ConvTranspose") or bool(
+            np.isfinite(self.arrays[node.inputs[0]]).all()
+        )
 
     def _evaluate(self, node, seed):
         """Record the node's results, and say whether they are steady enough to be compared."""
@@ -190,6 +192,8 @@ class RandomGraph:
 
     def tolerance(self, value, exact_sums=True):
         """`exact_sums` is false for a runtime that computes quantised operators in floating point."""
+        if self.arrays[value].dtype == np.float64 and not exact_sums:  # ONNX's attributes are float32.
+            return 1e6 * self._spread(value)
         if self.arrays[value].dtype.kind == "f":
             return 4 * self._spread(value) if value in self._inexact or not exact_sums else 0
         return 2 * self._spread(value) if value in self._inexact or not exact_sums else 0

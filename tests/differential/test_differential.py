@@ -3,6 +3,7 @@
 The run is seeded and short. `make fuzz` sets LANEWISE_FUZZ_GRAPHS for a long one, with a new seed each time.
 """
 
+import operator
 import os
 import pickle
 import zlib
@@ -133,6 +134,12 @@ def check_on_the_cpu(graph, threads):
         )
 
 
+def has_negative_same_padding(node):
+    """ONNX Runtime crops where a window is shorter than its stride. We pad by nothing, as TensorFlow does."""
+    is_same = getattr(node.op, "auto_pad", "").startswith("SAME")
+    return is_same and any(map(operator.lt, node.op.kernel_shape, node.op.strides))
+
+
 def check_through_onnx(graph):
     """Returns whether ONNX Runtime could judge the graph."""
     try:
@@ -145,7 +152,13 @@ def check_through_onnx(graph):
     divides = any(n.op.name in ("Div", "Mod") and n.output.dtype.kind in "iu" for n in graph.nodes)
     # Nor does it say what a quantised NaN is, which the integers here would hide.
     hides_nan = any(n.op.name in _PARTIAL_FUNCTIONS and n.output.quantization for n in graph.nodes)
-    if divides or hides_nan or not all(array.size and np.isfinite(array).all() for array in arrays):
+    is_short = any(map(has_negative_same_padding, graph.nodes))
+    if (
+        divides
+        or hides_nan
+        or is_short
+        or not all(array.size and np.isfinite(array).all() for array in arrays)
+    ):
         return False
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -154,6 +167,10 @@ def check_through_onnx(graph):
         results = onnxruntime.InferenceSession(file, options).run(None, feeds_for(graph))
     except (ort_errors.NotImplemented, ort_errors.InvalidGraph):  # Mostly a type that it lacks.
         return False
+    except ort_errors.Fail as error:
+        if "only support" in str(error):  # Some of Resize's modes.
+            return False
+        raise
     check(graph, "ONNX Runtime", results, exact_sums=False)
     return True
 

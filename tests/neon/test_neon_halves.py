@@ -22,14 +22,14 @@ def in_halves(function, *arrays):
     return lw.jit(function, backends=["neon"], precision="float16", threads=2)(*arrays)
 
 
-@pytest.mark.parametrize(("rows", "depth", "cols"), [(16, 8, 16), (17, 1, 1), (23, 71, 21), (31, 1100, 38)])
+@pytest.mark.parametrize(("rows", "depth", "cols"), [(32, 64, 16), (33, 65, 1), (39, 71, 21), (47, 1100, 38)])
 def test_products_at_the_tiles_edges(rows, depth, cols):
     x, weights, bias, addend = whole(rows, depth), whole(depth, cols), whole(cols), whole(rows, cols)
     y = in_halves(lambda x, addend: ops.relu(x @ weights + bias + addend), x, addend)
     np.testing.assert_array_equal(y, np.maximum(x @ weights + bias + addend, 0))
 
 
-@pytest.mark.parametrize(("channels", "kernel", "stride"), [(3, 7, 2), (10, 2, 1), (70, 3, 2)])
+@pytest.mark.parametrize(("channels", "kernel", "stride"), [(3, 7, 2), (18, 2, 1), (70, 3, 2)])
 def test_convolutions(channels, kernel, stride):
     x, weights = whole(2, channels, 13, 11), whole(19, channels, kernel, kernel)
 
@@ -40,6 +40,6 @@ def test_convolutions(channels, kernel, stride):
 
 
 def test_operands_are_rounded_to_halves_only_where_the_cpu_has_them():
-    x, weights = np.full((16, 2), 2049, np.float32), np.eye(2, dtype=np.float32)
+    x, weights = np.full((32, 64), 2049, np.float32), np.eye(64, dtype=np.float32)
     assert in_halves(lambda x: x @ weights, x)[0, 0] == (2048 if HAS_HALVES else 2049)
     assert lw.jit(lambda x: x @ weights)(x)[0, 0] == 2049

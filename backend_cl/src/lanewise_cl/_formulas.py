@@ -49,8 +49,9 @@ FLOAT_FORMULAS = {
     "HardSigmoid": "unit_clip({0} * {alpha} + {beta})",
     "HardSwish": "{0} * unit_clip({0} * (1.0f / 6) + 0.5f)",
     "Swish": "{0} / (1 + exp(-{alpha} * {0}))",
-    "Gelu": "0.5f * {0} * (1 + erf({0} * M_SQRT1_2_F))",
-    "Gelu tanh": "0.5f * {0} * (1 + tanh(0.7978845608f * ({0} + 0.044715f * {0} * {0} * {0})))",
+    "Gelu": "0.5f * maximum({0}, -FLT_MAX) * erfc(-{0} * M_SQRT1_2_F)",
+    # Some drivers' tanh never quite reaches -1.
+    "Gelu tanh": "{0} / (1 + exp(-1.5957691216f * ({0} + 0.044715f * {0} * {0} * {0})))",
 }
 INTEGER_FORMULAS = {
     **_ANY_TYPE,

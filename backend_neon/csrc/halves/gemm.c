@@ -28,11 +28,17 @@ static void narrow_panel(const product *p, vf16 (*panel)[VECTORS]) {
 
 /* A lane's number must be a literal. */
 #define ADD_LANE(lane)                                                                                       \
-    UNROLLED_FOR(j, VECTORS)                                                                                 \
+    UNROLLED_FOR(j, VECTORS) {                                                                               \
+        const vf32 weights = next;                                                                           \
+        if ((lane)*VECTORS + j + 1 < HALVES * VECTORS) next = vf32_load_here(&b[lane][j] + 1);               \
         UNROLLED_FOR(i, ROWS)                                                                                \
-            __asm__ volatile("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(sum[i][j]) : "w"(b[lane][j]), "x"(x[i]))
+            __asm__ volatile("fmla %0.8h, %1.8h, %2.h[" #lane "]"                                            \
+                             : "+w"(sum[i][j])                                                               \
+                             : "w"(weights), "x"(x[i]));                                                     \
+    }
 
 INLINE void add_vectors(half_tile sum, const float *const *a, size_t k, vf16 (*b)[VECTORS]) {
+    vf32 next = vf32_load_here(b);
     vf16 x[ROWS];
     UNROLLED_FOR(i, ROWS) x[i] = narrowed(vf32_load(a[i] + k), vf32_load(a[i] + k + LANES));
     ADD_LANE(0);
@@ -46,7 +52,8 @@ INLINE void add_vectors(half_tile sum, const float *const *a, size_t k, vf16 (*b
 }
 
 /* Adds the depth from `k` to `end` of one tap. */
-NOINLINE void add_stretch(float_tile total, const float *const *rows, size_t k, size_t end, vf16 (*b)[VECTORS]) {
+NOINLINE void add_stretch(float_tile total, const float *const *rows, size_t k, size_t end,
+                          vf16 (*b)[VECTORS]) {
     const float *a[ROWS];
     half_tile sum;
     UNROLLED_FOR(i, ROWS) {

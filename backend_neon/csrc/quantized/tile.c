@@ -41,13 +41,18 @@ INLINE void swap_layout(UNUSED tile *t, UNUSED size_t rows, UNUSED size_t vector
 /* A lane's number must be a literal. */
 #define ADD_LANE(lane)                                                                                       \
     UNROLLED_FOR(j, vectors) {                                                                               \
-        const vdot weights = vdot_load(t->weights + ((lane)*vectors + j) * LANES * DOT);                     \
-        UNROLLED_FOR(i, rows) t->sum[i][j] = VSUM_DOT_LANE(t->sum[i][j], factors[i], lane, weights);         \
+        const size_t w = (lane)*vectors + j;                                                                 \
+        if (w % 2 == 0 && w + 2 < DOT_LANES * vectors)                                                       \
+            vdot_load_pair_here(t->weights + (w + 2) * LANES * DOT, weights + w + 2);                        \
+        UNROLLED_FOR(i, rows) t->sum[i][j] = VSUM_DOT_LANE(t->sum[i][j], factors[i], lane, weights[w]);      \
     }
 
-/* Loads a whole vector of each row, and multiplies by one lane of it at a time. */
+/* Loads a whole vector of each row, and multiplies by one lane of it at a time. Weights are loaded a pair
+ * ahead of their use, because in-order cores would wait for them. */
 INLINE void add_lanes(tile *t, size_t rows, size_t vectors, size_t k) {
+    vdot weights[DOT_LANES * PANEL_VECTORS];
     vfactors factors[MOST_ROWS];
+    UNROLLED_FOR(w, 2) weights[w] = vdot_load_here(t->weights + w * LANES * DOT);
     UNROLLED_FOR(i, rows) factors[i] = vfactors_load(t->row[i] + k);
     ADD_LANE(0);
     ADD_LANE(1);

@@ -44,7 +44,15 @@ INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
 #if defined(__ARM_FEATURE_DOTPROD)
 #define DOT 4
 #define DOT_LANES 4
-#define VSUM_DOT_LANE(sum, factors, lane, weights) vdotq_laneq_s32(sum, weights, factors, lane)
+/* With the intrinsic, GCC 12 moves sums between registers, and each load to just before its use. */
+#define VSUM_DOT_LANE(sum, factors, lane, weights)                                                           \
+    ({                                                                                                       \
+        vsum result = sum;                                                                                   \
+        __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #lane "]"                                              \
+                         : "+w"(result)                                                                      \
+                         : "w"(weights), "w"(factors));                                                      \
+        result;                                                                                              \
+    })
 typedef int8_t factor;
 typedef int8_t weight;
 typedef int8x16_t vdot;
@@ -52,6 +60,12 @@ typedef int8x16_t vfactors;
 
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) { return vdotq_s32(sum, factors, weights); }
 INLINE vdot vdot_load(const weight *from) { return vld1q_s8(from); }
+INLINE vdot vdot_load_here(const weight *from) { return (vdot)vf32_load_here(from); }
+INLINE void vdot_load_pair_here(const weight *from, vdot *to) {
+    vf32 pair[2];
+    vf32_load_pair_here(from, pair);
+    UNROLLED_FOR(i, 2) to[i] = (vdot)pair[i];
+}
 INLINE vfactors vfactors_load(const factor *from) { return vld1q_s8(from); }
 
 /* The same DOT factors in every lane. */
@@ -81,6 +95,10 @@ typedef int16x8_t vfactors;
 
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) { return vmlal_s16(sum, factors, weights); }
 INLINE vdot vdot_load(const weight *from) { return vld1_s16(from); }
+INLINE vdot vdot_load_here(const weight *from) { return vdot_load(from); }
+INLINE void vdot_load_pair_here(const weight *from, vdot *to) {
+    UNROLLED_FOR(i, 2) to[i] = vdot_load(from + i * LANES);
+}
 INLINE vfactors vfactors_load(const factor *from) { return vld1q_s16(from); }
 INLINE vdot vdot_splat(const factor *from) { return vld1_dup_s16(from); }
 

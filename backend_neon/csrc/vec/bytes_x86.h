@@ -74,7 +74,9 @@ INLINE vbytes vbytes_spread(vbytes x) {
 INLINE vbytes vbytes_load_halves(const void *low, const void *high) {
     return (vbytes)_mm256_loadu2_m128i(high, low);
 }
-INLINE void vbytes_store_halves(void *low, void *high, vbytes x) { _mm256_storeu2_m128i(high, low, (vbits)x); }
+INLINE void vbytes_store_halves(void *low, void *high, vbytes x) {
+    _mm256_storeu2_m128i(high, low, (vbits)x);
+}
 INLINE vbits splat_16_bytes(const void *from) { return _mm256_broadcastsi128_si256(_mm_loadu_si128(from)); }
 #endif
 
@@ -115,7 +117,9 @@ typedef int16_t weight;
 /* With intrinsics, GCC keeps a second copy of each sum, and spills half of a tile. */
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
     vsum products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=v"(products) : "v"(factors), "v"(weights));
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+            : "+v"(sum), "=v"(products)
+            : "v"(factors), "v"(weights));
     return sum;
 }
 

@@ -10,6 +10,21 @@ INLINE vf32 vf32_splat(float x) { return vdupq_n_f32(x); }
 INLINE vf32 vf32_load(const float *from) { return vld1q_f32(from); }
 INLINE void vf32_store(float *to, vf32 x) { vst1q_f32(to, x); }
 
+/* Loads that stay where they are written among the accumulations. A pair takes an in-order core one slot, but
+ * holds up the next load for longer. */
+INLINE vf32 vf32_load_here(const void *from) {
+    vf32 x;
+    __asm__ volatile("ldr %q0, %1" : "=w"(x) : "m"(*(const vf32 *)from));
+    return x;
+}
+
+INLINE void vf32_load_pair_here(const void *from, vf32 *to) {
+    vf32 x, y;
+    const vf32 *pair = from;
+    __asm__ volatile("ldp %q0, %q1, %2" : "=w"(x), "=w"(y) : "Ump"(pair[0]), "m"(pair[1]));
+    to[0] = x, to[1] = y;
+}
+
 INLINE vf32 vf32_load_first(const float *from, size_t count) {
     vf32 x = vld1q_lane_f32(from, vdupq_n_f32(0.0f), 0);
     if (count > 1) x = vld1q_lane_f32(from + 1, x, 1);

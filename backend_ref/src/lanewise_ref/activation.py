@@ -68,9 +68,9 @@ def swish(op: ops.Swish, x: Array) -> Array:
 def gelu(op: ops.Gelu, x: Array) -> Array:
     if op.approximate == "tanh":
         step = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
-    else:
-        step = erf(x.astype(np.float64) / math.sqrt(2))
-    return np.asarray(x / 2 * (1 + step))
+        return np.asarray(x / 2 * (1 + step))
+    step = erf(x.astype(np.float64) / math.sqrt(2))
+    return np.where(x == -np.inf, 0, x / 2 * (1 + step))
 
 
 @implements("Elu")

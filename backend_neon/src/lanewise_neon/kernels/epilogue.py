@@ -11,7 +11,8 @@ from lanewise_neon.kernels.chain import Chain, can_chain
 from lanewise_neon.kernels.views import input_of
 from lanewise_neon.steps import Linker
 
-_LEAST_ROWS_IN_HALVES = 16  # Fewer do not pay for narrowing the weights.
+# A smaller product does not pay for narrowing its weights and widening its sums.
+_LEAST_ROWS_IN_HALVES, _LEAST_DEPTH_IN_HALVES = 32, 64
 
 
 def fuses_chain(node: Node[Fused], device: Device) -> bool:
@@ -30,7 +31,9 @@ class Epilogue:
     def __init__(self, node: Node[Any], chain: Chain, *, takes_addend: bool = True) -> None:
         sizes, terms = node.output.sizes, chain.terms
         self.chain = chain
-        self._rows = math.prod(sizes[:-1])
+        weights = node.input(1)
+        depth = math.prod(weights.sizes) // max(sizes[-1], 1) if weights and sizes else 0
+        self._is_large = math.prod(sizes[:-1]) >= _LEAST_ROWS_IN_HALVES and depth >= _LEAST_DEPTH_IN_HALVES
         self.bias: int | None = None
         self.addend: int | None = None
         self.clamp: tuple[float, float] | None = None
@@ -51,7 +54,7 @@ class Epilogue:
         """The C `epilogue`."""
         low, high = self.clamp or (-math.inf, math.inf)
         fields: dict[str, Any] = {"clamps": self.clamp is not None, "low": low, "high": high}
-        fields["in_halves"] = linker.device.multiplies_halves and self._rows >= _LEAST_ROWS_IN_HALVES
+        fields["in_halves"] = linker.device.multiplies_halves and self._is_large
         if self.bias is not None:
             fields["bias"] = linker.operand(call.inputs[self.bias])
         if self.addend is not None:

@@ -109,7 +109,7 @@ def _scaled_weights(weights: Value, factor: Array, op: Any) -> Value:
     else:
         per_group = factor.reshape(op.group, sizes[1], *ones)
         factors = np.repeat(per_group, sizes[0] // op.group, axis=0)
-    return Value.derived(weights.type, lambda array: array * factors, [weights])
+    return Value.derived(weights.type, np.errstate(all="ignore")(lambda array: array * factors), [weights])
 
 
 def _is_zero(value: Value) -> bool:
