@@ -99,3 +99,9 @@ def test_gather_checks_its_indices(gpu_kind):
         with pytest.raises(lw.InputError, match="out of range for an axis of size 5"):
             gather(np.int64([0, index]))
     np.testing.assert_array_equal(gather(np.int64([0, 1])), table[:, :2])
+
+
+def test_a_fused_operand_is_not_taken_for_an_optional_input_that_was_left_out():
+    factors = whole(3, 1, 1)
+    agree(lambda x: ops.resize(x, scales=np.float32([1, 1, 2, 2])) * factors, whole(1, 3, 7, 1))
+    agree(lambda x, y: ops.reduce_sum(x) * y, whole(3, 4), whole(1, 1))

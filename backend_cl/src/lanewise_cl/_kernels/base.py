@@ -54,7 +54,7 @@ class DeviceKernel(Kernel):
         self.node = node
         self.device = device
         self.scratch_bytes = 0
-        self.absorbed = set(node.op.shape_inputs)
+        self.absorbed = {index for index in node.op.shape_inputs if index < len(node.inputs)}
 
     @classmethod
     def refusal(cls, node: Node[Any]) -> str | None:
