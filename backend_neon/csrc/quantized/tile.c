@@ -11,7 +11,7 @@ EXPORT_CONSTANT(panel_columns, PANEL_COLUMNS);
 #if defined(ISA_AVX512)
 #define TILE_ROWS(vectors) ((vectors) >= 3 ? 6 : 8)
 #elif defined(ISA_AVX2)
-#define TILE_ROWS(vectors) ((vectors) == 2 ? 4 : 6) /* GCC spills sums that leave no register free. */
+#define TILE_ROWS(vectors) 6
 #elif defined(ISA_NEON)
 #define TILE_ROWS(vectors) 4
 #else
@@ -144,6 +144,15 @@ INLINE size_t multiply_tiles(panel_product *job, const size_t *offsets, size_t c
         do add_run(&t, rows, vectors, fixed.run_offsets[run], fixed.run_offsets[run] + fixed.run_depth);
         while (++run < fixed.runs);
         swap_layout(&t, rows, vectors);
+#if defined(ISA_AVX2)
+        /* Or GCC makes the copies that follow inside the loop, and spills for them. */
+        UNROLLED_FOR(i, rows)
+            UNROLLED_FOR(j, vectors) {
+                vsum sum = t.sum[i][j];
+                __asm__ volatile("" : "+x"(sum));
+                t.sum[i][j] = sum;
+            }
+#endif
         if (fixed.scales)
             store_bytes(&t, rows, vectors, &fixed, out);
         else
