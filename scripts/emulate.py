@@ -18,6 +18,7 @@ import sys
 import tempfile
 import tomllib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -176,7 +177,20 @@ def pytest_arguments(given: Sequence[str]) -> list[str]:
     marked = [str(file) for file in files if "mark.emulated" in file.read_text()]
     if not marked:
         sys.exit("no test there is marked `emulated`")
-    return ["-m", "pytest", "-q", "-m", "emulated", *marked, *(word for word in given if word not in folders)]
+    # The scalar kernels are the same C everywhere, and run natively.
+    return [
+        "-m",
+        "pytest",
+        "-q",
+        "-m",
+        "emulated",
+        "-k",
+        "not scalar",
+        "-p",
+        "no:cacheprovider",
+        *marked,
+        *(word for word in given if word not in folders),
+    ]
 
 
 def main() -> int:
@@ -195,11 +209,17 @@ def main() -> int:
     if options.build_only:
         return 0
     arguments = options.python or pytest_arguments(rest)
-    for cpu in options.cpu.split(","):
-        print(f"== {cpu}", flush=True)
-        if status := subprocess.run([PYTHON, *arguments], env=environment(cpu)).returncode:
-            return status
-    return 0
+    cpus = options.cpu.split(",")
+
+    def run_as(cpu: str) -> int:
+        """Several run side by side, so each holds its output back until it ends."""
+        held = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} if len(cpus) > 1 else {}
+        result = subprocess.run([PYTHON, *arguments], env=environment(cpu), text=True, **held)
+        print(f"{result.stdout or ''}== {cpu} ended with status {result.returncode}", flush=True)
+        return result.returncode
+
+    with ThreadPoolExecutor(len(cpus)) as pool:
+        return int(any(list(pool.map(run_as, cpus))))
 
 
 if __name__ == "__main__":

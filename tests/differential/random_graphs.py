@@ -147,7 +147,9 @@ class RandomGraph:
         if any(v.type.is_concrete and math.prod(v.sizes) > _MOST_ELEMENTS for v in node.outputs):
             return False
         if node.op.name == "Attention" and node.op.is_causal:  # A NaN in a hidden key may or may not show.
-            return all(np.isfinite(self.arrays[value]).all() for value in node.inputs[:3] if value in self.arrays)
+            return all(
+                np.isfinite(self.arrays[value]).all() for value in node.inputs[:3] if value in self.arrays
+            )
         # Winograd, and the phases of a transposed convolution, spread a NaN or an infinity over their tiles.
         return node.op.name not in ("Conv", "ConvTranspose") or bool(
             np.isfinite(self.arrays[node.inputs[0]]).all()

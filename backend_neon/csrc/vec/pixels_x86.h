@@ -49,7 +49,12 @@ typedef __m256i raw;
 #define X86(name) _mm256_##name
 
 INLINE raw repeat_block(const void *from) { return _mm256_broadcastsi128_si256(load_block(from)); }
-INLINE vi16 vi16_load_bytes(const uint8_t *from) { return (vi16)_mm256_cvtepu8_epi16(load_block(from)); }
+
+/* AMD's cores do two of these shuffles in the time of one `vpmovzxbw`. */
+INLINE vi16 vi16_load_bytes(const uint8_t *from) {
+    const vu16 order = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return (vi16)_mm256_shuffle_epi8(repeat_block(from), (raw)(order | 0x8000));
+}
 
 INLINE void vi16_store_bytes(uint8_t *to, vi16 x) {
     _mm_storeu_si128((void *)to,

@@ -158,17 +158,25 @@ STAGE(separable_32, filter_params) { separable(*p, t, true); }
 
 /* `count` rows of a 3x3 Sobel filter share their horizontal sums. Widening loads keep the lanes in order. */
 INLINE void sobel_rows(image_tile t, size_t y, size_t count, size_t channels, bool along_x) {
-    for (size_t x = 0; x < t.columns; x += PIXELS / 2) {
-        vi16 across[SOBEL_ROWS + 2];
+    for (size_t x = 0; x < t.columns; x += PIXELS) {
+        sum16 across[SOBEL_ROWS + 2];
+        const uint8_t *row = (const uint8_t *)in_row(t, 0, y) + x;
         UNROLLED_FOR(r, count + 2) {
-            const uint8_t *at = (const uint8_t *)in_row(t, 0, y + r) + x;
-            const vi16 left = vi16_load_bytes(at), right = vi16_load_bytes(at + 2 * channels);
-            across[r] = along_x ? right - left : left + right + 2 * vi16_load_bytes(at + channels);
-        }
-        UNROLLED_FOR(r, count) {
-            const vi16 smoothed = (across[r] + across[r + 1]) + (across[r + 1] + across[r + 2]);
-            vu8_store((int16_t *)out_row(t, y + r) + x,
-                      (vu8)(along_x ? smoothed : across[r + 2] - across[r]));
+            __asm__("" : "+r"(row)); /* Or GCC keeps a pointer for every load, and spills them. */
+            UNROLLED_FOR(h, 2) {
+                const uint8_t *at = row + h * PIXELS / 2;
+                const vi16 left = vi16_load_bytes(at), right = vi16_load_bytes(at + 2 * channels);
+                across[r].half[h] =
+                    along_x ? right - left : left + right + 2 * vi16_load_bytes(at + channels);
+            }
+            row += t.in_stride_bytes[0];
+            if (r < 2) continue;
+            UNROLLED_FOR(h, 2) {
+                const vi16 above = across[r - 2].half[h], at = across[r - 1].half[h],
+                           below = across[r].half[h];
+                vu8_store((int16_t *)out_row(t, y + r - 2) + x + h * PIXELS / 2,
+                          (vu8)(along_x ? (above + at) + (at + below) : below - above));
+            }
         }
     }
 }
