@@ -27,3 +27,7 @@ class FallbackWarning(UserWarning):
 
 for _public in (Error, ModelError, InputError, UnsupportedError, BackendError, FallbackWarning):
     _public.__module__ = "lanewise"
+
+
+def out_of_memory(error: MemoryError) -> BackendError:
+    return BackendError(f"out of memory: {error}" if str(error) else "out of memory")

@@ -9,21 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise import _operators as operators
-from lanewise._errors import InputError, ModelError
+from lanewise._errors import InputError, ModelError, out_of_memory
 from lanewise._frontend.apply import as_tensor, builder_of, environment, is_literal, value_of
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
 from lanewise._ir.graph import Network
-from lanewise._ir.types import Array, Dim, DType, Quantized, TensorInfo, TensorType, format_shape
+from lanewise._ir.types import Array, Dim, DType, Quantized, TensorInfo, TensorType, fits, format_shape
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
 from lanewise._model.compile import Source, compile, read_network
 from lanewise._model.inputs import by_position, convert, describe
 from lanewise._model.model import Model
 from lanewise._model.options import checked_shape
-from lanewise._runtime.binding import fits
-from lanewise._runtime.executor import out_of_memory
 
 
 class Graph:

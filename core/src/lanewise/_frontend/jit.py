@@ -6,7 +6,7 @@ import functools
 import inspect
 import weakref
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any, NamedTuple, Unpack, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, overload
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from lanewise._ir.types import Array
 from lanewise._model.compile import build
 from lanewise._model.model import Model
 from lanewise._model.options import CompileOptions, Options
-from lanewise._runtime.weights import SharedForms
+
+if TYPE_CHECKING:
+    from lanewise._runtime.weights import SharedForms
 
 _MOST_TRACES = 64
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -131,3 +132,11 @@ def dense_strides(sizes: tuple[int, ...]) -> tuple[int, ...]:
         strides.append(stride)
         stride *= size
     return tuple(reversed(strides))
+
+
+def fits(declared: Sequence[object], given: Sequence[object]) -> bool:
+    """Whether two shapes can be the same."""
+    return len(declared) == len(given) and all(
+        a == b or not (isinstance(a, int) and isinstance(b, int))
+        for a, b in zip(declared, given, strict=True)
+    )

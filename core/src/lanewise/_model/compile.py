@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from lanewise import _backends, _loading
-from lanewise._errors import ModelError
+from lanewise._errors import ModelError, out_of_memory
 from lanewise._ir.graph import Network, Program
 from lanewise._ir.types import TensorInfo
 from lanewise._ir.value import Value
@@ -16,11 +16,9 @@ from lanewise._loading import FileSource
 from lanewise._model.model import Model
 from lanewise._model.options import Options, input_types, select_outputs
 from lanewise._model.recipe import Recipe
-from lanewise._passes.fold import Folder
-from lanewise._runtime.executor import Executor, out_of_memory
-from lanewise._runtime.weights import SharedForms
 
 if TYPE_CHECKING:
+    from lanewise._runtime.weights import SharedForms
     from lanewise._saved.reading import SavedModel
 
 
@@ -106,7 +104,10 @@ def _build(
     optimize: bool,
     shared: SharedForms | None,
 ) -> Model:
-    from lanewise._lowering.lower import lower  # Keeps `import lanewise` quick.
+    # Imported here, so that `import lanewise` stays quick.
+    from lanewise._lowering.lower import lower
+    from lanewise._passes.fold import Folder
+    from lanewise._runtime.executor import Executor
 
     network, saved = read_network(source, Limits.from_mapping(options.limits), {})
     if saved is not None:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lanewise._errors import InputError
+from lanewise._errors import InputError, out_of_memory
 from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
 from lanewise._model.recipe import Recipe
-from lanewise._runtime.executor import Executor, out_of_memory
-from lanewise._runtime.plan import Observer
 
 if TYPE_CHECKING:
     from lanewise._model.explain import Explanation
     from lanewise._model.profile import Profile
+    from lanewise._runtime.executor import Executor
+    from lanewise._runtime.plan import Observer
 
 
 class Model:

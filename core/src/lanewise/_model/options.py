@@ -14,8 +14,7 @@ from lanewise._api.hookspecs import Settings
 from lanewise._backends import split_names
 from lanewise._errors import InputError
 from lanewise._ir.graph import Network, Program
-from lanewise._ir.types import TensorInfo, TensorType, format_shape
-from lanewise._runtime.binding import fits
+from lanewise._ir.types import TensorInfo, TensorType, fits, format_shape
 
 _MOST_THREADS = 1024
 

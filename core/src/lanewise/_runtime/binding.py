@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from lanewise._errors import InputError
 from lanewise._ir.graph import Program
-from lanewise._ir.types import Array, format_shape
+from lanewise._ir.types import Array, fits, format_shape
 from lanewise._planning.aliases import gap_axes
 from lanewise._runtime.plan import Plan
 
@@ -23,14 +23,6 @@ def check_shapes(program: Program, arrays: Sequence[Array]) -> None:
             raise InputError(
                 f"input {value.name!r} must have shape {expected}, not {format_shape(array.shape)}"
             )
-
-
-def fits(declared: Sequence[object], given: Sequence[object]) -> bool:
-    """Whether two shapes can be the same."""
-    return len(declared) == len(given) and all(
-        a == b or not (isinstance(a, int) and isinstance(b, int))
-        for a, b in zip(declared, given, strict=True)
-    )
 
 
 def gapped_strides(array: Array, allowed: set[int]) -> tuple[int, ...] | None:

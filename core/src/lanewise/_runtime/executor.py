@@ -12,7 +12,6 @@ import numpy as np
 
 from lanewise._api.host import aligned_empty
 from lanewise._backends import Backend
-from lanewise._errors import BackendError
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
@@ -165,10 +164,6 @@ class Executor:
         if body not in self._bodies:
             self._bodies[body] = Stage(body, self.resources.lowered)
         return self.run(self._bodies[body], [dense(array) for array in arrays], None, observe)
-
-
-def out_of_memory(error: MemoryError) -> BackendError:
-    return BackendError(f"out of memory: {error}" if str(error) else "out of memory")
 
 
 def _completed(plan: Plan, targets: Sequence[Array | None] | None) -> list[Array]:
