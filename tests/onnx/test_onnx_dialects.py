@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_models import assert_agrees, assert_close, floats, graph, node, save
+from onnx_models import assert_agrees, assert_close, floats, graph, node, save, session
 
 import lanewise as lw
 
@@ -181,3 +181,19 @@ def test_sequences_of_fixed_length():
     ]
     inputs = {"x": (F32, ("batch", 4, 5, 6))}
     assert_agrees(save(graph(nodes, inputs, "short stacked count joined", two=2, last=-1, zero=0)), {"x": X})
+
+
+def test_stft_takes_a_real_signal_without_its_last_axis():
+    content, x = case(17, "STFT", np.int64(5), floats(20), np.int64(20), x=floats(2, 60)).values
+    assert_agrees(content, {"x": x})
+
+
+@pytest.mark.parametrize("scales", [(2,), (2, 16)])
+def test_a_dynamically_quantised_lstm_is_close_to_onnx_runtimes(scales):
+    random = np.random.default_rng(0)
+    w, r = (random.integers(-60, 60, (2, depth, 16), np.int8) for depth in (6, 4))
+    scale, zero = random.uniform(0.005, 0.01, scales).astype(F32), np.zeros(scales, np.int8)
+    operands = w, r, floats(2, 32), *[None] * 4, scale, zero, scale / 2, zero
+    attributes = {"hidden_size": 4, "direction": "bidirectional"}
+    content, x = microsoft("DynamicQuantizeLSTM", *operands, x=floats(5, 3, 6), **attributes).values
+    np.testing.assert_allclose(lw.compile(content)(x), session(content).run(None, {"x": x})[0], atol=0.02)

@@ -11,23 +11,13 @@ from lanewise_neon.device import Device
 from lanewise_neon.kernels import IMAGE_OPERATORS
 
 # Each is a module with `optimize(program, device) -> Program`, and the operators that make it worth loading.
-_BEFORE_EPILOGUES: list[tuple[str, str]] = [
-    # Images, before other rewrites can take the nodes that normalise one.
-    ("images.fusion", IMAGE_OPERATORS),
-    # Convolutions.
+_BEFORE_EPILOGUES = [
+    ("images.fusion", IMAGE_OPERATORS),  # Before other rewrites can take the nodes that normalise an image.
     ("convolutions", "Conv"),
-    # Other float operators.
     ("attention_rewrites", "Attention"),
-    # Quantised operators.
     ("kernels.quantized.signs", "quantized"),
 ]
-_AFTER_EPILOGUES: list[tuple[str, str]] = [
-    # Quantised operators.
-    # Other float operators.
-    # Convolutions.
-    ("strips", "Conv"),
-    # Images.
-]
+_AFTER_EPILOGUES = [("strips", "Conv")]
 
 
 def optimize(program: Program, device: Device) -> Program:

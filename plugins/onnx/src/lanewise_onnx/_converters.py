@@ -89,6 +89,14 @@ def _split(site: Site) -> Sequence[Value]:
     return site.emit(num_outputs=count)
 
 
+def _stft(site: Site) -> Sequence[Value]:
+    """PyTorch leaves out the last axis of a real signal."""
+    signal = site.required(0)
+    if len(signal.type.shape or ()) == 2:
+        site.inputs[0] = site.add(operators.Unsqueeze(), signal, Value.of([-1], np.int64))
+    return site.emit()
+
+
 _STANDARD: dict[str, Converter] = {
     "BatchNormalization": _batch_normalization,
     "CastLike": _cast_like,
@@ -97,6 +105,7 @@ _STANDARD: dict[str, Converter] = {
     "Dropout": _dropout,
     "SimplifiedLayerNormalization": partial(Site.emit, op_type="RMSNormalization"),  # ONNX Runtime's name.
     "Split": _split,
+    "STFT": _stft,
     **_control.CONVERTERS,
     **_older.CONVERTERS,
     **_sequences.CONVERTERS,

@@ -156,9 +156,25 @@ def _dynamic_quantize_mat_mul(site: Site) -> Sequence[Value]:
     return _mat_mul_integer_to_float(site)
 
 
+def _dynamic_quantize_lstm(site: Site) -> Sequence[Value]:
+    """Runs in float32. Its weights are `(directions, inputs, gates)`, scaled by direction or by gate."""
+
+    def real(index: int) -> Value:
+        return site.add(operators.Cast(to=np.dtype(np.float32)), site.required(index))
+
+    by_gate = Value.of([0, 1, -1], np.int64)
+    for weights, scales in (1, 8), (2, 10):
+        scale, zero_point = (site.add(operators.Reshape(), real(at), by_gate) for at in (scales, scales + 1))
+        dequantized = site.add(operators.Mul(), site.add(operators.Sub(), real(weights), zero_point), scale)
+        site.inputs[weights] = site.add(operators.Transpose((0, 2, 1)), dequantized)
+    del site.inputs[8:]
+    return site.emit("LSTM")
+
+
 CONVERTERS: dict[str, Converter] = {
     "BiasGelu": partial(_gelu, approximate="none"),
     "DequantizeLinear": Site.emit,
+    "DynamicQuantizeLSTM": _dynamic_quantize_lstm,
     "DynamicQuantizeMatMul": _dynamic_quantize_mat_mul,
     "FastGelu": partial(_gelu, approximate="tanh"),
     "FusedConv": _fused_conv,
