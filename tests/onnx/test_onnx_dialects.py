@@ -197,3 +197,22 @@ def test_a_dynamically_quantised_lstm_is_close_to_onnx_runtimes(scales):
     attributes = {"hidden_size": 4, "direction": "bidirectional"}
     content, x = microsoft("DynamicQuantizeLSTM", *operands, x=floats(5, 3, 6), **attributes).values
     np.testing.assert_allclose(lw.compile(content)(x), session(content).run(None, {"x": x})[0], atol=0.02)
+
+
+def test_a_bias_that_is_quantised_as_the_model_runs_joins_the_dynamic_convolution():
+    nodes = [
+        node("DynamicQuantizeLinear", "x", "q scale zero"),
+        node("Mul", "scale w_scale", "scales"),
+        node("Div", "bias scales", "steps"),
+        node("Floor", "steps", "whole"),
+        node("Cast", "whole", "integers", to=6),
+        node("Reshape", "integers shape", "addend"),
+        node("ConvInteger", "q w zero w_zero", "sums"),
+        node("Add", "sums addend", "total"),
+        node("Cast", "total", "reals", to=1),
+        node("Mul", "reals scales"),
+    ]
+    weights = {"w": BYTES[:, :, :3, :3], "w_scale": F32(0.01), "w_zero": U8(120)}
+    content = save(graph(nodes, {"x": X}, bias=floats(2), shape=[1, -1, 1, 1], **weights))
+    assert_agrees(content, {"x": X})
+    assert "DynamicConv" in [it.op for it in lw.compile(content, backends=["neon"]).explain().nodes]

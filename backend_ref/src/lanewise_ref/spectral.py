@@ -35,7 +35,8 @@ def stft(
     if window is None:
         window = np.ones(signal.shape[1] if length is None else length.item())
     frames = np.lib.stride_tricks.sliding_window_view(_to_complex(signal), len(window), axis=1)
-    weighted = frames[:, :: step.item()] * window
+    # In float32 a faint bin can round to exactly zero, and models take its phase by dividing.
+    weighted = frames[:, :: step.item()] * window.astype(np.float64)
     return _to_parts(np.fft.rfft(weighted) if op.onesided else np.fft.fft(weighted))
 
 

@@ -35,14 +35,32 @@ def _per_channel(product: Node[Any], constant: Value) -> Value | None:
 def fuse_dynamic_product(node: Node[Any], graph: Rewriter) -> Value | None:
     for sums, scales in _both_orders(node):
         cast, scaling = graph.sole_producer(sums, "Cast"), graph.producer(scales, "Mul")
-        product = cast and graph.sole_producer(cast.inputs[0], "MatMulInteger", "ConvInteger")
+        if cast is None:
+            continue
+        plain_sums, bias = _without_bias(graph, cast.inputs[0], scales)
+        product = graph.sole_producer(plain_sums, "MatMulInteger", "ConvInteger")
         source = product and graph.producer(product.inputs[0], "DynamicQuantizeLinear")
         if not (product and source and scaling) or product.input(2) is not source.outputs[2]:
             continue
         for x_scale, w_scale in _both_orders(scaling):
             if x_scale is source.outputs[1] and (vector := _per_channel(product, w_scale)):
-                return _dynamic(graph, source.inputs[0], product, vector)
+                y = _dynamic(graph, source.inputs[0], product, vector)
+                return graph.add(operators.Add(), y, bias, name=node.name) if y and bias else y
     return None
+
+
+def _without_bias(graph: Rewriter, sums: Value, scales: Value) -> tuple[Value, Value | None]:
+    """Older quantisers add `floor(bias / scales)` to the sums. Adding `bias` afterwards is within a step."""
+    if addition := graph.sole_producer(sums, "Add"):
+        for plain, addend in _both_orders(addition):
+            value, steps = addend, []
+            for name in ("Reshape", "Cast", "Floor", "Div"):
+                if step := graph.producer(value, name):
+                    value, steps = step.inputs[0], [*steps, name]
+            is_bias = step and step.inputs[1] is scales and steps[-3:] == ["Cast", "Floor", "Div"]
+            if is_bias and value.is_constant and addend.type.is_concrete and scales.type.shape in ((), (1,)):
+                return plain, Value.of(value.array().reshape(addend.sizes))
+    return sums, None
 
 
 def _dynamic(graph: Rewriter, x: Value, product: Node[Any], scales: Value) -> Value | None:
