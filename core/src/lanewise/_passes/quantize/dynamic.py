@@ -53,7 +53,7 @@ def _without_bias(graph: Rewriter, sums: Value, scales: Value) -> tuple[Value, V
     """Older quantisers add `floor(bias / scales)` to the sums. Adding `bias` afterwards is within a step."""
     if addition := graph.sole_producer(sums, "Add"):
         for plain, addend in _both_orders(addition):
-            value, steps = addend, []
+            value, steps = addend, list[str]()
             for name in ("Reshape", "Cast", "Floor", "Div"):
                 if step := graph.producer(value, name):
                     value, steps = step.inputs[0], [*steps, name]
