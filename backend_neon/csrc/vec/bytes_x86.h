@@ -114,12 +114,9 @@ INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[1][4]) {
 typedef int16_t factor;
 typedef int16_t weight;
 
-/* With intrinsics, GCC keeps a second copy of each sum, and spills half of a tile. */
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
-    vsum products;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-            : "+v"(sum), "=v"(products)
-            : "v"(factors), "v"(weights));
+    sum += (vsum)MM(madd_epi16, factors, weights);
+    __asm__("" : "+v"(sum)); /* Or GCC does all of a tile's products before any sum, and spills them. */
     return sum;
 }
 
