@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Call, Operand, ValidRegion, Window
+from lanewise.plugin import Call, Operand
 from lanewise.plugin import operators as ops
 from lanewise_cl._kernels.base import DeviceKernel, lowers
 from lanewise_cl._launch import Argument, Launch, c_type
@@ -20,11 +20,6 @@ def image_struct(image: Operand, border: str = "replicate", border_value: int = 
     """The `Image` of borders.h."""
     height, width, *channels = image.type.sizes
     return height, width, math.prod(channels), image.place.strides[0], _BORDERS[border], border_value
-
-
-def _each_pixel(height: int, width: int) -> tuple[int, int]:
-    window = Window.maximum(ValidRegion.whole((height, width)))
-    return window.x.iterations, window.y.iterations
 
 
 def _operands(call: Call) -> list[Operand]:
@@ -39,7 +34,7 @@ def _resample(call: Call, function: str, image: tuple[int, ...], *arguments: Arg
         "MATRIX_BITS": ops.WarpAffine.MATRIX_BITS,
     }
     everything = [call.inputs[0], image, call.outputs[0], width, *arguments]
-    return Launch("geometry", everything, _each_pixel(height, width), defines, function)
+    return Launch("geometry", everything, (width, height), defines, function)
 
 
 @lowers("ResizeImage")
@@ -75,7 +70,7 @@ class ConvertColor(DeviceKernel):
         target = target[:1] if op.target == "gray" else target
         reads = [planes[component.plane] for component in source[:3]]
         arguments = [*reads, _format(source), result, _format(target), width, *self._conversion()]
-        return [Launch("color", arguments, _each_pixel(height, width))]
+        return [Launch("color", arguments, (width, height))]
 
     def _conversion(self) -> Sequence[Argument]:
         """COPY, DECODE or ENCODE, and its numbers."""
@@ -95,8 +90,8 @@ class Pixelwise(DeviceKernel):
     name = "pixelwise"
 
     def launches(self, call: Call) -> Iterable[Launch]:
-        op, result = self.node.op, call.outputs[0]
-        a, b = _operands(call)[0], _operands(call)[-1]
+        op, operands, result = self.node.op, _operands(call), call.outputs[0]
+        a, b = operands[0], operands[-1]
         dtype, count = a.type.dtype, math.prod(result.type.sizes)
         formula = {"AbsDiff": "ABS_DIFF", "TableLookup": "LOOKUP"}.get(op.name, op.name.upper())
         level, above, below = np.zeros((), dtype), 0, 0

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.types import Array, DType, Shape, format_shape
+from lanewise._ir.types import Array, DType, Shape, fits, format_shape
 from lanewise._ir.value import Value
 from lanewise._operators.deferred import attributes
 from lanewise._operators.image import Bordered, ImageOp, check_choice, image_shape
@@ -85,8 +85,6 @@ class WarpAffine(Bordered):
         return [image]
 
     def infer_shapes(self, image: Value, inverse: Value) -> Sequence[Shape]:
-        sizes = zip(inverse.shape, (2, 3), strict=False)
-        is_other_size = any(isinstance(size, int) and size != wanted for size, wanted in sizes)
-        if inverse.element != np.int64 or inverse.rank != 2 or is_other_size:
+        if inverse.element != np.int64 or not fits(inverse.shape, (2, 3)):
             raise ModelError(f"the inverse matrix must be int64[2,3], not {inverse.type}")
         return _resampled_shape(image, self.size)

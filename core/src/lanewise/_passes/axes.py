@@ -57,7 +57,7 @@ def _reduce(node: Node[Any], inputs: list[Any], perm: Permutation) -> Moved:
 
 
 def _slice(node: Node[Any], inputs: list[Any], perm: Permutation) -> Moved:
-    (x, starts, ends), axes, steps = inputs[:3], node.input(3), [*inputs, None, None][4]
+    (x, starts, ends), axes, steps = inputs[:3], node.input(3), node.input(4)
     listed = axes.ints() if axes else range(len(starts.dims()))
     return Moved(node.op, [x, starts, ends, _indices(perm[axis] for axis in listed), steps], perm)
 

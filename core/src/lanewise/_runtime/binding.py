@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import repeat
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -59,7 +58,7 @@ def bind_outputs(
                     f"the buffer for output {value.name!r} must have shape {format_shape(shape)}, "
                     f"not {format_shape(buffer.shape)}"
                 )
-            if buffer.flags.carray and not any(map(np.may_share_memory, repeat(buffer), busy)):
+            if buffer.flags.carray and not any(np.may_share_memory(buffer, other) for other in busy):
                 busy.append(buffer)
             else:
                 buffer = None

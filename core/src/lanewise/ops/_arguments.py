@@ -49,6 +49,15 @@ def per_axis(numbers: PerAxis, x: TensorLike, *, times: int = 1) -> tuple[int, .
     return as_tuple(numbers) * (1 if np.iterable(numbers) else times * (len(shape_of(x)) - 2))
 
 
+def window(x: TensorLike, strides: PerAxis, dilations: PerAxis, pads: PerAxis) -> dict[str, Any]:
+    """The attributes that say how a window slides over `x`."""
+    return {
+        "strides": per_axis(strides, x),
+        "dilations": per_axis(dilations, x),
+        "pads": per_axis(pads, x, times=2),
+    }
+
+
 def as_integers(given: Integers | None) -> TensorLike | None:
     if given is None or isinstance(given, Symbol | np.ndarray):
         return given

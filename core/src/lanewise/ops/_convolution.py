@@ -12,6 +12,7 @@ from lanewise.ops._arguments import (
     as_sizes,
     as_tuple,
     per_axis,
+    window,
 )
 
 
@@ -35,9 +36,7 @@ def conv(
     as they are.
     """
     op = operators.Conv(
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
+        **window(x, strides, dilations, pads),
         auto_pad=auto_pad,
         group=group,
         channels_last=channels_last,
@@ -67,9 +66,7 @@ def conv_transpose(
     The other options are as for `conv`.
     """
     op = operators.ConvTranspose(
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
+        **window(x, strides, dilations, pads),
         auto_pad=auto_pad,
         group=group,
         output_padding=per_axis(output_padding, x),
@@ -96,9 +93,7 @@ def max_pool(
     """
     op = operators.MaxPool(
         kernel_shape=per_axis(kernel_shape, x),
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
+        **window(x, strides, dilations, pads),
         auto_pad=auto_pad,
         ceil_mode=ceil_mode,
         channels_last=channels_last,
@@ -121,9 +116,7 @@ def max_pool_with_indices(
     """`max_pool`, and the index of each maximum in the flattened, channels-first `x`."""
     op = operators.MaxPool(
         kernel_shape=per_axis(kernel_shape, x),
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
+        **window(x, strides, dilations, pads),
         auto_pad=auto_pad,
         ceil_mode=ceil_mode,
         storage_order=storage_order,
@@ -150,9 +143,7 @@ def average_pool(
     """
     op = operators.AveragePool(
         kernel_shape=per_axis(kernel_shape, x),
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
+        **window(x, strides, dilations, pads),
         auto_pad=auto_pad,
         ceil_mode=ceil_mode,
         count_include_pad=count_include_pad,
@@ -186,9 +177,7 @@ def lp_pool(
     """The `p`-norm of each window. The other options are as for `max_pool`."""
     op = operators.LpPool(
         kernel_shape=per_axis(kernel_shape, x),
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
+        **window(x, strides, dilations, pads),
         auto_pad=auto_pad,
         ceil_mode=ceil_mode,
         p=p,

@@ -11,8 +11,7 @@ from lanewise._errors import InputError
 from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all, as_tensor, is_literal, type_of
 from lanewise._frontend.graph import checked_quantization
 from lanewise._ir.types import Quantized
-from lanewise._operators.integer import recast
-from lanewise.ops._arguments import PerAxis, as_dtype, per_axis, shape_of
+from lanewise.ops._arguments import PerAxis, as_dtype, shape_of, window
 
 
 def quantize(
@@ -127,17 +126,6 @@ def q_linear_mat_mul(
     return apply(operators.QLinearMatMul(), *factors, y_scale, _zero_point(y_zero_point, a))
 
 
-def _convolution(
-    x: TensorLike, strides: PerAxis, dilations: PerAxis, pads: PerAxis, **others: Any
-) -> operators.Conv:
-    return operators.Conv(
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
-        **others,
-    )
-
-
 def conv_integer(
     x: TensorLike,
     w: TensorLike,
@@ -152,12 +140,10 @@ def conv_integer(
     channels_last: bool = False,
 ) -> Tensor:
     """`conv` of `x - x_zero_point` and `w - w_zero_point`, which are 8-bit integers, in int32."""
-    op = _convolution(
-        x, strides, dilations, pads, auto_pad=auto_pad, group=group, channels_last=channels_last
+    op = operators.ConvInteger(
+        **window(x, strides, dilations, pads), auto_pad=auto_pad, group=group, channels_last=channels_last
     )
-    return apply(
-        recast(op, operators.ConvInteger), x, w, _zero_point(x_zero_point, x), _zero_point(w_zero_point, w)
-    )
+    return apply(op, x, w, _zero_point(x_zero_point, x), _zero_point(w_zero_point, w))
 
 
 def q_linear_conv(
@@ -173,9 +159,9 @@ def q_linear_conv(
     channels_last: bool = False,
 ) -> Tensor:  # fmt: skip
     """`conv_integer` plus the int32 `b`, requantised. A Python number as `y_zero_point` takes `x`'s type."""
-    op = _convolution(
-        x, strides, dilations, pads, auto_pad=auto_pad, group=group, channels_last=channels_last
+    op = operators.QLinearConv(
+        **window(x, strides, dilations, pads), auto_pad=auto_pad, group=group, channels_last=channels_last
     )
     factors = x, x_scale, _zero_point(x_zero_point, x), w, w_scale, _zero_point(w_zero_point, w)
     bias = as_tensor(b, "int32") if b is not None and is_literal(b) else b
-    return apply(recast(op, operators.QLinearConv), *factors, y_scale, _zero_point(y_zero_point, x), bias)
+    return apply(op, *factors, y_scale, _zero_point(y_zero_point, x), bias)

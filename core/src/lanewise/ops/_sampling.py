@@ -11,8 +11,8 @@ from lanewise.ops._arguments import (
     PerAxis,
     as_sizes,
     as_tuple,
-    per_axis,
     typed_like,
+    window,
 )
 
 
@@ -199,9 +199,7 @@ def deform_conv(
     The channels of `offset` run over (offset group, tap, spatial axis), and `mask`'s over the first two.
     """
     op = operators.DeformConv(
-        strides=per_axis(strides, x),
-        dilations=per_axis(dilations, x),
-        pads=per_axis(pads, x, times=2),
+        **window(x, strides, dilations, pads),
         group=group,
         offset_group=offset_group,
     )

@@ -51,15 +51,21 @@ def fuse_dynamic_product(node: Node[Any], graph: Rewriter) -> Value | None:
 
 def _without_bias(graph: Rewriter, sums: Value, scales: Value) -> tuple[Value, Value | None]:
     """Older quantisers add `floor(bias / scales)` to the sums. Adding `bias` afterwards is within a step."""
-    if addition := graph.sole_producer(sums, "Add"):
-        for plain, addend in _both_orders(addition):
-            value, steps = addend, list[str]()
-            for name in ("Reshape", "Cast", "Floor", "Div"):
-                if step := graph.producer(value, name):
-                    value, steps = step.inputs[0], [*steps, name]
-            is_bias = step and step.inputs[1] is scales and steps[-3:] == ["Cast", "Floor", "Div"]
-            if is_bias and value.is_constant and addend.type.is_concrete and scales.type.shape in ((), (1,)):
-                return plain, Value.of(value.array().reshape(addend.sizes))
+    addition = graph.sole_producer(sums, "Add")
+    if addition is None or scales.type.shape not in ((), (1,)):
+        return sums, None
+    for plain, addend in _both_orders(addition):
+        reshape = graph.producer(addend, "Reshape")
+        cast = graph.producer(reshape.inputs[0] if reshape else addend, "Cast")
+        floor = cast and graph.producer(cast.inputs[0], "Floor")
+        division = floor and graph.producer(floor.inputs[0], "Div")
+        if (
+            division
+            and division.inputs[1] is scales
+            and division.inputs[0].is_constant
+            and addend.type.is_concrete
+        ):
+            return plain, Value.of(division.inputs[0].array().reshape(addend.sizes))
     return sums, None
 
 
