@@ -10,7 +10,8 @@ cd "$WORK"
 
 classifies_with() {
     "$1/bin/lanewise" run "$CORPUS/resnet18.onnx" "$CORPUS/coffee.png" --labels "$CORPUS/imagenet_labels.txt" \
-        --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 "${@:2}" | tee /dev/stderr | grep espresso >/dev/null
+        --mean 0.485,0.456,0.406 --std 0.229,0.224,0.225 --top 1 "${@:2}" |
+        tee -a /dev/stderr | grep espresso >/dev/null
 }
 
 echo "-- from wheels, each built from its sdist"
@@ -23,7 +24,7 @@ classifies_with wheels --backends neon
 echo "-- the example backends, with the kit"
 cp -r "$ROOT/plugins/example_backend" .
 uv pip install --quiet --python wheels ./example_backend
-wheels/bin/lanewise backends | tee /dev/stderr | grep -E '^toy +yes' >/dev/null
+wheels/bin/lanewise backends | tee -a /dev/stderr | grep -E '^toy +yes' >/dev/null
 wheels/bin/pytest -q example_backend
 
 echo "-- without the native backend"
