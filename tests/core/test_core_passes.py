@@ -101,6 +101,19 @@ def test_axes_that_a_reduction_removes_leave_the_others_in_order(install, axes):
     assert_agrees(lw.compile(graph, backends=["last"]), graph, randoms(*IMAGE))
 
 
+def test_a_change_of_layout_leaves_a_lookups_table_flat(install):
+    install(FakeBackend("last", channels_last=True))
+
+    def looked_up(x):
+        codes = ops.quantize(conv(x), 0.25)
+        return conv(ops.dequantize(ops.quantize(ops.tanh(ops.dequantize(codes)), 0.01)), seed=1)
+
+    graph = graph_of(looked_up, x=IMAGE)
+    model = lw.compile(graph, backends=["last"])
+    assert operators_of(model)[1:-1] == ["Conv", "Quantize", "Tanh", "Dequantize", "Conv"]
+    assert_agrees(model, graph, randoms(*IMAGE))
+
+
 def test_a_graph_in_the_backends_layout_has_no_transposes(install):
     install(FakeBackend("last", channels_last=True))
 

@@ -12,13 +12,14 @@ from dataclasses import dataclass
 import numpy as np
 from hypothesis import strategies as st
 
+from lanewise._operators.image import ImageOp
 from lanewise.plugin import Node, Program, operators
 from lanewise.testing._cases import draw_node, find_recipe, first_operand
 from lanewise.testing._draw import FLOAT32, Draw
 from lanewise.testing._reference import evaluate, may_round_differently, reference
 
 ALL = [name for name in operators.names() if find_recipe(name)]
-IMAGE = [name for name in ALL if find_recipe(name).first and name != "MatMulInteger"]
+IMAGE = [name for name in ALL if issubclass(operators.find(name), ImageOp)]
 COMMON = """Conv Conv Conv Conv MatMul MatMul Gemm Add Add Add Mul Mul Sub Relu Clip Sigmoid HardSwish MaxPool
 AveragePool GlobalAveragePool BatchNormalization ConvTranspose Concat Concat Split Slice Pad
 Transpose Transpose

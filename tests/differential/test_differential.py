@@ -168,9 +168,8 @@ def check_through_onnx(graph):
     except (ort_errors.NotImplemented, ort_errors.InvalidGraph):  # Mostly a type that it lacks.
         return False
     except ort_errors.Fail as error:
-        if "only support" in str(error) or "attention_helper" in str(
-            error
-        ):  # Some modes, and broadcast masks.
+        # Some modes, and broadcast masks.
+        if "only support" in str(error) or "attention_helper" in str(error):
             return False
         raise
     check(graph, "ONNX Runtime", results, exact_sums=False)

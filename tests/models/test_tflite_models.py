@@ -38,9 +38,10 @@ def test_a_float_model(corpus, name, backend):
         assert "Transpose" not in [node.op for node in model.explain().nodes]
 
 
-def test_an_lstm_keeps_its_state_between_invocations(corpus):
+@pytest.mark.parametrize("backends", [None, ["ref"]])
+def test_an_lstm_keeps_its_state_between_invocations(corpus, backends):
     path = corpus / "micro_lstm_f32.tflite"
-    ours, theirs = lanewise_tflite.Interpreter(str(path)), litert(path)
+    ours, theirs = lanewise_tflite.Interpreter(str(path), backends=backends), litert(path)
     ours.allocate_tensors()
     for x in samples(corpus, lw.load(path).inputs[0], 3):
         ours.set_tensor(ours.get_input_details()[0]["index"], x)
@@ -58,7 +59,7 @@ def error(results, exact):
 def test_a_quantised_model_is_as_close_to_the_reference_kernels_as_xnnpack_is(corpus, name):
     path = corpus / f"{name}.tflite"
     model = lw.compile(path)
-    xs = list(samples(corpus, model.inputs[0], 4 if "deeplab" in name else 16))
+    xs = list(samples(corpus, model.inputs[0], 16))
     exact, xnnpack = (list(map(litert(path, reference), xs)) for reference in (True, False))
     allowed = 1.6 * error(xnnpack, exact) or 0.5
 

@@ -10,6 +10,7 @@ from vision_harness import noise, results
 
 import lanewise as lw
 from lanewise import ops, vision
+from lanewise._frontend.apply import apply
 from lanewise.plugin import operators
 from lanewise_ref.registry import evaluate
 
@@ -48,6 +49,20 @@ def test_the_corners_of_a_square(backend):
 
 
 @every_backend
+def test_the_later_of_equal_neighbours_is_the_maximum(backend):
+    suppress = partial(apply, operators.SuppressNonMaxima(border="constant"))
+    assert results(suppress, [np.float32([[0, 5, 5, 0]])], backend)[0].tolist() == [[0, 0, 5, 0]]
+
+
+@every_backend
+def test_a_corner_at_exactly_the_least_distance_stays(backend):
+    strengths = np.zeros((5, 4), np.float32)
+    strengths[[0, 4, 3], [0, 3, 3]] = 9, 8, 7
+    select = partial(apply, operators.SelectCorners(min_distance=5))
+    assert results(select, [strengths], backend)[0].tolist() == [[0, 0, 9], [3, 4, 8]]
+
+
+@every_backend
 @pytest.mark.parametrize(
     ("operator", "a", "b", "dtype", "wrapped", "saturated"),
     [
@@ -61,6 +76,16 @@ def test_the_corners_of_a_square(backend):
 def test_worked_sums(backend, operator, a, b, dtype, wrapped, saturated):
     for overflow, expected in ("wrap", wrapped), ("saturate", saturated):
         assert results(partial(operator, overflow=overflow, dtype=dtype), [a, b], backend)[0] == [expected]
+
+
+@every_backend
+def test_a_worked_quantised_difference(backend):
+    graph = lw.Graph()
+    a = graph.input("a", (2,), "uint8", quantization=(0.5, 10))
+    b = graph.input("b", (2,), "uint8", quantization=(0.25, 20))
+    graph.output("y", ops.quantize(ops.dequantize(a) - ops.dequantize(b), 0.5, 3, dtype="uint8"))
+    model = lw.compile(graph, backends=[backend])
+    assert model(np.uint8([200, 10]), np.uint8([50, 100])).tolist() == [178, 0]
 
 
 CV_BORDERS = {
