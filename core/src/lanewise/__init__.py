@@ -9,6 +9,7 @@ from lanewise._frontend.graph import Graph, load
 from lanewise._frontend.jit import jit
 from lanewise._model.compile import compile
 from lanewise._model.model import Model
+from lanewise._saved.names import serve_pickled_modules as _serve_pickled_modules
 
 __all__ = [
     "BackendError", "Error", "FallbackWarning", "Graph", "InputError", "Model", "ModelError",
@@ -18,6 +19,7 @@ __version__ = "0.1.0"
 
 for _public in (Graph, Model, compile, jit):
     _public.__module__ = __name__  # Pickles name them by this, so they must not name a private module.
+_serve_pickled_modules()
 
 if _typing.TYPE_CHECKING:
     from lanewise import ops, vision

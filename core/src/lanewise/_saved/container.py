@@ -16,6 +16,7 @@ import numpy as np
 from lanewise._api.files import ModelFile
 from lanewise._errors import ModelError
 from lanewise._ir.types import Array
+from lanewise._saved.names import MIGRATIONS
 
 MAGIC = b"\x89LANEWISE\r\n\x00"
 VERSION = 1
@@ -56,15 +57,19 @@ def is_saved_model(file: ModelFile) -> bool:
 
 
 def read_index(file: ModelFile) -> Any:
+    """The index, as today's version of the format would have it."""
     header = file.read(0, _HEADER.size + _CHECKSUM.size).tobytes()
-    _, version, *index = _HEADER.unpack_from(header)
+    _, version, *section = _HEADER.unpack_from(header)
     if version > VERSION:
         raise ModelError(
             f"{file} is in the newer format {version}, or is damaged; this Lanewise reads up to {VERSION}"
         )
     if _CHECKSUM.unpack_from(header, _HEADER.size) != (zlib.crc32(header[: _HEADER.size]),):
         raise ModelError(f"{file} is damaged: its header fails its checksum")
-    return json.loads(read_section(file, Section(*index)).tobytes())
+    index = json.loads(read_section(file, Section(*section)).tobytes())
+    for older in range(version, VERSION):
+        index = MIGRATIONS[older](index)
+    return index
 
 
 def read_section(file: ModelFile, section: Section) -> Array:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from lanewise import _discovery
-from lanewise import _operators as operators
 from lanewise._api.files import ModelFile
 from lanewise._errors import ModelError, UnsupportedError
 from lanewise._ir.builder import Builder
@@ -19,6 +18,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.types import Array, DType, Quantized, Shape, TensorInfo, TensorType
 from lanewise._ir.value import Value
 from lanewise._saved.container import Section, read_section
+from lanewise._saved.names import restore
 
 
 def decode_network(encoded: dict[str, Any], file: ModelFile) -> Network:
@@ -98,7 +98,7 @@ class _Decoder:
             case list():
                 return tuple(map(self._attribute, it))
             case {"op": name, "fields": fields}:
-                return _operator_type(name)(**{key: self._attribute(field) for key, field in fields.items()})
+                return _restored(name, {key: self._attribute(field) for key, field in fields.items()})
             case {"dtype": name}:
                 return decode_dtype(name)
             case {"quantized": [storage, scale, zero_point, axis]}:
@@ -112,9 +112,9 @@ class _Decoder:
         return it
 
 
-def _operator_type(name: str) -> type[Op]:
+def _restored(name: str, fields: dict[str, Any]) -> Op:
     _discovery.plugins()  # One may define it.
-    found = operators.find(name)
+    found = restore(name, fields)
     if found is None:
         raise UnsupportedError(
             f"the saved model uses the operator {name!r}; install the plugin that defines it"

@@ -6,7 +6,6 @@ carry shapes: reading infers the rest again, which validates every node.
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +19,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.types import Element, Quantized, TensorInfo
 from lanewise._ir.value import Value
 from lanewise._saved.container import Section, Writer
+from lanewise._saved.names import stored_form
 
 
 def encode_network(network: Network, inputs: Sequence[TensorInfo], writer: Writer) -> dict[str, Any]:
@@ -101,6 +101,6 @@ class _Encoder:
         if isinstance(it, Program):
             return {"program": self.program(it)}
         if isinstance(it, Op) and registry.is_registered(type(it)):
-            fields = {field.name: self.attribute(getattr(it, field.name)) for field in dataclasses.fields(it)}
-            return {"op": it.full_name, "fields": fields}
+            name, fields = stored_form(it)
+            return {"op": name, "fields": {key: self.attribute(field) for key, field in fields.items()}}
         raise UnsupportedError(f"a model with the operator or attribute {it!r} cannot be saved")

@@ -1,0 +1,64 @@
+"""The names in stored files outlive renaming in the code."""
+
+import dataclasses
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+from core_graphs import graph_of, randoms
+
+import lanewise as lw
+from lanewise import ops
+from lanewise._model.options import Options
+from lanewise._saved import container, names
+from lanewise.plugin import Op, operators
+
+FORMAT_1 = json.loads(Path(__file__).with_name("format_1_names.json").read_text())  # Only ever added to.
+
+
+def test_every_name_of_the_first_format_is_read_and_written(monkeypatch):
+    assert set(FORMAT_1["options"].split()) <= set(Options._fields)
+    for name, listed in FORMAT_1["operators"].items():
+        fields = {field: f"the {field}" for field in listed.split()}
+        monkeypatch.setattr(names._find(name).op_type, "__post_init__", lambda op: None, raising=False)
+        stored_name, stored_fields = names.stored_form(names.restore(name, fields))
+        assert stored_name == name and fields.items() <= stored_fields.items()
+
+
+def test_a_renamed_class_and_field_keep_their_stored_names(monkeypatch):
+    @dataclasses.dataclass(frozen=True)
+    class Leak(Op, register=False):
+        slope: float
+
+    monkeypatch.setitem(names.OPERATORS, "LeakyRelu", names.Stored(Leak, {"alpha": "slope"}))
+    assert names.restore("LeakyRelu", {"alpha": 0.5}) == Leak(0.5)
+    assert names.stored_form(Leak(0.5)) == ("LeakyRelu", {"alpha": 0.5})
+
+
+def test_an_older_file_goes_through_each_migration_in_turn(monkeypatch):
+    stored = pickle.dumps(lw.compile(graph_of(ops.relu, x=(3,))))
+
+    def noting(version):
+        def migrate(index):
+            index["network"]["metadata"]["steps"] = index["network"]["metadata"].get("steps", "") + version
+            return index
+
+        return migrate
+
+    monkeypatch.setattr(container, "VERSION", 3)
+    monkeypatch.setattr(container, "MIGRATIONS", {1: noting("1"), 2: noting("2")})
+    model = pickle.loads(stored)
+    assert model.metadata == {"steps": "12"} and (model(randoms(3)) >= 0).all()
+
+
+def test_each_older_format_has_its_migration():
+    assert sorted(names.MIGRATIONS) == list(range(1, container.VERSION))
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [("rare_activation", "Selu"), ("algebra", "Einsum"), ("bits", "BitShift"), ("shape", "Add")],
+)
+def test_a_pickle_finds_an_operator_in_any_module_of_the_first_release(module, name):
+    assert pickle.loads(f"clanewise._operators.{module}\n{name}\n.".encode()) is getattr(operators, name)
