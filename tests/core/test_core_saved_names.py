@@ -21,7 +21,9 @@ def test_every_name_of_the_first_format_is_read_and_written(monkeypatch):
     assert set(FORMAT_1["options"].split()) <= set(Options._fields)
     for name, listed in FORMAT_1["operators"].items():
         fields = {field: f"the {field}" for field in listed.split()}
-        monkeypatch.setattr(names._find(name).op_type, "__post_init__", lambda op: None, raising=False)
+        op_type = names._find(name).op_type
+        dataclasses.fields(op_type)
+        monkeypatch.setattr(op_type, "__post_init__", lambda op: None, raising=False)  # It refuses these.
         stored_name, stored_fields = names.stored_form(names.restore(name, fields))
         assert stored_name == name and fields.items() <= stored_fields.items()
 

@@ -5,6 +5,7 @@ from lanewise._api.files import Fetcher, Importer, ModelFile
 from lanewise._api.hookspecs import BackendInfo, Device, Settings, hookimpl
 from lanewise._api.host import HOST, HostKernel, aligned_empty
 from lanewise._api.kernel import Call, Kernel, Needs, Task, Weights
+from lanewise._api.kernel_table import KernelTable
 from lanewise._api.memory import (
     FIXED,
     Block,
@@ -17,7 +18,7 @@ from lanewise._api.memory import (
 from lanewise._api.registry import TensorHandleFactoryRegistry
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
-from lanewise._ir.graph import Network, Node, Program
+from lanewise._ir.graph import Network, Node, Program, is_a
 from lanewise._ir.op import Op, Pointwise, Spatial
 from lanewise._ir.types import (
     Array,
@@ -32,22 +33,22 @@ from lanewise._ir.types import (
 )
 from lanewise._ir.value import Unknown, Value
 from lanewise._limits import Limits
-from lanewise._operators.fused import RESULT, Fused, Link
-from lanewise._operators.geometry import Geometry
+from lanewise._operators.fused import RESULT, Fused, Link, anchor_of
+from lanewise._operators.geometry import Geometry, WindowAxis
 from lanewise._passes.epilogues import fuse_epilogues
-from lanewise._passes.rules import Rewriter, Rule, rewrite, rule
+from lanewise._passes.rules import Decline, Rewriter, Rule, rewrite, rule
 from lanewise._windows.access import AccessWindow, RectangleAccess, StaticAccess, TransposedAccess, fit_window
 from lanewise._windows.region import BorderSize, PaddedLayout, ValidRegion
 from lanewise._windows.window import Span, Window
 
 __all__ = [
     "FIXED", "HOST", "RESULT", "AccessWindow", "Array", "BackendInfo", "Block", "BorderSize", "Builder",
-    "Call", "Constant", "DType", "Device", "Dim", "Element", "Fetcher", "Fused", "Geometry",
-    "HostKernel", "Importer",
-    "Kernel", "Limits", "Link", "MemoryManager", "ModelFile", "Needs", "Network", "Node", "Op", "Operand",
-    "PaddedLayout", "Place", "Pointwise", "Program", "Quantized", "RectangleAccess", "Rewriter", "Rule",
-    "Settings", "Shape", "Span", "Spatial", "StaticAccess", "Task", "TensorHandle", "TensorHandleFactory",
-    "TensorHandleFactoryRegistry", "TensorInfo", "TensorType", "TransposedAccess", "Unknown", "ValidRegion",
-    "Value", "Weights", "Window", "aligned_empty", "dense_strides", "fit_window", "fuse_epilogues",
-    "hookimpl", "operators", "rewrite", "rule",
+    "Call", "Constant", "DType", "Decline", "Device", "Dim", "Element", "Fetcher", "Fused", "Geometry",
+    "HostKernel", "Importer", "Kernel", "KernelTable", "Limits", "Link", "MemoryManager", "ModelFile",
+    "Needs", "Network", "Node", "Op", "Operand", "PaddedLayout", "Place", "Pointwise", "Program", "Quantized",
+    "RectangleAccess", "Rewriter", "Rule", "Settings", "Shape", "Span", "Spatial", "StaticAccess", "Task",
+    "TensorHandle", "TensorHandleFactory", "TensorHandleFactoryRegistry", "TensorInfo", "TensorType",
+    "TransposedAccess", "Unknown", "ValidRegion", "Value", "Weights", "Window", "WindowAxis", "aligned_empty",
+    "anchor_of", "dense_strides", "fit_window", "fuse_epilogues", "hookimpl", "is_a", "operators", "rewrite",
+    "rule",
 ]  # fmt: skip

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeGuard, TypeVar, overload
 
 from lanewise._ir.op import Op
 from lanewise._ir.types import Array, TensorInfo
-from lanewise._ir.value import Value
+from lanewise._ir.value import Unknown, Value
 
 OpT = TypeVar("OpT", bound=Op, covariant=True)
 
@@ -44,6 +44,18 @@ class Node(Generic[OpT]):
         """The inputs whose contents decide the output shapes."""
         return [value for value in map(self.input, self.op.shape_inputs) if value is not None]
 
+    @property
+    def is_view(self) -> bool:
+        """Whether the output is known to be the first input's bytes as they lie. Then no kernel is made."""
+        try:
+            if not self.op.is_view(*self.inputs):
+                return False
+        except Unknown:
+            return False
+        x, y = self.inputs[0], self.output
+        # Moving data keeps the real numbers, which another scale stores as other integers.
+        return bool(x.element == y.element if self.op.moves_data else x.dtype == y.dtype)
+
     def reading(self, replaced: Mapping[Any, Any]) -> Node[OpT]:
         """This node, with the same outputs, reading each input's replacement where it has one."""
         if replaced.keys().isdisjoint(self.inputs):
@@ -52,6 +64,20 @@ class Node(Generic[OpT]):
 
     def __repr__(self) -> str:
         return describe(self.op, self.inputs, self.name)
+
+
+@overload
+def is_a(it: Op, /, *op_types: type[OpT]) -> TypeGuard[OpT]: ...
+@overload
+def is_a(it: Node[Op] | None, /, *op_types: type[OpT]) -> TypeGuard[Node[OpT]]: ...
+def is_a(it: Op | Node[Op] | None, /, *op_types: type[Op]) -> bool:
+    """Whether an operator, or a node's, is one of `op_types`, or has one of them as a trait.
+
+    A trait is an abstract base, such as `Pointwise`. Unlike `isinstance`, this never takes a subclass of a
+    built-in operator for that operator: DynamicConv shares Conv's attributes, but computes something else.
+    """
+    kinds = () if it is None else it.op._kinds if isinstance(it, Node) else it._kinds
+    return any(map(kinds.__contains__, op_types))
 
 
 def describe(op: Op, inputs: Sequence[Value | None], name: str) -> str:

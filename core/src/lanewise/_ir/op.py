@@ -33,6 +33,7 @@ class Op:
     A custom one that names no domain has "*" in its place. Choose kernels by this, not by `name`.
     """
     _definition: ClassVar[registry.Definition]
+    _kinds: ClassVar[tuple[type[Op], ...]] = ()  # What `is_a` takes it for, the most specific first.
     shape_inputs: ClassVar[tuple[int, ...]] = ()
     """The inputs whose contents decide the output shapes. They are constants when a kernel is made."""
     sized_by_data: ClassVar[bool] = False
@@ -59,6 +60,8 @@ class Op:
         cls._definition = vars(cls).get("_definition") or registry.Definition(repr(cls), domain, register)
         cls.name = vars(cls).get("name", cls.__name__)
         cls.full_name = registry.full_name(cls.name, cls._definition.domain)
+        bases = (it for it in cls.__mro__[1:] if issubclass(it, Op))
+        cls._kinds = (cls, *(it for it in bases if registry.BUILT_IN.get(it.name) is not it))
         registry.define(cls)
 
     def infer_shapes(self, *inputs: Any, **_: Any) -> Sequence[Shape | None]:
@@ -82,6 +85,10 @@ class Op:
             return dtypes
         data = (value for value in inputs if value and value.real_dtype == dtypes[0])
         return [kept, *dtypes[1:]] if all(value.element == kept for value in data) else dtypes
+
+    def broadcast_inputs(self, inputs: Sequence[Value | None]) -> Sequence[int]:
+        """The positions of the inputs that NumPy's rules broadcast to the output's shape."""
+        return ()
 
     def infer_dims(self, *inputs: Any, **_: Any) -> Sequence[Dim] | None:
         """The elements of a short integer result of rank 0 or 1, from the inputs' `dims()`, if known."""
@@ -110,6 +117,9 @@ class Op:
 
 class Pointwise(Op, register=False):
     """Each output element depends only on the input elements at its own, broadcast, position."""
+
+    def broadcast_inputs(self, inputs: Sequence[Value | None]) -> Sequence[int]:
+        return range(len(inputs))
 
 
 @dataclass(frozen=True, kw_only=True)

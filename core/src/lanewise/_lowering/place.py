@@ -12,7 +12,7 @@ from lanewise._ir.op import Spatial
 from lanewise._ir.value import Value
 from lanewise._lowering.early import early_values
 from lanewise._lowering.lowered import Placement
-from lanewise._passes.fold import Folder, expansion, is_view, respelt
+from lanewise._passes.fold import Folder, expansion, respelt
 from lanewise._passes.layout import in_other_layout
 
 _MOST_LISTED = 20
@@ -104,12 +104,12 @@ class Placer:
         )
 
     def _needs_no_kernel(self, node: Node[Any]) -> bool:
-        return node.outputs[0] in self._early or bool(node.op.bodies()) or is_view(node)
+        return node.outputs[0] in self._early or bool(node.op.bodies()) or node.is_view
 
     def _attach_free_nodes(self, program: Program, backends: Collection[Backend]) -> None:
         """A view joins the backend that made its input, so that it splits no run of that backend's nodes."""
         for node in program.nodes:
-            if is_view(node) and node.outputs[0] not in self._early and node.inputs[0] in program.producers:
+            if node.is_view and node.outputs[0] not in self._early and node.inputs[0] in program.producers:
                 before = self.placements[program.producers[node.inputs[0]].outputs[0]]
                 if not before.early and before.backend in backends:
                     self.placements[node.outputs[0]] = Placement(before.backend)

@@ -13,7 +13,6 @@ from lanewise._ir.value import Value
 from lanewise._lowering.edges import Strategy, choose_factory, cross
 from lanewise._lowering.lowered import Lowered
 from lanewise._model.tables import format_table, printable
-from lanewise._passes.fold import is_view
 from lanewise._runtime.executor import Executor
 
 
@@ -109,7 +108,7 @@ class _Labels(dict[Value, str]):
 def _report(node: Node[Any], lowered: Lowered, kernel: str | None, labels: _Labels) -> NodeReport:
     backend, refusals, _ = lowered.placement(node)
     main, *fused = (part.name for part in node.op.parts())
-    if node.op.bodies() or is_view(node):
+    if node.op.bodies() or node.is_view:
         kernel = "control flow" if node.op.bodies() else "view"
     inputs = tuple(labels[value] for value in node.present_inputs if not value.is_constant)
     outputs = tuple(labels[value] for value in node.outputs)
@@ -127,7 +126,7 @@ def _edges(program: Program, lowered: Lowered, labels: _Labels) -> Iterator[Edge
         backend, _, early = lowered.placement(node)
         for body in node.op.bodies().values():
             yield from _edges(body, lowered, labels)
-        if is_view(node):
+        if node.is_view:
             roots[node.output] = roots.get(node.inputs[0], node.inputs[0])
         elif not early and not node.op.bodies():
             for value in node.present_inputs:

@@ -7,7 +7,6 @@ import pkgutil
 from typing import TYPE_CHECKING
 
 from lanewise._ir.op import Op as Op
-from lanewise._ir.registry import BUILT_IN as _BUILT_IN
 from lanewise._ir.registry import find as find
 from lanewise._ir.registry import names as names
 
@@ -49,8 +48,8 @@ if TYPE_CHECKING:
     from lanewise._operators.structural import *  # noqa: F403
 else:
     for _family in pkgutil.iter_modules(__path__):  # noqa: F405
-        importlib.import_module(f"{__name__}.{_family.name}")
-    globals().update(_BUILT_IN)
+        _members = vars(importlib.import_module(f"{__name__}.{_family.name}")).items()
+        globals().update((name, it) for name, it in _members if isinstance(it, type) and issubclass(it, Op))
 
     def __getattr__(name: str) -> type[Op]:
         if not name[0].isupper() or (found := find(name)) is None:

@@ -13,7 +13,7 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.deferred import attributes
-from lanewise._operators.geometry import Axis, Geometry, Sliding, per_axis
+from lanewise._operators.geometry import Geometry, Sliding, WindowAxis, per_axis
 
 
 @attributes(kw_only=True)
@@ -73,12 +73,12 @@ class ConvTranspose(Convolution, domain=ONNX):
     def channel_counts(self, weights: Shape) -> tuple[Dim, Dim]:
         return weights[0], checks.product((weights[1], self.group))
 
-    def window_axes(self, kernel: Sequence[int]) -> list[Axis]:
+    def window_axes(self, kernel: Sequence[int]) -> list[WindowAxis]:
         per_axis("output_padding", self.output_padding, len(kernel), least=0)
         per_axis("output_shape", self.output_shape, len(kernel), least=0)
         return super().window_axes(kernel)
 
-    def place(self, index: int, axis: Axis, size: int) -> tuple[int, int, int]:
+    def place(self, index: int, axis: WindowAxis, size: int) -> tuple[int, int, int]:
         extra = self.output_padding[index] if self.output_padding else 0
         full = (size - 1) * axis.stride + axis.extent
         if not self.output_shape and not self.auto_pad.startswith("SAME"):
@@ -87,7 +87,7 @@ class ConvTranspose(Convolution, domain=ONNX):
         before, _ = self.share_padding(max(full + extra - output, 0))
         return output, before, full - before - output
 
-    def keeps_size(self, axis: Axis) -> bool:
+    def keeps_size(self, axis: WindowAxis) -> bool:
         return not self.output_shape and not any(self.output_padding) and super().keeps_size(axis)
 
     def flops(self, node: Node[Any]) -> int:

@@ -11,7 +11,7 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
 from lanewise._ir.op import Op
 from lanewise._ir.registry import LANEWISE
-from lanewise._ir.types import Element, Shape
+from lanewise._ir.types import Element, Shape, TensorType
 from lanewise._ir.value import Value
 
 RESULT = -1  # Among a link's operands: the result so far.
@@ -63,3 +63,12 @@ class Fused(Op, domain=LANEWISE):
 
     def parts(self) -> Sequence[Op]:
         return [*self.anchor.parts(), *(link.op for link in self.chain)]
+
+
+def anchor_of(node: Node[Op]) -> Node[Any]:
+    """A `Fused` node without its chain. Any other node is its own anchor."""
+    op = node.op
+    if not isinstance(op, Fused):
+        return node
+    result = Value(TensorType(op.anchor_element, node.output.type.shape))
+    return Node(op.anchor, node.inputs[: op.anchor_inputs], [result], node.name)

@@ -15,6 +15,31 @@ from lanewise._operators.deferred import attributes
 _LARGEST_ATTRIBUTE = 2**31 - 1  # So that a kernel's index arithmetic cannot overflow.
 
 
+class WindowAxis(NamedTuple):
+    """How a window slides along one axis. `Geometry` defines the fields. The default leaves one item be."""
+
+    input: int = 1
+    output: int = 1
+    kernel: int = 1
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0
+    after: int = 0
+
+    @property
+    def extent(self) -> int:
+        """How many inputs lie from the first tap to the last."""
+        return (self.kernel - 1) * self.dilation + 1
+
+    def inputs_for(self, outputs: int) -> int:
+        """How many inputs, padding included, so many outputs in a row read."""
+        return (outputs - 1) * self.stride + self.extent
+
+    @property
+    def is_padded(self) -> bool:
+        return self.before != 0 or self.inputs_for(self.output) > self.input
+
+
 class Geometry(NamedTuple):
     """A window at concrete shapes. Each field has an entry for each spatial axis.
 
@@ -32,19 +57,9 @@ class Geometry(NamedTuple):
     before: tuple[int, ...]
     after: tuple[int, ...]
 
-
-class Axis(NamedTuple):
-    """The attributes of one spatial axis."""
-
-    kernel: int
-    stride: int
-    dilation: int
-    before: int
-    after: int
-
     @property
-    def extent(self) -> int:
-        return (self.kernel - 1) * self.dilation + 1
+    def axes(self) -> list[WindowAxis]:
+        return list(map(WindowAxis, *self))
 
 
 @attributes(kw_only=True)
@@ -62,14 +77,14 @@ class Sliding(Spatial, register=False):
     pads: tuple[int, ...] = ()
     auto_pad: str = "NOTSET"
 
-    def place(self, index: int, axis: Axis, size: int) -> tuple[int, int, int]:
+    def place(self, index: int, axis: WindowAxis, size: int) -> tuple[int, int, int]:
         """The output size and the padding before and after, along spatial axis `index`."""
         if self.auto_pad.startswith("SAME"):
             output = -(-size // axis.stride)
             return output, *self.share_padding(max((output - 1) * axis.stride + axis.extent - size, 0))
         return self.count_windows(axis, size), axis.before, axis.after
 
-    def count_windows(self, axis: Axis, size: int) -> int:
+    def count_windows(self, axis: WindowAxis, size: int) -> int:
         padded = axis.before + size + axis.after
         if padded < axis.extent:
             raise ModelError(f"a window of {axis.extent} does not fit an axis of {padded}, padding included")
@@ -79,15 +94,16 @@ class Sliding(Spatial, register=False):
         half = total // 2
         return (half, total - half) if self.auto_pad == "SAME_UPPER" else (total - half, half)
 
-    def window_axes(self, kernel: Sequence[int]) -> list[Axis]:
-        """The attributes, checked and with their defaults filled in."""
+    def window_axes(self, kernel: Sequence[int]) -> list[WindowAxis]:
+        """The attributes, checked and with their defaults filled in. `place` gives the sizes."""
         count = len(kernel)
         checks.expect_choice("auto_pad", self.auto_pad, ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"))
         kernel = per_axis("kernel_shape", kernel, count, least=1)
         strides = per_axis("strides", self.strides, count, least=1)
         dilations = per_axis("dilations", self.dilations, count, least=1)
         pads = per_axis("pads", self.pads if self.auto_pad == "NOTSET" else (), 2 * count, least=0)
-        return list(map(Axis, kernel, strides, dilations, pads[:count], pads[count:]))
+        fields = zip(kernel, strides, dilations, pads[:count], pads[count:], strict=True)
+        return [WindowAxis(1, 1, *each) for each in fields]
 
     def output_dims(self, spatial: Shape, kernel: Sequence[Dim]) -> list[Dim]:
         if len(kernel) != len(spatial):
@@ -104,7 +120,7 @@ class Sliding(Spatial, register=False):
             for index, (axis, dim) in enumerate(zip(self.window_axes(sizes), spatial, strict=True))
         ]
 
-    def keeps_size(self, axis: Axis) -> bool:
+    def keeps_size(self, axis: WindowAxis) -> bool:
         return axis.stride == 1 and (
             self.auto_pad.startswith("SAME") or axis.before + axis.after == axis.extent - 1
         )
@@ -115,7 +131,7 @@ class Sliding(Spatial, register=False):
     def slide(self, sizes: tuple[int, ...], kernel: Sequence[int]) -> Geometry:
         axes = self.window_axes(kernel)
         output, before, after = zip(*map(self.place, range(len(axes)), axes, sizes), strict=True)
-        taps, strides, dilations, _, _ = zip(*axes, strict=True)
+        _, _, taps, strides, dilations, _, _ = zip(*axes, strict=True)
         return Geometry(sizes, output, taps, strides, dilations, before, after)
 
 

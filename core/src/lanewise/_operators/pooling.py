@@ -17,7 +17,7 @@ from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
 from lanewise._operators.deferred import attributes
-from lanewise._operators.geometry import Axis, Geometry, Sliding
+from lanewise._operators.geometry import Geometry, Sliding, WindowAxis
 
 
 @attributes(kw_only=True)
@@ -37,7 +37,7 @@ class Pool(Sliding, register=False):
             raise ModelError("it cannot pool over an empty axis")
         return [self.join_shape(batch, channels, self.output_dims(spatial, self.kernel_shape))]
 
-    def count_windows(self, axis: Axis, size: int) -> int:
+    def count_windows(self, axis: WindowAxis, size: int) -> int:
         count = -((axis.extent - axis.before - size - axis.after) // axis.stride) + 1
         if not self.ceil_mode or count < 1:
             return super().count_windows(axis, size)

@@ -53,6 +53,9 @@ class QuantizedLookup(Pointwise, domain=LANEWISE):
     def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
         return [value.element for value in inputs[1:] if value]
 
+    def broadcast_inputs(self, inputs: Sequence[Value | None]) -> Sequence[int]:
+        return (0,)
+
     def infer_shapes(self, x: Value, table: Value) -> Sequence[Shape]:
         if x.dtype.itemsize != 1 or table.shape != (256,):
             raise ModelError("it needs bytes, and a table of 256 entries")

@@ -45,7 +45,7 @@ class Folder:
         concrete = all(type.is_concrete for type in types)
         if node.op.bodies() or (concrete and sum(it.size_bytes for it in types) > self.limits.folding_bytes):
             return None
-        compute = _reshape_to(types[0]) if concrete and is_view(node) else self.evaluator(node)
+        compute = _reshape_to(types[0]) if concrete and node.is_view else self.evaluator(node)
         if compute is None:
             return None
         if concrete and any(v.type.size_bytes > SMALL_BYTES for v in (*node.present_inputs, *node.outputs)):
@@ -63,17 +63,6 @@ class Folder:
         """`simplify` for inputs of these `types`, subgraphs too, with every unknown size named uniquely."""
         inputs = [Value(_renamed(it), value.name) for it, value in zip(types, program.inputs, strict=True)]
         return _Sweep(self, keep, specializing=True).run(program, inputs)
-
-
-def is_view(node: Node[Any]) -> bool:
-    try:
-        if not node.op.is_view(*node.inputs):
-            return False
-    except Unknown:
-        return False
-    x, y = node.inputs[0], node.output
-    # Moving data keeps the real numbers, which another scale stores as other integers.
-    return bool(x.element == y.element if node.op.moves_data else x.dtype == y.dtype)
 
 
 def expansion(node: Node[Any]) -> Program | None:

@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, overload
 
 from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node, Program
+from lanewise._ir.graph import Node, OpT, Program, is_a
 from lanewise._ir.op import Op
 from lanewise._ir.registry import answers_to
 from lanewise._ir.value import Unknown, Value
 
 _MOST_SWEEPS = 8  # Rules see their inputs' rewrites within a sweep, so real graphs settle in two or three.
 
-Replacement: TypeAlias = Value | Sequence[Value] | None
+
+class Decline(NamedTuple):
+    """What a rule returns when it finds its pattern, yet must leave it. `explain` shows the reason."""
+
+    reason: str
+
+
+Replacement: TypeAlias = Value | Sequence[Value] | Decline | None
 
 
 class Rule(NamedTuple):
@@ -22,11 +29,15 @@ class Rule(NamedTuple):
     apply: Callable[[Node[Any], Rewriter], Replacement]
 
 
+@overload
+def rule(*roots: type[OpT]) -> Callable[[Callable[[Node[OpT], Rewriter], Replacement]], Rule]: ...
+@overload
+def rule(*roots: str | type[Op]) -> Callable[[Callable[[Node[Any], Rewriter], Replacement]], Rule]: ...
 def rule(*roots: str | type[Op]) -> Callable[[Callable[[Node[Any], Rewriter], Replacement]], Rule]:
-    """Make a rule for nodes whose operator has one of these names or base classes.
+    """Make a rule for nodes of these operators or traits, given as for `is_a` or by name.
 
     The function gets the last node of its pattern, and looks back from it through the `Rewriter`. It adds
-    nodes and returns what replaces that node's outputs, or returns None. Whatever is left unread goes.
+    nodes and returns what replaces that node's outputs, None, or a `Decline`. Whatever is left unread goes.
     """
     return lambda function: Rule(roots, function)
 
@@ -42,14 +53,26 @@ class Rewriter(Builder):
         self._reads.update(program.outputs)
         self._added: list[Node[Any]] = []
 
-    def producer(self, value: Value | None, *names: str) -> Node[Any] | None:
-        """The node that gives `value`, provided that its operator has one of `names`, if any are given."""
+    @overload
+    def producer(self, value: Value | None) -> Node[Op] | None: ...
+    @overload
+    def producer(self, value: Value | None, *kinds: type[OpT]) -> Node[OpT] | None: ...
+    @overload
+    def producer(self, value: Value | None, *kinds: str) -> Node[Any] | None: ...
+    def producer(self, value: Value | None, *kinds: str | type[Op]) -> Node[Any] | None:
+        """The node that gives `value`, provided that its operator is one of `kinds`, if any are given."""
         node = self._producers.get(value) if value is not None else None
-        return node if node is not None and (not names or answers_to(node.op, names)) else None
+        return node if node is not None and (not kinds or _matches(node.op, kinds)) else None
 
-    def sole_producer(self, value: Value | None, *names: str) -> Node[Any] | None:
+    @overload
+    def sole_producer(self, value: Value | None) -> Node[Op] | None: ...
+    @overload
+    def sole_producer(self, value: Value | None, *kinds: type[OpT]) -> Node[OpT] | None: ...
+    @overload
+    def sole_producer(self, value: Value | None, *kinds: str) -> Node[Any] | None: ...
+    def sole_producer(self, value: Value | None, *kinds: str | type[Op]) -> Node[Any] | None:
         """Like `producer`, where nothing else reads that node's outputs, so that it can be absorbed."""
-        node = self.producer(value, *names)
+        node = self.producer(value, *kinds)
         return node if node is not None and sum(map(self.reads, node.outputs)) == 1 else None
 
     def reads(self, value: Value) -> int:
@@ -85,7 +108,7 @@ class Rewriter(Builder):
                 values = candidate.apply(node, self)
             except Unknown:
                 continue
-            if values is not None:
+            if values is not None and not isinstance(values, Decline):
                 return [values] if isinstance(values, Value) else values[: len(node.outputs)]
         return None
 
@@ -110,6 +133,10 @@ class Rewriter(Builder):
                     dead.append(producer)
 
 
+def _matches(op: Op, kinds: Sequence[str | type[Op]]) -> bool:
+    return any(answers_to(op, (kind,)) if isinstance(kind, str) else is_a(op, kind) for kind in kinds)
+
+
 def _inherit(new: Value, old: Value) -> None:
     """Later nodes were typed against `old`, so what was known of it holds for `new`."""
     new.name = new.name or old.name
@@ -127,14 +154,7 @@ def rewrite(program: Program, rules: Iterable[Rule], *, sweeps: int = _MOST_SWEE
 
     def rules_for(op: Op) -> Sequence[Rule]:
         if type(op) not in index:
-            index[type(op)] = [
-                each
-                for each in rules
-                if any(
-                    answers_to(op, (root,)) if isinstance(root, str) else isinstance(op, root)
-                    for root in each.roots
-                )
-            ]
+            index[type(op)] = [each for each in rules if _matches(op, each.roots)]
         return index[type(op)]
 
     for _ in range(sweeps):

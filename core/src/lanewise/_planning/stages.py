@@ -13,7 +13,7 @@ from lanewise._ir.infer import retype
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Lowered
-from lanewise._passes.fold import Folder, is_view
+from lanewise._passes.fold import Folder
 
 
 class Stage:
@@ -99,7 +99,7 @@ class _Cutter:
         except ModelError as error:
             raise InputError(f"the inputs do not fit the model: {error}") from error
         backend, _, early = self._lowered.placement(node)
-        foldable = early or backend.info.reference or is_view(typed)
+        foldable = early or backend.info.reference or typed.is_view
         if foldable and (constants := self._folder.constants(typed)) is not None:
             self._known.update(zip(node.outputs, constants, strict=True))
         elif node.op.sized_by_data or not all(value.type.is_concrete for value in typed.outputs):

@@ -12,7 +12,7 @@ from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._operators.fused import Fused
-from lanewise._passes.fold import Folder, expansion, is_view
+from lanewise._passes.fold import Folder, expansion
 from lanewise._planning.stages import Placed
 
 
@@ -41,7 +41,7 @@ class Configurer:
     def configure(self, nodes: Sequence[Placed]) -> Iterator[Work]:
         for placed in nodes:
             node, backend, origin = placed
-            if is_view(node):
+            if node.is_view:
                 self._alias(node.output, node.inputs[0])
             elif all(0 in value.sizes for value in node.outputs):
                 continue
@@ -56,7 +56,7 @@ class Configurer:
             raise BackendError(f"backend {backend.id!r} accepted {node}, but made no kernel for it")
         parts = self._folder.simplify(parts)
         for part in parts.nodes:
-            refused = not is_view(part) and backend.refusal(part) is not None
+            refused = not part.is_view and backend.refusal(part) is not None
             owner = self._reference if refused and self._reference else backend
             yield from self.configure([Placed(part, owner, origin)])
         for old, new in zip(node.outputs, parts.outputs, strict=True):

@@ -81,4 +81,4 @@ def _find(name: str) -> Stored | None:
     if name in OPERATORS:
         return OPERATORS[name]
     op_type = operators.find(name)
-    return op_type and Stored(op_type)
+    return Stored(op_type) if op_type else None

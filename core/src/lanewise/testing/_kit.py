@@ -19,7 +19,6 @@ from lanewise._ir.infer import retype
 from lanewise._ir.types import Array
 from lanewise._ir.value import Value
 from lanewise._model.compile import compile
-from lanewise._passes.fold import is_view
 from lanewise.testing import _contracts, _recipes  # noqa: F401  Importing the recipes registers them.
 from lanewise.testing._cases import draw_node, find_recipe, first_operand
 from lanewise.testing._draw import Draw
@@ -92,7 +91,7 @@ class Kit:
             is_planned = all(
                 v.type.is_concrete and v.type.size_bytes for v in (*part.outputs, *_variables(part))
             )
-            if is_planned and not is_view(part) and (kernel := self.backend.create_kernel(part)):
+            if is_planned and not part.is_view and (kernel := self.backend.create_kernel(part)):
                 assert isinstance(kernel.name, str), "a kernel needs a name"
                 _contracts.check_needs(part, kernel.configure())
 
