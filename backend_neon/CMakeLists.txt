@@ -16,7 +16,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.SABIModule)
 find_package(Threads REQUIRED)
 add_subdirectory(csrc)
 
-file(GLOB headers CONFIGURE_DEPENDS csrc/params/*.h)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS csrc/*_params.h)
 add_custom_command(
   OUTPUT _native.c
   COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/gen_ffi.py _native.c ${headers}

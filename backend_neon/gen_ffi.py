@@ -7,9 +7,13 @@ from pathlib import Path
 
 from cffi import FFI
 
+_SOURCES = Path(__file__).with_name("csrc")
+
 
 def main(output: str, *headers: str) -> None:
-    texts = {f"params/{Path(header).name}": Path(header).read_text("utf-8") for header in headers}
+    texts = {
+        Path(header).relative_to(_SOURCES).as_posix(): Path(header).read_text("utf-8") for header in headers
+    }
     includes = {name: re.findall(r'#include "(.+)"', text) for name, text in texts.items()}
     order = list(TopologicalSorter(includes).static_order())
     ffi = FFI()

@@ -62,13 +62,13 @@ class _Loop(NamedTuple):
 
 _WITH_DOT = ("cortex-a55", "neoverse-n1", "neoverse-v1")
 _LOOPS = (
-    _Loop("float tile", "neon", "operators/matrix/gemm.c", "fmla"),
-    _Loop("half tile", "neon_fp16", "halves/gemm.c", "fmla", _WITH_DOT),
-    _Loop("int8 tile, Armv8.0", "neon", "quantized/tile.c", "smlal"),
-    _Loop("int8 tile, dot product", "neon_dot", "quantized/tile.c", "sdot", _WITH_DOT),
-    _Loop("int8 tile, i8mm", "neon_i8mm", "quantized/tile.c", "smmla", ("neoverse-v1",)),
-    _Loop("float depthwise", "neon", "operators/convolution/depthwise.c", "fmla"),
-    _Loop("int8 depthwise, dot product", "neon_dot", "quantized/depthwise.c", "sdot", _WITH_DOT),
+    _Loop("float tile", "neon", "kernels/gemm/gemm.c", "fmla"),
+    _Loop("half tile", "neon_fp16", "kernels/gemm/gemm_fp16.c", "fmla", _WITH_DOT),
+    _Loop("int8 tile, Armv8.0", "neon", "kernels/gemm/tile_i8.c", "smlal"),
+    _Loop("int8 tile, dot product", "neon_dot", "kernels/gemm/tile_i8.c", "sdot", _WITH_DOT),
+    _Loop("int8 tile, i8mm", "neon_i8mm", "kernels/gemm/tile_i8.c", "smmla", ("neoverse-v1",)),
+    _Loop("float depthwise", "neon", "kernels/conv/depthwise.c", "fmla"),
+    _Loop("int8 depthwise, dot product", "neon_dot", "kernels/conv/depthwise_i8.c", "sdot", _WITH_DOT),
 )
 
 

@@ -1,9 +1,9 @@
-/* What every kernel includes. Sources in operators/ and quantized/ are compiled once per instruction set. */
+/* What every kernel includes. Sources in kernels/ are compiled once per instruction set. */
 #pragma once
 #include <stdatomic.h>
 #include <string.h>
 
-#include "params/api.h"
+#include "runtime/api_params.h"
 
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE static __attribute__((noinline))
@@ -17,7 +17,7 @@
 #define JOIN(a, b) JOIN_(a, b)
 
 /* A header renames a function that other files call with one of these, so that each set has its own.
- * BASE_ISA is for those in operators/ that quantized/ calls too. */
+ * BASE_ISA is for those of float kernels that int8 ones call too. */
 #define ISA(name) JOIN(name, ISA_SUFFIX)
 #define BASE_ISA(name) JOIN(name, BASE_SUFFIX)
 
@@ -28,6 +28,13 @@
         name##_body(run, params, begin, end);                                                                \
     }                                                                                                        \
     INLINE void name##_body(const context *run, const params_type *p, size_t begin, size_t end)
+
+/* Opens a function of `p` that gives a size, for Python to ask as `device.size("name", **fields)`. It reads
+ * no operand. One called KERNEL_scratch_bytes says what each thread of that kernel finds at `run->scratch`.
+ */
+#define EXPORT_SIZE(name, params_type)                                                                       \
+    EXPORT const char ISA(lw_##name##_takes)[] = #params_type " *";                                          \
+    EXPORT size_t ISA(lw_##name)(const params_type *p)
 
 /* Lets Python read a number, such as a tile size, as `device.constant("name")`. */
 #define EXPORT_CONSTANT(name, value) EXPORT const int64_t ISA(lw_##name) = (value)

@@ -19,7 +19,8 @@ from lanewise._backends import Backend
 from lanewise._model.compile import compile_unoptimized
 from lanewise.testing._draw import Draw
 from lanewise.testing._reference import network_of
-from lanewise_neon import device, steps
+from lanewise_neon import _device as device
+from lanewise_neon import _link as steps
 
 
 class Comparison:

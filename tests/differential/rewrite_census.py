@@ -13,8 +13,8 @@ import lanewise_neon
 from lanewise._backends import Backend
 from lanewise._passes.rules import Rewriter
 from lanewise.plugin import Fused, Op, Program
-from lanewise_neon import rewrites
-from lanewise_neon.steps import Linker
+from lanewise_neon import _rewrites as rewrites
+from lanewise_neon._link import Linker
 
 _SHARED_STEP = "a step that threads share"
 
@@ -34,7 +34,7 @@ def _rules():
 
 def _native_passes():
     listed = (*rewrites._BEFORE_EPILOGUES, *rewrites._AFTER_EPILOGUES)
-    return [importlib.import_module(f"lanewise_neon.{name}") for name, _ in listed]
+    return [importlib.import_module(f"lanewise_neon._rewrites.{name}") for name, _ in listed]
 
 
 def _native_operators():

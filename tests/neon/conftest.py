@@ -1,6 +1,6 @@
 import pytest
 
-from lanewise_neon.device import instruction_sets
+from lanewise_neon._device import instruction_sets
 
 
 @pytest.fixture(params=instruction_sets())

@@ -5,7 +5,7 @@ from neon_harness import run_program
 
 import lanewise_ref
 from lanewise.plugin import Builder, Settings, Spatial, TensorType, Value, operators
-from lanewise_neon.device import Device
+from lanewise_neon._device import Device
 
 
 def device():

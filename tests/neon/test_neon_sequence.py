@@ -9,7 +9,7 @@ from neon_oracle import check, normal, whole
 
 import lanewise as lw
 from lanewise.plugin import Settings, Value, operators
-from lanewise_neon.device import Device
+from lanewise_neon._device import Device
 
 pytestmark = pytest.mark.emulated
 

@@ -1,7 +1,7 @@
 import pytest
 from neon_networks import Net
 
-import lanewise_neon.device
+import lanewise_neon._device
 
 pytestmark = [pytest.mark.emulated, pytest.mark.usefixtures("base_isa")]
 
@@ -9,7 +9,7 @@ pytestmark = [pytest.mark.emulated, pytest.mark.usefixtures("base_isa")]
 @pytest.fixture(autouse=True)
 def small_cache(monkeypatch):
     """So that small images count as large."""
-    monkeypatch.setattr(lanewise_neon.device, "_level2_bytes", lambda: 24 << 10)
+    monkeypatch.setattr(lanewise_neon._device, "_level2_bytes", lambda: 24 << 10)
 
 
 def depthwise(net, x, kernel=3, stride=1, **attributes):

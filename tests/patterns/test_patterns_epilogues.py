@@ -7,7 +7,7 @@ import pytest
 from pattern_checks import weights
 
 import lanewise as lw
-import lanewise_neon.device
+import lanewise_neon._device
 from lanewise import ops
 from lanewise._model.compile import compile_unoptimized
 
@@ -92,7 +92,7 @@ def test_a_chain_inside_strips(monkeypatch, grows):
     def chain(x, other):
         return depthwise(depthwise(x) + other) if grows == "first" else depthwise(depthwise(x)) + other
 
-    monkeypatch.setattr(lanewise_neon.device, "_level2_bytes", lambda: 8 << 10)
+    monkeypatch.setattr(lanewise_neon._device, "_level2_bytes", lambda: 8 << 10)
     model = check_every_size(chain, IMAGE, backends=["neon"])
     assert any({"Conv", "Add"} == set(node.fused) for node in model.explain().nodes)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 import lanewise as lw
-from lanewise_neon.device import instruction_sets
+from lanewise_neon._device import instruction_sets
 
 BORDERS = ("replicate", "constant", "reflect", "valid")
 BASE_SETS = [name for name in instruction_sets() if "-" not in name]

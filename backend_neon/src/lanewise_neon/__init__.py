@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from lanewise.plugin import BackendInfo, Call, Kernel, Node, Program, Settings, Task, hookimpl
-from lanewise_neon import registry
 
 if TYPE_CHECKING:
-    from lanewise_neon.device import Device
+    from lanewise_neon._device import Device
 
 LANEWISE_API = 1
 __all__: list[str] = []
@@ -22,30 +24,43 @@ def lanewise_backend() -> BackendInfo:
 
 @hookimpl
 def lanewise_open_device(settings: Settings) -> Device:
-    from lanewise_neon.device import Device
+    from lanewise_neon._device import Device
 
+    _import_kernels()
     return Device(settings)
 
 
 @hookimpl
 def lanewise_supports(node: Node[Any], device: Device) -> bool | str:
-    return registry.refusal(node, device) or True
+    from lanewise_neon._registry import KERNELS
+
+    return KERNELS.refusal(node, device) or True
 
 
 @hookimpl
 def lanewise_create_kernel(node: Node[Any], device: Device) -> Kernel | None:
-    return registry.create(node, device)
+    from lanewise_neon._registry import create_kernel
+
+    return create_kernel(node, device)
 
 
 @hookimpl
 def lanewise_optimize_subgraph(subgraph: Program, device: Device) -> Program:
-    from lanewise_neon.rewrites import optimize
+    from lanewise_neon._rewrites import optimize
 
     return optimize(subgraph, device)
 
 
 @hookimpl
 def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
-    from lanewise_neon.steps import link
+    from lanewise_neon._link import link
 
     return link(calls, device)
+
+
+@cache
+def _import_kernels() -> None:
+    """Each kernel enters itself in the table as it is imported."""
+    package = importlib.import_module(f"{__name__}._kernels")
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)

@@ -1,0 +1,39 @@
+#pragma once
+#include "kernels/view_params.h"
+
+typedef enum {
+    ITEM_BOOL,
+    ITEM_INT8,
+    ITEM_UINT8,
+    ITEM_INT16,
+    ITEM_UINT16,
+    ITEM_INT32,
+    ITEM_UINT32,
+    ITEM_INT64,
+    ITEM_FLOAT16,
+    ITEM_FLOAT32,
+    ITEM_FLOAT64,
+} item_type;
+
+typedef struct {
+    view place; /* Its `col_stride` is 0 or 1. */
+    item_type type;
+    size_t item_bytes;
+} typed_view;
+
+/* y = function(inputs), on strips that are first converted to float32 or to int64. Without a function it is a
+ * cast. An item of work is STRIP columns of one row. */
+typedef struct {
+    typed_view inputs[3], y;
+    size_t input_count, cols;
+    const void *function;
+    bool in_floats;
+} typed_params;
+
+/* y[i] = start + i * delta. An item of work is STRIP elements. */
+typedef struct {
+    operand y;
+    item_type type;
+    size_t item_bytes, count;
+    int64_t start, delta;
+} range_params;

@@ -1,0 +1,74 @@
+#include "vec/transpose.h"
+#include "kernels/movement/bytes.h"
+#include "kernels/movement/movement_params.h"
+#include "kernels/view.h"
+
+INLINE void transpose_items(const char *restrict x, ptrdiff_t x_stride, char *restrict y, ptrdiff_t y_stride,
+                            ptrdiff_t rows, ptrdiff_t cols, ptrdiff_t item_bytes) {
+    for (ptrdiff_t col = 0; col < cols; col++)
+        for (ptrdiff_t row = 0; row < rows; row++)
+            memcpy(y + (col * y_stride + row) * item_bytes, x + (row * x_stride + col) * item_bytes,
+                   item_bytes);
+}
+
+/* Between planes and pixels of three channels, which the compiler does with shuffles or NEON's ld3 and st3.
+ */
+static void interleave_three(const float *restrict x, ptrdiff_t stride, float *restrict y, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i++)
+        y[3 * i] = x[i], y[3 * i + 1] = x[stride + i], y[3 * i + 2] = x[2 * stride + i];
+}
+
+static void separate_three(const float *restrict x, float *restrict first, float *restrict second,
+                           float *restrict third, ptrdiff_t count) {
+    for (ptrdiff_t i = 0; i < count; i++)
+        first[i] = x[3 * i], second[i] = x[3 * i + 1], third[i] = x[3 * i + 2];
+}
+
+INLINE void transpose_tile(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
+                           size_t cols) {
+    vf32 tile[LANES];
+    UNROLLED_FOR(i, LANES)
+        tile[i] = i < rows ? vf32_load_up_to(x + (ptrdiff_t)i * x_stride, cols) : vf32_zero();
+    vf32_transpose(tile);
+    UNROLLED_FOR(i, LANES) {
+        if (i < cols) vf32_store_up_to(y + (ptrdiff_t)i * y_stride, tile[i], rows);
+    }
+}
+
+void transpose_f32(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
+                   size_t cols) {
+    if (rows == 3 && y_stride == 3) {
+        interleave_three(x, x_stride, y, cols);
+    } else if (cols == 3 && x_stride == 3) {
+        separate_three(x, y, y + y_stride, y + 2 * y_stride, rows);
+    } else if (4 * min_size(rows, cols) < LANES) { /* A tile would be mostly empty. */
+        transpose_items((const char *)x, x_stride, (char *)y, y_stride, rows, cols, sizeof(float));
+    } else {
+        for (size_t col = 0; col < cols; col += LANES)
+            for (size_t row = 0; row < rows; row += LANES) {
+                const float *from = x + (ptrdiff_t)row * x_stride + col;
+                float *to = y + (ptrdiff_t)col * y_stride + row;
+                if (row + LANES <= rows && col + LANES <= cols)
+                    transpose_tile(from, x_stride, to, y_stride, LANES, LANES);
+                else
+                    transpose_tile(from, x_stride, to, y_stride, rows - row, cols - col);
+            }
+    }
+}
+
+KERNEL(transpose, transpose_params) {
+    const size_t down = ceil_div(p->rows, p->block_rows), across = ceil_div(p->cols, p->block_cols);
+    for (size_t item = begin; item < end; item++) {
+        const size_t batch = item / down / across, col = item / down % across * p->block_cols;
+        const size_t row = item % down * p->block_rows;
+        const size_t rows = min_size(p->block_rows, p->rows - row),
+                     cols = min_size(p->block_cols, p->cols - col);
+        const void *x = (char *)view_at(run, &p->x, batch, row, p->item_bytes) + col * p->item_bytes;
+        void *y = (char *)view_at(run, &p->y, batch, col, p->item_bytes) + row * p->item_bytes;
+        if (p->item_bytes == sizeof(float))
+            transpose_f32(x, p->x.col_stride, y, p->y.col_stride, rows, cols);
+        else
+            WITH_ITEM_BYTES(p->item_bytes, transpose_items, x, p->x.col_stride, y, p->y.col_stride, rows,
+                            cols);
+    }
+}

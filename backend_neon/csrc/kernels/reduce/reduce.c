@@ -1,0 +1,66 @@
+/* Float reductions. Each is done in runs, so that a long sum's error grows slowly. */
+#include "kernels/reduce/fold.h"
+
+enum { RUN_ITEMS = 4096, RUN_ROWS = 64, BLOCK_COLS = 256 };
+
+INLINE float reduce_row(reduction kind, const float *x, size_t count) {
+    vf32 total = vf32_splat(identity_of(kind));
+    for (size_t at = 0; at < count; at += RUN_ITEMS)
+        total = combine(kind, total, fold_row(kind, x + at, min_size(RUN_ITEMS, count - at)));
+    if (kind == REDUCE_SUM) return vf32_sum(total);
+    for (int distinct = LANES; distinct > 1; distinct /= 2) {
+        total = combine(kind, vf32_zip_low(total, total), vf32_zip_high(total, total));
+    }
+    float lanes[LANES];
+    vf32_store(lanes, total);
+    return lanes[0];
+}
+
+INLINE void reduce_columns(reduction kind, const lines_params *p, const float *x, float *y, size_t cols) {
+    vf32 totals[BLOCK_COLS / LANES];
+    for (size_t col = 0; col < cols; col += LANES) totals[col / LANES] = vf32_splat(identity_of(kind));
+    for (size_t row = 0; row < p->length; row += RUN_ROWS)
+        for (size_t col = 0; col < cols; col += LANES) {
+            const size_t rows = min_size(RUN_ROWS, p->length - row);
+            const vf32 part = fold_column(kind, x + row * p->inner + col, p->inner, rows, cols - col);
+            totals[col / LANES] = combine(kind, totals[col / LANES], part);
+        }
+    for (size_t col = 0; col < cols; col += LANES)
+        vf32_store_up_to(y + col, totals[col / LANES] / p->divisor, cols - col);
+}
+
+INLINE void reduce_items(reduction kind, const context *run, const lines_params *p, size_t begin,
+                         size_t end) {
+    const float *x = address_of(run, p->x);
+    float *y = address_of(run, p->y);
+    const size_t across = ceil_div(p->inner, BLOCK_COLS);
+    for (size_t item = begin; item < end; item++) {
+        if (p->inner == 1) {
+            y[item] = reduce_row(kind, x + item * p->length, p->length) / p->divisor;
+            continue;
+        }
+        const size_t start = item / across * p->inner, col = item % across * BLOCK_COLS;
+        reduce_columns(kind, p, x + start * p->length + col, y + start + col,
+                       min_size(BLOCK_COLS, p->inner - col));
+    }
+}
+
+/* An item of work is up to BLOCK_COLS neighbouring lines. */
+KERNEL(reduce, lines_params) {
+    switch (p->reduction) {
+    case REDUCE_SUM:
+        reduce_items(REDUCE_SUM, run, p, begin, end);
+        break;
+    case REDUCE_PRODUCT:
+        reduce_items(REDUCE_PRODUCT, run, p, begin, end);
+        break;
+    case REDUCE_MIN:
+        reduce_items(REDUCE_MIN, run, p, begin, end);
+        break;
+    case REDUCE_MAX:
+        reduce_items(REDUCE_MAX, run, p, begin, end);
+        break;
+    }
+}
+
+EXPORT_CONSTANT(reduce_block_cols, BLOCK_COLS);

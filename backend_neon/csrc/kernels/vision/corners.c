@@ -1,0 +1,137 @@
+/* The stages of the Harris detector after its gradients. The compiler vectorises these loops. */
+#include "kernels/vision/stage.h"
+
+INLINE float gradient(const void *row, size_t x, pixel_type type) {
+    return type == PIXEL_INT16 ? (float)((const int16_t *)row)[x] : (float)((const int32_t *)row)[x];
+}
+
+INLINE void sum_columns(image_tile t, size_t y, size_t count, size_t block, pixel_type type,
+                        float *restrict xx, float *restrict yy, float *restrict xy) {
+    for (size_t x = 0; x < count; x++) {
+        float a = 0, b = 0, c = 0;
+        UNROLLED_FOR(row, block) {
+            const float gx = gradient(in_row(t, 0, y + row), x, type),
+                        gy = gradient(in_row(t, 1, y + row), x, type);
+            a = row ? a + gx * gx : gx * gx, b = row ? b + gy * gy : gy * gy, c = row ? c + gx * gy : gx * gy;
+        }
+        xx[x] = a, yy[x] = b, xy[x] = c;
+    }
+}
+
+INLINE void respond(harris_params p, size_t count, size_t block, const float *xx, const float *yy,
+                    const float *xy, float *restrict out) {
+    for (size_t x = 0; x < count; x++) {
+        float a = xx[x], b = yy[x], c = xy[x];
+        UNROLLED_FOR(i, block - 1) a += xx[x + i + 1], b += yy[x + i + 1], c += xy[x + i + 1];
+        const float strength = (a * b - c * c - p.sensitivity * ((a + b) * (a + b))) * p.gain;
+        out[x] = strength > p.threshold ? strength : 0;
+    }
+}
+
+/* Scratch holds three rows of column sums. */
+INLINE void harris_rows(harris_params p, image_tile t, size_t block) {
+    const size_t reach = t.columns + block - 1, pitch = round_up(reach, 16);
+    float *xx = t.scratch, *yy = xx + pitch, *xy = yy + pitch;
+    for (size_t y = 0; y < t.rows; y++) {
+        if (p.type == PIXEL_INT16)
+            sum_columns(t, y, reach, block, PIXEL_INT16, xx, yy, xy);
+        else
+            sum_columns(t, y, reach, block, PIXEL_INT32, xx, yy, xy);
+        respond(p, t.columns, block, xx, yy, xy, out_row(t, y));
+    }
+}
+
+STAGE(harris_response, harris_params) {
+    if (p->block_size == 3)
+        harris_rows(*p, t, 3);
+    else if (p->block_size == 5)
+        harris_rows(*p, t, 5);
+    else
+        harris_rows(*p, t, 7);
+}
+
+/* Most of a thresholded response is 0, so whole steps are passed over. */
+INLINE bool is_blank(const float *step) {
+    uint32_t bits = 0;
+    for (size_t x = 0; x < PIXELS; x++) bits |= ((const uint32_t *)step)[x];
+    return !bits;
+}
+
+INLINE void suppress_step(const float *up, const float *at, const float *down, float *restrict out) {
+    for (size_t x = 0; x < PIXELS; x++) {
+        const float centre = at[x + 1];
+        const bool holds =
+            (centre >= up[x]) & (centre >= up[x + 1]) & (centre >= up[x + 2]) & (centre >= at[x]);
+        const bool leads =
+            (centre > at[x + 2]) & (centre > down[x]) & (centre > down[x + 1]) & (centre > down[x + 2]);
+        out[x] = holds & leads ? centre : 0;
+    }
+}
+
+STAGE(suppress_non_maxima, void) {
+    for (size_t y = 0; y < t.rows; y++) {
+        const float *up = in_row(t, 0, y), *at = in_row(t, 0, y + 1), *down = in_row(t, 0, y + 2);
+        float *out = out_row(t, y);
+        for (size_t x = 0; x < t.columns; x += PIXELS) {
+            if (is_blank(at + x + 1))
+                UNROLLED_FOR(i, 4) vu8_store(out + x + i * PIXELS / 4, vu8_splat(0));
+            else
+                suppress_step(up + x, at + x, down + x, out + x);
+        }
+    }
+}
+
+/* Maps a float's bits to a number that falls as the float rises, and back. */
+INLINE uint32_t flip_order(uint32_t bits) { return bits >> 31 ? bits : bits ^ INT32_MAX; }
+
+/* Appends the key of each pixel that is not 0 to the output, whose first entry counts them. Threads append
+ * in any order, but keys are distinct and are sorted next. Scratch holds a row's. */
+STAGE(collect_corners, void) {
+    uint64_t *found = t.scratch, *keys = (uint64_t *)t.out;
+    for (size_t y = 0; y < t.rows; y++) {
+        const float *in = in_row(t, 0, y);
+        size_t count = 0;
+        for (size_t first = 0; first < t.columns; first += PIXELS) {
+            const size_t end = min_size(first + PIXELS, t.columns);
+            if (end - first == PIXELS && is_blank(in + first)) continue;
+            for (size_t x = first; x < end; x++) {
+                const uint32_t bits = ((const uint32_t *)in)[x];
+                found[count] = (uint64_t)flip_order(bits) << 32 | ((t.y + y) * t.columns + x);
+                count += bits << 1 != 0;
+            }
+        }
+        if (count)
+            memcpy(keys + 1 + __atomic_fetch_add(keys, count, __ATOMIC_RELAXED), found,
+                   count * sizeof *found);
+    }
+}
+
+/* Keeps each corner that is not near an earlier one. Each cell of a grid heads a list of its kept corners,
+ * counted from 1. A cell is at least `min_distance` wide, and a ring of empty ones lies around the image. */
+KERNEL(space_corners, space_corners_params) {
+    (void)begin, (void)end;
+    const uint64_t *keys = address_of(run, p->keys);
+    uint32_t *cells = address_of(run, p->cells), *links = address_of(run, p->links), kept = 0;
+    float(*corners)[3] = address_of(run, p->corners);
+    const double least_square = p->min_distance * p->min_distance;
+    for (size_t i = 0; i < p->count; i++) {
+        const uint32_t y = (uint32_t)keys[i] / p->width, x = (uint32_t)keys[i] % p->width;
+        const float at_x = (float)(x + p->margin), at_y = (float)(y + p->margin);
+        uint32_t *around = cells + y / p->cell_size * p->cells_per_row + x / p->cell_size;
+        bool is_near = false;
+        for (size_t cell = 0; cell < 9 && !is_near; cell++) {
+            for (uint32_t other = around[cell / 3 * p->cells_per_row + cell % 3]; other;
+                 other = links[other - 1]) {
+                const double dx = corners[other - 1][0] - at_x, dy = corners[other - 1][1] - at_y;
+                is_near |= dx * dx + dy * dy < least_square;
+            }
+        }
+        if (is_near) continue;
+        const uint32_t strength = flip_order((uint32_t)(keys[i] >> 32));
+        corners[kept][0] = at_x, corners[kept][1] = at_y;
+        memcpy(&corners[kept][2], &strength, sizeof strength);
+        links[kept++] = around[p->cells_per_row + 1];
+        around[p->cells_per_row + 1] = kept;
+    }
+    *(uint32_t *)address_of(run, p->found) = kept;
+}

@@ -1,0 +1,86 @@
+/* Pointwise stages, whose step is one element. The compiler vectorises these loops, but for the lookups. */
+#include <math.h>
+
+#include "kernels/vision/stage.h"
+
+STAGE(copy, void) {
+    for (size_t y = 0; y < t.rows; y++) memcpy(out_row(t, y), in_row(t, 0, y), t.columns);
+}
+
+#define DEFINE_THRESHOLD(T)                                                                                  \
+    static void threshold_##T(threshold_params p, const T *in, uint8_t *restrict out, size_t count) {        \
+        const T level = (T)p.level;                                                                          \
+        for (size_t i = 0; i < count; i++) out[i] = in[i] > level ? p.above : p.below;                       \
+    }
+DEFINE_THRESHOLD(uint8_t)
+DEFINE_THRESHOLD(int16_t)
+DEFINE_THRESHOLD(int32_t)
+DEFINE_THRESHOLD(float)
+
+STAGE(threshold, threshold_params) {
+    for (size_t y = 0; y < t.rows; y++) {
+        if (p->type == PIXEL_UINT8) threshold_uint8_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+        if (p->type == PIXEL_INT16) threshold_int16_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+        if (p->type == PIXEL_INT32) threshold_int32_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+        if (p->type == PIXEL_FLOAT32) threshold_float(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+    }
+}
+
+/* A float root, rounded down, is the nearest whole root or one less; root * (root + 1) tells which. */
+static void magnitude_int16(const int16_t *gx, const int16_t *gy, int16_t *restrict out, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t square = (uint32_t)(gx[i] * gx[i]) + (uint32_t)(gy[i] * gy[i]),
+                       most = INT16_MAX * INT16_MAX;
+        const int32_t limited = (int32_t)(square < most ? square : most),
+                      root = (int32_t)sqrtf((float)limited);
+        out[i] = (int16_t)(root + (root * root + root < limited));
+    }
+}
+
+static void magnitude_int32(const int32_t *gx, const int32_t *gy, int32_t *restrict out, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t square = (uint64_t)((int64_t)gx[i] * gx[i]) + (uint64_t)((int64_t)gy[i] * gy[i]),
+                       most = (uint64_t)INT32_MAX * INT32_MAX;
+        const int64_t limited = (int64_t)(square < most ? square : most),
+                      root = (int64_t)sqrt((double)limited);
+        out[i] = (int32_t)(root + (root * root + root < limited));
+    }
+}
+
+static void magnitude_float(const float *gx, const float *gy, float *restrict out, size_t count) {
+    for (size_t i = 0; i < count; i++) out[i] = sqrtf(gx[i] * gx[i] + gy[i] * gy[i]);
+}
+
+STAGE(magnitude, integer_params) {
+    for (size_t y = 0; y < t.rows; y++) {
+        const void *gx = in_row(t, 0, y), *gy = in_row(t, 1, y);
+        if (p->type == PIXEL_INT16) magnitude_int16(gx, gy, out_row(t, y), t.columns);
+        if (p->type == PIXEL_INT32) magnitude_int32(gx, gy, out_row(t, y), t.columns);
+        if (p->type == PIXEL_FLOAT32) magnitude_float(gx, gy, out_row(t, y), t.columns);
+    }
+}
+
+/* A step is one pixel. */
+INLINE void look_up(lookup_params p, image_tile t, size_t item_bytes, size_t channels) {
+    const size_t pixel_bytes = p.channel_stride_bytes ? item_bytes : channels * item_bytes;
+    const size_t channel_bytes = p.channel_stride_bytes ? p.channel_stride_bytes : item_bytes;
+    for (size_t y = 0; y < t.rows; y++) {
+        const uint8_t *in = in_row(t, 0, y);
+        uint8_t *out = out_row(t, y);
+        _Pragma("GCC unroll 4") for (size_t x = 0; x < t.columns; x++) UNROLLED_FOR(c, channels)
+            memcpy(out + x * pixel_bytes + c * channel_bytes,
+                   t.in[1] + (c * 256 + in[x * channels + c]) * item_bytes, item_bytes);
+    }
+}
+
+INLINE void look_up_items(lookup_params p, image_tile t, size_t item_bytes) {
+    if (p.channels == 1) look_up((lookup_params){0}, t, item_bytes, 1);
+    if (p.channels == 3) look_up(p, t, item_bytes, 3);
+    if (p.channels == 4) look_up(p, t, item_bytes, 4);
+}
+
+STAGE(lookup, lookup_params) {
+    if (p->item_bytes == 1) look_up_items(*p, t, 1);
+    if (p->item_bytes == 2) look_up_items(*p, t, 2);
+    if (p->item_bytes == 4) look_up_items(*p, t, 4);
+}

@@ -1,0 +1,123 @@
+"""Attention. What this kernel refuses, such as a cache of past keys, core spells out in simpler operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lanewise.plugin import Call, Needs, Node, Operand
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.gemm.driver import FLOAT_BYTES, vector_cycles
+from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
+from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, scratch_bytes
+from lanewise_neon._native import lib
+from lanewise_neon._registry import implements, needs_float32
+
+
+def _refuses(node: Node[Any], device: Device) -> str | None:
+    op, mask = node.op, node.input(3)
+    for value in (*node.inputs[:3], node.output):
+        if value.element != "float32":
+            return f"needs float32, not {value.element}"
+    if mask and mask.element not in ("float32", "bool"):
+        return f"needs a mask of float32 or bool, not {mask.element}"
+    if len(node.inputs) > 4 or len(node.outputs) > 1:
+        return "takes no past keys or key lengths, and gives one output"
+    if op.softcap or op.left_window_size >= 0 or op.right_window_size >= 0:
+        return "has no soft cap and no window"
+    return None
+
+
+def _refuses_fused(node: Node[Any], device: Device) -> str | None:
+    if len(node.op.replaces) > lib.MOST_ATTENTION_MASKS:
+        return f"takes at most {lib.MOST_ATTENTION_MASKS} masks"
+    return needs_float32(node, device)
+
+
+@implements(ops.FusedAttention, refuses=_refuses_fused)
+def create_fused(node: Node[ops.FusedAttention], device: Device) -> Attention | None:
+    """None where q, k or v has turned out to be broadcast, by another of them or by a mask."""
+    q, k, v = node.inputs[:3]
+    leading = {value.sizes[:-2] for value in (q, k, v, node.output)}
+    is_whole = len(leading) == 1 and q.sizes[-2] == node.output.sizes[-2] and k.sizes[-2] == v.sizes[-2]
+    if q.rank == 3 and (node.op.q_num_heads != node.op.kv_num_heads or node.output.sizes[2] != v.sizes[2]):
+        return None
+    return Attention(node, device) if is_whole else None
+
+
+@implements(ops.Attention, refuses=_refuses)
+class Attention(NativeKernel):
+    """The rewrites have made any mask float32."""
+
+    name = "attention_f32"
+
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        self._node, self._device = node, device
+        (q, k, v), op, mask = node.inputs[:3], node.op, node.input(3)
+        heads, shared = (q.sizes[1], k.sizes[1]) if q.rank == 4 else (op.q_num_heads, op.kv_num_heads)
+        self._heads, self._shared = heads, shared
+        self._depth = q.sizes[-1] if q.rank == 4 else q.sizes[-1] // max(heads, 1)
+        self._width = v.sizes[-1] if v.rank == 4 else v.sizes[-1] // shared
+        self._queries, self._keys = q.sizes[-2], k.sizes[-2]
+        if op.full_name == "FusedAttention":
+            self._replaces = op.replaces
+            self._flags = {"zeroes_unattended": op.zeroes_nans, "zeroes_nans": op.zeroes_nans}
+        else:
+            self._replaces = (False,) if mask else ()
+            self._flags = {"zeroes_unattended": True, "is_causal": op.is_causal}
+            if mask and mask.sizes[-1] != 1:
+                self._keys = mask.sizes[-1]  # A short mask hides the rest.
+        # Blocks have a query in each lane, so they would leave most lanes idle.
+        self._by_rows = 4 * self._queries < max(device.constant("lanes"), 5) or not self._keys
+        self._block = 1 if self._by_rows else device.constant("attention_query_block")
+        floats = self._keys
+        if not self._by_rows:
+            scores = 2 * device.constant("attention_key_block")
+            floats = self._block * (self._depth + self._width + scores) + self._width * (self._keys + 32)
+        self._thread_bytes = floats * FLOAT_BYTES
+
+    def configure(self) -> Needs:
+        gaps = any_gaps(*self._node.present_inputs, self._node.output)
+        return Needs(scratch_bytes(self._device, self._thread_bytes), gaps=gaps)
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        def by_head(operand: Operand, size: int) -> tuple[Any, ...]:
+            batch, *inner, _ = operand.place.strides
+            return linker.operand(operand), batch, *(inner if len(inner) == 2 else (size, *inner))
+
+        op, masks = self._node.op, []
+        for index, replaces in enumerate(self._replaces, 3):
+            *strides, key_stride = broadcast_strides(input_of(call, index), 4)
+            masks.append(((linker.operand(call.inputs[index]), *strides), key_stride, replaces))
+        params = linker.params(
+            "attention_params",
+            q=by_head(input_of(call, 0), self._depth),
+            k=by_head(input_of(call, 1), self._depth),
+            v=by_head(input_of(call, 2), self._width),
+            y=by_head(call.outputs[0], self._width),
+            heads=self._heads,
+            sharing=self._heads // self._shared,
+            queries=self._queries,
+            keys=self._keys,
+            depth=self._depth,
+            width=self._width,
+            scale=max(self._depth, 1) ** -0.5 if op.scale is None else op.scale,
+            masks=masks,
+            mask_count=len(masks),
+            **self._flags,
+        )
+        heads, blocks = self._node.output.sizes[0] * self._heads, ceil_div(self._queries, self._block)
+        products = heads * max(self._queries, 4) * self._keys * (self._depth + self._width + 16)
+        kernel = "attention_by_rows" if self._by_rows else "attention"
+        # Whole heads where there are enough to share out, because each range transposes its values anew.
+        grain = blocks if heads >= 4 * self._device.threads else 1
+        return [
+            Step(
+                kernel,
+                params,
+                heads * blocks,
+                vector_cycles(self._device, products),
+                grain,
+                self._thread_bytes,
+            )
+        ]

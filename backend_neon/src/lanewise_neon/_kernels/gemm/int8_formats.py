@@ -1,0 +1,194 @@
+"""How quantised tensors and sliding windows are described to C. `vec/bytes.h` explains native bytes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lanewise.plugin import RESULT, Array, Element, Fused, Geometry, Link, Node, Operand, Quantized, Value
+from lanewise_neon._device import Device
+
+
+class Vectors(NamedTuple):
+    """What the integer kernels of one instruction set were compiled with."""
+
+    byte_lanes: int
+    byte_is_signed: int
+    factor_bytes: int
+    dot_depth: int
+    depth_group: int
+    panel_columns: int
+
+
+_VECTORS: dict[str, Vectors] = {}
+
+
+def vectors_of(device: Device) -> Vectors:
+    if device.isa not in _VECTORS:
+        _VECTORS[device.isa] = Vectors(*map(device.constant, Vectors._fields))
+    return _VECTORS[device.isa]
+
+
+class Format(NamedTuple):
+    """A C `byte_format`."""
+
+    zero_point: int
+    low: int
+    high: int
+    flip: int
+
+    @property
+    def is_plain(self) -> bool:
+        return self.high - self.low == 255 and not self.flip
+
+
+def format_of(element: Element, device: Device) -> Format:
+    """The format of a type with one scale, or of plain bytes."""
+    storage, zero_point = (
+        (element.storage, element.zero_point) if isinstance(element, Quantized) else (element, 0)
+    )
+    assert isinstance(zero_point, int)
+    low, stored_low = -128 * vectors_of(device).byte_is_signed, -128 * (storage.kind == "i")
+    return Format(zero_point + low - stored_low, low, low + 255, 0x80 * (low != stored_low))
+
+
+def scale_of(element: Element) -> Array:
+    """The one scale or the scales of a quantised type, as float32."""
+    assert isinstance(element, Quantized)
+    return np.array(element.scale, np.float32)
+
+
+def is_bytes(element: Element) -> bool:
+    """Whether a type is 8-bit quantised with one scale."""
+    return isinstance(element, Quantized) and element.axis is None and element.storage.itemsize == 1
+
+
+def needs_bytes(*values: Value) -> str | None:
+    for value in values:
+        if not is_bytes(value.element):
+            return f"needs 8-bit quantised tensors with one scale, not {value.element}"
+    return None
+
+
+def differ_only_in_sign(first: Element, second: Element) -> bool:
+    """Whether two types of bytes hold the same numbers."""
+    return is_bytes(first) and is_bytes(second) and second in (first, with_other_sign(first))
+
+
+@cache
+def with_other_sign(element: Quantized) -> Quantized:
+    assert isinstance(element.zero_point, int)
+    storage, shift = (np.uint8, 128) if element.storage.kind == "i" else (np.int8, -128)
+    return Quantized(np.dtype(storage), element.scale, element.zero_point + shift)
+
+
+class Result(NamedTuple):
+    """A type of bytes, and the real bounds that the operators after a kernel clamp it to."""
+
+    element: Element
+    low: float = -math.inf
+    high: float = math.inf
+
+    def through(self, link: Link, inputs: Sequence[Value | None]) -> Result | None:
+        """This result after `link`, or None unless all that does is clamp it or change its sign."""
+        name, bounds = link.op.full_name, [None if at is None else inputs[at] for at in link.operands[1:]]
+        if name not in ("Relu", "Clip", "Quantize") or link.operands.count(RESULT) > 1:
+            return None
+        if link.operands[0] != RESULT or not differ_only_in_sign(self.element, link.element):
+            return None
+        if not all(bound.is_constant and bound.element == np.float32 for bound in bounds if bound):
+            return None
+        low, high = 0.0 if name == "Relu" else -math.inf, math.inf
+        low, high = (
+            bound.array().item() if bound else default
+            for bound, default in zip((*bounds, None, None), (low, high), strict=False)
+        )
+        if math.isnan(low) or math.isnan(high):
+            return None
+        return Result(link.element, min(max(self.low, low), high), min(max(self.high, low), high))
+
+    def format(self, device: Device) -> Format:
+        whole = format_of(self.element, device)
+        if (self.low, self.high) == (-math.inf, math.inf):
+            return whole
+        with np.errstate(over="ignore"):
+            steps = np.rint(np.array([self.low, self.high], np.float32) / scale_of(self.element))
+        low, high = np.clip(steps + whole.zero_point, whole.low, whole.high).astype(int).tolist()
+        return whole._replace(low=low, high=high)
+
+
+def clamps(
+    element: Element, links: Sequence[Link], inputs: Sequence[Value | None]
+) -> tuple[Result, Sequence[Link]]:
+    """The result after as many of `links` as only clamp, and the links that are left."""
+    result = Result(element)
+    for index, link in enumerate(links):
+        after = result.through(link, inputs)
+        if after is None:
+            return result, links[index:]
+        result = after
+    return result, ()
+
+
+def fuses_clamps(node: Node[Fused], device: Device) -> bool:
+    return not clamps(node.op.anchor_element, node.op.chain, node.inputs)[1]
+
+
+def result_of(node: Node[Any]) -> Result:
+    """The result of a node that is not fused, or that `fuses_clamps`."""
+    op = node.op
+    return (
+        clamps(op.anchor_element, op.chain, node.inputs)[0]
+        if isinstance(op, Fused)
+        else Result(node.output.element)
+    )
+
+
+def constant_inputs(node: Node[Any], first: int = 1) -> list[int]:
+    return [
+        index for index, value in enumerate(node.inputs) if index >= first and value and value.is_constant
+    ]
+
+
+class Window(NamedTuple):
+    """A C `byte_window`."""
+
+    size: int
+    out_size: int
+    taps: int = 1
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0
+
+    def reach(self, count: int) -> int:
+        """How far `count` neighbouring windows reach."""
+        return (count - 1) * self.stride + (self.taps - 1) * self.dilation + 1
+
+    @property
+    def is_padded(self) -> bool:
+        return self.before > 0 or self.reach(self.out_size) > self.size
+
+
+def windows_of(geometry: Geometry) -> tuple[Window, Window]:
+    """The windows down and across. A sequence is an image one pixel wide, so that its rows share the work."""
+    windows = [*map(Window, *geometry[:6]), Window(1, 1)]
+    return windows[0], windows[1]
+
+
+def needs_images(node: Node[Any]) -> str | None:
+    shape = node.output.type.shape
+    return None if shape is not None and len(shape) in (3, 4) else "needs one or two spatial axes"
+
+
+def pixel_gaps(value: Value) -> dict[Value, list[int]]:
+    """For `Needs.gaps`: `value` may be some of the channels of a wider tensor."""
+    return {value: [value.rank - 2] if value.rank > 1 else []}
+
+
+def pixel_stride(operand: Operand) -> int:
+    sizes = operand.type.sizes
+    return operand.place.strides[-2] if len(sizes) > 1 else math.prod(sizes)

@@ -1,0 +1,107 @@
+"""The steps that move items of any type: strided copies, transposes, and copies through tables of offsets."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lanewise.plugin import Array, Node, Operand, Value
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.views import merge_axes, view, view_of_axes
+from lanewise_neon._link import Address, Linker, Step, ceil_div
+
+_BLOCK_BYTES = 16 << 10
+_TRANSPOSED_SIDE = 64  # A block of floats and its transpose fill a 32 KB level 1 cache.
+_BYTES_PER_CYCLE = 16
+
+
+class Walk(NamedTuple):
+    """A way through memory: where it starts, and how many items each axis moves on."""
+
+    start: Address
+    strides: Sequence[int]
+
+    @classmethod
+    def over(cls, linker: Linker, operand: Operand, corner: Sequence[int] = ()) -> Walk:
+        """Through `operand`, from the element at `corner`."""
+        strides = operand.place.strides
+        offset = sum(index * stride for index, stride in zip(corner, strides, strict=False))
+        return cls(linker.operand(operand, offset * operand.type.dtype.itemsize), strides)
+
+
+def keeps_element(node: Node[Any], *data: Value | None) -> str | None:
+    """Why the output is not made of the very items of `data`, or None if it is."""
+    kept = node.output
+    if kept.dtype.itemsize not in (1, 2, 4, 8) or kept.dtype.hasobject:
+        return f"cannot move items of type {kept.dtype}"
+    if kept.quantization and kept.quantization.axis is not None:
+        return "cannot move a tensor that has scales along an axis"
+    for value in (*data, *node.outputs):
+        if value and value.element != kept.element:
+            return f"cannot turn {value.element} into {kept.element} while moving it"
+    return None
+
+
+def moves_first_input(node: Node[Any], device: Device) -> str | None:
+    return keeps_element(node, node.inputs[0])
+
+
+def copy_steps(linker: Linker, x: Walk, y: Walk, sizes: Sequence[int], item_bytes: int) -> list[Step]:
+    """Copy a box of `sizes`: one step, or none if it is empty."""
+    if 0 in sizes:
+        return []
+    (cols, x_step, y_step), *outer = merge_axes(sizes, x.strides, y.strides)
+    cycles = math.prod(sizes) * item_bytes // _BYTES_PER_CYCLE
+    along_x = next((axis for axis in outer if axis[1] == 1), None)
+    if along_x and y_step == 1 and x_step not in (-1, 0, 1):
+        outer.remove(along_x)
+        kernel, batches = "transpose", math.prod(axis[0] for axis in outer)
+        rows, (cols, _, y_step) = cols, along_x
+        block_rows = min(rows, _TRANSPOSED_SIDE * max(1, _TRANSPOSED_SIDE // cols))
+        block_cols = min(cols, _TRANSPOSED_SIDE * max(1, _TRANSPOSED_SIDE // rows))
+        cycles *= 4
+    else:
+        kernel, batches, rows = "copy", 1, math.prod(axis[0] for axis in outer)
+        block_cols = min(cols, _BLOCK_BYTES // item_bytes)
+        block_rows = _BLOCK_BYTES // item_bytes // block_cols
+    params = linker.params(
+        f"{kernel}_params",
+        x=view_of_axes(linker, x.start, [axis[:2] for axis in outer], x_step),
+        y=view_of_axes(linker, y.start, [axis[::2] for axis in outer], y_step),
+        item_bytes=item_bytes,
+        rows=rows,
+        cols=cols,
+        block_rows=block_rows,
+        block_cols=block_cols,
+    )
+    return [Step(kernel, params, batches * ceil_div(rows, block_rows) * ceil_div(cols, block_cols), cycles)]
+
+
+def remap_step(
+    linker: Linker, x: Operand, y: Operand, picks: Mapping[int, Array], chain: dict[str, Any] | None = None
+) -> Step:
+    """`y` takes the indices `picks[axis]` of `x` along those axes, and all of the others.
+
+    Either operand may have gaps on the axes up to the last of `picks`. A chain needs that to be the last
+    axis but one.
+    """
+    sizes, item_bytes, split = y.type.sizes, y.type.dtype.itemsize, max(picks) + 1
+    axes = []
+    for axis in reversed(range(split)):
+        indices = picks[axis] if axis in picks else np.arange(sizes[axis])
+        offsets = np.multiply(indices, x.place.strides[axis] * item_bytes, dtype=np.intp)
+        axes.append((sizes[axis], linker.pointer("ptrdiff_t", offsets)))
+    params = linker.params(
+        "remap_params",
+        x=linker.operand(x),
+        y=view(linker, linker.operand(y), sizes[:split], y.place.strides[:split]),
+        chain=chain or {},
+        item_bytes=item_bytes,
+        slice_bytes=math.prod(sizes[split:]) * item_bytes,
+        rank=split,
+        axes=linker.new("remap_axis[]", axes),
+    )
+    return Step("remap", params, math.prod(sizes[: split - 1]), y.type.size_bytes // _BYTES_PER_CYCLE)

@@ -1,0 +1,94 @@
+"""Gathers and scatters, of any type."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from lanewise.plugin import Call, Needs, Node, Operand
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.movement.copies import Walk, copy_steps, keeps_element, moves_first_input
+from lanewise_neon._kernels.views import input_of, view
+from lanewise_neon._link import Linker, NativeKernel, Step
+from lanewise_neon._registry import implements
+
+
+def _scatter_refusal(node: Node[Any], device: Device) -> str | None:
+    if node.op.reduction != "none":
+        return f"has no kernel for reduction {node.op.reduction!r}"
+    return keeps_element(node, node.inputs[0], node.inputs[2])
+
+
+class Indexed(NativeKernel):
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        self.node = node
+        self.name = node.op.name.lower()
+        self.scatters = node.op.full_name in ("ScatterND", "ScatterElements")
+        self.item_bytes = node.output.dtype.itemsize
+
+    def configure(self) -> Needs:
+        x, *others = self.node.inputs
+        return Needs(in_place=[0] if self.scatters and x not in others else [])
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        x, y = input_of(call, 0), call.outputs[0]
+        common = {
+            "indices": linker.operand(call.inputs[1]),
+            "has_wide_indices": self.node.inputs[1].dtype.itemsize == 8,
+            "scatters": self.scatters,
+        }
+        if not self.scatters:
+            return [self.move(linker, x, y, common)._replace(cycles=y.type.size_bytes // 8)]
+        # With no cost given, one thread does it all, so the last of several updates to an element wins.
+        before, after = Walk.over(linker, x), Walk.over(linker, y)
+        steps = copy_steps(linker, before, after, y.type.sizes, self.item_bytes) if before != after else []
+        return [*steps, self.move(linker, y, input_of(call, 2), common)]
+
+    def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
+        """The step between `data`, which the indices address, and `listed`, which follows their order."""
+        raise NotImplementedError
+
+
+@implements(ops.Gather, ops.GatherND, refuses=moves_first_input)
+@implements(ops.ScatterND, refuses=_scatter_refusal)
+class Slices(Indexed):
+    def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
+        op, sizes, indices = self.node.op, data.type.sizes, self.node.inputs[1].sizes
+        if op.full_name == "Gather":
+            first, depth, tuples = op.axis % len(sizes), 1, math.prod(indices)
+        else:
+            first = 0 if self.scatters else op.batch_dims
+            depth, tuples = indices[-1], math.prod(indices[first:-1])
+        params = linker.params(
+            "indexed_slices_params",
+            data=linker.operand(data),
+            slices=linker.operand(listed),
+            per_batch=tuples,
+            batch_bytes=math.prod(sizes[first:]) * self.item_bytes,
+            shares_indices=op.full_name == "Gather",
+            depth=depth,
+            slice_bytes=math.prod(sizes[first + depth :]) * self.item_bytes,
+            sizes=linker.new("size_t[]", sizes[first : first + depth]),
+            **common,
+        )
+        return Step("indexed_slices", params, math.prod(sizes[:first]) * tuples)
+
+
+@implements(ops.GatherElements, refuses=moves_first_input)
+@implements(ops.ScatterElements, refuses=_scatter_refusal)
+class Items(Indexed):
+    def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
+        axis, sizes, strides = self.node.op.axis, listed.type.sizes, list(data.place.strides)
+        axis_stride, strides[axis] = strides[axis], 0
+        params = linker.params(
+            "indexed_items_params",
+            data=view(linker, linker.operand(data), sizes[:-1], strides[:-1], strides[-1]),
+            items=linker.operand(listed),
+            item_bytes=self.item_bytes,
+            cols=sizes[-1],
+            axis_size=data.type.sizes[axis],
+            axis_stride=axis_stride,
+            **common,
+        )
+        return Step("indexed_items", params, math.prod(sizes[:-1]))

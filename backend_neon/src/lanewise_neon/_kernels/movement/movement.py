@@ -1,0 +1,170 @@
+"""Operators that only rearrange items, of any type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise.plugin import Array, Call, Needs, Node, Operand
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.movement.copies import (
+    Walk,
+    copy_steps,
+    keeps_element,
+    moves_first_input,
+    remap_step,
+)
+from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
+from lanewise_neon._link import Linker, NativeKernel, Step
+from lanewise_neon._registry import implements
+
+
+class Move(NativeKernel):
+    """Its first input is data, with any strides, and the others are parameters."""
+
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        self.node, self.op = node, node.op
+        self.name = node.op.name.lower()
+        self.item_bytes = node.output.dtype.itemsize
+
+    def configure(self) -> Needs:
+        node = self.node
+        return Needs(absorbed=range(1, len(node.inputs)), gaps=any_gaps(node.inputs[0], *node.outputs))
+
+    def fill(self, linker: Linker, x: Walk, y: Operand) -> list[Step]:
+        return copy_steps(linker, x, Walk.over(linker, y), y.type.sizes, self.item_bytes)
+
+
+@implements(ops.Transpose, refuses=moves_first_input)
+class Transpose(Move):
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        start, strides = Walk.over(linker, input_of(call, 0))
+        permuted = [strides[axis] for axis in self.op.permutation(len(strides))]
+        return self.fill(linker, Walk(start, permuted), call.outputs[0])
+
+
+@implements(ops.Slice, refuses=moves_first_input)
+class Slice(Move):
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        ranges = self.op.ranges(*self.node.inputs)
+        start, strides = Walk.over(linker, input_of(call, 0), [picked.start for picked in ranges])
+        stepped = [stride * picked.step for stride, picked in zip(strides, ranges, strict=True)]
+        return self.fill(linker, Walk(start, stepped), call.outputs[0])
+
+
+@implements(ops.Expand, refuses=moves_first_input)
+class Expand(Move):
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        x = input_of(call, 0)
+        spread = Walk(linker.operand(x), broadcast_strides(x, self.node.output.rank))
+        return self.fill(linker, spread, call.outputs[0])
+
+
+def _fill_refusal(node: Node[Any], device: Device) -> str | None:
+    return "cannot fill a quantised tensor" if node.output.quantization else keeps_element(node)
+
+
+@implements(ops.ConstantOfShape, refuses=_fill_refusal)
+class Fill(Move):
+    def configure(self) -> Needs:
+        return Needs(absorbed=[0], gaps=any_gaps(self.node.output))
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        y = self.node.output
+        item = linker.array(np.array([self.op.value]).astype(y.dtype).view(np.uint8))
+        return self.fill(linker, Walk(item, [0] * y.rank), call.outputs[0])
+
+
+@implements(ops.Tile, refuses=moves_first_input)
+class Tile(Move):
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        x, y = Walk.over(linker, input_of(call, 0)), Walk.over(linker, call.outputs[0])
+        sizes, x_strides, y_strides = [], [], []
+        for axis, (size, repeats) in enumerate(
+            zip(self.node.inputs[0].sizes, self.node.inputs[1].ints(), strict=True)
+        ):
+            sizes += [repeats, size]
+            x_strides += [0, x.strides[axis]]
+            y_strides += [size * y.strides[axis], y.strides[axis]]
+        return copy_steps(linker, Walk(x.start, x_strides), Walk(y.start, y_strides), sizes, self.item_bytes)
+
+
+class Partition(Move):
+    def copies(self, linker: Linker, whole: Operand, parts: Sequence[Operand], *, joins: bool) -> list[Step]:
+        """Copy between `whole` and those of its `parts` that the planner has not already put inside it."""
+        corner, steps = [0] * len(whole.type.sizes), []
+        for part in parts:
+            inside, alone = Walk.over(linker, whole, corner), Walk.over(linker, part)
+            if inside != alone:
+                x, y = (alone, inside) if joins else (inside, alone)
+                steps += copy_steps(linker, x, y, part.type.sizes, self.item_bytes)
+            corner[self.op.axis] += part.type.sizes[self.op.axis]
+        return steps
+
+
+@implements(ops.Concat, refuses=lambda node, device: keeps_element(node, *node.inputs))
+class Concat(Partition):
+    def configure(self) -> Needs:
+        return Needs(gaps=any_gaps(*self.node.inputs, self.node.output))
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        return self.copies(linker, call.outputs[0], [part for part in call.inputs if part], joins=True)
+
+
+@implements(ops.Split, refuses=moves_first_input)
+class Split(Partition):
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        return self.copies(linker, input_of(call, 0), call.outputs, joins=False)
+
+
+@implements(ops.Pad, refuses=lambda node, device: keeps_element(node, node.inputs[0], node.input(2)))
+class Pad(Move):
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        super().__init__(node, device)
+        widths = node.op.widths(*node.inputs)
+        self._before = [max(before, 0) for before, _ in widths]
+        self._skipped = [max(-before, 0) for before, _ in widths]
+        sizes = zip(node.inputs[0].sizes, widths, strict=True)
+        self._kept = [max(size + min(before, 0) + min(after, 0), 0) for size, (before, after) in sizes]
+        changed = [axis for axis, width in enumerate(widths) if width != (0, 0)]
+        self._repeated_axes = changed if node.op.mode != "constant" else []
+
+    def configure(self) -> Needs:
+        x, y = self.node.inputs[0], self.node.output
+        gaps = range(min(max(self._repeated_axes, default=x.rank) + 1, x.rank - 1))
+        return Needs(absorbed=[at for at in (1, 3) if self.node.input(at)], gaps={x: gaps, y: gaps})
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        x, y = input_of(call, 0), call.outputs[0]
+        if self._repeated_axes:
+            return [remap_step(linker, x, y, {axis: self._sources(axis) for axis in self._repeated_axes})]
+        inside = Walk.over(linker, x, self._skipped), Walk.over(linker, y, self._before)
+        return self._borders(call, linker) + copy_steps(linker, *inside, self._kept, self.item_bytes)
+
+    def _sources(self, axis: int) -> Array:
+        before, kept = self._before[axis], self._kept[axis]
+        after = self.node.output.sizes[axis] - before - kept
+        return np.asarray(np.pad(np.arange(kept) + self._skipped[axis], (before, after), self.op.mode))
+
+    def _borders(self, call: Call, linker: Linker) -> list[Step]:
+        """Fills the slabs before and after the kept part along each axis, no element twice."""
+        y, sizes = call.outputs[0], list(self.node.output.sizes)
+        if self.node.input(2):
+            item = linker.operand(call.inputs[2])
+        else:
+            zero = y.type.quantization.zero_point if y.type.quantization else 0
+            item = linker.array(np.array([zero]).astype(y.type.dtype).view(np.uint8))
+        value = Walk(item, [0] * len(sizes))
+        if 0 in self._kept:
+            return self.fill(linker, value, y)
+        steps = []
+        for axis, (before, kept) in enumerate(zip(self._before, self._kept, strict=True)):
+            for start, end in ((0, before), (before + kept, sizes[axis])):
+                if start < end:
+                    slab = Walk.over(linker, y, [*self._before[:axis], start])
+                    box = [*self._kept[:axis], end - start, *sizes[axis + 1 :]]
+                    steps += copy_steps(linker, value, slab, box, self.item_bytes)
+        return steps

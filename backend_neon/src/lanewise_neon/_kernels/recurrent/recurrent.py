@@ -1,0 +1,148 @@
+"""RNN, GRU and LSTM."""
+
+from __future__ import annotations
+
+from functools import partial
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, aligned_empty
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.gemm.driver import FLOAT_BYTES, pack_panels, vector_cycles
+from lanewise_neon._link import (
+    Address,
+    Linker,
+    NativeKernel,
+    Step,
+    ceil_div,
+    round_up,
+    run_now,
+    scratch_bytes,
+)
+from lanewise_neon._native import lib
+from lanewise_neon._registry import implements
+
+_INPUTS = ("x", "packed_w", "packed_r", "bias", "lengths", "initial_h", "initial_c", "peepholes")
+_OUTPUTS = ("y", "last_h", "last_c")
+_WEIGHTS, _LENGTHS = (1, 2), 4
+_PROJECTED_ROWS = 120  # Whole tiles, and enough of them to pay for reading a gate's weights.
+
+
+def _functions(op: Any) -> set[tuple[str, ...]]:
+    return {tuple(function.name for function in direction) for direction in op.gate_functions()}
+
+
+def _refuses(node: Node[Any], device: Device) -> str | None:
+    for value in (*node.inputs[:_LENGTHS], *node.inputs[_LENGTHS + 1 :], *node.outputs):
+        if value and value.element != np.float32:
+            return f"needs float32, not {value.element}"
+    is_usual = _functions(node.op) in ({node.op.default_activations}, {("relu",)})
+    return None if is_usual else f"has no kernel for the activations {node.op.activations}"
+
+
+@implements(ops.RNN, ops.GRU, ops.LSTM, refuses=_refuses)
+class Recurrent(NativeKernel):
+    def __init__(self, node: Node[Any], device: Device) -> None:
+        self._node, self._device, op = node, device, node.op
+        self.name = f"{op.name.lower()}_f32"
+        *leading, self._features = node.inputs[0].sizes
+        self._steps, self._batch = leading[::-1] if op.layout else leading
+        self._hidden, self._matrices = node.inputs[2].sizes[2], op.directions * op.gates
+        self._packed: dict[int, Operand] = {}
+        self._block_rows = max(1, ceil_div(self._batch, ceil_div(device.threads, op.directions)))
+        self._thread_bytes = self._block_rows * (2 + op.gates) * self._hidden * FLOAT_BYTES
+        # Scratch starts with the projected inputs, and then any weights that must be packed on every run.
+        self._shared_bytes = round_up(
+            self._matrices * self._steps * self._batch * self._hidden * FLOAT_BYTES, 64
+        )
+        self._packing_offsets = {}
+        for at in _WEIGHTS:
+            if not node.inputs[at].is_constant:
+                self._packing_offsets[at] = self._shared_bytes
+                self._shared_bytes += round_up(self._packed_floats(at) * FLOAT_BYTES, 64)
+
+    def configure(self) -> Needs:
+        absorbed = [at for at in _WEIGHTS if at not in self._packing_offsets]
+        return Needs(scratch_bytes(self._device, self._thread_bytes, self._shared_bytes), absorbed)
+
+    def prepare(self, weights: Weights) -> None:
+        form = f"panels of {self._matrices} gates/{self._device.base_isa}"
+        for at in _WEIGHTS:
+            if at not in self._packing_offsets:
+                self._packed[at] = weights.packed([self._node.inputs[at]], form, partial(self._pack, at))
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        op, lengths, steps = self._node.op, self._node.input(_LENGTHS), []
+        named = [*zip(_INPUTS, call.inputs, strict=False), *zip(_OUTPUTS, call.outputs, strict=False)]
+        operands = {name: linker.operand(operand) for name, operand in named}
+        for at, packed in self._packed.items():
+            operands[_INPUTS[at]] = linker.operand(packed)
+        for at, offset_bytes in self._packing_offsets.items():
+            source, operands[_INPUTS[at]] = operands[_INPUTS[at]], linker.operand(call.scratch, offset_bytes)
+            steps.append(self._pack_step(at, source, operands[_INPUTS[at]], linker))
+        resets_first = op.full_name == "GRU" and not op.linear_before_reset
+        params = partial(
+            linker.params,
+            "recurrent_params",
+            projected=linker.operand(call.scratch),
+            kind=lib.CELL_GRU_RESET_FIRST if resets_first else getattr(lib, f"CELL_{op.name}"),
+            steps=self._steps,
+            batch=self._batch,
+            features=self._features,
+            hidden=self._hidden,
+            gates=op.gates,
+            directions=op.directions,
+            is_batch_first=bool(op.layout),
+            is_reversed=op.direction == "reverse",
+            has_wide_lengths=bool(lengths and lengths.dtype.itemsize == 8),
+            couples_gates=getattr(op, "input_forget", False),
+            uses_relu=_functions(op) == {("relu",)},
+            clip=op.clip or inf,
+            cell_clip=getattr(op, "cell_clip", None) or inf,
+            **operands,
+        )
+        rows = self._steps * self._batch
+        cycles = vector_cycles(self._device, rows * self._matrices * self._hidden)
+        projecting = Step(
+            "recurrent_inputs",
+            params(block_rows=_PROJECTED_ROWS),
+            ceil_div(rows, _PROJECTED_ROWS) * self._matrices,
+            cycles * self._features,
+        )
+        stepping = Step(
+            "recurrent_steps",
+            params(block_rows=self._block_rows),
+            ceil_div(self._batch, self._block_rows) * op.directions,
+            cycles * self._hidden,
+            scratch_bytes=self._thread_bytes,
+            scratch_offset_bytes=self._shared_bytes,
+            fault="sequence length {index} is not from 0 to {limit}",
+        )
+        return [*steps, projecting, stepping]
+
+    def _packed_floats(self, at: int) -> int:
+        depth: int = self._node.inputs[at].sizes[2]
+        return int(self._matrices * depth * round_up(self._hidden, self._device.constant("lanes")))
+
+    def _pack_step(self, at: int, source: Address, packed: Address, linker: Linker) -> Step:
+        shape = {
+            "depth": self._node.inputs[at].sizes[2],
+            "cols": self._hidden,
+            "taps": 1,
+            "is_transposed": True,
+        }
+        return pack_panels(linker, source, packed, self._matrices, **shape)
+
+    def _pack(self, at: int, weights: Array) -> Array:
+        source, packed = (
+            np.require(weights, requirements=("C", "A")),
+            aligned_empty(self._packed_floats(at), np.float32),
+        )
+        run_now(
+            self._device,
+            lambda linker: self._pack_step(at, linker.array(source), linker.array(packed), linker),
+        )
+        return packed

@@ -1,0 +1,74 @@
+"""Describes broadcast and strided operands to C, in as few axes as they need."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from lanewise.plugin import Call, Operand, Value
+from lanewise_neon._link import Address, Linker
+
+Axis: TypeAlias = tuple[int, ...]
+"""A size, and then the stride of each operand."""
+
+
+def input_of(call: Call, index: int) -> Operand:
+    """An input that is neither absent nor absorbed."""
+    operand = call.inputs[index]
+    assert operand is not None
+    return operand
+
+
+def any_gaps(*values: Value) -> dict[Value, range]:
+    """For `Needs.gaps`: these operands may have any strides."""
+    return {value: range(value.rank - 1) for value in values}
+
+
+def broadcast_strides(operand: Operand, rank: int) -> list[int]:
+    """The strides along a result's `rank` axes: 0 where `operand` has one element or no such axis."""
+    pairs = zip(operand.type.sizes, operand.place.strides, strict=True)
+    strides = [0] * rank + [stride if size > 1 else 0 for size, stride in pairs]
+    return strides[len(strides) - rank :]
+
+
+def merge_axes(sizes: Sequence[int], *strides: Sequence[int]) -> list[Axis]:
+    """The axes, innermost first, with neighbours joined where every operand allows. There is at least one."""
+    axes: list[Axis] = []
+    for axis in reversed(list(zip(sizes, *strides, strict=True))):
+        if axis[0] == 1:
+            continue
+        if axes and axis[1:] == tuple([axes[-1][0] * stride for stride in axes[-1][1:]]):
+            axes[-1] = (axes[-1][0] * axis[0], *axes[-1][1:])
+        else:
+            axes.append(axis)
+    return axes or [(1, *[0] * len(strides))]
+
+
+def view(
+    linker: Linker, data: Address, sizes: Sequence[int], strides: Sequence[int], col_stride: int = 1
+) -> dict[str, Any]:
+    """A C `view` whose rows run over axes of these sizes and strides, outermost first."""
+    return view_of_axes(linker, data, merge_axes(sizes, strides), col_stride)
+
+
+def view_of_axes(linker: Linker, data: Address, axes: Sequence[Axis], col_stride: int) -> dict[str, Any]:
+    """A C `view` from the size and the stride of each axis of its rows, innermost first."""
+    listed = linker.new("view_axis[]", axes or [(1, 0)])
+    return {"data": data, "col_stride": col_stride, "rank": len(listed), "axes": listed}
+
+
+def row_view(linker: Linker, operand: Operand, sizes: Sequence[int], split: int = -1) -> dict[str, Any]:
+    """`operand`, broadcast to `sizes`, with the axes from `split` on as columns. They must merge into one."""
+    strides = broadcast_strides(operand, len(sizes))
+    col_stride = int(any(strides[split:]))
+    return view(linker, linker.operand(operand), sizes[:split], strides[:split], col_stride)
+
+
+def column_split(sizes: Sequence[int], operands: Sequence[Operand]) -> int:
+    """The first of the most trailing axes that each operand either has densely or is broadcast along."""
+    size, *steps = merge_axes(sizes, *(broadcast_strides(each, len(sizes)) for each in operands))[0]
+    split, cols = len(sizes), 1
+    while cols < size and max(steps) <= 1:
+        split -= 1
+        cols *= sizes[split]
+    return split

@@ -1,0 +1,116 @@
+"""Lowers resizing and warping."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lanewise.plugin import Array, Node, Value
+from lanewise.plugin import operators as ops
+from lanewise_neon._kernels.vision.color import convert_picked
+from lanewise_neon._kernels.vision.pick import bytes_of, pick
+from lanewise_neon._kernels.vision.stages import Chain, Plane, Stage, Touch, channels_of, lowers
+from lanewise_neon._link import round_up
+from lanewise_neon._native import lib
+
+_OUTSIDE = {"replicate": lib.OUTSIDE_REPLICATE, "reflect": lib.OUTSIDE_REFLECT}
+_SPARSE_SHARE = 0.25  # Picking a pixel's components costs about three times as much as converting it.
+
+
+@lowers("ResizeImage")
+def resize(node: Node[ops.ResizeImage], chain: Chain) -> Plane:
+    op, image, channels = node.op, node.inputs[0], channels_of(node.output)
+    if op.interpolation == "area":
+        if any(
+            source not in (target, 2 * target) for source, target in zip(image.sizes, op.size, strict=False)
+        ):
+            return _area(node, chain)
+        op = ops.ResizeImage(op.size)  # Which takes the same mean.
+    down, across = (op.taps(axis, image.sizes[axis]) for axis in (0, 1))
+    if not (down.weight.any() or across.weight.any()):
+        return _picked(image, down.first, across.first[:, None], chain)
+    rows, pairs = np.union1d(down.first, down.last), np.stack([across.first, across.last], 1)
+    row_bytes = op.size[1] * channels
+    reach = round_up(row_bytes, chain.pixels)
+    source = _picked(image, rows, pairs, chain, may_alias=reach == row_bytes)
+    first, last = np.searchsorted(rows, down.first), np.searchsorted(rows, down.last)
+    weights = np.zeros((reach, 2), np.int16)
+    weights[:row_bytes] = np.stack([(1 << op.FRACTION_BITS) - across.weight, across.weight], 1).repeat(
+        channels, 0
+    )
+    fields = {
+        "first_rows": first.astype(np.uintp),
+        "last_rows": last.astype(np.uintp),
+        "row_weights": down.weight.astype(np.int16),
+        "column_weights": weights,
+    }
+    inputs, output = (
+        [Touch.anywhere(source, (first, last), 2 * reach)],
+        Touch.along(Plane.like(node.output), chain.pixels, 1),
+    )
+    return chain.add(
+        Stage("blend", inputs, output, row_bytes, chain.pixels, "blend_params", fields, cycles_per_column=0.4)
+    )
+
+
+def _picked(image: Value, rows: Array, taps: Array, chain: Chain, may_alias: bool = True) -> Plane:
+    """These rows of `image`, with each channel of each result as the bytes of its `taps` side by side."""
+    conversion = chain.sole_producer(image, "ConvertColor")
+    (kept_rows, row_indices), (kept_columns, tap_indices) = (
+        np.unique(each, return_inverse=True) for each in (rows, taps)
+    )
+    if conversion and kept_rows.size * kept_columns.size < _SPARSE_SHARE * math.prod(image.sizes[:2]):
+        source, rows, taps = (
+            convert_picked(conversion, kept_rows, kept_columns, chain),
+            row_indices,
+            tap_indices.reshape(taps.shape),
+        )
+    else:
+        source = chain.plane(image)
+    return pick(source, rows, bytes_of(taps, channels_of(image)).swapaxes(1, 2).ravel(), chain, may_alias)
+
+
+def _area(node: Node[ops.ResizeImage], chain: Chain) -> Plane:
+    op, image, channels = node.op, node.inputs[0], channels_of(node.output)
+    sizes = np.array([image.sizes[:2], op.size])
+    source, target = (sizes // np.gcd(*sizes)).tolist()
+    fields = {"source": source, "target": target, "source_width": image.sizes[1], "channels": channels}
+    inputs = [Touch.anywhere(chain.plane(image), op.taps(0, image.sizes[0])[:2])]
+    output, cycles = (
+        Touch.along(Plane.like(node.output), 1, channels),
+        channels * (8 + math.prod(source) / math.prod(target)),
+    )
+    return chain.add(
+        Stage(
+            "area",
+            inputs,
+            output,
+            op.size[1],
+            1,
+            "area_params",
+            fields,
+            4 * image.sizes[1] * channels,
+            cycles,
+        )
+    )
+
+
+@lowers("WarpAffine")
+def warp_affine(node: Node[ops.WarpAffine], chain: Chain) -> Plane:
+    op, image, channels = node.op, node.inputs[0], channels_of(node.output)
+    step = chain.device.constant("image_warp_step")
+    fields = {
+        "height": image.sizes[0],
+        "width": image.sizes[1],
+        "channels": channels,
+        "outside": _OUTSIDE.get(op.border, lib.OUTSIDE_CONSTANT),
+        "constant": op.border_value,
+    }
+    inputs, output = (
+        [Touch.anywhere(chain.plane(value)) for value in node.inputs],
+        Touch.along(Plane.like(node.output), step, channels),
+    )
+    return chain.add(
+        Stage("warp", inputs, output, op.size[1], step, "warp_params", fields, cycles_per_column=2 + channels)
+    )

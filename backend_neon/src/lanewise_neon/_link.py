@@ -1,0 +1,153 @@
+"""From kernels to steps, and from steps to one native call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import lanewise as lw
+from lanewise.plugin import FIXED, Array, Block, Call, Kernel, Operand, Task
+from lanewise_neon._device import Device
+from lanewise_neon._native import ffi, lib
+
+Address: TypeAlias = tuple[int, int]
+"""A C `operand`: a slot, and an offset in bytes."""
+NULL: Address = (0, 0)
+
+_CYCLES_PER_THREAD = 8000  # Waking a worker and moving its data between cores costs about this much.
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def round_up(a: int, b: int) -> int:
+    return -(-a // b) * b
+
+
+class Step(NamedTuple):
+    """One C kernel over `items` of work. The next step starts when all of them are done."""
+
+    kernel: str  # As in `KERNEL(name, ...)`.
+    params: Any  # From `Linker.params`.
+    items: int
+    cycles: int = 0  # A rough cost of the whole step on one core, which decides how many threads share it.
+    grain: int = 1  # A range starts at a multiple of this.
+    scratch_bytes: int = 0  # For each thread, at `run->scratch`. See `scratch_bytes`.
+    scratch_offset_bytes: int = 0  # Where the threads' parts start in the call's scratch; a multiple of 64.
+    fault: str = "index {index} is out of range for a size of {limit}"  # For `report_bad_index`.
+
+
+def scratch_bytes(device: Device, per_thread: int, shared: int = 0) -> int:
+    """What `Needs` must ask for: `shared` bytes, rounded up to 64, and then each thread's own."""
+    return round_up(shared, 64) + device.threads * round_up(per_thread, 64)
+
+
+def local_slot(index: int) -> int:
+    """For a `Place` that is none of the plan's: a step that runs others gives it a base."""
+    return FIXED - 1 - index
+
+
+class NativeKernel(Kernel):
+    """A kernel of this backend."""
+
+    label = ""  # How a fault names the node.
+
+    def steps(self, call: Call, linker: Linker) -> Sequence[Step]:
+        """The steps for these planned operands, whose strides are now known."""
+        raise NotImplementedError
+
+
+class Linker:
+    """Makes the C structures of one task, and keeps alive all that they point to."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self._slots: dict[int, int] = {}  # From the plan's to ours, which are dense and start at 1.
+        self._kept: list[Any] = []
+
+    def operand(self, operand: Operand | None, offset_bytes: int = 0) -> Address:
+        """Where a planned tensor or a packed weight starts. An absent one is NULL."""
+        if operand is None:
+            return NULL
+        slot, start = operand.place.slot, operand.place.offset_bytes
+        if slot == FIXED:
+            return self.array(operand.block, start + offset_bytes)
+        if slot < FIXED:
+            return slot - FIXED, start + offset_bytes
+        return self._slots.setdefault(slot, len(self._slots) + 1), start + offset_bytes
+
+    def array(self, array: Array, offset_bytes: int = 0) -> Address:
+        """Where a contiguous array starts, such as a table that the kernel made."""
+        self._kept.append(array)
+        return 0, int(ffi.cast("uintptr_t", ffi.from_buffer(array))) + offset_bytes
+
+    def pointer(self, c_type: str, array: Array) -> Any:
+        """A C pointer to the items of a contiguous array."""
+        self._kept.append(made := ffi.from_buffer(c_type + "[]", array))
+        return made
+
+    def params(self, struct: str, /, **fields: Any) -> Any:
+        """A pointer to a new C struct. Nested ones are dicts, arrays are lists, and the rest is zero."""
+        return self.new(struct + "*", fields)
+
+    def new(self, c_type: str, value: Any) -> Any:
+        """Any C object for a struct to point to, such as `new("size_t[]", [1, 2])`."""
+        self._kept.append(made := ffi.new(c_type, value))
+        return made
+
+    def native_step(self, step: Step, scratch: Operand | None) -> tuple[Any, ...]:
+        """The fields of a C `step`."""
+        threads = max(1, min(self.device.threads, step.cycles // _CYCLES_PER_THREAD))
+        own_bytes = round_up(self.device.scratch_bytes(step.kernel, step.params) or step.scratch_bytes, 64)
+        reserved_bytes = scratch.type.size_bytes if scratch else 0
+        if own_bytes and step.scratch_offset_bytes + threads * own_bytes > reserved_bytes:
+            raise lw.BackendError(f"the kernel {step.kernel} needs more scratch memory than it asked for")
+        start = self.operand(scratch, step.scratch_offset_bytes) if own_bytes else NULL
+        function = self.device.function(step.kernel)
+        return function, step.params, step.items, step.grain, threads, start, own_bytes
+
+    def task(self, steps: Sequence[tuple[Step, Operand | None, str]]) -> Task:
+        """One native call for `steps`, each with its call's scratch and its node's label."""
+        table = self.new("step[]", [self.native_step(step, scratch) for step, scratch, _ in steps])
+        program = self.params("program", steps=table, step_count=len(steps), slot_count=len(self._slots) + 1)
+        faults = [(label, step.fault) for step, _, label in steps]
+        return _Task(program, tuple(self._slots), faults, self._kept).run
+
+
+class _Task:
+    def __init__(
+        self, program: Any, slots: Sequence[int], faults: Sequence[tuple[str, str]], kept: list[Any]
+    ) -> None:
+        self._program, self._slots, self._faults, self._kept = program, slots, faults, kept
+
+    def run(self, blocks: Sequence[Block]) -> None:
+        bases = [_NO_BASE]
+        for slot in self._slots:
+            bases.append(_from_buffer(blocks[slot]))
+        found = _new(_FAULT)
+        if not _run(self._program, bases, found):
+            label, message = self._faults[found.step]
+            cause = message.format(index=found.index, limit=found.limit)
+            raise lw.InputError(f"{label}: {cause}" if label else cause)
+
+
+# Bound once, because each lookup would show in the time of a small model.
+_run, _new, _from_buffer = lib.lw_run, ffi.new, ffi.from_buffer
+_NO_BASE, _FAULT = ffi.NULL, ffi.typeof("fault *")
+
+
+def link(calls: Sequence[Call], device: Device) -> Task:
+    linker = Linker(device)
+    steps = []
+    for call in calls:
+        kernel = call.kernel
+        assert isinstance(kernel, NativeKernel)
+        steps += [(step, call.scratch, kernel.label) for step in kernel.steps(call, linker)]
+    return linker.task(steps)
+
+
+def run_now(device: Device, make_step: Callable[[Linker], Step]) -> None:
+    """Run one step, without scratch, on arrays that it names with `linker.array`: to pack weights, say."""
+    linker = Linker(device)
+    linker.task([(make_step(linker), None, "")])(())

@@ -1,0 +1,35 @@
+"""Which kernel runs a node. Several may claim one operator, such as a float one and a quantised one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lanewise.plugin import KernelTable, Node, Op
+from lanewise_neon._device import Device
+from lanewise_neon._link import NativeKernel
+
+Refuses: TypeAlias = Callable[[Node[Any], Device], str | None]
+
+
+def needs_float32(node: Node[Op], device: Device) -> str | None:
+    """The usual `refuses`."""
+    for value in (*node.present_inputs, *node.outputs):
+        if value.element != np.float32:
+            return f"needs float32, not {value.element}"
+    return None
+
+
+# Each is a kernel's class, or a function that makes a kernel, and may decline at the node's concrete shapes.
+KERNELS = KernelTable[Callable[[Node[Op], Device], NativeKernel | None]](refuses=needs_float32)
+implements = KERNELS.implements
+
+
+def create_kernel(node: Node[Op], device: Device) -> NativeKernel | None:
+    create = KERNELS.find(node, device)
+    kernel = None if isinstance(create, str) else create(node, device)
+    if kernel is not None:
+        kernel.label = f"{node.name!r} ({node.op.name})" if node.name else node.op.name
+    return kernel

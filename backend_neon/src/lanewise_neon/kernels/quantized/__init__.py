@@ -1,1 +1,0 @@
-"""Kernels on 8-bit quantised tensors."""
