@@ -1,4 +1,8 @@
-"""Every operator by name, such as `operators.Conv`. Each module here holds a family of them."""
+"""Every operator by name, such as `operators.Conv`.
+
+Each module here holds one family of operators, except for two that the families share: `checks` validates
+operands and attributes, and `geometry` lays out sliding windows.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,6 @@ from lanewise._ir.registry import names as names
 
 if TYPE_CHECKING:
     from lanewise._operators.activation import *  # noqa: F403
-    from lanewise._operators.algebra import *  # noqa: F403
     from lanewise._operators.attention import *  # noqa: F403
     from lanewise._operators.bits import *  # noqa: F403
     from lanewise._operators.blocks import *  # noqa: F403
@@ -21,7 +24,6 @@ if TYPE_CHECKING:
     from lanewise._operators.detection import *  # noqa: F403
     from lanewise._operators.elementwise import *  # noqa: F403
     from lanewise._operators.fused import *  # noqa: F403
-    from lanewise._operators.fused_attention import *  # noqa: F403
     from lanewise._operators.geometry import *  # noqa: F403
     from lanewise._operators.image import *  # noqa: F403
     from lanewise._operators.image_color import *  # noqa: F403
@@ -35,9 +37,6 @@ if TYPE_CHECKING:
     from lanewise._operators.pooling import *  # noqa: F403
     from lanewise._operators.quantize import *  # noqa: F403
     from lanewise._operators.random import *  # noqa: F403
-    from lanewise._operators.rare_activation import *  # noqa: F403
-    from lanewise._operators.rare_normalize import *  # noqa: F403
-    from lanewise._operators.rare_pooling import *  # noqa: F403
     from lanewise._operators.recurrent import *  # noqa: F403
     from lanewise._operators.reduce import *  # noqa: F403
     from lanewise._operators.resize import *  # noqa: F403

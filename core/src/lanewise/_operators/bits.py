@@ -8,7 +8,6 @@ from lanewise._errors import ModelError
 from lanewise._ir.registry import ONNX
 from lanewise._ir.types import DType
 from lanewise._operators import checks
-from lanewise._operators.checks import BOOL
 from lanewise._operators.deferred import attributes
 from lanewise._operators.elementwise import Binary, Unary
 
@@ -58,15 +57,3 @@ class BitCast(Unary, domain=ONNX):
         if x.itemsize != self.to.itemsize:
             raise ModelError(f"{x} and {self.to} have different widths")
         return [self.to]
-
-
-@attributes()
-class IsInf(Unary, domain=ONNX):
-    """True where `x` is an infinity of a sign that is asked for."""
-
-    detect_negative: bool = True
-    detect_positive: bool = True
-
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        checks.float_type(x)
-        return [BOOL]

@@ -354,6 +354,18 @@ class IsNaN(Unary, domain=ONNX):
         return [BOOL]
 
 
+@attributes()
+class IsInf(Unary, domain=ONNX):
+    """True where `x` is an infinity of a sign that is asked for."""
+
+    detect_negative: bool = True
+    detect_positive: bool = True
+
+    def infer_dtypes(self, x: DType) -> Sequence[DType]:
+        checks.float_type(x)
+        return [BOOL]
+
+
 class Where(Pointwise, domain=ONNX):
     """`a` where the condition holds, and `b` elsewhere."""
 

@@ -11,7 +11,7 @@ from lanewise import _operators as operators
 from lanewise._ir.graph import Node
 from lanewise._ir.types import Dim
 from lanewise._ir.value import Value
-from lanewise._operators.fused_attention import FusedAttention
+from lanewise._operators.attention import FusedAttention
 from lanewise._passes.patterns.algebra import (
     as_line,
     either_order,
