@@ -15,6 +15,7 @@ from lanewise._api.memory import (
     TensorHandle,
     TensorHandleFactory,
 )
+from lanewise._api.refusals import Refusals
 from lanewise._api.registry import TensorHandleFactoryRegistry
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
@@ -46,8 +47,8 @@ __all__ = [
     "Call", "Constant", "DType", "Decline", "Device", "Dim", "Element", "Fetcher", "Fused", "Geometry",
     "HostKernel", "Importer", "Kernel", "KernelTable", "Limits", "Link", "MemoryManager", "ModelFile",
     "Needs", "Network", "Node", "Op", "Operand", "PaddedLayout", "Place", "Pointwise", "Program", "Quantized",
-    "RectangleAccess", "Rewriter", "Rule", "Settings", "Shape", "Span", "Spatial", "StaticAccess", "Task",
-    "TensorHandle", "TensorHandleFactory", "TensorHandleFactoryRegistry", "TensorInfo", "TensorType",
+    "RectangleAccess", "Refusals", "Rewriter", "Rule", "Settings", "Shape", "Span", "Spatial", "StaticAccess",
+    "Task", "TensorHandle", "TensorHandleFactory", "TensorHandleFactoryRegistry", "TensorInfo", "TensorType",
     "TransposedAccess", "Unknown", "ValidRegion", "Value", "Weights", "Window", "WindowAxis", "aligned_empty",
     "anchor_of", "dense_strides", "fit_window", "fuse_epilogues", "hookimpl", "is_a", "operators", "rewrite",
     "rule",

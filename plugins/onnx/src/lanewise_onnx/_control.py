@@ -56,7 +56,7 @@ def _scan(site: Site) -> Sequence[Value]:
     slices = [_without_axis(value.type, axis) for value, axis in zip(scanned, axes, strict=True)]
     captured = _captured(site, graph)
     body = _repeated_body(site, graph, [], carried, slices, captured)
-    op = site.make("Scan", body=body, carried=len(carried), num_scan_inputs=count)
+    op = site.make(operators.Scan, body=body, carried=len(carried), num_scan_inputs=count)
     return site.add_all(op, [*inputs, *captured])
 
 

@@ -26,7 +26,7 @@ def find_converter(node: NodeProto) -> Converter | None:
     if converter := _BY_DOMAIN.get(node.domain, {}).get(node.op_type):
         return converter
     kind = operators.find(node.op_type, domain=node.domain)
-    return None if kind is None else partial(Site.emit, op_type=kind.full_name)
+    return None if kind is None else partial(Site.emit, op_type=kind)
 
 
 def _constant(site: Site) -> Sequence[Value]:
@@ -52,7 +52,7 @@ def _constant_of_shape(site: Site) -> Sequence[Value]:
 def _cast_like(site: Site) -> Sequence[Value]:
     like = site.required(1)
     del site.inputs[1:]
-    return site.emit("Cast", to=like.dtype)
+    return site.emit(operators.Cast, to=like.dtype)
 
 
 def _dropout(site: Site) -> Sequence[Value]:
@@ -67,7 +67,7 @@ def _dropout(site: Site) -> Sequence[Value]:
 
 def _batch_normalization(site: Site) -> Sequence[Value]:
     if site.take("training_mode", int, 0):
-        return site.emit("TrainingBatchNormalization")
+        return site.emit(operators.TrainingBatchNormalization)
     if site.count > 1:
         raise UnsupportedError("training is not supported before opset 14")
     if not site.take("spatial", int, 1):
@@ -100,7 +100,9 @@ _STANDARD: dict[str, Converter] = {
     "Constant": _constant,
     "ConstantOfShape": _constant_of_shape,
     "Dropout": _dropout,
-    "SimplifiedLayerNormalization": partial(Site.emit, op_type="RMSNormalization"),  # ONNX Runtime's name.
+    "SimplifiedLayerNormalization": partial(
+        Site.emit, op_type=operators.RMSNormalization
+    ),  # ONNX Runtime's name.
     "Split": _split,
     "STFT": _stft,
     **_control.CONVERTERS,

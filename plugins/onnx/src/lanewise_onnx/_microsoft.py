@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from functools import partial
 
@@ -12,20 +13,20 @@ from lanewise.plugin import Op, Value, operators
 from lanewise_onnx._older import grid_sample
 from lanewise_onnx._site import Converter, Site
 
-# The names of each fused activation's parameters, in order.
-_ACTIVATION_PARAMETERS = {
-    "HardSigmoid": ("alpha", "beta"),
-    "HardSwish": (),
-    "LeakyRelu": ("alpha",),
-    "Relu": (),
-    "Sigmoid": (),
-    "Tanh": (),
+# The activations that may be fused. Their parameters come in the order of their fields.
+_ACTIVATIONS: dict[str, type[Op]] = {
+    "HardSigmoid": operators.HardSigmoid,
+    "HardSwish": operators.HardSwish,
+    "LeakyRelu": operators.LeakyRelu,
+    "Relu": operators.Relu,
+    "Sigmoid": operators.Sigmoid,
+    "Tanh": operators.Tanh,
 }
 
 
 def _fused_conv(site: Site) -> Sequence[Value]:
     activation, parameters = site.take("activation", str, ""), site.take("activation_params", tuple, ())
-    y = site.add(site.make("Conv"), *site.inputs[:3])
+    y = site.add(site.make(operators.Conv), *site.inputs[:3])
     return [_activate(site, _plus(site, y, site.input(3)), activation, parameters)]
 
 
@@ -33,7 +34,7 @@ def _fused_gemm(site: Site) -> Sequence[Value]:
     activation = site.take("activation", str, "")
     given = [site.attributes.pop(f"activation_{name}", None) for name in ("alpha", "beta", "gamma")]
     parameters = [parameter for parameter in given if parameter is not None]
-    return [_activate(site, site.emit("Gemm")[0], activation, parameters)]
+    return [_activate(site, site.emit(operators.Gemm)[0], activation, parameters)]
 
 
 def _activate(site: Site, x: Value, name: str, parameters: Sequence[float]) -> Value:
@@ -41,11 +42,10 @@ def _activate(site: Site, x: Value, name: str, parameters: Sequence[float]) -> V
         return x
     if name == "Clip":
         return site.add(operators.Clip(), x, *(Value.of(bound, x.dtype) for bound in parameters))
-    kind = operators.find(name)
-    if kind is None or name not in _ACTIVATION_PARAMETERS:
+    if name not in _ACTIVATIONS:
         raise UnsupportedError(f"the activation {name!r} is not supported")
-    fields = dict(zip(_ACTIVATION_PARAMETERS[name], map(float, parameters), strict=False))
-    return site.add(kind(**fields), x)
+    op_type = _ACTIVATIONS[name]
+    return site.add(op_type(*map(float, parameters[: len(dataclasses.fields(op_type))])), x)
 
 
 def _fused_mat_mul(site: Site) -> Sequence[Value]:
@@ -62,18 +62,18 @@ def _fused_mat_mul(site: Site) -> Sequence[Value]:
             factor = site.add(operators.Transpose(perm=tuple(axes)), factor)
         factors.append(factor)
     alpha = site.take("alpha", float, 1.0)
-    y = site.add(site.make("MatMul"), *factors)
+    y = site.add(site.make(operators.MatMul), *factors)
     return [y if alpha == 1 else site.add(operators.Mul(), y, Value.of(alpha, y.dtype))]
 
 
 def _gelu(site: Site, approximate: str) -> Sequence[Value]:
     x = _plus(site, site.required(0), site.input(1))
-    return [site.add(site.make("Gelu", approximate=approximate), x)]
+    return [site.add(site.make(operators.Gelu, approximate=approximate), x)]
 
 
 def _quick_gelu(site: Site) -> Sequence[Value]:
     site.attributes.setdefault("alpha", 1.702)
-    return site.emit("Swish")
+    return site.emit(operators.Swish)
 
 
 def _skip_layer_normalization(site: Site, simplified: bool) -> Sequence[Value]:
@@ -84,7 +84,12 @@ def _skip_layer_normalization(site: Site, simplified: bool) -> Sequence[Value]:
     shift, bias = (None, site.input(3)) if simplified else (site.input(3), site.input(4))
     total = site.add(operators.Add(), _plus(site, x, bias), skip)
     site.attributes.setdefault("epsilon", 1e-12)
-    y = site.add(site.make("RMSNormalization" if simplified else "LayerNormalization"), total, scale, shift)
+    y = site.add(
+        site.make(operators.RMSNormalization if simplified else operators.LayerNormalization),
+        total,
+        scale,
+        shift,
+    )
     return [y, y, y, total]
 
 
@@ -109,7 +114,7 @@ def _qlinear(site: Site, op: Op, operands: int = 1) -> Sequence[Value]:
     return _quantized(site, y, 3 * operands, site.required(0))
 
 
-def _qlinear_plain(site: Site, op_type: str, operands: int = 1) -> Sequence[Value]:
+def _qlinear_plain(site: Site, op_type: type[Op], operands: int = 1) -> Sequence[Value]:
     return _qlinear(site, site.make(op_type), operands)
 
 
@@ -117,18 +122,18 @@ def _qlinear_softmax(site: Site) -> Sequence[Value]:
     is_flattened, x = site.take("opset", int) < 13, site.required(0)
     if is_flattened and site.attributes.get("axis", -1) not in (-1, x.rank - 1):
         site.inputs[0] = site.add(operators.Flatten(axis=site.take("axis", int)), x)
-        (y,) = _qlinear(site, site.make("Softmax"))
+        (y,) = _qlinear(site, site.make(operators.Softmax))
         return [site.add(operators.Reshape(allowzero=True), y, site.add(operators.Shape(), x))]
-    return _qlinear(site, site.make("Softmax"))
+    return _qlinear(site, site.make(operators.Softmax))
 
 
 def _qlinear_concat(site: Site) -> Sequence[Value]:
     parts = [_dequantized(site, index) for index in range(2, len(site.inputs), 3)]
-    return _quantized(site, site.add(site.make("Concat"), *parts), 0, site.required(2))
+    return _quantized(site, site.add(site.make(operators.Concat), *parts), 0, site.required(2))
 
 
 def _qlinear_where(site: Site) -> Sequence[Value]:
-    y = site.add(site.make("Where"), site.required(0), _dequantized(site, 1), _dequantized(site, 4))
+    y = site.add(site.make(operators.Where), site.required(0), _dequantized(site, 1), _dequantized(site, 4))
     return _quantized(site, y, 7, site.required(1))
 
 
@@ -138,13 +143,13 @@ def _q_gemm(site: Site) -> Sequence[Value]:
     if bias:
         scale = site.add(operators.Mul(), site.required(1), site.required(4))
         bias = site.add(operators.DequantizeLinear(axis=-1), bias, scale)
-    y = site.add(site.make("Gemm", beta=float(alpha)), a, b, bias)
+    y = site.add(site.make(operators.Gemm, beta=float(alpha)), a, b, bias)
     return _quantized(site, y, 7, site.required(0)) if site.input(7) else [y]
 
 
 def _mat_mul_integer_to_float(site: Site) -> Sequence[Value]:
     a, b, a_scale, b_scale = map(site.required, range(4))
-    sums = site.add(site.make("MatMulInteger"), a, b, site.input(4), site.input(5))
+    sums = site.add(site.make(operators.MatMulInteger), a, b, site.input(4), site.input(5))
     reals = site.add(operators.Cast(to=np.dtype(a_scale.dtype)), sums)
     y = site.add(operators.Mul(), reals, site.add(operators.Mul(), a_scale, b_scale))
     return [_plus(site, y, site.input(6))]
@@ -168,7 +173,7 @@ def _dynamic_quantize_lstm(site: Site) -> Sequence[Value]:
         dequantized = site.add(operators.Mul(), site.add(operators.Sub(), real(weights), zero_point), scale)
         site.inputs[weights] = site.add(operators.Transpose((0, 2, 1)), dequantized)
     del site.inputs[8:]
-    return site.emit("LSTM")
+    return site.emit(operators.LSTM)
 
 
 CONVERTERS: dict[str, Converter] = {
@@ -184,14 +189,14 @@ CONVERTERS: dict[str, Converter] = {
     "GridSample": grid_sample,
     "MatMulIntegerToFloat": _mat_mul_integer_to_float,
     "QGemm": _q_gemm,
-    "QLinearAdd": partial(_qlinear_plain, op_type="Add", operands=2),
-    "QLinearAveragePool": partial(_qlinear_plain, op_type="AveragePool"),
+    "QLinearAdd": partial(_qlinear_plain, op_type=operators.Add, operands=2),
+    "QLinearAveragePool": partial(_qlinear_plain, op_type=operators.AveragePool),
     "QLinearConcat": _qlinear_concat,
     "QLinearConv": Site.emit,
-    "QLinearGlobalAveragePool": partial(_qlinear_plain, op_type="GlobalAveragePool"),
-    "QLinearLeakyRelu": partial(_qlinear_plain, op_type="LeakyRelu"),
-    "QLinearMul": partial(_qlinear_plain, op_type="Mul", operands=2),
-    "QLinearSigmoid": partial(_qlinear_plain, op_type="Sigmoid"),
+    "QLinearGlobalAveragePool": partial(_qlinear_plain, op_type=operators.GlobalAveragePool),
+    "QLinearLeakyRelu": partial(_qlinear_plain, op_type=operators.LeakyRelu),
+    "QLinearMul": partial(_qlinear_plain, op_type=operators.Mul, operands=2),
+    "QLinearSigmoid": partial(_qlinear_plain, op_type=operators.Sigmoid),
     "QLinearSoftmax": _qlinear_softmax,
     "QLinearWhere": _qlinear_where,
     "QuantizeLinear": Site.emit,

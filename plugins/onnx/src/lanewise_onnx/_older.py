@@ -46,7 +46,7 @@ def _softmax(site: Site) -> Sequence[Value]:
     if site.opset >= 13:
         return site.emit()
     x, axis = site.required(0), site.take("axis", int, 1)
-    op = site.make(site.node.op_type, axis=-1)
+    op = site.make(axis=-1)
     if axis == -1 or (x.type.shape is not None and axis == x.rank - 1):
         return [site.add(op, x)]
     rows = site.add(op, site.add(operators.Flatten(axis=axis), x))
@@ -76,7 +76,7 @@ def _resize(site: Site) -> Sequence[Value]:
 def _resize_from_corner(site: Site, x: Value, scales: Value, nearest_mode: str) -> Value:
     if site.attributes.get("mode") == "bilinear":
         site.attributes["mode"] = "linear"
-    op = site.make("Resize", coordinate_transformation_mode="asymmetric", nearest_mode=nearest_mode)
+    op = site.make(operators.Resize, coordinate_transformation_mode="asymmetric", nearest_mode=nearest_mode)
     return site.add(op, x, None, scales)
 
 
@@ -130,7 +130,7 @@ CONVERTERS: dict[str, Converter] = {
     "HammingWindow": _hamming_window,
     "Resize": _resize,
     "RoiAlign": _roi_align,
-    "Scatter": partial(Site.emit, op_type="ScatterElements"),
+    "Scatter": partial(Site.emit, op_type=operators.ScatterElements),
     "Upsample": _upsample,
     **dict.fromkeys(("Hardmax", "LogSoftmax", "Softmax"), _softmax),
     **{op_type: partial(_attributes_to_inputs, names=names) for op_type, names in _NOW_INPUTS.items()},

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from lanewise import Error, ModelError, UnsupportedError
 from lanewise.plugin import Limits, Op, Unknown, Value, operators
 from lanewise_onnx._attributes import make_op
 from lanewise_onnx._proto import NodeProto
-
-if TYPE_CHECKING:
-    from lanewise_onnx._importer import Scope
+from lanewise_onnx._scope import Scope
 
 _T = TypeVar("_T")
 
@@ -59,16 +57,16 @@ class Site:
             raise ModelError(f"{self} needs an attribute {name!r} of type {kind.__name__}")
         return value
 
-    def make(self, op_type: str, **fields: Any) -> Op:
-        """The operator called `op_type`, with `fields` and the attributes that are left."""
-        kind = operators.find(op_type)
-        if kind is None:
+    def make(self, op_type: type[Op] | None = None, **fields: Any) -> Op:
+        """The node's own operator, or `op_type`, with `fields` and the attributes that are left."""
+        op_type = op_type or operators.find(self.node.op_type)
+        if op_type is None:
             raise UnsupportedError("there is no such operator")
-        return make_op(kind, self.attributes, fields)
+        return make_op(op_type, self.attributes, fields)
 
-    def emit(self, op_type: str = "", **fields: Any) -> Sequence[Value]:
+    def emit(self, op_type: type[Op] | None = None, **fields: Any) -> Sequence[Value]:
         """Add the node as it now stands, perhaps as another operator."""
-        op = self.make(op_type or self.node.op_type, **fields)
+        op = self.make(op_type, **fields)
         return self.scope.builder.add_all(op, self.inputs, count=self.count if op.optional_outputs else None)
 
     def add(self, op: Op, *inputs: Value | None) -> Value:

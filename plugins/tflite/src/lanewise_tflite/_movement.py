@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from lanewise import ModelError
-from lanewise.plugin import TensorType, Value, operators
+from lanewise.plugin import Op, TensorType, Value, operators
 from lanewise_tflite import _options
 from lanewise_tflite._site import Converter, Entry, Site
 
 
-def _same_meaning(site: Site, name: str) -> Value:
-    return site.add(getattr(operators, name)(), *site.inputs)
+def _same_meaning(site: Site, op_type: type[Op]) -> Value:
+    return site.add(op_type(), *site.inputs)
 
 
 def _densify(site: Site) -> Value:
@@ -159,26 +159,26 @@ def _batch_to_space(site: Site) -> Value:
 CONVERTERS: dict[str, Converter] = {
     "BATCH_TO_SPACE_ND": _batch_to_space,
     "BROADCAST_ARGS": _broadcast_args,
-    "BROADCAST_TO": partial(_same_meaning, name="Expand"),
+    "BROADCAST_TO": partial(_same_meaning, op_type=operators.Expand),
     "CONCATENATION": _concatenation,
     "DENSIFY": _densify,
     "DEPTH_TO_SPACE": _depth_to_space,
-    "EXPAND_DIMS": partial(_same_meaning, name="Unsqueeze"),
+    "EXPAND_DIMS": partial(_same_meaning, op_type=operators.Unsqueeze),
     "FILL": _fill,
     "MIRROR_PAD": _mirror_pad,
     "PACK": _pack,
     "PAD": _pad,
     "PADV2": _pad,
-    "RANGE": partial(_same_meaning, name="Range"),
+    "RANGE": partial(_same_meaning, op_type=operators.Range),
     "RANK": _rank,
     "RESHAPE": _reshape,
-    "SHAPE": partial(_same_meaning, name="Shape"),
+    "SHAPE": partial(_same_meaning, op_type=operators.Shape),
     "SPACE_TO_BATCH_ND": _space_to_batch,
     "SPACE_TO_DEPTH": _space_to_depth,
     "SPLIT": _split,
     "SPLIT_V": _split_v,
     "SQUEEZE": _squeeze,
-    "TILE": partial(_same_meaning, name="Tile"),
+    "TILE": partial(_same_meaning, op_type=operators.Tile),
     "TRANSPOSE": _transpose,
     "UNPACK": _unpack,
     "ZEROS_LIKE": _zeros_like,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.plugin import Importer, Limits, ModelFile, Network, hookimpl
+from lanewise_tflite._magic import recognizes
 
 LANEWISE_API = 1
 
@@ -10,10 +11,6 @@ LANEWISE_API = 1
 @hookimpl
 def lanewise_importers() -> list[Importer]:
     return [Importer("TFLite", (".tflite", ".lite"), recognizes, _load, options=("signature",))]
-
-
-def recognizes(start: bytes) -> bool:
-    return start[4:8] == b"TFL3"
 
 
 def _load(file: ModelFile, *, limits: Limits, signature: str | None = None) -> Network:

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 import lanewise as lw
 from lanewise.plugin import Array, Limits, Network, Shape, TensorType
 from lanewise_tflite import _tensors
-from lanewise_tflite._importer import import_signature, unique_names, whole_subgraph
+from lanewise_tflite._importer import import_signature, whole_subgraph
 from lanewise_tflite._schema import Model, Tensor
+from lanewise_tflite._scope import unique_names
 from lanewise_tflite._sparsity import Sparsity
 
 Sizes = tuple[int, ...]

@@ -11,8 +11,8 @@ import numpy as np
 from lanewise import ModelError
 from lanewise.plugin import Array, Limits, ModelFile, Shape
 from lanewise_tflite._builtins import BUILTINS
+from lanewise_tflite._magic import recognizes
 from lanewise_tflite._options import Options
-from lanewise_tflite._plugin import recognizes
 from lanewise_tflite._sparsity import Sparsity
 from lanewise_tflite._table import BOOL, BYTE, INT, UBYTE, UINT, ULONG, Source, Table
 

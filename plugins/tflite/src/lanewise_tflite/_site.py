@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from lanewise.plugin import Element, Op, Quantized, Value, operators
 from lanewise_tflite import _tensors
 from lanewise_tflite._options import Options
 from lanewise_tflite._schema import ABSENT, Operator, Tensor
-
-if TYPE_CHECKING:
-    from lanewise_tflite._importer import Scope
+from lanewise_tflite._scope import Scope
 
 Converter: TypeAlias = Callable[["Site"], Value | Sequence[Value]]
 Entry: TypeAlias = int | Value

@@ -1,0 +1,114 @@
+"""The names that a graph, a subgraph or the body of a function can see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import Builder, Limits, Refusals, Value, operators
+from lanewise_onnx._proto import FunctionProto, GraphProto, NodeProto, Reference, ValueInfo
+
+
+class Skipped(Exception):
+    """A result depends on a node that has been noted as unsupported."""
+
+
+@dataclass
+class Importing:
+    """What all the scopes of one file share."""
+
+    limits: Limits
+    functions: Mapping[tuple[str, str, str], FunctionProto]
+    add_nodes: Callable[[Scope, Sequence[NodeProto]], None]  # Converts nodes, which may open scopes in turn.
+    nodes_seen: int = 0  # Calls of functions and second tries of subgraphs count, so neither can run away.
+    refusals: Refusals = field(default_factory=Refusals)
+
+    def count_nodes(self, count: int) -> None:
+        self.nodes_seen += count
+        self.limits.check("nodes", self.nodes_seen, "the model")
+
+
+@dataclass
+class Scope:
+    """The names of one graph, subgraph or call of a function, and where its nodes go."""
+
+    importing: Importing
+    builder: Builder
+    opsets: Mapping[str, int]
+    values: dict[str, Value | None] = field(default_factory=dict)  # None is an absent optional argument.
+    sequences: dict[str, tuple[Value, ...]] = field(default_factory=dict)
+    skipped: set[str] = field(default_factory=set)  # Names that depend on an unsupported node.
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # The attributes of the calling node.
+    caller: str | None = None  # Inside a function, the name that its nodes take. Its values take none.
+    depth: int = 0
+
+    def add_input(self, info: ValueInfo) -> Value | None:
+        self._check_new(info.name)
+        with self._skipping("input", info.name, [info.name]):
+            self.values[info.name] = Value(info.type, info.name)
+            self.importing.limits.check("rank", len(info.shape or ()), f"input {info.name!r}")
+        return self.values.get(info.name)
+
+    def run(self, graph: GraphProto) -> list[Value]:
+        """Add `graph`, whose inputs and captures are in `values`, and return its outputs."""
+        for name, tensor in graph.initializers.items():
+            with self._skipping("initialiser", name, [name]):
+                self._set(name, tensor.constant(self.importing.limits))
+        return self.run_nodes(graph.nodes, [info.name for info in graph.outputs])
+
+    def inner(self, builder: Builder, values: dict[str, Value | None], **changes: Any) -> Scope:
+        self.importing.limits.check("nesting", self.depth + 1, "a subgraph or function")
+        fresh: dict[str, Any] = {"builder": builder, "values": values, "sequences": {}, "skipped": set()}
+        return replace(self, depth=self.depth + 1, **fresh | changes)
+
+    def run_nodes(self, nodes: Sequence[NodeProto], outputs: Sequence[str]) -> list[Value]:
+        self.importing.count_nodes(len(nodes))
+        self.importing.add_nodes(self, nodes)
+        for name in filter(self.sequences.__contains__, outputs):
+            self.skip(UnsupportedError("sequence outputs are not supported"), "output", name, [name])
+        if not self.skipped.isdisjoint(outputs):
+            raise Skipped
+        results = [self.values.get(name) for name in outputs]
+        if None in results:
+            raise ModelError(f"nothing computes the output {outputs[results.index(None)]!r}")
+        return list(filter(None, results))
+
+    def resolve(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
+        """A node's attributes, with the calling node's in place of references to them."""
+        if self.caller is None:
+            return dict(attributes)
+        found = {
+            k: self.arguments.get(v.name) if isinstance(v, Reference) else v for k, v in attributes.items()
+        }
+        return {key: value for key, value in found.items() if value is not None}
+
+    def _check_new(self, name: str) -> None:
+        if not name or name in self.values:
+            raise ModelError(f"the name {name!r} is empty, or is given to two values")
+
+    def define(self, name: str, value: Value) -> None:
+        self._check_new(name)
+        self._set(name, value)
+
+    def _set(self, name: str, value: Value) -> None:
+        if self.caller is None:
+            if value.name:  # Both names must work in `outputs=`.
+                value = self.builder.add(operators.Identity(), value)
+            value.name = name
+        self.values[name] = value
+
+    def skip(self, error: Exception, title: str, name: str, results: Sequence[str]) -> None:
+        """Go on without `results`, so that one error can name all that is unsupported."""
+        if isinstance(error, UnsupportedError):
+            self.importing.refusals.add(f"{title}: {error}", self.caller or name)
+        self.skipped.update(results)
+
+    @contextmanager
+    def _skipping(self, title: str, name: str, results: Sequence[str]) -> Iterator[None]:
+        try:
+            yield
+        except UnsupportedError as error:
+            self.skip(error, title, name, results)

@@ -1,0 +1,159 @@
+"""The tensors and variables that one call of a subgraph can see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from lanewise import ModelError, UnsupportedError
+from lanewise.plugin import (
+    Array,
+    Builder,
+    Limits,
+    Refusals,
+    Shape,
+    TensorType,
+    Unknown,
+    Value,
+    operators,
+)
+from lanewise_tflite import _tensors
+from lanewise_tflite._schema import Model, Operator, Subgraph, Tensor, pick
+
+
+def unique_names(subgraph: Subgraph) -> list[str]:
+    """Converters repeat names, and stripped models have none."""
+    names: dict[str, None] = {}
+    for index, tensor in enumerate(subgraph.tensors):
+        name = tensor.name or f"tensor_{index}"
+        while name in names:
+            name += f"_{index}"
+        names[name] = None
+    return list(names)
+
+
+@dataclass
+class Variable:
+    """State, which is an input of the network and an output of the same name."""
+
+    initial: Value
+    current: Value
+    default: Array
+
+
+@dataclass
+class Importing:
+    """What all the scopes of one model share."""
+
+    model: Model
+    limits: Limits
+    add_operator: Callable[[Scope, Operator, str], None]  # Converts one, which may open scopes in turn.
+    operators_seen: int = 0  # A subgraph counts each time that it is called.
+    variables: dict[str, Variable] = field(default_factory=dict)
+    refusals: Refusals = field(default_factory=Refusals)
+
+    def add_variable(self, name: str, type: TensorType, default: Array | None = None) -> Variable:
+        if default is None:
+            self.limits.check("memory_bytes", type.size_bytes, f"variable {name!r}")
+            zero = type.quantization.zero_point if type.quantization else 0
+            default = np.broadcast_to(np.array(zero, type.dtype).flat[0], type.sizes)
+        initial = Value(type, name)
+        self.variables[name] = Variable(initial, initial, default)
+        return self.variables[name]
+
+
+@dataclass
+class Scope:
+    """The tensors of one call of a subgraph, and where its nodes go."""
+
+    importing: Importing
+    builder: Builder
+    subgraph: Subgraph
+    depth: int = 0
+    initializes: bool = False  # What it assigns to a variable is that variable's default.
+    values: dict[int, Value] = field(default_factory=dict)
+    handles: dict[int, str] = field(default_factory=dict)  # The variable that each resource tensor names.
+
+    @cached_property
+    def names(self) -> list[str]:
+        return unique_names(self.subgraph)
+
+    def add_input(self, name: str, index: int, shape: Shape | None) -> Value:
+        tensor = self.subgraph.tensors[index]
+        try:
+            type = TensorType(_tensors.element_of(tensor), tensor.shape if shape is None else shape)
+        except UnsupportedError as error:
+            self.importing.refusals.add(f"input: {error}", name)
+            type = _stand_in(tensor).type
+        self.values[index] = Value(type, name)
+        return self.values[index]
+
+    def inner(self, index: int, builder: Builder) -> Scope:
+        self.importing.limits.check("nesting", self.depth + 1, "a subgraph")
+        subgraph = pick(self.importing.model.subgraphs, index, "subgraph")
+        return Scope(self.importing, builder, subgraph, self.depth + 1)
+
+    def call(self, index: int, builder: Builder, arguments: Sequence[Value]) -> list[Value]:
+        """Add the nodes of another subgraph to `builder`, and return its outputs."""
+        scope = self.inner(index, builder)
+        scope.values.update(zip(scope.subgraph.inputs, arguments, strict=True))
+        return scope.run(scope.subgraph.outputs)
+
+    def run(self, outputs: Sequence[int]) -> list[Value]:
+        self.importing.operators_seen += len(self.subgraph.operators) + len(self.subgraph.tensors) // 8 + 1
+        self.importing.limits.check("nodes", self.importing.operators_seen, "the model")
+        for operator in self.subgraph.operators:
+            name = self.names[operator.outputs[0]] if operator.outputs else operator.name
+            try:
+                self.importing.add_operator(self, operator, name)
+            except (UnsupportedError, Unknown) as error:
+                self.importing.refusals.add(f"{operator.name}: {error}", name)
+                self._skip(operator)
+            except ModelError:
+                if not self.importing.refusals:  # Otherwise a stand-in may be to blame.
+                    raise
+                self._skip(operator)
+        return [self.read(index) for index in outputs]
+
+    def read(self, index: int) -> Value:
+        tensor = self.subgraph.tensors[index]
+        if tensor.is_variable and index not in self.values:
+            return self.variable(index).current
+        if index not in self.values:
+            if tensor.is_external:
+                raise UnsupportedError("weights in a separate file are not supported")
+            if not tensor.data[1] and tensor.sparsity is None and all(tensor.sizes):
+                raise ModelError(f"tensor {tensor.name!r} is read, but has no data and nothing computes it")
+            self.values[index] = _tensors.constant(self.importing.model.file, tensor, self.importing.limits)
+            self.values[index].name = self.names[index]
+        return self.values[index]
+
+    def variable(self, index: int) -> Variable:
+        tensor, name = self.subgraph.tensors[index], self.names[index]
+        if self.depth:
+            raise UnsupportedError("variables inside subgraphs are not supported")
+        if name not in self.importing.variables:
+            self.importing.add_variable(name, TensorType(_tensors.element_of(tensor), tensor.sizes))
+        return self.importing.variables[name]
+
+    def define(self, index: int, value: Value) -> None:
+        if not self.depth and not (value.name and value.is_constant):
+            if value.name:  # Both names must work in `outputs=`.
+                value = self.builder.add(operators.Identity(), value)
+            value.name = self.names[index]
+        self.values[index] = value
+
+    def _skip(self, operator: Operator) -> None:
+        """Go on with stand-ins for the outputs, so that one error can name everything."""
+        for index in operator.outputs:
+            self.values[index] = _stand_in(self.subgraph.tensors[index])
+
+
+def _stand_in(tensor: Tensor) -> Value:
+    try:
+        return Value(TensorType(_tensors.element_of(tensor), tensor.shape))
+    except UnsupportedError:
+        return Value(TensorType(np.dtype(np.float32), None))
