@@ -39,10 +39,10 @@ def race(contestants: Mapping[Key, Callable[[], object]], *, quick: bool = False
     return {key: min(each) for key, each in medians.items()}
 
 
-def _burst(function: Callable[[], object], seconds: float, least_calls: int) -> float:
+def _burst(function: Callable[[], object], seconds: float, min_calls: int) -> float:
     times: list[float] = []
     deadline = time.perf_counter() + seconds
-    while len(times) < least_calls or time.perf_counter() < deadline:
+    while len(times) < min_calls or time.perf_counter() < deadline:
         start = time.perf_counter()
         function()
         times.append(time.perf_counter() - start)

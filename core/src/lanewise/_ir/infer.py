@@ -11,7 +11,7 @@ from lanewise._errors import Error, ModelError, UnsupportedError
 from lanewise._ir.graph import Node, describe
 from lanewise._ir.op import Op
 from lanewise._ir.types import Element, Shape, TensorType, format_shape
-from lanewise._ir.value import MOST_DIMS, Unknown, Value
+from lanewise._ir.value import MAX_DIMS, Unknown, Value
 
 OpT = TypeVar("OpT", bound=Op)
 
@@ -89,7 +89,7 @@ def _infer_dims(op: Op, inputs: Sequence[Value | None], output: Value) -> None:
     shape = output.type.shape
     if shape is None or len(shape) > 1 or output.real_dtype.kind not in "ib" or not output.type.is_concrete:
         return
-    if shape and output.sizes[0] > MOST_DIMS:
+    if shape and output.sizes[0] > MAX_DIMS:
         return
     try:
         dims = op.infer_dims(*inputs)

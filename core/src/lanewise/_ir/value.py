@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from lanewise._ir.constant import Constant
 from lanewise._ir.types import Array, Dim, DType, Element, Quantized, Shape, TensorType
 
-MOST_DIMS = 64  # Longer integer vectors are data, not shapes.
+MAX_DIMS = 64  # Longer integer vectors are data, not shapes.
 _FLOAT32 = np.dtype(np.float32)
 
 
@@ -98,7 +98,7 @@ class Value:
         if self.known_dims is not None:
             return self.known_dims
         length = self.shape[0] if self.rank == 1 else 1
-        if self.rank > 1 or not isinstance(length, int) or (length > MOST_DIMS and not self.is_constant):
+        if self.rank > 1 or not isinstance(length, int) or (length > MAX_DIMS and not self.is_constant):
             raise Unknown(f"{self.name!r} is not a short vector of known length")
         return self.ints() if self.is_constant else (None,) * length
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lanewise._ir.constant import SMALL_BYTES
 from lanewise._ir.graph import Node, Program
-from lanewise._ir.value import MOST_DIMS, Value
+from lanewise._ir.value import MAX_DIMS, Value
 
 
 def early_values(
@@ -49,4 +49,4 @@ def _is_small_constant(value: Value) -> bool:
 
 
 def _is_setting(value: Value) -> bool:
-    return value.real_dtype.kind in "ib" and value.type.is_concrete and math.prod(value.sizes) <= MOST_DIMS
+    return value.real_dtype.kind in "ib" and value.type.is_concrete and math.prod(value.sizes) <= MAX_DIMS

@@ -51,16 +51,16 @@ def _just_below(site: Site, fraction: Value) -> Value:
 
 def _non_max_suppression(site: Site) -> Sequence[Value]:
     """Gives the indices and, in version 5, their scores, filled up with zeros; then how many there are."""
-    has_scores, (most,) = len(site.operator.outputs) == 3, site.entries(site[2])
+    has_scores, (limit,) = len(site.operator.outputs) == 3, site.entries(site[2])
     if has_scores and site[5].array().any():
         raise UnsupportedError("soft suppression is not supported")
     boxes, scores = site.reshape(site[0], [1, -1, 4]), site.reshape(site[1], [1, 1, -1])
     overlap = _just_below(site, site[3])  # TFLite drops a box at the threshold too, and ONNX only above it.
-    rows = site.add(operators.NonMaxSuppression(), boxes, scores, site.vector([most]), overlap, site[4])
+    rows = site.add(operators.NonMaxSuppression(), boxes, scores, site.vector([limit]), overlap, site[4])
     kept = site.add(operators.Gather(axis=1), rows, Value.of(2, np.int64))
     lists = [kept, site.add(operators.Gather(), site[1], kept)] if has_scores else [kept]
-    padded = (site.add(operators.Pad(), x, site.vector([0, most])) for x in lists)
-    filled = [site.reshape(site.slice(x, 0, 0, most), [most]) for x in padded]
+    padded = (site.add(operators.Pad(), x, site.vector([0, limit])) for x in lists)
+    filled = [site.reshape(site.slice(x, 0, 0, limit), [limit]) for x in padded]
     return [*filled, site.add(operators.Size(), kept)]
 
 

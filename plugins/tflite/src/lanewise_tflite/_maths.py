@@ -137,10 +137,10 @@ def _fake_quant(site: Site) -> Value:
     options, x = site.options(_options.FakeQuant), site[0]
     if not 2 <= options.num_bits <= 16:
         raise ModelError(f"{site} cannot round to {options.num_bits} bits")
-    least, most = int(options.narrow_range), 2**options.num_bits - 1
-    scale = (options.max - options.min) / (most - least)
-    zero = min(max(math.floor(least - options.min / scale + 0.5), least), most)
-    bounded = site.add(ops.Clip(), x, scalar((least - zero) * scale, x), scalar((most - zero) * scale, x))
+    low, high = int(options.narrow_range), 2**options.num_bits - 1
+    scale = (options.max - options.min) / (high - low)
+    zero = min(max(math.floor(low - options.min / scale + 0.5), low), high)
+    bounded = site.add(ops.Clip(), x, scalar((low - zero) * scale, x), scalar((high - zero) * scale, x))
     steps = site.add(ops.Add(), site.add(ops.Div(), bounded, scalar(scale, x)), scalar(0.5, x))
     return site.result(ops.Mul(), site.add(ops.Floor(), steps), scalar(scale, x))
 

@@ -43,8 +43,8 @@ def narrow_range(tensor: Tensor) -> tuple[int, int] | None:
     bits = _PACKED_BITS.get(tensor.type_code)
     if bits is None:
         return None
-    least = -(1 << bits - 1) if dtype_of(tensor).kind == "i" else 0
-    return least, least + (1 << bits) - 1
+    low = -(1 << bits - 1) if dtype_of(tensor).kind == "i" else 0
+    return low, low + (1 << bits) - 1
 
 
 def element_of(tensor: Tensor) -> Element:
