@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,8 +10,9 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
 from lanewise._ir.op import Op
 from lanewise._ir.registry import LANEWISE
-from lanewise._ir.types import Element, Shape, TensorType
+from lanewise._ir.types import Element, TensorType
 from lanewise._ir.value import Value
+from lanewise._operators.composite import Composite
 
 RESULT = -1  # Among a link's operands: the result so far.
 
@@ -24,7 +24,7 @@ class Link(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fused(Op, domain=LANEWISE):
+class Fused(Composite, domain=LANEWISE):
     """`anchor` on the first `anchor_inputs` inputs, then each link in turn.
 
     Only `fuse_epilogues` makes one, for the backend that asks. When a kernel is made, the chain is known
@@ -39,10 +39,7 @@ class Fused(Op, domain=LANEWISE):
     def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
         return [self.chain[-1].element]
 
-    def infer_shapes(self, *inputs: Value | None) -> Sequence[Shape | None]:
-        return [self.unfused(inputs)[-1].output.type.shape]
-
-    def expand(self, builder: Builder, *inputs: Value | None) -> Sequence[Value]:
+    def add_inner_nodes(self, builder: Builder, inputs: Sequence[Value | None]) -> Sequence[Value]:
         result = builder.add(self.anchor, *inputs[: self.anchor_inputs], element=self.anchor_element)
         for link in self.chain:
             operands = (
@@ -53,13 +50,7 @@ class Fused(Op, domain=LANEWISE):
 
     def unfused(self, inputs: Sequence[Value | None]) -> list[Node[Any]]:
         """The anchor and then each link as an ordinary node, each reading the output of the one before."""
-        builder = Builder()
-        self.expand(builder, *inputs)
-        return builder.nodes
-
-    def flops(self, node: Node[Any]) -> int:
-        anchor = Node(self.anchor, node.inputs[: self.anchor_inputs], node.outputs)
-        return self.anchor.flops(anchor) + len(self.chain) * math.prod(node.output.sizes)
+        return list(self.inner(inputs).nodes)
 
     def parts(self) -> Sequence[Op]:
         return [*self.anchor.parts(), *(link.op for link in self.chain)]
