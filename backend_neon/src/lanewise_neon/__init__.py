@@ -61,6 +61,5 @@ def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
 @cache
 def _import_kernels() -> None:
     """Each kernel enters itself in the table as it is imported."""
-    package = importlib.import_module(f"{__name__}._kernels")
-    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
         importlib.import_module(module.name)

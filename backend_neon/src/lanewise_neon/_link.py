@@ -34,8 +34,16 @@ class Step(NamedTuple):
     cycles: int = 0  # A rough cost of the whole step on one core, which decides how many threads share it.
     grain: int = 1  # A range starts at a multiple of this.
     scratch_bytes: int = 0  # For each thread, at `run->scratch`. See `scratch_bytes`.
-    scratch_offset_bytes: int = 0  # Where the threads' parts start in the call's scratch; a multiple of 64.
+    scratch_offset_bytes: int = 0  # The threads' parts start after these `shared_bytes` of the scratch.
     fault: str = "index {index} is out of range for a size of {limit}"  # For `report_bad_index`.
+
+
+def reserve_scratch(device: Device, kernel: str, /, shared_bytes: int = 0, **fields: Any) -> int:
+    """`Needs.scratch_bytes` for `shared_bytes` that all threads use, followed by each thread's own part.
+
+    C's `KERNEL_scratch_bytes` gives the size of that part, from these `fields` of the kernel's struct.
+    """
+    return scratch_bytes(device, device.size(f"{kernel}_scratch_bytes", **fields), shared_bytes)
 
 
 def scratch_bytes(device: Device, per_thread: int, shared: int = 0) -> int:
@@ -101,9 +109,10 @@ class Linker:
         threads = max(1, min(self.device.threads, step.cycles // _CYCLES_PER_THREAD))
         own_bytes = round_up(self.device.scratch_bytes(step.kernel, step.params) or step.scratch_bytes, 64)
         reserved_bytes = scratch.type.size_bytes if scratch else 0
-        if own_bytes and step.scratch_offset_bytes + threads * own_bytes > reserved_bytes:
+        shared_bytes = round_up(step.scratch_offset_bytes, 64)
+        if own_bytes and shared_bytes + threads * own_bytes > reserved_bytes:
             raise lw.BackendError(f"the kernel {step.kernel} needs more scratch memory than it asked for")
-        start = self.operand(scratch, step.scratch_offset_bytes) if own_bytes else NULL
+        start = self.operand(scratch, shared_bytes) if own_bytes else NULL
         function = self.device.function(step.kernel)
         return function, step.params, step.items, step.grain, threads, start, own_bytes
 

@@ -1,61 +1,46 @@
-"""Rewrites around float convolutions that save a pass over a large image."""
+"""Lets a network's first convolution read a channels-first image, which saves transposing it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import asdict
 
-from lanewise.plugin import Node, Op, Program, Rewriter, Shape, Value, rewrite, rule
+from lanewise.plugin import Decline, Node, Op, Program, Rewriter, Shape, Value, rewrite, rule
+from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._registry import needs_float32
+from lanewise_neon._kernels.conv.direct import create_planar
+from lanewise_neon._kernels.gemm.epilogue import fuses_chain
+from lanewise_neon._registry import implements, needs_float32
 
-_MOST_PLANES = 4  # More are better served by a blocked transpose.
+_MAX_PLANES = 4  # More are better served by a blocked transpose.
 
 
-@dataclass(frozen=True)
-class PlanarConv(Op, domain="neon", register=False):
-    """A convolution from a channels-first image to a channels-last one."""
+class PlanarConv(ops.Conv, domain="neon", register=False):
+    """A channels-first Conv whose result is channels-last."""
 
-    conv: Any  # The channels-first Conv.
-
-    is_heavy = True
-
-    def infer_shapes(self, *inputs: Value | None) -> Sequence[Shape]:
-        batch, channels, *spatial = self.conv.infer_shapes(*inputs)[0]
+    def infer_shapes(self, x: Value, weights: Value, bias: Value | None = None) -> Sequence[Shape]:
+        batch, channels, *spatial = super().infer_shapes(x, weights, bias)[0]
         return [(batch, *spatial, channels)]
 
-    def geometry(self, *inputs: Value | None) -> Any:
-        return self.conv.geometry(*inputs)
-
-    @property
-    def group(self) -> int:
-        return 1
-
-    def flops(self, node: Node[Any]) -> int:
-        return int(self.conv.flops(node))
-
     def parts(self) -> Sequence[Op]:
-        return [self.conv]
+        return [ops.Conv(**asdict(self))]
+
+
+implements(PlanarConv, fuses=fuses_chain)(create_planar)
 
 
 def optimize(program: Program, device: Device) -> Program:
-    @rule("Conv")
-    def read_planes(node: Node[Any], graph: Rewriter) -> Value | None:
-        """A first layer copies its input to pad it, and can interleave the colours as it does."""
-        transpose, weights = graph.sole_producer(node.inputs[0], "Transpose"), node.inputs[1]
-        if (
-            transpose is None
-            or needs_float32(node, device)
-            or node.op.group != 1
-            or not weights.type.is_concrete
-        ):
+    @rule(ops.Conv)
+    def read_planes(node: Node[ops.Conv], graph: Rewriter) -> Value | Decline | None:
+        """A convolution copies its input to pad it, and can interleave the planes as it does."""
+        transpose, weights = graph.sole_producer(node.inputs[0], ops.Transpose), node.inputs[1]
+        if transpose is None or not weights.type.is_concrete:
             return None
-        is_to_last = tuple(transpose.op.permutation(weights.rank)) == (0, *range(2, weights.rank), 1)
-        if not is_to_last or weights.sizes[1] > _MOST_PLANES:
+        if tuple(transpose.op.permutation(weights.rank)) != (0, *range(2, weights.rank), 1):
             return None
-        return graph.add(
-            PlanarConv(replace(node.op, channels_last=False)), transpose.inputs[0], *node.inputs[1:]
-        )
+        if needs_float32(node, device) or node.op.group != 1 or weights.sizes[1] > _MAX_PLANES:
+            return Decline(f"it needs float32, one group and at most {_MAX_PLANES} input channels")
+        planar = PlanarConv(**asdict(node.op) | {"channels_last": False})
+        return graph.add(planar, transpose.inputs[0], *node.inputs[1:])
 
     return rewrite(program, [read_planes], sweeps=1)

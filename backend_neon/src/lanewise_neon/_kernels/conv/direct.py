@@ -24,7 +24,6 @@ from lanewise_neon._kernels.views import view
 from lanewise_neon._link import Address, Linker, Step, round_up
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
-from lanewise_neon._rewrites.planar_conv import PlanarConv
 
 
 @implements(ops.Conv, refuses=refuses_window, fuses=fuses_chain)
@@ -42,8 +41,8 @@ def create(node: Node[Any], device: Device) -> WeightedKernel:
     return Direct(node, device, down, across)
 
 
-@implements(PlanarConv, fuses=fuses_chain)
 def create_planar(node: Node[Any], device: Device) -> WeightedKernel:
+    """For a convolution whose input is channels-first."""
     conv = anchor_of(node)
     return Direct(node, device, *axes_of(conv.op.geometry(*conv.inputs)), is_planar=True)
 
