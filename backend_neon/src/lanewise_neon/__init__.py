@@ -60,6 +60,6 @@ def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
 
 @cache
 def _import_kernels() -> None:
-    """Each kernel enters itself in the table as it is imported."""
+    """Each kernel enters itself in the table as it is imported. Rewrites do so for their own operators."""
     for module in pkgutil.walk_packages(__path__, f"{__name__}."):
         importlib.import_module(module.name)

@@ -34,6 +34,7 @@ from lanewise._ir.types import (
 )
 from lanewise._ir.value import Unknown, Value
 from lanewise._limits import Limits
+from lanewise._operators.composite import Composite, Subgraph
 from lanewise._operators.fused import RESULT, Fused, Link, anchor_of
 from lanewise._operators.geometry import Geometry, WindowAxis
 from lanewise._passes.epilogues import fuse_epilogues
@@ -44,12 +45,12 @@ from lanewise._windows.window import Span, Window
 
 __all__ = [
     "FIXED", "HOST", "RESULT", "AccessWindow", "Array", "BackendInfo", "Block", "BorderSize", "Builder",
-    "Call", "Constant", "DType", "Decline", "Device", "Dim", "Element", "Fetcher", "Fused", "Geometry",
-    "HostKernel", "Importer", "Kernel", "KernelTable", "Limits", "Link", "MemoryManager", "ModelFile",
-    "Needs", "Network", "Node", "Op", "Operand", "PaddedLayout", "Place", "Pointwise", "Program", "Quantized",
-    "RectangleAccess", "Refusals", "Rewriter", "Rule", "Settings", "Shape", "Span", "Spatial", "StaticAccess",
-    "Task", "TensorHandle", "TensorHandleFactory", "TensorHandleFactoryRegistry", "TensorInfo", "TensorType",
-    "TransposedAccess", "Unknown", "ValidRegion", "Value", "Weights", "Window", "WindowAxis", "aligned_empty",
-    "anchor_of", "dense_strides", "fit_window", "fuse_epilogues", "hookimpl", "is_a", "operators", "rewrite",
-    "rule",
+    "Call", "Composite", "Constant", "DType", "Decline", "Device", "Dim", "Element", "Fetcher", "Fused",
+    "Geometry", "HostKernel", "Importer", "Kernel", "KernelTable", "Limits", "Link", "MemoryManager",
+    "ModelFile", "Needs", "Network", "Node", "Op", "Operand", "PaddedLayout", "Place", "Pointwise", "Program",
+    "Quantized", "RectangleAccess", "Refusals", "Rewriter", "Rule", "Settings", "Shape", "Span", "Spatial",
+    "StaticAccess", "Subgraph", "Task", "TensorHandle", "TensorHandleFactory", "TensorHandleFactoryRegistry",
+    "TensorInfo", "TensorType", "TransposedAccess", "Unknown", "ValidRegion", "Value", "Weights", "Window",
+    "WindowAxis", "aligned_empty", "anchor_of", "dense_strides", "fit_window", "fuse_epilogues", "hookimpl",
+    "is_a", "operators", "rewrite", "rule",
 ]  # fmt: skip
