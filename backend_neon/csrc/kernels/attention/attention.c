@@ -1,7 +1,9 @@
-/* Attention in blocks, with a running maximum and sum, so that the scores never leave the level 1 cache.
+/* Attention over blocks of keys, with a running maximum and sum (the "online softmax" of FlashAttention), so
+ * that the scores never leave the level 1 cache.
  *
- * All is computed transposed, with a query in each lane. Then the keys are A of the first product as they
- * lie, its result is B of the second as it lies, and the softmax needs no sums across lanes. */
+ * Everything is computed transposed, with one query in each lane: scores' = K Q', and then y' = V' weights'.
+ * So K needs no packing, the scores are already packed for the second GEMM, and the softmax needs no sums
+ * across lanes. */
 #include "kernels/attention/attention_params.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/reduce/softmax.h"
@@ -20,8 +22,7 @@ INLINE float *position_of(const context *run, const by_head *x, size_t batch, si
            position * x->stride;
 }
 
-/* Some queries of one head. Each matrix in scratch has a row of `lanes` floats for each of its other index.
- */
+/* Some queries of one head. The matrices are in scratch, with rows of `lanes` floats: one for each query. */
 typedef struct {
     size_t first, count, lanes;
     float *q, *y, *scores, *spare;
@@ -96,11 +97,11 @@ static void zero_nan_weights(const attention_params *p, query_block *b, const fl
     for (size_t j = 0; j < b->lanes / LANES; j++) b->sum[j] = vf32_load(sums + j * LANES);
 }
 
-/* `values` is the head's V, transposed. */
+/* Computes one block of queries. `values` is the head's V, transposed. */
 static void attend(const context *run, const attention_params *p, query_block *b, size_t batch, size_t head,
                    const float *values, size_t values_stride) {
     const size_t lanes = b->lanes;
-    const float *k = position_of(run, &p->k, batch, head / p->sharing, 0);
+    const float *k = position_of(run, &p->k, batch, head / p->group_heads, 0);
     gemm_pack_transposed(b->q, position_of(run, &p->q, batch, head, b->first), p->q.stride, p->depth,
                          b->count, 1);
     for (size_t i = 0; i < p->depth * lanes; i += LANES) vf32_store(b->q + i, vf32_load(b->q + i) * p->scale);
@@ -108,9 +109,9 @@ static void attend(const context *run, const attention_params *p, query_block *b
     UNROLLED_FOR(j, GEMM_NV) b->largest[j] = vf32_splat(-FLT_MAX), b->sum[j] = vf32_zero();
 
     const size_t visible = p->is_causal ? min_size(p->keys, b->first + b->count) : p->keys;
-    const size_t even_share = round_up(ceil_div(visible, ceil_div(visible, KEY_BLOCK)), GEMM_MR);
-    for (size_t key = 0; key < visible; key += even_share) {
-        const size_t keys = min_size(even_share, visible - key);
+    const size_t block_keys = round_up(ceil_div(visible, ceil_div(visible, KEY_BLOCK)), GEMM_MR);
+    for (size_t key = 0; key < visible; key += block_keys) {
+        const size_t keys = min_size(block_keys, visible - key);
         gemm(&(product){.rows = keys,
                         .cols = lanes,
                         .depth = p->depth,
@@ -145,25 +146,40 @@ static void attend(const context *run, const attention_params *p, query_block *b
                   b->count);
 }
 
-/* An item of work is a block of one head's queries, and there is at least one key. A thread's scratch has
- * QUERY_BLOCK * (depth + width + 2 * KEY_BLOCK) + width * (keys + 32) floats. */
+/* Where each part of a thread's scratch starts, in floats. The block's queries come first. */
+typedef struct {
+    size_t y, scores, spare, values, values_stride, end;
+} scratch_layout;
+
+INLINE scratch_layout layout_of(const attention_params *p) {
+    scratch_layout at = {.y = QUERY_BLOCK * p->depth};
+    at.scores = at.y + QUERY_BLOCK * p->width;
+    at.spare = at.scores + QUERY_BLOCK * KEY_BLOCK;
+    at.values = at.spare + QUERY_BLOCK * KEY_BLOCK;
+    /* An odd number of cache lines, so that the rows spread over all of the cache's sets. */
+    at.values_stride = round_up(p->keys, LINE_FLOATS) | LINE_FLOATS;
+    at.end = at.values + p->width * at.values_stride;
+    return at;
+}
+
+EXPORT_SIZE(attention_scratch_bytes, attention_params) { return layout_of(p).end * sizeof(float); }
+
+/* An item of work is a block of one head's queries. There is at least one key. */
 KERNEL(attention, attention_params) {
-    query_block b = {.q = run->scratch};
-    b.y = b.q + QUERY_BLOCK * p->depth;
-    b.scores = b.y + QUERY_BLOCK * p->width;
-    b.spare = b.scores + QUERY_BLOCK * KEY_BLOCK;
-    float *values = b.spare + QUERY_BLOCK * KEY_BLOCK;
-    const size_t values_stride = round_up(p->keys, 16) | 16; /* Odd in cache lines, to use every set. */
+    const scratch_layout at = layout_of(p);
+    float *scratch = run->scratch, *values = scratch + at.values;
+    query_block b = {
+        .q = scratch, .y = scratch + at.y, .scores = scratch + at.scores, .spare = scratch + at.spare};
     const size_t blocks = ceil_div(p->queries, QUERY_BLOCK);
     for (size_t item = begin; item < end; item++) {
         const size_t batch = item / blocks / p->heads, head = item / blocks % p->heads;
-        if (item == begin || item % (blocks * p->sharing) == 0)
-            transpose_f32(position_of(run, &p->v, batch, head / p->sharing, 0), p->v.stride, values,
-                          values_stride, p->keys, p->width);
+        if (item == begin || item % (blocks * p->group_heads) == 0)
+            transpose_f32(position_of(run, &p->v, batch, head / p->group_heads, 0), p->v.stride, values,
+                          at.values_stride, p->keys, p->width);
         b.first = item % blocks * QUERY_BLOCK;
         b.count = min_size(QUERY_BLOCK, p->queries - b.first);
         b.lanes = round_up(b.count, LANES);
-        attend(run, p, &b, batch, head, values, values_stride);
+        attend(run, p, &b, batch, head, values, at.values_stride);
     }
 }
 
@@ -183,16 +199,18 @@ static void weigh(const attention_params *p, float *scores, size_t keys) {
         memset(scores, 0, keys * sizeof(float));
 }
 
+EXPORT_SIZE(attention_by_rows_scratch_bytes, attention_params) { return p->keys * sizeof(float); }
+
 /* For so few queries that lanes would idle, as when a decoder makes one token. An item of work is a query,
  * and a thread's scratch holds a score for each key. */
 KERNEL(attention_by_rows, attention_params) {
     float *scores = run->scratch;
     for (size_t item = begin; item < end; item++) {
         const size_t query = item % p->queries, head = item / p->queries % p->heads;
-        const size_t batch = item / p->queries / p->heads, shared = head / p->sharing;
+        const size_t batch = item / p->queries / p->heads, kv_head = head / p->group_heads;
         const size_t keys = p->is_causal ? min_size(p->keys, query + 1) : p->keys;
         const float *q = position_of(run, &p->q, batch, head, query),
-                    *k = position_of(run, &p->k, batch, shared, 0);
+                    *k = position_of(run, &p->k, batch, kv_head, 0);
         for (size_t key = 0; key < keys; key++)
             scores[key] = dot(q, k + key * p->k.stride, p->depth) * p->scale;
         for (const attention_mask *mask = p->masks; mask < p->masks + p->mask_count; mask++) {
@@ -203,7 +221,7 @@ KERNEL(attention_by_rows, attention_params) {
             }
         }
         if (keys) weigh(p, scores, keys);
-        const float *v = position_of(run, &p->v, batch, shared, 0);
+        const float *v = position_of(run, &p->v, batch, kv_head, 0);
         float *y = position_of(run, &p->y, batch, head, query);
         for (size_t col = 0; col < p->width; col += CHAINS * LANES) {
             const size_t left = p->width - col;

@@ -7,22 +7,23 @@ typedef struct {
     size_t batch_stride, head_stride, stride;
 } by_head;
 
-/* A number for each query, which is its position, and each key. */
+/* A number for each query and key. The positions of `numbers` are the queries. */
 typedef struct {
     by_head numbers;
     size_t key_stride;
     bool replaces; /* A number other than 0 takes its score's place. Otherwise it is added. */
 } attention_mask;
 
-enum { MOST_ATTENTION_MASKS = 2 };
+enum { MAX_ATTENTION_MASKS = 2 };
 
 /* y = softmax(scale * q k', under each mask in turn) v. */
 typedef struct {
     by_head q, k, v, y;
-    attention_mask masks[MOST_ATTENTION_MASKS];
+    attention_mask masks[MAX_ATTENTION_MASKS];
     size_t mask_count;
-    size_t heads, sharing; /* So many query heads in a row have one head of keys and values. */
-    size_t queries, keys, depth, width;
+    size_t heads, group_heads; /* Each `group_heads` query heads share one head of keys and values. */
+    size_t queries, keys;
+    size_t depth, width; /* The head size of q and k, and that of v. */
     float scale;
     bool is_causal;
     /* Softmax makes NaN of a query's weights if every score is minus infinity, or if one is NaN or infinity.

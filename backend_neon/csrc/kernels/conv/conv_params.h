@@ -61,23 +61,3 @@ typedef struct {
     operand weights, packed;
     size_t size, channels, cols;
 } pack_winograd_params;
-
-/* One filter for each channel; the weights are taps x channels. An item of work is a line. */
-typedef struct {
-    sliding window;
-    operand weights;
-    epilogue after; /* It has no addend. */
-} depthwise_params;
-
-/* Packs them from channels x taps. An item of work is a channel. */
-typedef struct {
-    operand weights, packed;
-    size_t channels, taps;
-} pack_depthwise_params;
-
-/* An item of work is a line. */
-typedef struct {
-    sliding window;
-    bool counts_padding;
-    chain chain;
-} pool_params;

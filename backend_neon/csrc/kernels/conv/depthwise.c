@@ -1,4 +1,5 @@
 /* Depthwise convolution. Vectors run across the channels. */
+#include "kernels/conv/depthwise_params.h"
 #include "kernels/conv/taps.h"
 #include "kernels/elementwise/chain.h"
 

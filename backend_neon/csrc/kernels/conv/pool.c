@@ -1,3 +1,5 @@
+/* Max and average pooling. Vectors run across the channels. */
+#include "kernels/conv/pool_params.h"
 #include "kernels/conv/taps.h"
 #include "kernels/elementwise/chain.h"
 

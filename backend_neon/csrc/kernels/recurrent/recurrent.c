@@ -1,4 +1,5 @@
-/* RNN, GRU and LSTM: one large product for the inputs of all steps, then a small one at each step. */
+/* RNN, GRU and LSTM: one large GEMM for the inputs of all steps, then a small one for the state at each step.
+ */
 #include "kernels/gemm/gemm.h"
 #include "kernels/recurrent/recurrent_params.h"
 #include "vec/maths.h"
@@ -9,7 +10,8 @@ INLINE float *optional_at(const context *run, operand tensor, size_t offset) {
     return start ? start + offset : NULL;
 }
 
-/* One gate's product into c[rows][gate][hidden]. The second half of a direction's bias is the state's. */
+/* One gate's GEMM, of the inputs or else of the state, into c[rows][gate][hidden]. A direction's bias has the
+ * inputs' half first. */
 static void multiply_gate(const context *run, const recurrent_params *p, bool of_state, size_t direction,
                           size_t gate, const float *a, size_t rows, float *c) {
     const size_t depth = of_state ? p->hidden : p->features;
@@ -27,7 +29,11 @@ static void multiply_gate(const context *run, const recurrent_params *p, bool of
     });
 }
 
-/* An item of work is one gate of one direction, for a block of rows. */
+EXPORT_SIZE(recurrent_projected_bytes, recurrent_params) {
+    return p->directions * p->steps * p->batch * p->gates * p->hidden * sizeof(float);
+}
+
+/* Fills `projected`. An item of work is one gate of one direction, for a block of rows. */
 KERNEL(recurrent_inputs, recurrent_params) {
     const size_t all_rows = p->steps * p->batch, matrices = p->directions * p->gates;
     for (size_t item = begin; item < end; item++) {
@@ -42,7 +48,7 @@ KERNEL(recurrent_inputs, recurrent_params) {
 
 /* One sequence at one step, and up to a vector of its units. */
 typedef struct {
-    const float *from_x, *from_h; /* Both products, gate by gate. */
+    const float *from_x, *from_h; /* The results of both GEMMs, gate by gate. */
     const float *peepholes;
     float *h, *c;
     size_t hidden, left;
@@ -87,7 +93,7 @@ INLINE vf32 next_gru(const recurrent_params *p, const units *u) {
     return vf32_fma(gru_gate(u, UPDATE), vf32_load_up_to(u->h, u->left) - candidate, candidate);
 }
 
-/* Gives one sequence its next state. Or, `only_resets`, leaves the GRU's reset state in `c`. */
+/* Gives one sequence its next state. With `only_resets`, it just puts the GRU's `reset gate * h` in `c`. */
 static void advance(const recurrent_params *p, units u, bool only_resets) {
     for (size_t at = 0; at < p->hidden; at += LANES) {
         u.left = p->hidden - at;
@@ -167,8 +173,12 @@ static void run_sequences(const context *run, const recurrent_params *p, const s
     }
 }
 
-/* An item of work is one direction of a block of sequences. Scratch: block_rows * (2 + gates) * hidden
- * floats. */
+/* For each sequence of a block: h, c, and `from_h`, which has a row for each gate. */
+EXPORT_SIZE(recurrent_steps_scratch_bytes, recurrent_params) {
+    return p->block_rows * (2 + p->gates) * p->hidden * sizeof(float);
+}
+
+/* An item of work is one direction of a block of sequences. */
 KERNEL(recurrent_steps, recurrent_params) {
     const size_t hidden = p->hidden;
     for (size_t item = begin; item < end; item++) {

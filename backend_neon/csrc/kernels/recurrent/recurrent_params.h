@@ -3,8 +3,8 @@
 
 typedef enum { CELL_RNN, CELL_GRU, CELL_GRU_RESET_FIRST, CELL_LSTM } cell_kind;
 
-/* Each gate's matrix, [hidden][depth], is packed by itself, for each direction in turn. Strides count floats,
- * and whatever ONNX makes optional may be absent. */
+/* Each gate's matrix, [hidden][depth], is packed by itself, for each direction in turn. Whatever ONNX makes
+ * optional may be absent. */
 typedef struct {
     operand x, packed_w, packed_r, bias, lengths, initial_h, initial_c, peepholes, y, last_h, last_c;
     operand projected; /* x w' and its bias: [direction][the rows of x][gate][hidden]. */

@@ -7,14 +7,14 @@ from typing import Any
 from lanewise.plugin import Call, Needs, Node, Operand
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.driver import FLOAT_BYTES, vector_cycles
+from lanewise_neon._kernels.gemm.driver import vector_cycles
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
 from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, scratch_bytes
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_float32
 
 
-def _refuses(node: Node[Any], device: Device) -> str | None:
+def _refuses(node: Node[ops.Attention], device: Device) -> str | None:
     op, mask = node.op, node.input(3)
     for value in (*node.inputs[:3], node.output):
         if value.element != "float32":
@@ -28,9 +28,9 @@ def _refuses(node: Node[Any], device: Device) -> str | None:
     return None
 
 
-def _refuses_fused(node: Node[Any], device: Device) -> str | None:
-    if len(node.op.replaces) > lib.MOST_ATTENTION_MASKS:
-        return f"takes at most {lib.MOST_ATTENTION_MASKS} masks"
+def _refuses_fused(node: Node[ops.FusedAttention], device: Device) -> str | None:
+    if len(node.op.replaces) > lib.MAX_ATTENTION_MASKS:
+        return f"takes at most {lib.MAX_ATTENTION_MASKS} masks"
     return needs_float32(node, device)
 
 
@@ -51,73 +51,63 @@ class Attention(NativeKernel):
 
     name = "attention_f32"
 
-    def __init__(self, node: Node[Any], device: Device) -> None:
+    def __init__(self, node: Node[ops.Attention | ops.FusedAttention], device: Device) -> None:
         self._node, self._device = node, device
-        (q, k, v), op, mask = node.inputs[:3], node.op, node.input(3)
-        heads, shared = (q.sizes[1], k.sizes[1]) if q.rank == 4 else (op.q_num_heads, op.kv_num_heads)
-        self._heads, self._shared = heads, shared
-        self._depth = q.sizes[-1] if q.rank == 4 else q.sizes[-1] // max(heads, 1)
-        self._width = v.sizes[-1] if v.rank == 4 else v.sizes[-1] // shared
-        self._queries, self._keys = q.sizes[-2], k.sizes[-2]
-        if op.full_name == "FusedAttention":
+        (q, k, v), op = node.inputs[:3], node.op
+        heads, kv_heads = (q.sizes[1], k.sizes[1]) if q.rank == 4 else (op.q_num_heads, op.kv_num_heads)
+        depth = q.sizes[-1] if q.rank == 4 else q.sizes[-1] // max(heads, 1)
+        self._fields = fields = {
+            "heads": heads,
+            "group_heads": heads // kv_heads,
+            "queries": q.sizes[-2],
+            "keys": k.sizes[-2],
+            "depth": depth,
+            "width": v.sizes[-1] if v.rank == 4 else v.sizes[-1] // kv_heads,
+            "scale": max(depth, 1) ** -0.5 if op.scale is None else op.scale,
+        }
+        if isinstance(op, ops.FusedAttention):
             self._replaces = op.replaces
-            self._flags = {"zeroes_unattended": op.zeroes_nans, "zeroes_nans": op.zeroes_nans}
+            fields.update(zeroes_unattended=op.zeroes_nans, zeroes_nans=op.zeroes_nans)
         else:
+            mask = node.input(3)
             self._replaces = (False,) if mask else ()
-            self._flags = {"zeroes_unattended": True, "is_causal": op.is_causal}
+            fields.update(zeroes_unattended=True, is_causal=op.is_causal)
             if mask and mask.sizes[-1] != 1:
-                self._keys = mask.sizes[-1]  # A short mask hides the rest.
-        # Blocks have a query in each lane, so they would leave most lanes idle.
-        self._by_rows = 4 * self._queries < max(device.constant("lanes"), 5) or not self._keys
-        self._block = 1 if self._by_rows else device.constant("attention_query_block")
-        floats = self._keys
-        if not self._by_rows:
-            scores = 2 * device.constant("attention_key_block")
-            floats = self._block * (self._depth + self._width + scores) + self._width * (self._keys + 32)
-        self._thread_bytes = floats * FLOAT_BYTES
+                fields["keys"] = mask.sizes[-1]  # A short mask hides the rest.
+        # A block has one query in each lane, so with few queries most lanes would idle.
+        by_rows = 4 * fields["queries"] < max(device.constant("lanes"), 5) or not fields["keys"]
+        self._kernel = "attention_by_rows" if by_rows else "attention"
+        self._block_queries = 1 if by_rows else device.constant("attention_query_block")
 
     def configure(self) -> Needs:
+        thread_bytes = self._device.size(f"{self._kernel}_scratch_bytes", **self._fields)
         gaps = any_gaps(*self._node.present_inputs, self._node.output)
-        return Needs(scratch_bytes(self._device, self._thread_bytes), gaps=gaps)
+        return Needs(scratch_bytes(self._device, thread_bytes), gaps=gaps)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        def by_head(operand: Operand, size: int) -> tuple[Any, ...]:
+        def by_head(operand: Operand, head_size: int) -> tuple[Any, ...]:
             batch, *inner, _ = operand.place.strides
-            return linker.operand(operand), batch, *(inner if len(inner) == 2 else (size, *inner))
+            return linker.operand(operand), batch, *(inner if len(inner) == 2 else (head_size, *inner))
 
-        op, masks = self._node.op, []
+        depth, width, masks = self._fields["depth"], self._fields["width"], []
         for index, replaces in enumerate(self._replaces, 3):
             *strides, key_stride = broadcast_strides(input_of(call, index), 4)
             masks.append(((linker.operand(call.inputs[index]), *strides), key_stride, replaces))
         params = linker.params(
             "attention_params",
-            q=by_head(input_of(call, 0), self._depth),
-            k=by_head(input_of(call, 1), self._depth),
-            v=by_head(input_of(call, 2), self._width),
-            y=by_head(call.outputs[0], self._width),
-            heads=self._heads,
-            sharing=self._heads // self._shared,
-            queries=self._queries,
-            keys=self._keys,
-            depth=self._depth,
-            width=self._width,
-            scale=max(self._depth, 1) ** -0.5 if op.scale is None else op.scale,
+            q=by_head(input_of(call, 0), depth),
+            k=by_head(input_of(call, 1), depth),
+            v=by_head(input_of(call, 2), width),
+            y=by_head(call.outputs[0], width),
             masks=masks,
             mask_count=len(masks),
-            **self._flags,
+            **self._fields,
         )
-        heads, blocks = self._node.output.sizes[0] * self._heads, ceil_div(self._queries, self._block)
-        products = heads * max(self._queries, 4) * self._keys * (self._depth + self._width + 16)
-        kernel = "attention_by_rows" if self._by_rows else "attention"
+        heads = self._node.output.sizes[0] * params.heads
+        blocks = ceil_div(params.queries, self._block_queries)
+        cycles = vector_cycles(
+            self._device, heads * max(params.queries, 4) * params.keys * (depth + width + 16)
+        )
         # Whole heads where there are enough to share out, because each range transposes its values anew.
         grain = blocks if heads >= 4 * self._device.threads else 1
-        return [
-            Step(
-                kernel,
-                params,
-                heads * blocks,
-                vector_cycles(self._device, products),
-                grain,
-                self._thread_bytes,
-            )
-        ]
+        return [Step(self._kernel, params, heads * blocks, cycles, grain)]

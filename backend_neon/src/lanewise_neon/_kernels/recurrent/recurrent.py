@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, aligned_empty
+from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, aligned_empty, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.driver import FLOAT_BYTES, pack_panels, vector_cycles
@@ -31,11 +31,21 @@ _WEIGHTS, _LENGTHS = (1, 2), 4
 _PROJECTED_ROWS = 120  # Whole tiles, and enough of them to pay for reading a gate's weights.
 
 
-def _functions(op: Any) -> set[tuple[str, ...]]:
+def _functions(op: ops.Recurrent) -> set[tuple[str, ...]]:
     return {tuple(function.name for function in direction) for direction in op.gate_functions()}
 
 
-def _refuses(node: Node[Any], device: Device) -> str | None:
+def _cell_fields(op: ops.Recurrent) -> dict[str, Any]:
+    """The part of `recurrent_params` that says what one step computes."""
+    fields = {"kind": lib.CELL_RNN, "uses_relu": _functions(op) == {("relu",)}, "clip": op.clip or inf}
+    if is_a(op, ops.GRU):
+        fields.update(kind=lib.CELL_GRU if op.linear_before_reset else lib.CELL_GRU_RESET_FIRST)
+    elif is_a(op, ops.LSTM):
+        fields.update(kind=lib.CELL_LSTM, couples_gates=op.input_forget, cell_clip=op.cell_clip or inf)
+    return fields
+
+
+def _refuses(node: Node[ops.Recurrent], device: Device) -> str | None:
     for value in (*node.inputs[:_LENGTHS], *node.inputs[_LENGTHS + 1 :], *node.outputs):
         if value and value.element != np.float32:
             return f"needs float32, not {value.element}"
@@ -45,19 +55,24 @@ def _refuses(node: Node[Any], device: Device) -> str | None:
 
 @implements(ops.RNN, ops.GRU, ops.LSTM, refuses=_refuses)
 class Recurrent(NativeKernel):
-    def __init__(self, node: Node[Any], device: Device) -> None:
+    def __init__(self, node: Node[ops.Recurrent], device: Device) -> None:
         self._node, self._device, op = node, device, node.op
         self.name = f"{op.name.lower()}_f32"
-        *leading, self._features = node.inputs[0].sizes
-        self._steps, self._batch = leading[::-1] if op.layout else leading
+        *leading, features = node.inputs[0].sizes
+        steps, batch = leading[::-1] if op.layout else leading
         self._hidden, self._matrices = node.inputs[2].sizes[2], op.directions * op.gates
+        self._shape = {
+            "steps": steps,
+            "batch": batch,
+            "features": features,
+            "hidden": self._hidden,
+            "gates": op.gates,
+            "directions": op.directions,
+        }
         self._packed: dict[int, Operand] = {}
-        self._block_rows = max(1, ceil_div(self._batch, ceil_div(device.threads, op.directions)))
-        self._thread_bytes = self._block_rows * (2 + op.gates) * self._hidden * FLOAT_BYTES
+        self._block_rows = max(1, ceil_div(batch, ceil_div(device.threads, op.directions)))
         # Scratch starts with the projected inputs, and then any weights that must be packed on every run.
-        self._shared_bytes = round_up(
-            self._matrices * self._steps * self._batch * self._hidden * FLOAT_BYTES, 64
-        )
+        self._shared_bytes = round_up(device.size("recurrent_projected_bytes", **self._shape), 64)
         self._packing_offsets = {}
         for at in _WEIGHTS:
             if not node.inputs[at].is_constant:
@@ -66,7 +81,10 @@ class Recurrent(NativeKernel):
 
     def configure(self) -> Needs:
         absorbed = [at for at in _WEIGHTS if at not in self._packing_offsets]
-        return Needs(scratch_bytes(self._device, self._thread_bytes, self._shared_bytes), absorbed)
+        thread_bytes = self._device.size(
+            "recurrent_steps_scratch_bytes", block_rows=self._block_rows, **self._shape
+        )
+        return Needs(scratch_bytes(self._device, thread_bytes, self._shared_bytes), absorbed)
 
     def prepare(self, weights: Weights) -> None:
         form = f"panels of {self._matrices} gates/{self._device.base_isa}"
@@ -83,41 +101,31 @@ class Recurrent(NativeKernel):
         for at, offset_bytes in self._packing_offsets.items():
             source, operands[_INPUTS[at]] = operands[_INPUTS[at]], linker.operand(call.scratch, offset_bytes)
             steps.append(self._pack_step(at, source, operands[_INPUTS[at]], linker))
-        resets_first = op.full_name == "GRU" and not op.linear_before_reset
         params = partial(
             linker.params,
             "recurrent_params",
             projected=linker.operand(call.scratch),
-            kind=lib.CELL_GRU_RESET_FIRST if resets_first else getattr(lib, f"CELL_{op.name}"),
-            steps=self._steps,
-            batch=self._batch,
-            features=self._features,
-            hidden=self._hidden,
-            gates=op.gates,
-            directions=op.directions,
             is_batch_first=bool(op.layout),
             is_reversed=op.direction == "reverse",
             has_wide_lengths=bool(lengths and lengths.dtype.itemsize == 8),
-            couples_gates=getattr(op, "input_forget", False),
-            uses_relu=_functions(op) == {("relu",)},
-            clip=op.clip or inf,
-            cell_clip=getattr(op, "cell_clip", None) or inf,
+            **self._shape,
+            **_cell_fields(op),
             **operands,
         )
-        rows = self._steps * self._batch
+        batch = self._shape["batch"]
+        rows = self._shape["steps"] * batch
         cycles = vector_cycles(self._device, rows * self._matrices * self._hidden)
         projecting = Step(
             "recurrent_inputs",
             params(block_rows=_PROJECTED_ROWS),
             ceil_div(rows, _PROJECTED_ROWS) * self._matrices,
-            cycles * self._features,
+            cycles * self._shape["features"],
         )
         stepping = Step(
             "recurrent_steps",
             params(block_rows=self._block_rows),
-            ceil_div(self._batch, self._block_rows) * op.directions,
+            ceil_div(batch, self._block_rows) * op.directions,
             cycles * self._hidden,
-            scratch_bytes=self._thread_bytes,
             scratch_offset_bytes=self._shared_bytes,
             fault="sequence length {index} is not from 0 to {limit}",
         )

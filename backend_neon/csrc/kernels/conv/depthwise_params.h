@@ -1,0 +1,15 @@
+#pragma once
+#include "kernels/conv/conv_params.h"
+
+/* One filter for each channel; the weights are taps x channels. An item of work is a line. */
+typedef struct {
+    sliding window;
+    operand weights;
+    epilogue after; /* It has no addend. */
+} depthwise_params;
+
+/* Packs them from channels x taps. An item of work is a channel. */
+typedef struct {
+    operand weights, packed;
+    size_t channels, taps;
+} pack_depthwise_params;
