@@ -38,6 +38,7 @@ from lanewise._operators.composite import Composite, Subgraph
 from lanewise._operators.fused import RESULT, Fused, Link, anchor_of
 from lanewise._operators.geometry import Geometry, WindowAxis
 from lanewise._passes.epilogues import fuse_epilogues
+from lanewise._passes.manager import Pass, run_passes
 from lanewise._passes.rules import Decline, Rewriter, Rule, rewrite, rule
 from lanewise._windows.access import AccessWindow, RectangleAccess, StaticAccess, TransposedAccess, fit_window
 from lanewise._windows.region import BorderSize, PaddedLayout, ValidRegion
@@ -47,10 +48,10 @@ __all__ = [
     "FIXED", "HOST", "RESULT", "AccessWindow", "Array", "BackendInfo", "Block", "BorderSize", "Builder",
     "Call", "Composite", "Constant", "DType", "Decline", "Device", "Dim", "Element", "Fetcher", "Fused",
     "Geometry", "HostKernel", "Importer", "Kernel", "KernelTable", "Limits", "Link", "MemoryManager",
-    "ModelFile", "Needs", "Network", "Node", "Op", "Operand", "PaddedLayout", "Place", "Pointwise", "Program",
-    "Quantized", "RectangleAccess", "Refusals", "Rewriter", "Rule", "Settings", "Shape", "Span", "Spatial",
-    "StaticAccess", "Subgraph", "Task", "TensorHandle", "TensorHandleFactory", "TensorHandleFactoryRegistry",
-    "TensorInfo", "TensorType", "TransposedAccess", "Unknown", "ValidRegion", "Value", "Weights", "Window",
-    "WindowAxis", "aligned_empty", "anchor_of", "dense_strides", "fit_window", "fuse_epilogues", "hookimpl",
-    "is_a", "operators", "rewrite", "rule",
+    "ModelFile", "Needs", "Network", "Node", "Op", "Operand", "PaddedLayout", "Pass", "Place", "Pointwise",
+    "Program", "Quantized", "RectangleAccess", "Refusals", "Rewriter", "Rule", "Settings", "Shape", "Span",
+    "Spatial", "StaticAccess", "Subgraph", "Task", "TensorHandle", "TensorHandleFactory",
+    "TensorHandleFactoryRegistry", "TensorInfo", "TensorType", "TransposedAccess", "Unknown", "ValidRegion",
+    "Value", "Weights", "Window", "WindowAxis", "aligned_empty", "anchor_of", "dense_strides", "fit_window",
+    "fuse_epilogues", "hookimpl", "is_a", "operators", "rewrite", "rule", "run_passes",
 ]  # fmt: skip

@@ -14,6 +14,7 @@ from lanewise._lowering.early import early_values
 from lanewise._lowering.lowered import Placement
 from lanewise._passes.fold import Folder, expansion, respelt
 from lanewise._passes.layout import in_other_layout
+from lanewise._passes.quantize import in_float
 
 _MOST_LISTED = 20
 
@@ -25,7 +26,7 @@ class Placer:
         self.backends = backends
         self.placements: dict[Value, Placement] = {}
         self._reference = reference
-        self._folder = folder
+        self.folder = folder
         self._early: set[Value] = set()
 
     def place(self, program: Program, failures: Mapping[str, str] | None = None) -> Program:
@@ -80,12 +81,12 @@ class Placer:
             return form, refusals
         parts = expansion(node)  # No one backend runs all of it, but several together may.
         try:
-            return parts and self.place(self._folder.simplify(parts), failures), refusals
+            return parts and self.place(self.folder.simplify(parts), failures), refusals
         except UnsupportedError:
             return None, refusals
 
     def _offer_all(self, program: Program, backend: Backend) -> Program | str:
-        program = self._folder.simplify(program)
+        program = self.folder.simplify(program)
         self._note_early(program)
         nodes: list[Node[Any]] = []
         replaced: dict[Value, Value] = {}
@@ -137,8 +138,5 @@ def _alone(node: Node[Any]) -> Program:
 def _other_forms(node: Node[Any]) -> Iterator[Program]:
     if form := expansion(node):
         yield form
-    if any(value.quantization for value in (*node.present_inputs, *node.outputs)):
-        from lanewise._passes.quantize import in_float  # A float model never pays for the import.
-
-        if form := respelt(node, in_float):
-            yield form
+    if form := respelt(node, in_float):
+        yield form

@@ -15,6 +15,7 @@ from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Placement
 from lanewise._lowering.place import Placer
 from lanewise._operators.structural import Checked
+from lanewise._passes.manager import Pass
 
 
 def rewrite_runs(program: Program, placer: Placer, failures: Mapping[str, str] | None = None) -> Program:
@@ -42,8 +43,7 @@ def rewrite_runs(program: Program, placer: Placer, failures: Mapping[str, str] |
 
 def _rewritten(subgraph: Program, backend: Backend, placer: Placer, failures: Mapping[str, str]) -> Program:
     try:
-        rewritten = backend.optimize(subgraph) or subgraph
-        _check_boundary(subgraph, rewritten)
+        rewritten = Pass(backend.id, _optimize)(subgraph, backend)
     except (InputError, MemoryError):
         raise
     except Exception as error:
@@ -60,15 +60,18 @@ def _rewritten(subgraph: Program, backend: Backend, placer: Placer, failures: Ma
     return rewritten
 
 
-def _check_boundary(subgraph: Program, rewritten: Program) -> None:
+def _optimize(subgraph: Program, backend: Backend) -> Program:
+    """The backend's rewrite, provided that it still fits the nodes around it."""
+    rewritten = backend.optimize(subgraph) or subgraph
     if rewritten is subgraph:
-        return
+        return subgraph
     if [value.element for value in rewritten.outputs] != [value.element for value in subgraph.outputs]:
         raise BackendError("it changed the number or the types of the subgraph's outputs")
     read = {value for node in rewritten.nodes for value in node.present_inputs}.union(rewritten.outputs)
     for value in read.difference(subgraph.inputs, rewritten.producers):
         if not value.is_constant:
             raise BackendError(f"it reads {value}, which is not among the subgraph's inputs")
+    return rewritten
 
 
 def _runs(

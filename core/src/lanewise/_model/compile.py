@@ -108,6 +108,7 @@ def _build(
 ) -> Model:
     # Imported here, so that `import lanewise` stays quick.
     from lanewise._lowering.lower import lower
+    from lanewise._passes import pipeline
     from lanewise._passes.fold import Folder
     from lanewise._runtime.executor import Executor
 
@@ -124,9 +125,7 @@ def _build(
 
     types = input_types(network, shapes)
     if optimize and saved is None:
-        from lanewise._passes import neutral  # A saved model has been through these passes.
-
-        program = neutral.optimize(network.program, types, folder)
+        program = pipeline.optimize(network.program, types, folder)
     else:
         program = folder.specialize(network.program, types)
     _check_tensors(program, limits)

@@ -11,8 +11,9 @@ from lanewise._ir.graph import Node, OpT, Program, is_a
 from lanewise._ir.op import Op
 from lanewise._ir.registry import answers_to
 from lanewise._ir.value import Unknown, Value
+from lanewise._passes.log import current_log
 
-_MOST_SWEEPS = 8  # Rules see their inputs' rewrites within a sweep, so real graphs settle in two or three.
+_MAX_SWEEPS = 8  # Rules see their inputs' rewrites within a sweep, so real graphs settle in two or three.
 
 
 class Decline(NamedTuple):
@@ -27,6 +28,10 @@ Replacement: TypeAlias = Value | Sequence[Value] | Decline | None
 class Rule(NamedTuple):
     roots: tuple[str | type[Op], ...]
     apply: Callable[[Node[Any], Rewriter], Replacement]
+
+    @property
+    def name(self) -> str:
+        return getattr(self.apply, "__name__", "a rule")
 
 
 @overload
@@ -52,6 +57,8 @@ class Rewriter(Builder):
         self._reads = Counter(value for node in program.nodes for value in node.inputs)
         self._reads.update(program.outputs)
         self._added: list[Node[Any]] = []
+        self._log = current_log()
+        self._declines: list[tuple[str, Node[Op], str]] = []
 
     @overload
     def producer(self, value: Value | None) -> Node[Op] | None: ...
@@ -100,6 +107,12 @@ class Rewriter(Builder):
             return None
         return self.program(self.original.inputs, (replaced.get(v, v) for v in self.original.outputs))
 
+    def _log_declines(self) -> None:
+        """After the last sweep, whose reasons are the final ones: log them for the nodes that are left."""
+        for name, node, reason in self._declines:
+            if any(map(self.reads, node.outputs)):
+                self._log.note(name, node, reason)
+
     def _first_replacement(self, node: Node[Any], rules: Sequence[Rule]) -> Sequence[Value] | None:
         self.name = node.name
         for candidate in rules:
@@ -108,7 +121,10 @@ class Rewriter(Builder):
                 values = candidate.apply(node, self)
             except Unknown:
                 continue
-            if values is not None and not isinstance(values, Decline):
+            if isinstance(values, Decline):
+                self._declines.append((candidate.name, node, values.reason))
+            elif values is not None:
+                self._log.note(candidate.name, node)
                 return [values] if isinstance(values, Value) else values[: len(node.outputs)]
         return None
 
@@ -147,7 +163,7 @@ def _inherit(new: Value, old: Value) -> None:
         new.type = new.type._replace(shape=shape)
 
 
-def rewrite(program: Program, rules: Iterable[Rule], *, sweeps: int = _MOST_SWEEPS) -> Program:
+def rewrite(program: Program, rules: Iterable[Rule], *, sweeps: int = _MAX_SWEEPS) -> Program:
     """Apply `rules`, the earlier first, until none applies. Subgraphs are left to the caller."""
     rules = list(rules)
     index: dict[type[Op], list[Rule]] = {}
@@ -157,9 +173,11 @@ def rewrite(program: Program, rules: Iterable[Rule], *, sweeps: int = _MOST_SWEE
             index[type(op)] = [each for each in rules if _matches(op, each.roots)]
         return index[type(op)]
 
-    for _ in range(sweeps):
-        rewritten = Rewriter(program).sweep(rules_for)
-        if rewritten is None:
-            break
+    for sweeps_left in reversed(range(sweeps)):
+        rewriter = Rewriter(program)
+        rewritten = rewriter.sweep(rules_for)
+        if rewritten is None or not sweeps_left:
+            rewriter._log_declines()
+            return rewritten or program
         program = rewritten
     return program

@@ -8,18 +8,32 @@ from typing import Any
 
 from lanewise import _operators as operators
 from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node
+from lanewise._ir.graph import Node, Program
 from lanewise._ir.types import Quantized
 from lanewise._ir.value import Value
 from lanewise._passes.quantize import dynamic, linear, movement, products, tables
 
 RULES = (*linear.RULES, *products.RULES, *dynamic.RULES, *tables.RULES, *movement.RULES)
 
+DEQUANTIZERS = ("DequantizeLinear", "Dequantize")
+# These make a graph quantised even where none of its types is.
+_QUANTIZING = {
+    "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "Quantize", "Dequantize",
+    "QLinearConv", "QLinearMatMul", "ConvInteger", "MatMulInteger",
+}  # fmt: skip
 _ONLY_QUANTIZED = {
     "Quantize", "Dequantize", "Reinterpret", "QuantizedLookup", "IntegerAveragePool",
     "DynamicConv", "DynamicMatMul", "DynamicQuantizeLinear",
 }  # fmt: skip
 _AVERAGES = ("AveragePool", "GlobalAveragePool", "ReduceMean", "Resize")
+
+
+def is_quantized(program: Program) -> bool:
+    return any(
+        node.op.full_name in _QUANTIZING
+        or any(value.quantization for value in (*node.present_inputs, *node.outputs))
+        for node in program.nodes
+    )
 
 
 def _kept_element(node: Node[Any]) -> Quantized | None:
