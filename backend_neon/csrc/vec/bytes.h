@@ -13,7 +13,7 @@
  * vsum_round rounds halves to even and needs x < 2^31. vsum_round_large takes any number, though it may
  * stop at 2^30, and vsum_round_any also gives 0 for NaN. */
 #pragma once
-#include "kernels/bytes_params.h"
+#include "kernels/byte_formats_params.h"
 #include "vec/vec.h"
 
 #define BYTES (4 * LANES)

@@ -14,6 +14,7 @@ Address: TypeAlias = tuple[int, int]
 """A C `operand`: a slot, and an offset in bytes."""
 NULL: Address = (0, 0)
 
+FLOAT_BYTES = 4
 _CYCLES_PER_THREAD = 8000  # Waking a worker and moving its data between cores costs about this much.
 
 
@@ -49,6 +50,11 @@ def reserve_scratch(device: Device, kernel: str, /, shared_bytes: int = 0, **fie
 def scratch_bytes(device: Device, per_thread: int, shared: int = 0) -> int:
     """What `Needs` must ask for: `shared` bytes, rounded up to 64, and then each thread's own."""
     return round_up(shared, 64) + device.threads * round_up(per_thread, 64)
+
+
+def vector_cycles(device: Device, operations: int) -> int:
+    """A `Step`'s cost, at one vector a cycle."""
+    return operations // device.constant("lanes")
 
 
 def local_slot(index: int) -> int:

@@ -88,12 +88,12 @@ INLINE void slide_3x3(const depthwise_i8_params *p, const channel_block *block, 
     const window w = window_of(block, planes);
     const vbytes padding[1] = {vbytes_splat(x.format.zero_point)};
     for (; row < end_row; row++) {
-        reader r = {.column = -x.across.before, .width = x.across.size, .padding = padding[0]};
+        reader r = {.column = -x.across.before, .width = x.across.input, .padding = padding[0]};
         UNROLLED_FOR(i, 3) {
             const size_t source = row * x.down.stride + i * x.down.dilation - x.down.before;
             r.at[i] =
-                source < x.down.size ? image + source * x.across.size * x.channels : (const byte *)padding;
-            r.step[i] = source < x.down.size ? x.channels : 0;
+                source < x.down.input ? image + source * x.across.input * x.channels : (const byte *)padding;
+            r.step[i] = source < x.down.input ? x.channels : 0;
         }
         triple taps = read_next(&r);
         sums current = add_column(block->start, &taps, &w, 0), next = current;
@@ -102,7 +102,7 @@ INLINE void slide_3x3(const depthwise_i8_params *p, const channel_block *block, 
             current = add_column(current, &taps, &w, 1);
             next = add_column(block->start, &taps, &w, 0);
         }
-        for (size_t left = x.across.out_size; left; left--, y += y_stride) {
+        for (size_t left = x.across.output; left; left--, y += y_stride) {
             taps = read_next(&r);
             if (stride == 2) {
                 current = add_column(current, &taps, &w, 1);
@@ -125,11 +125,11 @@ typedef struct {
 
 INLINE strip strip_at(const context *run, const depthwise_i8_params *p, size_t item, size_t end) {
     const byte_images *x = &p->x;
-    const size_t image = item / x->down.out_size, row = item % x->down.out_size;
+    const size_t image = item / x->down.output, row = item % x->down.output;
     return (strip){(const byte *)address_of(run, x->data) +
-                       image * x->down.size * x->across.size * x->channels,
-                   row, min_size(min_size(p->strip_rows, end - item), x->down.out_size - row),
-                   (byte *)address_of(run, p->y) + item * x->across.out_size * p->y_stride};
+                       image * x->down.input * x->across.input * x->channels,
+                   row, min_size(min_size(p->strip_rows, end - item), x->down.output - row),
+                   (byte *)address_of(run, p->y) + item * x->across.output * p->y_stride};
 }
 
 INLINE void slide_strip(const depthwise_i8_params *p, const void *packed, strip s, size_t stride,
@@ -165,9 +165,9 @@ INLINE triple read_taps(const byte *x, const size_t offsets[3]) {
 /* One vector of channels of a staged strip. Nine taps in one plane, the usual case, stay in registers. */
 INLINE void slide_staged(const depthwise_i8_params *p, const channel_block *block, const byte *x, size_t rows,
                          byte *y, bool is_nine) {
-    const size_t channels = p->x.channels, width = p->x.across.out_size, triples = p->triples,
+    const size_t channels = p->x.channels, width = p->x.across.output, triples = p->triples,
                  planes = p->planes;
-    const size_t x_row = p->x.down.stride * reach(&p->x.across, width) * channels,
+    const size_t x_row = p->x.down.stride * inputs_for(&p->x.across, width) * channels,
                  y_row = width * p->y_stride;
     const size_t x_step = p->is_flat ? BYTES : p->x.across.stride * channels;
     const size_t y_step = p->is_flat ? BYTES : p->y_stride,

@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/bytes_params.h"
+#include "kernels/byte_formats_params.h"
 
 /* A depthwise convolution. An item of work is one output row.
  *

@@ -8,16 +8,16 @@ typedef struct {
     size_t padded;        /* How many are in the image or its padding. */
 } span;
 
-INLINE size_t taps_before(const byte_window *w, size_t start, size_t limit) {
+INLINE size_t taps_before(const window_axis *w, size_t start, size_t limit) {
     if (limit <= start) return 0;
-    return min_size(w->taps, w->dilation == 1 ? limit - start : ceil_div(limit - start, w->dilation));
+    return min_size(w->kernel, w->dilation == 1 ? limit - start : ceil_div(limit - start, w->dilation));
 }
 
-INLINE span span_at(const byte_window *w, size_t position, size_t behind) {
+INLINE span span_at(const window_axis *w, size_t position, size_t behind) {
     const size_t start = position * w->stride, skipped = taps_before(w, start, w->before);
-    const size_t inside = taps_before(w, start, w->before + w->size) - skipped;
+    const size_t inside = taps_before(w, start, w->before + w->input) - skipped;
     return (span){inside ? start + skipped * w->dilation - w->before : 0, inside,
-                  taps_before(w, start, w->before + w->size + behind)};
+                  taps_before(w, start, w->before + w->input + behind)};
 }
 
 /* sum / count with halves away from zero. Floats come within one of it, and the remainder settles it. */
@@ -53,11 +53,12 @@ INLINE void pool_row(const pool_i8_params *p, const byte *image, size_t row, byt
     const byte_images x = p->x;
     const vformat format = vformat_of(&p->format);
     const vbytes flip = vbytes_splat(x.format.flip);
-    const size_t down = x.down.dilation * x.across.size * x.channels, across = x.across.dilation * x.channels;
+    const size_t down = x.down.dilation * x.across.input * x.channels,
+                 across = x.across.dilation * x.channels;
     const span rows = span_at(&x.down, row, p->below);
-    for (size_t column = 0; column < x.across.out_size; column++, y += x.channels) {
+    for (size_t column = 0; column < x.across.output; column++, y += x.channels) {
         const span columns = span_at(&x.across, column, p->right);
-        const byte *corner = image + (rows.first * x.across.size + columns.first) * x.channels;
+        const byte *corner = image + (rows.first * x.across.input + columns.first) * x.channels;
         const size_t inside = rows.inside * columns.inside;
         for (size_t channel = 0; channel < x.channels; channel += BYTES) {
             vbytes result = format.low;
@@ -81,14 +82,14 @@ INLINE void pool_row(const pool_i8_params *p, const byte *image, size_t row, byt
 
 KERNEL(pool_i8, pool_i8_params) {
     const byte_images *x = &p->x;
-    const size_t image_size = x->down.size * x->across.size * x->channels;
+    const size_t image_size = x->down.input * x->across.input * x->channels;
     for (size_t item = begin; item < end; item++) {
-        const byte *image = (const byte *)address_of(run, x->data) + item / x->down.out_size * image_size;
-        byte *y = (byte *)address_of(run, p->y) + item * x->across.out_size * x->channels;
+        const byte *image = (const byte *)address_of(run, x->data) + item / x->down.output * image_size;
+        byte *y = (byte *)address_of(run, p->y) + item * x->across.output * x->channels;
         if (p->kind == POOL_I8_MAX)
-            pool_row(p, image, item % x->down.out_size, y, true);
+            pool_row(p, image, item % x->down.output, y, true);
         else
-            pool_row(p, image, item % x->down.out_size, y, false);
+            pool_row(p, image, item % x->down.output, y, false);
     }
 }
 

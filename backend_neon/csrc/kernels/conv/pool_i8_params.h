@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/bytes_params.h"
+#include "kernels/byte_formats_params.h"
 
 typedef enum {
     POOL_I8_MAX,

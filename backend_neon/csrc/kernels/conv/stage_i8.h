@@ -1,11 +1,7 @@
 /* Copies the part of an image that some windows cover, with its padding, so that kernels meet no edges. */
 #pragma once
+#include "kernels/conv/window.h"
 #include "vec/bytes.h"
-
-/* How far `count` neighbouring windows reach. */
-INLINE size_t reach(const byte_window *window, size_t count) {
-    return (count - 1) * window->stride + (window->taps - 1) * window->dilation + 1;
-}
 
 /* These two count elements, which are bytes or else 16 bits `wide`. They may write a vector too far. */
 INLINE void fill_elements(void *to, size_t at, size_t count, int32_t value, bool wide) {
@@ -30,11 +26,11 @@ INLINE void copy_elements(void *to, size_t at, const byte *from, size_t count, i
 /* Stages what `rows` output rows from `first_row` read, as native elements. `to` needs a vector to spare. */
 INLINE void stage(const byte_images *x, const byte *image, size_t first_row, size_t rows, int32_t padding,
                   bool wide, void *to) {
-    const size_t source_row = x->across.size * x->channels;
-    const size_t row = reach(&x->across, x->across.out_size) * x->channels;
+    const size_t source_row = x->across.input * x->channels;
+    const size_t row = inputs_for(&x->across, x->across.output) * x->channels;
     const size_t left = min_size(x->across.before * x->channels, row),
                  kept = min_size(source_row, row - left);
-    const size_t count = reach(&x->down, rows), height = x->down.size;
+    const size_t count = inputs_for(&x->down, rows), height = x->down.input;
     const size_t top = first_row * x->down.stride - x->down.before; /* Wraps around above the image. */
     const int32_t flip = x->format.flip;
     if (left == 0 && row == source_row && top < height && top + count <= height) {

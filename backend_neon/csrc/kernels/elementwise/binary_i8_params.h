@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/bytes_params.h"
+#include "kernels/byte_formats_params.h"
 
 /* A sum or a product of two broadcast tensors. An item of work is one element of the dense result. */
 typedef struct {

@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/gemm/product_i8_params.h"
+#include "kernels/byte_formats_params.h"
 
 /* Maps dense elements one to one. An item of work is one element. */
 typedef struct {

@@ -32,13 +32,13 @@ INLINE const dynamic_range *range_of(const context *run, const product_i8_params
 
 static block open_block(const context *run, const product_i8_params *p, size_t index) {
     const byte_images *x = &p->x;
-    const size_t width = x->across.out_size, image_pixels = x->down.out_size * width;
+    const size_t width = x->across.output, image_pixels = x->down.output * width;
     const size_t blocks = ceil_div(image_pixels, p->block_pixels);
     const size_t image = index / blocks, first = index % blocks * p->block_pixels;
     const size_t source = p->image_pairs ? p->image_pairs[2 * image] : image;
     const size_t matrix = p->image_pairs ? p->image_pairs[2 * image + 1] : 0;
     const byte *data =
-        (const byte *)address_of(run, x->data) + source * x->down.size * x->across.size * x->channels;
+        (const byte *)address_of(run, x->data) + source * x->down.input * x->across.input * x->channels;
     block b = {.first_pixel = image * image_pixels + first,
                .pixels = min_size(p->block_pixels, image_pixels - first),
                .row_offsets = run->scratch,
@@ -46,14 +46,14 @@ static block open_block(const context *run, const product_i8_params *p, size_t i
     b.row_sums = (int32_t *)(b.row_offsets + p->block_pixels);
 
     const size_t first_row = first / width;
-    size_t row_size = x->across.size * x->channels;
+    size_t row_size = x->across.input * x->channels;
     if (p->staged) {
         factor *staged = (factor *)round_up((uintptr_t)(b.row_sums + p->block_pixels), 64);
         const dynamic_range *range = range_of(run, p, b.first_pixel);
         const size_t rows = ceil_div(first + b.pixels, width) - first_row;
         stage(x, data, first_row, rows, range ? range->zero_point : x->format.zero_point, sizeof(factor) > 1,
               staged);
-        row_size = reach(&x->across, width) * x->channels;
+        row_size = inputs_for(&x->across, width) * x->channels;
         b.factors = staged;
     } else {
         b.factors = (const factor *)(data + first_row * x->down.stride * row_size);

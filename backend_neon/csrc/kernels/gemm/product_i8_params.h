@@ -1,12 +1,6 @@
 #pragma once
-#include "kernels/bytes_params.h"
+#include "kernels/byte_formats_params.h"
 #include "kernels/elementwise/chain_params.h"
-
-/* What a tensor, or a part of one, was quantised with while the model ran. */
-typedef struct {
-    float scale;
-    int32_t zero_point;
-} dynamic_range;
 
 /* The shape of packed weights. A sum's depth is `runs` stretches that each lie contiguous in the input.
  *

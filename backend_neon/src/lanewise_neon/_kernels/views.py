@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -17,6 +18,12 @@ def input_of(call: Call, index: int) -> Operand:
     operand = call.inputs[index]
     assert operand is not None
     return operand
+
+
+def row_stride(operand: Operand | None) -> int:
+    """From one row, or one channels-last pixel, to the next: the stride of the last axis but one."""
+    assert operand is not None
+    return operand.place.strides[-2] if len(operand.type.sizes) > 1 else math.prod(operand.type.sizes)
 
 
 def any_gaps(*values: Value) -> dict[Value, range]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from lanewise.plugin import Builder, Node, Program, Quantized, TensorType, Value, operators
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.int8_formats import differ_only_in_sign, format_of, is_bytes, with_other_sign
+from lanewise_neon._kernels.byte_formats import differ_only_in_sign, format_of, is_bytes, with_other_sign
 
 # The kernels of these read and write either sign.
 _EITHER_SIGN = {

@@ -7,9 +7,8 @@ from typing import Any
 from lanewise.plugin import Call, Needs, Node, Operand
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.driver import vector_cycles
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
-from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, scratch_bytes
+from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, scratch_bytes, vector_cycles
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_float32
 

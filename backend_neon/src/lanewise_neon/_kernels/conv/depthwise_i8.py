@@ -10,9 +10,10 @@ import numpy as np
 from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm import int8_factors as factors
-from lanewise_neon._kernels.gemm import int8_formats as formats
-from lanewise_neon._kernels.gemm.int8_weights import has_zero_point
+from lanewise_neon._kernels import byte_formats as formats
+from lanewise_neon._kernels.byte_formats import has_zero_point
+from lanewise_neon._kernels.gemm import factors
+from lanewise_neon._kernels.views import row_stride
 from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, round_up, scratch_bytes
 from lanewise_neon._registry import implements
 
@@ -39,14 +40,14 @@ class Depthwise(NativeKernel):
         self._format = formats.format_of(x.element, device)
         self._planes = 2 if self._vectors.factor_bytes == 1 and has_zero_point(w.quantization) else 1
         self._is_staged = bool(
-            (down.taps, across.taps, across.dilation) != (3, 3, 1) or across.stride > 2
+            (down.kernel, across.kernel, across.dilation) != (3, 3, 1) or across.stride > 2
             or self._channels < 4 * self._vectors.byte_lanes or self._format.flip
         )  # fmt: skip
         self.name = "depthwise_i8" if self._is_staged else "depthwise_3x3_i8"
-        self._row_bytes = max(across.reach(across.out_size), 1) * self._channels
+        self._row_bytes = max(across.inputs_for(across.output), 1) * self._channels
         rows = max(_STRIP_BYTES // (self._row_bytes * down.stride), _LEAST_STRIP_ROWS)
-        self._strip_rows = max(min(rows, down.out_size), 1)
-        self._thread_bytes = self._is_staged * (down.reach(self._strip_rows) * self._row_bytes + 64)
+        self._strip_rows = max(min(rows, down.output), 1)
+        self._thread_bytes = self._is_staged * (down.inputs_for(self._strip_rows) * self._row_bytes + 64)
         self._packed: Operand | None = None
 
     def configure(self) -> Needs:
@@ -102,19 +103,19 @@ class Depthwise(NativeKernel):
         width, format = 4 * self._vectors.byte_lanes, formats.result_of(self._node).format(self._device)
         offsets = [
             row * down.dilation * self._row_bytes + column * across.dilation * channels
-            for column in range(across.taps)
-            for row in range(down.taps)
+            for column in range(across.kernel)
+            for row in range(down.kernel)
         ]
         blocks = self._packed.block.reshape(ceil_div(channels, width), -1)
         largest_scale = np.abs(blocks[:, 4 * width : 8 * width].view(np.float32)).max()
-        is_dense = formats.pixel_stride(y) == channels
+        is_dense = row_stride(y) == channels
         params = linker.params(
             "depthwise_i8_params",
             x=(linker.operand(call.inputs[0]), self._format, channels, down, across),
             packed=linker.operand(self._packed),
             y=linker.operand(y),
             format=format,
-            y_stride=formats.pixel_stride(y),
+            y_stride=row_stride(y),
             planes=self._planes,
             strip_rows=self._strip_rows,
             is_plain=bool(format.is_plain and largest_scale < 1),
@@ -124,5 +125,5 @@ class Depthwise(NativeKernel):
         )
         cycles = math.prod(y.type.sizes) * (12 + 2 * len(offsets)) // width
         return [
-            Step(self.name, params, y.type.sizes[0] * down.out_size, cycles, scratch_bytes=self._thread_bytes)
+            Step(self.name, params, y.type.sizes[0] * down.output, cycles, scratch_bytes=self._thread_bytes)
         ]

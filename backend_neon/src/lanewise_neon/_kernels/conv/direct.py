@@ -11,17 +11,11 @@ from lanewise_neon._device import Device
 from lanewise_neon._kernels.conv.depthwise import Depthwise
 from lanewise_neon._kernels.conv.sliding import LineKernel, axes_of, refuses_window, window_params
 from lanewise_neon._kernels.conv.winograd import Winograd, best_tile_size
-from lanewise_neon._kernels.gemm.driver import (
-    Tiling,
-    WeightedKernel,
-    by_rows,
-    pack_panels,
-    tile_product,
-    vector_cycles,
-)
-from lanewise_neon._kernels.gemm.epilogue import fuses_chain, row_stride
-from lanewise_neon._kernels.views import view
-from lanewise_neon._link import Address, Linker, Step, round_up
+from lanewise_neon._kernels.gemm.driver import Tiling, by_rows, tile_product
+from lanewise_neon._kernels.gemm.epilogue import fuses_chain
+from lanewise_neon._kernels.gemm.weights import WeightedKernel, pack_panels
+from lanewise_neon._kernels.views import row_stride, view
+from lanewise_neon._link import Address, Linker, Step, round_up, vector_cycles
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
 
@@ -93,8 +87,8 @@ class Pointwise(_Panels):
             b=view(linker, packed, (), ()),
             y=linker.operand(call.outputs[0]),
             depth=self.depth,
-            a_stride=row_stride(call, 0),
-            y_stride=row_stride(call),
+            a_stride=row_stride(call.inputs[0]),
+            y_stride=row_stride(call.outputs[0]),
             tiles=self.tiles,
             after=self.epilogue.params(call, linker),
         )
@@ -129,7 +123,7 @@ class Window:
         down, across = self.down, self.across
         pixel, line = self.channels, self.line_floats
         if self.reads == lib.READ_IN_PLACE:
-            pixel = row_stride(call, 0)
+            pixel = row_stride(call.inputs[0])
             line = across.input * pixel
         offsets, depth = [0], self.channels // self.groups
         for taps, step in ((across.kernel, across.dilation * pixel), (down.kernel, down.dilation * line)):

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Call, Needs, Node, Unknown, anchor_of
+from lanewise.plugin import Call, Needs, Node, Unknown, WindowAxis, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm import int8_formats as formats
-from lanewise_neon._kernels.gemm.int8_formats import Window, format_of, fuses_clamps, needs_bytes, scale_of
+from lanewise_neon._kernels import byte_formats as formats
+from lanewise_neon._kernels.byte_formats import format_of, fuses_clamps, needs_bytes, scale_of
 from lanewise_neon._link import Linker, NativeKernel, Step, scratch_bytes
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
@@ -78,7 +78,9 @@ def mean(node: Node[Any], device: Device) -> NativeKernel:
     images, taps, channels = map(
         math.prod, (sizes[: axes[0]], sizes[axes[0] : axes[-1] + 1], sizes[axes[-1] + 1 :])
     )
-    return _Pool(node, images, Window(1, 1), Window(taps, 1, taps), channels, device, kind=lib.POOL_I8_MEAN)
+    return _Pool(
+        node, images, WindowAxis(1, 1), WindowAxis(taps, 1, taps), channels, device, kind=lib.POOL_I8_MEAN
+    )
 
 
 class _Pool(NativeKernel):
@@ -86,17 +88,17 @@ class _Pool(NativeKernel):
         self,
         node: Node[Any],
         images: int,
-        down: Window,
-        across: Window,
+        down: WindowAxis,
+        across: WindowAxis,
         channels: int,
         device: Device,
         **fields: Any,
     ) -> None:
         self.name = "max_pool_i8" if fields["kind"] == lib.POOL_I8_MAX else "mean_i8"
-        self._node, self._rows, self._fields = node, images * down.out_size, fields
+        self._node, self._rows, self._fields = node, images * down.output, fields
         source, element = node.inputs[0].element, anchor_of(node).output.element
         self._x = (format_of(source, device), channels, down, across)
-        self._cycles = math.prod(node.output.sizes) * (4 + down.taps * across.taps) // 16
+        self._cycles = math.prod(node.output.sizes) * (4 + down.kernel * across.kernel) // 16
         fields.update(format=formats.result_of(node).format(device))
         if fields["kind"] == lib.POOL_I8_MEAN:
             fields.update(ratio=scale_of(source) / scale_of(element))

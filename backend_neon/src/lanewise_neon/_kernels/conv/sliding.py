@@ -6,7 +6,7 @@ from typing import Any
 
 from lanewise.plugin import Call, Geometry, Node, WindowAxis
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.epilogue import row_stride
+from lanewise_neon._kernels.views import row_stride
 from lanewise_neon._link import Linker, NativeKernel
 from lanewise_neon._registry import needs_float32
 
@@ -45,8 +45,8 @@ def window_params(
     return {
         "x": linker.operand(call.inputs[0]),
         "y": linker.operand(call.outputs[0]),
-        "x_stride": row_stride(call, 0),
-        "y_stride": row_stride(call),
+        "x_stride": row_stride(call.inputs[0]),
+        "y_stride": row_stride(call.outputs[0]),
         "channels": channels,
         "down": down,
         "across": across,

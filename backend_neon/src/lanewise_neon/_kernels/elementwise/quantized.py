@@ -10,8 +10,8 @@ import numpy as np
 from lanewise.plugin import RESULT, Call, Link, Needs, Node, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm import int8_formats as formats
-from lanewise_neon._kernels.gemm.int8_formats import format_of, fuses_clamps, needs_bytes, scale_of
+from lanewise_neon._kernels import byte_formats as formats
+from lanewise_neon._kernels.byte_formats import format_of, fuses_clamps, needs_bytes, scale_of
 from lanewise_neon._kernels.views import broadcast_strides, input_of, merge_axes
 from lanewise_neon._link import Linker, NativeKernel, Step
 from lanewise_neon._registry import implements

@@ -8,7 +8,7 @@ from typing import Any
 from lanewise.plugin import Call, Fused, Node
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import Chain, can_chain
-from lanewise_neon._kernels.views import input_of
+from lanewise_neon._kernels.views import row_stride
 from lanewise_neon._link import Linker
 
 # A smaller product does not pay for narrowing its weights and widening its sums.
@@ -17,12 +17,6 @@ _LEAST_ROWS_IN_HALVES, _LEAST_DEPTH_IN_HALVES = 32, 64
 
 def fuses_chain(node: Node[Fused], device: Device) -> bool:
     return can_chain(node)
-
-
-def row_stride(call: Call, index: int | None = None) -> int:
-    """From one row to the next, along the last axis but one, of an input or else of the output."""
-    operand = call.outputs[0] if index is None else input_of(call, index)
-    return operand.place.strides[-2] if len(operand.type.sizes) > 1 else math.prod(operand.type.sizes)
 
 
 class Epilogue:
@@ -59,7 +53,7 @@ class Epilogue:
             fields["bias"] = linker.operand(call.inputs[self.bias])
         if self.addend is not None:
             fields["addend"] = linker.operand(call.inputs[self.addend])
-            fields["addend_stride"] = row_stride(call, self.addend)
+            fields["addend_stride"] = row_stride(call.inputs[self.addend])
         if self.chain.terms:
             fields["chain"] = self.chain.params(call, linker)
         return fields

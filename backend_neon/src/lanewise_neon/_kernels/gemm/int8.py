@@ -8,18 +8,12 @@ from typing import Any
 from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.byte_formats import ByteFormat, constant_inputs, format_of, pixel_gaps, vectors_of
+from lanewise_neon._kernels.elementwise.dynamic import Quantizer
+from lanewise_neon._kernels.gemm import factors
 from lanewise_neon._kernels.gemm import int8_epilogue as epilogue
-from lanewise_neon._kernels.gemm import int8_factors as factors
-from lanewise_neon._kernels.gemm.dynamic import Quantizer
-from lanewise_neon._kernels.gemm.int8_formats import (
-    Format,
-    constant_inputs,
-    format_of,
-    pixel_gaps,
-    pixel_stride,
-    vectors_of,
-)
 from lanewise_neon._kernels.gemm.int8_weights import Packer, Panels
+from lanewise_neon._kernels.views import row_stride
 from lanewise_neon._link import NULL, Address, Linker, NativeKernel, Step, ceil_div, round_up, scratch_bytes
 from lanewise_neon._registry import implements
 
@@ -56,12 +50,12 @@ class Product(NativeKernel):
 
         # The taps of a window's row lie side by side, unless dilation or other groups come between.
         channels = layout.channels // layout.groups
-        self._run_taps = across.taps if layout.groups == 1 and across.dilation == 1 else 1
-        runs, depth = down.taps * across.taps // self._run_taps, self._run_taps * channels
+        self._run_taps = across.kernel if layout.groups == 1 and across.dilation == 1 else 1
+        runs, depth = down.kernel * across.kernel // self._run_taps, self._run_taps * channels
         self._panels = Panels.of(
             layout.groups, layout.columns // layout.groups, runs, depth, types.w, vectors
         )
-        self._format = format_of(types.x, device) if types.x else Format(1, 0, 0, 0)
+        self._format = format_of(types.x, device) if types.x else ByteFormat(1, 0, 0, 0)
         self._packer = Packer(self._panels, types.w, channels, self._format.zero_point, device)
         self._sources = [anchor.inputs[1], *filter(None, [types.integer_bias])]
         self._is_packed = layout.matrices == 1 and all(source.is_constant for source in self._sources)
@@ -100,13 +94,13 @@ class Product(NativeKernel):
 
     def _row_size(self) -> int:
         across = self._layout.across
-        return (across.reach(across.out_size) if self._is_staged else across.size) * self._layout.channels
+        return (across.inputs_for(across.output) if self._is_staged else across.input) * self._layout.channels
 
     def _thread_bytes(self) -> int:
         """Each pixel's offset and sum, and the staged rows with a vector to spare on either side."""
-        down, width = self._layout.down, max(self._layout.across.out_size, 1)
-        rows = min(down.out_size, ceil_div(self._block_pixels + width - 1, width))
-        staged = max(down.reach(rows) * self._row_size(), 0) * vectors_of(self._device).factor_bytes
+        down, width = self._layout.down, max(self._layout.across.output, 1)
+        rows = min(down.output, ceil_div(self._block_pixels + width - 1, width))
+        staged = max(down.inputs_for(rows) * self._row_size(), 0) * vectors_of(self._device).factor_bytes
         return 12 * self._block_pixels + self._is_staged * (staged + 128)
 
     def configure(self) -> Needs:
@@ -150,8 +144,8 @@ class Product(NativeKernel):
         down, across, row_size = layout.down, layout.across, self._row_size()
         run_offsets = [
             row * down.dilation * row_size + column * across.dilation * layout.channels
-            for row in range(down.taps)
-            for column in range(0, across.taps, self._run_taps)
+            for row in range(down.kernel)
+            for column in range(0, across.kernel, self._run_taps)
         ]
         params = linker.params(
             "product_i8_params",
@@ -162,7 +156,7 @@ class Product(NativeKernel):
             shape=panels,
             prefetches=panels.size_bytes >= _LEAST_PREFETCHED_BYTES,
             y=linker.operand(y),
-            y_stride=pixel_stride(y) if self._node.inputs[0].rank > 1 else layout.columns,
+            y_stride=row_stride(y) if self._node.inputs[0].rank > 1 else layout.columns,
             float_bias=linker.operand(call.inputs[2]) if self._factors.float_bias else NULL,
             **fields,
         )

@@ -8,9 +8,9 @@ import numpy as np
 
 from lanewise.plugin import RESULT, Array, Call, Fused, Link, Node, anchor_of
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.byte_formats import Result, clamps, is_bytes, scale_of
 from lanewise_neon._kernels.elementwise.chain import Chain, can_chain
-from lanewise_neon._kernels.gemm.int8_formats import Result, clamps, is_bytes, pixel_stride, scale_of
-from lanewise_neon._kernels.views import input_of
+from lanewise_neon._kernels.views import input_of, row_stride
 from lanewise_neon._link import Linker
 from lanewise_neon._native import lib
 
@@ -70,7 +70,7 @@ class Epilogue:
             "result": lib.PRODUCT_RESIDUAL,
             "format": format,
             "residual": linker.operand(addend),
-            "residual_stride": pixel_stride(addend),
+            "residual_stride": row_stride(addend),
             "product_format": self._product.format(self._device),
             "residual_format": Result(addend.type.element).format(self._device),
             "product_ratio": scale_of(self._element) / scale,

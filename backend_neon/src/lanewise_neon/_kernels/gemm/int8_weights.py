@@ -8,7 +8,7 @@ import numpy as np
 
 from lanewise.plugin import Array, Quantized, aligned_empty
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.int8_formats import Vectors, vectors_of
+from lanewise_neon._kernels.byte_formats import Vectors, has_zero_point, vectors_of
 from lanewise_neon._link import NULL, Address, Linker, Step, round_up, run_now
 
 
@@ -31,12 +31,6 @@ class Panels(NamedTuple):
         column_bytes = runs * round_up(run_depth or 1, vectors.depth_group) * vectors.factor_bytes
         size_bytes = 4 * padded + (padded + keeps_zero_point * vectors.byte_lanes) * column_bytes
         return cls(groups, columns, runs, run_depth, round_up(size_bytes, 64), keeps_zero_point)
-
-
-def has_zero_point(element: Quantized) -> bool:
-    """Whether weights have a zero point even when they are read as signed."""
-    zero_points = element.zero_point if isinstance(element.zero_point, tuple) else (element.zero_point,)
-    return zero_points.count(0 if element.storage.kind == "i" else 128) < len(zero_points)
 
 
 class Packer:

@@ -8,10 +8,11 @@ from typing import Any
 from lanewise.plugin import Call, Node, Value, anchor_of, dense_strides
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.driver import WeightedKernel, pack_panels, tile_product, vector_cycles
-from lanewise_neon._kernels.gemm.epilogue import fuses_chain, row_stride
-from lanewise_neon._kernels.views import view
-from lanewise_neon._link import Address, Linker, Step, round_up
+from lanewise_neon._kernels.gemm.driver import tile_product
+from lanewise_neon._kernels.gemm.epilogue import fuses_chain
+from lanewise_neon._kernels.gemm.weights import WeightedKernel, pack_panels
+from lanewise_neon._kernels.views import row_stride, view
+from lanewise_neon._link import Address, Linker, Step, round_up, vector_cycles
 from lanewise_neon._registry import implements, needs_float32
 
 
@@ -70,8 +71,8 @@ class MatMul(WeightedKernel):
             b=view(linker, packed, stack, self._strides(b, self._matrix_floats)),
             y=linker.operand(call.outputs[0]),
             depth=self._depth,
-            a_stride=row_stride(call, 0),
-            y_stride=row_stride(call) if b.rank > 1 else 1,
+            a_stride=row_stride(call.inputs[0]),
+            y_stride=row_stride(call.outputs[0]) if b.rank > 1 else 1,
             tiles=tiles,
             after=self.epilogue.params(call, linker),
         )

@@ -11,8 +11,9 @@ import numpy as np
 from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, aligned_empty, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.driver import FLOAT_BYTES, pack_panels, vector_cycles
+from lanewise_neon._kernels.gemm.weights import pack_panels
 from lanewise_neon._link import (
+    FLOAT_BYTES,
     Address,
     Linker,
     NativeKernel,
@@ -21,6 +22,7 @@ from lanewise_neon._link import (
     round_up,
     run_now,
     scratch_bytes,
+    vector_cycles,
 )
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements

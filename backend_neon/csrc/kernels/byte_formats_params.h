@@ -1,5 +1,5 @@
 #pragma once
-#include "runtime/api_params.h"
+#include "kernels/conv/window_params.h"
 
 /* How a quantised tensor is stored, in native bytes: see vec/bytes.h. */
 typedef struct {
@@ -8,15 +8,16 @@ typedef struct {
     int32_t flip;      /* 0x80 if the tensor has the other sign, else 0. */
 } byte_format;
 
-/* A window that slides along one axis. */
-typedef struct {
-    size_t size, out_size, taps, stride, dilation, before; /* `before` is the padding in front. */
-} byte_window;
-
 /* Dense channels-last images, and the window that slides over them. */
 typedef struct {
     operand data;
     byte_format format;
     size_t channels;
-    byte_window down, across;
+    window_axis down, across;
 } byte_images;
+
+/* What a tensor, or a part of one, was quantised with while the model ran. */
+typedef struct {
+    float scale;
+    int32_t zero_point;
+} dynamic_range;

@@ -1,4 +1,4 @@
-"""How quantised tensors and sliding windows are described to C. `vec/bytes.h` explains native bytes."""
+"""How 8-bit tensors are described to C. `vec/bytes.h` explains native bytes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import RESULT, Array, Element, Fused, Geometry, Link, Node, Operand, Quantized, Value
+from lanewise.plugin import (
+    RESULT,
+    Array,
+    Element,
+    Fused,
+    Geometry,
+    Link,
+    Node,
+    Quantized,
+    Value,
+    WindowAxis,
+)
 from lanewise_neon._device import Device
 
 
@@ -33,7 +44,7 @@ def vectors_of(device: Device) -> Vectors:
     return _VECTORS[device.isa]
 
 
-class Format(NamedTuple):
+class ByteFormat(NamedTuple):
     """A C `byte_format`."""
 
     zero_point: int
@@ -46,14 +57,14 @@ class Format(NamedTuple):
         return self.high - self.low == 255 and not self.flip
 
 
-def format_of(element: Element, device: Device) -> Format:
+def format_of(element: Element, device: Device) -> ByteFormat:
     """The format of a type with one scale, or of plain bytes."""
     storage, zero_point = (
         (element.storage, element.zero_point) if isinstance(element, Quantized) else (element, 0)
     )
     assert isinstance(zero_point, int)
     low, stored_low = -128 * vectors_of(device).byte_is_signed, -128 * (storage.kind == "i")
-    return Format(zero_point + low - stored_low, low, low + 255, 0x80 * (low != stored_low))
+    return ByteFormat(zero_point + low - stored_low, low, low + 255, 0x80 * (low != stored_low))
 
 
 def scale_of(element: Element) -> Array:
@@ -65,6 +76,12 @@ def scale_of(element: Element) -> Array:
 def is_bytes(element: Element) -> bool:
     """Whether a type is 8-bit quantised with one scale."""
     return isinstance(element, Quantized) and element.axis is None and element.storage.itemsize == 1
+
+
+def has_zero_point(element: Quantized) -> bool:
+    """Whether weights have a zero point even when they are read as signed."""
+    zero_points = element.zero_point if isinstance(element.zero_point, tuple) else (element.zero_point,)
+    return zero_points.count(0 if element.storage.kind == "i" else 128) < len(zero_points)
 
 
 def needs_bytes(*values: Value) -> str | None:
@@ -111,7 +128,7 @@ class Result(NamedTuple):
             return None
         return Result(link.element, min(max(self.low, low), high), min(max(self.high, low), high))
 
-    def format(self, device: Device) -> Format:
+    def format(self, device: Device) -> ByteFormat:
         whole = format_of(self.element, device)
         if (self.low, self.high) == (-math.inf, math.inf):
             return whole
@@ -154,28 +171,9 @@ def constant_inputs(node: Node[Any], first: int = 1) -> list[int]:
     ]
 
 
-class Window(NamedTuple):
-    """A C `byte_window`."""
-
-    size: int
-    out_size: int
-    taps: int = 1
-    stride: int = 1
-    dilation: int = 1
-    before: int = 0
-
-    def reach(self, count: int) -> int:
-        """How far `count` neighbouring windows reach."""
-        return (count - 1) * self.stride + (self.taps - 1) * self.dilation + 1
-
-    @property
-    def is_padded(self) -> bool:
-        return self.before > 0 or self.reach(self.out_size) > self.size
-
-
-def windows_of(geometry: Geometry) -> tuple[Window, Window]:
+def windows_of(geometry: Geometry) -> tuple[WindowAxis, WindowAxis]:
     """The windows down and across. A sequence is an image one pixel wide, so that its rows share the work."""
-    windows = [*map(Window, *geometry[:6]), Window(1, 1)]
+    windows = [*geometry.axes, WindowAxis()]
     return windows[0], windows[1]
 
 
@@ -187,8 +185,3 @@ def needs_images(node: Node[Any]) -> str | None:
 def pixel_gaps(value: Value) -> dict[Value, list[int]]:
     """For `Needs.gaps`: `value` may be some of the channels of a wider tensor."""
     return {value: [value.rank - 2] if value.rank > 1 else []}
-
-
-def pixel_stride(operand: Operand) -> int:
-    sizes = operand.type.sizes
-    return operand.place.strides[-2] if len(sizes) > 1 else math.prod(sizes)

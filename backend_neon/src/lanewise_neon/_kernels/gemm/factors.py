@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Node, Quantized, Value, operators
+from lanewise.plugin import Array, Node, Quantized, Value, WindowAxis, operators
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.int8_formats import Window, is_bytes, needs_images, scale_of, windows_of
+from lanewise_neon._kernels.byte_formats import is_bytes, needs_images, scale_of, windows_of
 
 _ON_PLAIN_INTEGERS = ("ConvInteger", "MatMulInteger")
 _DYNAMIC = ("DynamicConv", "DynamicMatMul")
@@ -98,8 +98,8 @@ class Layout(NamedTuple):
     """A product's sizes. A matrix is an image one pixel wide."""
 
     images: int
-    down: Window
-    across: Window
+    down: WindowAxis
+    across: WindowAxis
     channels: int
     columns: int  # In all groups.
     groups: int = 1
@@ -108,7 +108,7 @@ class Layout(NamedTuple):
 
     @property
     def image_pixels(self) -> int:
-        return self.down.out_size * self.across.out_size
+        return self.down.output * self.across.output
 
 
 def layout_of(node: Node[Any]) -> Layout:
@@ -117,17 +117,17 @@ def layout_of(node: Node[Any]) -> Layout:
     rows, groups = math.prod(x.sizes[:-1]), 1
     if is_convolution(node):
         (down, across), groups = windows_of(node.op.geometry(x, w)), node.op.group
-        if (down, across) != (Window(down.size, down.size), Window(across.size, across.size)):
+        if any(axis[:6] != WindowAxis(axis.input, axis.input)[:6] for axis in (down, across)):
             return Layout(x.sizes[0], down, across, channels, columns, groups)
     elif math.prod(w.sizes[:-2]) != 1:
         rows, batches = x.sizes[-2] if x.rank > 1 else 1, (x.sizes[:-2], w.sizes[:-2])
         indices = np.broadcast_arrays(*(np.arange(math.prod(batch)).reshape(batch) for batch in batches))
         pairs = np.stack(indices, -1).ravel().tolist()
-        window = Window(rows, rows)
+        window = WindowAxis(rows, rows)
         return Layout(
-            len(pairs) // 2, window, Window(1, 1), channels, columns, 1, math.prod(batches[1]), pairs
+            len(pairs) // 2, window, WindowAxis(1, 1), channels, columns, 1, math.prod(batches[1]), pairs
         )
-    return Layout(1, Window(rows, rows), Window(1, 1), channels, columns, groups)
+    return Layout(1, WindowAxis(rows, rows), WindowAxis(1, 1), channels, columns, groups)
 
 
 def by_column(node: Node[Any], weights: Array) -> Array:
