@@ -9,7 +9,7 @@ from lanewise import _operators, ops, vision
 from lanewise._ir import registry
 from lanewise._runtime import budget, loops
 from lanewise.plugin import Builder, operators
-from lanewise_ref.kernel import NumpyKernel
+from lanewise_ref._kernel import NumpyKernel
 
 ROW = np.ones(1000, np.float32)
 

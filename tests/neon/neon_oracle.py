@@ -4,7 +4,7 @@ import numpy as np
 from neon_harness import run_program
 
 from lanewise.plugin import Builder, TensorType, Value
-from lanewise_ref.kernel import NumpyKernel
+from lanewise_ref._kernel import NumpyKernel
 
 rng = np.random.default_rng(0)
 

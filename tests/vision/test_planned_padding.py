@@ -13,7 +13,7 @@ import lanewise as lw
 from lanewise import vision
 from lanewise._runtime.plan import KernelStep
 from lanewise.testing import PaddingCalculator, run_guarded
-from lanewise_ref.kernel import NumpyKernel
+from lanewise_ref._kernel import NumpyKernel
 
 UNFUSED = {"backends": ["neon"], "options": {"neon": {"strips": False}}}
 seeded = settings(max_examples=60, derandomize=True, database=None, deadline=None)

@@ -12,7 +12,7 @@ import lanewise as lw
 from lanewise import ops, vision
 from lanewise._frontend.apply import apply
 from lanewise.plugin import operators
-from lanewise_ref.registry import evaluate
+from lanewise_ref._registry import evaluate
 
 every_backend = pytest.mark.parametrize("backend", ["ref", "neon", "cl"])
 NINE = np.uint8([[10, 20, 30], [40, 50, 60], [70, 80, 90]])

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from lanewise.plugin import BackendInfo, Kernel, Node, hookimpl
+from lanewise.plugin import BackendInfo, Kernel, Node, Op, hookimpl
 
 LANEWISE_API = 1
 
@@ -24,14 +22,14 @@ def lanewise_open_device() -> _Device:
 
 
 @hookimpl
-def lanewise_supports(node: Node[Any]) -> bool | str:
-    from lanewise_ref.kernel import FUNCTIONS
+def lanewise_supports(node: Node[Op]) -> bool | str:
+    from lanewise_ref._kernel import refusal  # Here, so that only a model that needs them loads the families.
 
-    return node.op.full_name in FUNCTIONS or f"{node.op.name} is not implemented"
+    return refusal(node) or True
 
 
 @hookimpl
-def lanewise_create_kernel(node: Node[Any]) -> Kernel:
-    from lanewise_ref.kernel import NumpyKernel
+def lanewise_create_kernel(node: Node[Op]) -> Kernel:
+    from lanewise_ref._kernel import NumpyKernel
 
     return NumpyKernel(node)

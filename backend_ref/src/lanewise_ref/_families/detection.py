@@ -1,29 +1,26 @@
 """Choosing among a detector's boxes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
 
 from lanewise.plugin import Array
 from lanewise.plugin import operators as ops
-from lanewise_ref.registry import implements
+from lanewise_ref._registry import implements
 
 
-def _suppress(corners: Array, scores: Array, eligible: Array, threshold: float, most: int) -> list[int]:
-    """The best boxes, best first, less each that overlaps a better one by more than `threshold`."""
+def _suppress(corners: Array, scores: Array, eligible: Array, threshold: float, max_boxes: int) -> list[int]:
+    """The best boxes, best first, without those that overlap a better one by more than `threshold`."""
     low, high = np.minimum(corners[:, :2], corners[:, 2:]), np.maximum(corners[:, :2], corners[:, 2:])
     areas = (high - low).prod(axis=1)
     rest = np.flatnonzero(eligible)
     rest = rest[np.argsort(-scores[rest], stable=True)]
     kept: list[int] = []
-    while rest.size and len(kept) < most:
+    while rest.size and len(kept) < max_boxes:
         best, rest = rest[0], rest[1:]
         kept.append(best)
-        shared = np.maximum(np.minimum(high[best], high[rest]) - np.maximum(low[best], low[rest]), 0).prod(
-            axis=1
-        )
+        sides = np.minimum(high[best], high[rest]) - np.maximum(low[best], low[rest])
+        shared = np.maximum(sides, 0).prod(axis=1)
         overlaps = np.where(shared == 0, 0, shared / (areas[best] + areas[rest] - shared))
         rest = rest[~(overlaps > threshold)]
     return kept
@@ -33,18 +30,18 @@ def _corners(centres: Array, sizes: Array) -> Array:
     return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
 
 
-@implements("NonMaxSuppression")
+@implements(ops.NonMaxSuppression)
 def non_max_suppression(
     op: ops.NonMaxSuppression,
     boxes: Array,
     scores: Array,
-    most: Array | None = None,
+    max_boxes: Array | None = None,
     iou_threshold: Array | None = None,
     score_threshold: Array | None = None,
 ) -> Array:
     corners = _corners(boxes[..., :2], boxes[..., 2:]) if op.center_point_box else boxes
     eligible = np.ones(scores.shape, bool) if score_threshold is None else scores > score_threshold.item()
-    overlap, count = (0 if given is None else given.item() for given in (iou_threshold, most))
+    overlap, count = (0 if given is None else given.item() for given in (iou_threshold, max_boxes))
     rows = [
         (*at, box)
         for at in np.ndindex(scores.shape[:2])
@@ -53,7 +50,7 @@ def non_max_suppression(
     return np.array(rows, np.int64).reshape(len(rows), 3)
 
 
-@implements("DetectionPostProcess")
+@implements(ops.DetectionPostProcess)
 def detection_post_process(
     op: ops.DetectionPostProcess, encodings: Array, scores: Array, anchors: Array
 ) -> Iterator[Array]:

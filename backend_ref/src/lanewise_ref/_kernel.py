@@ -4,43 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 
 from lanewise import BackendError, InputError
-from lanewise.plugin import Array, Kernel, Node, TensorHandle
-from lanewise_ref import (  # noqa: F401  Importing a family registers its functions.
-    activation,
-    attention,
-    convolution,
-    detection,
-    elementwise,
-    image,
-    image_color,
-    indexing,
-    matrix,
-    movement,
-    normalize,
-    pooling,
-    quantized,
-    random,
-    recurrent,
-    reduce,
-    resize,
-    sampling,
-    selection,
-    spectral,
-)
-from lanewise_ref.registry import FUNCTIONS, evaluate
+from lanewise.plugin import Array, Kernel, Node, Op, TensorHandle
+from lanewise_ref import _families, _quantized  # noqa: F401  Importing the families fills the table.
+from lanewise_ref._registry import FUNCTIONS, evaluate
 
-__all__ = ["FUNCTIONS", "NumpyKernel"]
+refusal = FUNCTIONS.refusal
 
 
 class NumpyKernel(Kernel):
     name = "numpy"
 
-    def __init__(self, node: Node[Any]) -> None:
+    def __init__(self, node: Node[Op]) -> None:
         self._node = node
         self._is_quantized = any(value.quantization for value in (*node.present_inputs, *node.outputs))
 
@@ -49,7 +27,7 @@ class NumpyKernel(Kernel):
         try:
             with np.errstate(all="ignore"):  # NaN, infinity and wrapped integers are answers, not faults.
                 if self._is_quantized:
-                    results = quantized.compute(node, inputs)
+                    results = _quantized.compute(node, inputs)
                 else:
                     results = evaluate(node.op, inputs, len(node.outputs))
                 pairs = zip(results, node.outputs, strict=True)

@@ -1,12 +1,10 @@
 """Fourier transforms, and the windows and filters that go with them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from lanewise.plugin import Array, Op
 from lanewise.plugin import operators as ops
-from lanewise_ref.registry import implements
+from lanewise_ref._registry import implements
 
 
 def _to_complex(x: Array) -> Array:
@@ -17,18 +15,18 @@ def _to_parts(z: Array) -> Array:
     return np.stack([z.real, z.imag], axis=-1)
 
 
-@implements("DFT")
+@implements(ops.DFT)
 def dft(op: ops.DFT, x: Array, length: Array | None = None, axis: Array | None = None) -> Array:
-    along = (-2 if axis is None else axis.item()) % x.ndim
+    dimension = (-2 if axis is None else axis.item()) % x.ndim
     count, z = None if length is None else length.item(), _to_complex(x)
     if op.onesided and op.inverse:
-        return np.fft.irfft(z, count, along)[..., None]
+        return np.fft.irfft(z, count, dimension)[..., None]
     if op.onesided:
-        return _to_parts(np.fft.rfft(z, count, along))
-    return _to_parts((np.fft.ifft if op.inverse else np.fft.fft)(z, count, along))
+        return _to_parts(np.fft.rfft(z, count, dimension))
+    return _to_parts((np.fft.ifft if op.inverse else np.fft.fft)(z, count, dimension))
 
 
-@implements("STFT")
+@implements(ops.STFT)
 def stft(
     op: ops.STFT, signal: Array, step: Array, window: Array | None = None, length: Array | None = None
 ) -> Array:
@@ -44,23 +42,23 @@ def _angles(op: ops.CosineWindow, size: Array) -> Array:
     return np.linspace(0, 2 * np.pi, int(size.item()), endpoint=not op.periodic)
 
 
-@implements("HannWindow")
+@implements(ops.HannWindow)
 def hann_window(op: ops.HannWindow, size: Array) -> Array:
     return np.asarray(0.5 - 0.5 * np.cos(_angles(op, size)))
 
 
-@implements("HammingWindow")
+@implements(ops.HammingWindow)
 def hamming_window(op: ops.HammingWindow, size: Array) -> Array:
     return np.asarray(op.alpha - op.beta * np.cos(_angles(op, size)))
 
 
-@implements("BlackmanWindow")
+@implements(ops.BlackmanWindow)
 def blackman_window(op: ops.BlackmanWindow, size: Array) -> Array:
     angles = _angles(op, size)
     return np.asarray(0.42 - 0.5 * np.cos(angles) + 0.08 * np.cos(2 * angles))
 
 
-@implements("MelWeightMatrix")
+@implements(ops.MelWeightMatrix)
 def mel_weight_matrix(op: Op, filters: Array, length: Array, rate: Array, *edges_hertz: Array) -> Array:
     # Mels are proportional to this logarithm, so even steps in it are even steps in them.
     low, high = (np.log1p(np.float64(edge.item()) / 700) for edge in edges_hertz)

@@ -1,13 +1,11 @@
 """Reads and writes at indices that come from data."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from lanewise import InputError
 from lanewise.plugin import Array, Op
 from lanewise.plugin import operators as ops
-from lanewise_ref.registry import implements, result_sizes
+from lanewise_ref._registry import implements, result_sizes
 
 _COMBINE = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
@@ -24,35 +22,34 @@ def checked(indices: Array, size: int) -> Array:
     return in_range(indices, -size, size - 1, "index")
 
 
-@implements("Gather", widens=False)
+@implements(ops.Gather, widens=False)
 def gather(op: ops.Gather, x: Array, indices: Array) -> Array:
     return x[(slice(None),) * (op.axis % x.ndim) + (checked(indices, x.shape[op.axis]), ...)]
 
 
-@implements("GatherElements", widens=False)
+@implements(ops.GatherElements, widens=False)
 def gather_elements(op: ops.GatherElements, x: Array, indices: Array) -> Array:
     return x[_elements(x, indices, op.axis)]
 
 
-@implements("GatherND", widens=False)
+@implements(ops.GatherND, widens=False)
 def gather_nd(op: ops.GatherND, x: Array, indices: Array) -> Array:
     return np.broadcast_to(x[_slices(x, indices, op.batch_dims)], result_sizes(op, x, indices))
 
 
-@implements("ScatterElements")
+@implements(ops.ScatterElements)
 def scatter_elements(op: ops.ScatterElements, x: Array, indices: Array, updates: Array) -> Array:
     return _scatter(op, x, _elements(x, indices, op.axis), updates)
 
 
-@implements("ScatterND")
+@implements(ops.ScatterND)
 def scatter_nd(op: ops.ScatterND, x: Array, indices: Array, updates: Array) -> Array:
     # The extra axis gives an empty index tuple, which addresses the whole of `x`, something to index.
-    return _scatter(op, x[None], (np.zeros(indices.shape[:-1], int), *_slices(x, indices, 0)), updates)[
-        0, ...
-    ]
+    index = np.zeros(indices.shape[:-1], int), *_slices(x, indices, 0)
+    return _scatter(op, x[None], index, updates)[0, ...]
 
 
-@implements("NonZero")
+@implements(ops.NonZero)
 def non_zero(op: Op, x: Array) -> Array:
     return np.argwhere(x).T
 

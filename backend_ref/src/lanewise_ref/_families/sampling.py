@@ -1,7 +1,5 @@
 """Operators that read an image at coordinates that come from data."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -11,14 +9,14 @@ import numpy as np
 from lanewise import InputError
 from lanewise.plugin import Array
 from lanewise.plugin import operators as ops
-from lanewise_ref.indexing import in_range
-from lanewise_ref.registry import implements, result_sizes, values
-from lanewise_ref.window import per_channel
+from lanewise_ref._axes import per_channel
+from lanewise_ref._families.indexing import in_range
+from lanewise_ref._registry import implements, result_sizes, values
 
 AxisTaps = list[tuple[Array, Array]]  # Along one axis: each tap's indices, which are in range, and weights.
 
 _FAR = 2.0**40  # Outside every image, and still exact as an index.
-_MOST_SAMPLES = 1 << 24  # For one region: far more than any that lies near its image needs.
+_MAX_SAMPLES = 1 << 24  # For one region: far more than a region within its image needs.
 
 
 def _terms(image: Array, axes: Sequence[AxisTaps]) -> Iterator[Array]:
@@ -65,7 +63,7 @@ def _grid_taps(op: ops.GridSample, position: Array, size: int) -> AxisTaps:
     return [(inside(indices).astype(np.int64), weights) for indices, weights in taps]
 
 
-@implements("GridSample")
+@implements(ops.GridSample)
 def grid_sample(op: ops.GridSample, x: Array, grid: Array) -> Array:
     y = np.empty(result_sizes(op, x, grid), x.dtype)
     for sample, image in enumerate(x):
@@ -74,7 +72,7 @@ def grid_sample(op: ops.GridSample, x: Array, grid: Array) -> Array:
     return y
 
 
-@implements("AffineGrid")
+@implements(ops.AffineGrid)
 def affine_grid(op: ops.AffineGrid, theta: Array, shape: Array) -> Array:
     lines = [
         np.linspace(-1, 1, size) if op.align_corners else (2 * np.arange(size) + 1) / size - 1
@@ -92,14 +90,14 @@ def _roi_taps(op: ops.RoiAlign, start: float, end: float, bins: int, size: int) 
     else:
         extent = max(end - start, 1)
     samples = op.sampling_ratio or np.maximum(np.ceil(extent / bins), 0)
-    if not (samples * bins) ** 2 <= _MOST_SAMPLES:
-        raise InputError(f"a region of size {extent} needs more than {_MOST_SAMPLES:,} samples")
+    if not (samples * bins) ** 2 <= _MAX_SAMPLES:
+        raise InputError(f"a region of size {extent} needs more than {_MAX_SAMPLES:,} samples")
     at = start + (np.arange(bins)[:, None] + (np.arange(samples) + 0.5) / samples) * (extent / bins)
     taps = _zero_padded(_neighbours(np.clip(at, 0, size - 1), "linear"), size)
     return [(indices, weights * ((at >= -1) & (at <= size))) for indices, weights in taps]
 
 
-@implements("RoiAlign")
+@implements(ops.RoiAlign)
 def roi_align(op: ops.RoiAlign, x: Array, rois: Array, owners: Array) -> Array:
     y = np.zeros(result_sizes(op, x, rois, owners), x.dtype)
     in_range(owners, 0, len(x) - 1, "batch index")
@@ -113,7 +111,7 @@ def roi_align(op: ops.RoiAlign, x: Array, rois: Array, owners: Array) -> Array:
     return y
 
 
-@implements("MaxRoiPool")
+@implements(ops.MaxRoiPool)
 def max_roi_pool(op: ops.MaxRoiPool, x: Array, rois: Array) -> Array:
     def bins(first: int, last: int, count: int) -> list[slice]:
         edges = np.arange(count + 1, dtype=np.float32) * (np.float32(max(last - first + 1, 1)) / count)
@@ -135,7 +133,7 @@ def max_roi_pool(op: ops.MaxRoiPool, x: Array, rois: Array) -> Array:
     return y
 
 
-@implements("DeformConv")
+@implements(ops.DeformConv)
 def deform_conv(
     op: ops.DeformConv,
     x: Array,

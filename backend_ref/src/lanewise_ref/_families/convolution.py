@@ -1,6 +1,4 @@
-"""Convolutions, as one matrix product for each tap of the kernel."""
-
-from __future__ import annotations
+"""Convolutions, as one matrix multiplication for each tap of the kernel."""
 
 import math
 
@@ -8,11 +6,11 @@ import numpy as np
 
 from lanewise.plugin import Array
 from lanewise.plugin import operators as ops
-from lanewise_ref.registry import implements, values
-from lanewise_ref.window import channels_first, own_layout, per_channel, taps
+from lanewise_ref._axes import channels_first, own_layout, per_channel, taps
+from lanewise_ref._registry import implements, values
 
 
-@implements("Conv")
+@implements(ops.Conv)
 def conv(op: ops.Convolution, x: Array, weights: Array, bias: Array | None = None) -> Array:
     geometry = op.geometry(*values(x, weights))
     x, matrices = channels_first(op, x), _by_tap(weights, op.group)
@@ -22,7 +20,7 @@ def conv(op: ops.Convolution, x: Array, weights: Array, bias: Array | None = Non
     return own_layout(op, y if bias is None else y + per_channel(bias, y.ndim))
 
 
-@implements("ConvTranspose")
+@implements(ops.ConvTranspose)
 def conv_transpose(op: ops.ConvTranspose, x: Array, weights: Array, bias: Array | None = None) -> Array:
     geometry = op.geometry(*values(x, weights))
     x, matrices = channels_first(op, x), _by_tap(weights, op.group).swapaxes(-1, -2)

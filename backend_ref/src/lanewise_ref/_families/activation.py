@@ -1,23 +1,21 @@
 """Activation functions."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np
 
 from lanewise.plugin import Array, Op
 from lanewise.plugin import operators as ops
-from lanewise_ref.elementwise import erf
-from lanewise_ref.registry import implements
+from lanewise_ref._families.elementwise import erf
+from lanewise_ref._registry import implements
 
 
-@implements("Relu")
+@implements(ops.Relu)
 def relu(op: Op, x: Array) -> Array:
     return np.maximum(x, 0)
 
 
-@implements("Clip")
+@implements(ops.Clip)
 def clip(op: Op, x: Array, low: Array | None = None, high: Array | None = None) -> Array:
     if low is not None:
         x = np.maximum(x, low.reshape(()))
@@ -29,42 +27,42 @@ def logistic(x: Array) -> Array:
     return np.asarray(np.where(x < 0, small, 1) / (1 + small))
 
 
-@implements("Sigmoid")
+@implements(ops.Sigmoid)
 def sigmoid(op: Op, x: Array) -> Array:
     return logistic(x)
 
 
-@implements("Softplus")
+@implements(ops.Softplus)
 def softplus(op: Op, x: Array) -> Array:
     return np.logaddexp(x, 0)
 
 
-@implements("PRelu")
+@implements(ops.PRelu)
 def prelu(op: Op, x: Array, slope: Array) -> Array:
     return np.where(x < 0, slope * x, x)
 
 
-@implements("LeakyRelu")
+@implements(ops.LeakyRelu)
 def leaky_relu(op: ops.LeakyRelu, x: Array) -> Array:
     return np.where(x < 0, op.alpha * x, x)
 
 
-@implements("HardSigmoid")
+@implements(ops.HardSigmoid)
 def hard_sigmoid(op: ops.HardSigmoid, x: Array) -> Array:
     return np.clip(op.alpha * x + op.beta, 0, 1)
 
 
-@implements("HardSwish")
+@implements(ops.HardSwish)
 def hard_swish(op: Op, x: Array) -> Array:
     return x * np.clip(x / 6 + 0.5, 0, 1)
 
 
-@implements("Swish")
+@implements(ops.Swish)
 def swish(op: ops.Swish, x: Array) -> Array:
     return x * logistic(op.alpha * x)
 
 
-@implements("Gelu")
+@implements(ops.Gelu)
 def gelu(op: ops.Gelu, x: Array) -> Array:
     if op.approximate == "tanh":
         step = np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x))
@@ -73,36 +71,36 @@ def gelu(op: ops.Gelu, x: Array) -> Array:
     return np.where(x == -np.inf, 0, x / 2 * (1 + step))
 
 
-@implements("Elu")
+@implements(ops.Elu)
 def elu(op: ops.Elu, x: Array) -> Array:
     return np.where(x < 0, op.alpha * np.expm1(x), x)
 
 
-@implements("Selu")
+@implements(ops.Selu)
 def selu(op: ops.Selu, x: Array) -> Array:
     return op.gamma * np.where(x < 0, op.alpha * np.expm1(x), x)
 
 
-@implements("Celu")
+@implements(ops.Celu)
 def celu(op: ops.Celu, x: Array) -> Array:
     return np.asarray(np.maximum(x, 0) + np.minimum(op.alpha * np.expm1(x / op.alpha), 0))
 
 
-@implements("ThresholdedRelu")
+@implements(ops.ThresholdedRelu)
 def thresholded_relu(op: ops.ThresholdedRelu, x: Array) -> Array:
     return np.where(x > op.alpha, x, 0)
 
 
-@implements("Shrink")
+@implements(ops.Shrink)
 def shrink(op: ops.Shrink, x: Array) -> Array:
     return np.where(x < -op.lambd, x + op.bias, np.where(x > op.lambd, x - op.bias, 0))
 
 
-@implements("Softsign")
+@implements(ops.Softsign)
 def softsign(op: Op, x: Array) -> Array:
     return np.asarray(x / (1 + np.abs(x)))
 
 
-@implements("Mish")
+@implements(ops.Mish)
 def mish(op: Op, x: Array) -> Array:
     return np.asarray(x * np.tanh(np.logaddexp(x, 0)))

@@ -1,7 +1,5 @@
 """Random numbers."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 
@@ -10,36 +8,36 @@ import numpy as np
 from lanewise import InputError
 from lanewise.plugin import Array
 from lanewise.plugin import operators as ops
-from lanewise_ref.registry import implements, result_sizes
+from lanewise_ref._registry import implements, result_sizes
 
 
 def _generator(seed: float | None) -> np.random.Generator:
     return np.random.default_rng(None if seed is None else np.float64(seed).view(np.uint64))
 
 
-@implements("RandomNormal", "RandomNormalLike", widens=False)
+@implements(ops.RandomNormal, ops.RandomNormalLike, widens=False)
 def normal(op: ops.RandomNormal | ops.RandomNormalLike, *like: Array) -> Array:
     return op.mean + op.scale * _generator(op.seed).standard_normal(result_sizes(op, *like))
 
 
-@implements("RandomUniform", "RandomUniformLike", widens=False)
+@implements(ops.RandomUniform, ops.RandomUniformLike, widens=False)
 def uniform(op: ops.RandomUniform | ops.RandomUniformLike, *like: Array) -> Array:
     return op.low + (op.high - op.low) * _generator(op.seed).random(result_sizes(op, *like))
 
 
-@implements("Bernoulli")
+@implements(ops.Bernoulli)
 def bernoulli(op: ops.Bernoulli, x: Array) -> Array:
     return _generator(op.seed).random(x.shape) < x
 
 
-@implements("Multinomial")
+@implements(ops.Multinomial)
 def multinomial(op: ops.Multinomial, x: Array) -> Array:
     # With Gumbel noise added, each class is the largest with just its own probability.
     noise = _generator(op.seed).gumbel(size=(len(x), op.sample_size, x.shape[1]))
     return np.asarray(np.argmax(x[:, None] + noise, axis=-1))
 
 
-@implements("Dropout")
+@implements(ops.Dropout)
 def dropout(
     op: ops.Dropout, x: Array, ratio: Array | None = None, training: Array | None = None
 ) -> Iterator[Array]:

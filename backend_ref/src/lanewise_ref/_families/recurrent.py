@@ -1,17 +1,15 @@
 """Recurrent layers: a step function for each kind of cell, and the loop that they share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array
+from lanewise.plugin import Array, Op, is_a
 from lanewise.plugin import operators as ops
-from lanewise_ref.activation import logistic
-from lanewise_ref.indexing import in_range
-from lanewise_ref.registry import implements
+from lanewise_ref._families.activation import logistic
+from lanewise_ref._families.indexing import in_range
+from lanewise_ref._registry import implements
 
 _GATE_FUNCTIONS: dict[str, Callable[..., Array]] = {
     "relu": lambda x: np.maximum(x, 0),
@@ -31,17 +29,16 @@ _GATE_FUNCTIONS: dict[str, Callable[..., Array]] = {
 class Cell(NamedTuple):
     """The parameters of one direction."""
 
-    r: Array
-    bias: Array  # Of the recurrent product.
+    r: Array  # The weights of the hidden state `h`.
+    bias: Array  # Added to `h @ r.T`.
     peepholes: Array | None
-    functions: Sequence[ops.GateFunction]
+    functions: Sequence[tuple[str, tuple[float, ...]]]  # Each activation's name and parameters.
     clip: float | None
 
     def activate(self, index: int, x: Array, *, clipped: bool = True) -> Array:
         name, parameters = self.functions[index]
-        return _GATE_FUNCTIONS[name](
-            np.clip(x, -self.clip, self.clip) if self.clip and clipped else x, *parameters
-        )
+        bounded = np.clip(x, -self.clip, self.clip) if self.clip and clipped else x
+        return _GATE_FUNCTIONS[name](bounded, *parameters)
 
 
 def _rnn_step(op: ops.RNN, cell: Cell, projected: Array, h: Array) -> Sequence[Array]:
@@ -71,7 +68,11 @@ def _lstm_step(op: ops.LSTM, cell: Cell, projected: Array, h: Array, c: Array) -
     return [gate(1, c) * cell.activate(2, c, clipped=False), c]
 
 
-_STEPS: dict[str, Callable[..., Sequence[Array]]] = {"RNN": _rnn_step, "GRU": _gru_step, "LSTM": _lstm_step}
+_STEPS: dict[type[Op], Callable[..., Sequence[Array]]] = {
+    ops.RNN: _rnn_step,
+    ops.GRU: _gru_step,
+    ops.LSTM: _lstm_step,
+}
 
 
 @implements(*_STEPS)
@@ -92,7 +93,7 @@ def recurrent(
     x = swapped(x)
     steps, batch, _ = x.shape
     y = np.zeros((steps, op.directions, batch, r.shape[2]), x.dtype)
-    initial = [initial_h, initial_c] if op.full_name == "LSTM" else [initial_h]
+    initial = [initial_h, initial_c] if is_a(op, ops.LSTM) else [initial_h]
     states = np.stack(
         [np.zeros(y.shape[1:], x.dtype) if given is None else swapped(given) for given in initial]
     )
@@ -107,7 +108,7 @@ def recurrent(
         projected = x @ w[direction].T + input_bias
         for step in range(steps)[:: -1 if direction or op.direction == "reverse" else 1]:
             active = (step < lengths)[:, None]
-            following = _STEPS[op.full_name](op, cell, projected[step], *states[:, direction])
+            following = _STEPS[type(op)](op, cell, projected[step], *states[:, direction])
             np.copyto(states[:, direction], following, where=active)
             np.copyto(y[step, direction], following[0], where=active)
 

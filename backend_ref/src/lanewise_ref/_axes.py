@@ -1,4 +1,4 @@
-"""Sliding windows, a tap at a time, so that padding is never made."""
+"""What the families share about axes: sliding windows, the place of the channels, and broadcasting."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Geometry, Spatial
+from lanewise.plugin import Array, Geometry, Spatial, WindowAxis
 
 Index = tuple[EllipsisType | slice, ...]
 
@@ -23,25 +23,23 @@ class Tap(NamedTuple):
 
 
 def taps(geometry: Geometry) -> Iterator[Tap]:
-    """The taps that read anything, in row-major order."""
-    for parts in itertools.product(*map(_axis_taps, *geometry[:-1])):
+    """The taps that read anything, in row-major order. Going tap by tap needs no padded copy."""
+    for parts in itertools.product(*map(_axis_taps, geometry.axes)):
         position, outputs, inputs = zip(*parts, strict=True)
         yield Tap(position, (..., *outputs), (..., *inputs))
 
 
-def _axis_taps(
-    size: int, count: int, kernel: int, stride: int, dilation: int, before: int
-) -> Iterator[tuple[int, slice, slice]]:
-    tap = 0
-    while tap < kernel:
-        offset = tap * dilation - before
-        first, last = max(-(offset // stride), 0), min((size - 1 - offset) // stride, count - 1)
+def _axis_taps(axis: WindowAxis) -> Iterator[tuple[int, slice, slice]]:
+    tap, stride = 0, axis.stride
+    while tap < axis.kernel:
+        offset = tap * axis.dilation - axis.before
+        first, last = max(-(offset // stride), 0), min((axis.input - 1 - offset) // stride, axis.output - 1)
         if last < 0:
             return
         final = last * stride + offset
         if final >= 0:
             yield tap, slice(first, last + 1), slice(first * stride + offset, final + 1, stride)
-        tap += max(-(final // dilation), 1)  # Leaps over the taps that read only padding.
+        tap += max(-(final // axis.dilation), 1)  # Skips the taps that read only padding.
 
 
 def channels_first(op: Spatial, x: Array) -> Array:
@@ -53,6 +51,10 @@ def own_layout(op: Spatial, x: Array) -> Array:
     return np.moveaxis(x, 1, -1) if op.channels_last and x.ndim > 1 else x
 
 
+def along(vector: Array, axis: int, rank: int) -> Array:
+    """`vector`, shaped to broadcast along an `axis` of an array."""
+    return vector.reshape(-1, *(1,) * (rank - axis - 1))
+
+
 def per_channel(vector: Array, rank: int) -> Array:
-    """`vector`, shaped to broadcast along the channels of a channels-first array."""
-    return vector.reshape(vector.size, *(1,) * (rank - 2))
+    return along(vector, 1, rank)

@@ -1,19 +1,17 @@
 """Scaled dot-product attention."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
 
 from lanewise.plugin import Array
 from lanewise.plugin import operators as ops
-from lanewise_ref.indexing import in_range
-from lanewise_ref.normalize import softmax_along
-from lanewise_ref.registry import implements
+from lanewise_ref._families.indexing import in_range
+from lanewise_ref._families.normalize import softmax_along
+from lanewise_ref._registry import implements
 
 
-@implements("Attention")
+@implements(ops.Attention)
 def attention(
     op: ops.Attention,
     q: Array,
@@ -43,7 +41,7 @@ def attention(
     yield from (k, v, (scaled, capped, masked, weights)[op.qk_matmul_output_mode])
 
 
-@implements("FusedAttention")
+@implements(ops.FusedAttention)
 def fused_attention(op: ops.FusedAttention, q: Array, k: Array, v: Array, *masks: Array) -> Array:
     scores = split_heads(q, op.q_num_heads) @ split_heads(k, op.kv_num_heads).mT * op.scale
     for mask, replaces in zip(masks, op.replaces, strict=True):
@@ -91,7 +89,7 @@ def _visible(op: ops.Attention, queries: int, keys: int, past: int, lengths: Arr
     return visible
 
 
-@implements("RotaryEmbedding")
+@implements(ops.RotaryEmbedding)
 def rotary_embedding(
     op: ops.RotaryEmbedding, x: Array, cos: Array, sin: Array, positions: Array | None = None
 ) -> Array:

@@ -1,16 +1,14 @@
 """Pointwise arithmetic, mathematical functions, comparisons, logic and casts."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 
-from lanewise.plugin import Array, DType, Op
+from lanewise.plugin import Array, DType, Op, is_a
 from lanewise.plugin import operators as ops
-from lanewise_ref.registry import implements, widened
+from lanewise_ref._registry import implements, widened
 
 
 def erf(x: Array) -> Array:
@@ -18,35 +16,35 @@ def erf(x: Array) -> Array:
     return np.fromiter(map(math.erf, x.flat), np.float64, x.size).reshape(x.shape)
 
 
-_PLAIN: dict[str, Callable[..., Array]] = {
-    "Abs": np.abs, "Neg": np.negative, "Sign": np.sign, "Ceil": np.ceil, "Floor": np.floor, "Round": np.rint,
-    "Reciprocal": np.reciprocal, "Sqrt": np.sqrt, "Exp": np.exp, "Expm1": np.expm1, "Log": np.log,
-    "Log1p": np.log1p, "Erf": erf, "Sin": np.sin, "Cos": np.cos, "Tan": np.tan, "Asin": np.arcsin,
-    "Acos": np.arccos, "Atan": np.arctan, "Sinh": np.sinh, "Cosh": np.cosh, "Tanh": np.tanh,
-    "Asinh": np.arcsinh, "Acosh": np.arccosh, "Atanh": np.arctanh, "Equal": np.equal, "Less": np.less,
-    "LessOrEqual": np.less_equal, "Greater": np.greater, "GreaterOrEqual": np.greater_equal,
-    "And": np.logical_and, "Or": np.logical_or, "Xor": np.logical_xor, "Not": np.logical_not,
-    "IsNaN": np.isnan, "Where": np.where, "BitwiseAnd": np.bitwise_and, "BitwiseOr": np.bitwise_or,
-    "BitwiseXor": np.bitwise_xor, "BitwiseNot": np.invert,
+_PLAIN: dict[type[Op], Callable[..., Array]] = {
+    ops.Abs: np.abs, ops.Neg: np.negative, ops.Sign: np.sign, ops.Ceil: np.ceil, ops.Floor: np.floor,
+    ops.Round: np.rint, ops.Reciprocal: np.reciprocal, ops.Sqrt: np.sqrt, ops.Erf: erf,
+    ops.Exp: np.exp, ops.Expm1: np.expm1, ops.Log: np.log, ops.Log1p: np.log1p,
+    ops.Sin: np.sin, ops.Cos: np.cos, ops.Tan: np.tan, ops.Asin: np.arcsin, ops.Acos: np.arccos,
+    ops.Atan: np.arctan, ops.Sinh: np.sinh, ops.Cosh: np.cosh, ops.Tanh: np.tanh, ops.Asinh: np.arcsinh,
+    ops.Acosh: np.arccosh, ops.Atanh: np.arctanh, ops.Equal: np.equal, ops.Less: np.less,
+    ops.LessOrEqual: np.less_equal, ops.Greater: np.greater, ops.GreaterOrEqual: np.greater_equal,
+    ops.And: np.logical_and, ops.Or: np.logical_or, ops.Xor: np.logical_xor, ops.Not: np.logical_not,
+    ops.IsNaN: np.isnan, ops.Where: np.where,
 }  # fmt: skip
-_ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply}
-_VARIADIC = {"Max": np.maximum, "Min": np.minimum, "Sum": np.add, "Mean": np.add}
+_ARITHMETIC = {ops.Add: np.add, ops.Sub: np.subtract, ops.Mul: np.multiply}
+_VARIADIC = {ops.Max: np.maximum, ops.Min: np.minimum, ops.Sum: np.add, ops.Mean: np.add}
 
 
 @implements(*_PLAIN)
 def plain(op: Op, *inputs: Array) -> Array:
-    return _PLAIN[op.full_name](*inputs)
+    return _PLAIN[type(op)](*inputs)
 
 
 @implements(*_VARIADIC)
-def variadic(op: Op, *inputs: Array) -> Array:
-    result = reduce(_VARIADIC[op.full_name], inputs)
-    return result / len(inputs) if op.full_name == "Mean" else result
+def variadic(op: ops.Variadic, *inputs: Array) -> Array:
+    result = reduce(_VARIADIC[type(op)], inputs)
+    return result / len(inputs) if is_a(op, ops.Mean) else result
 
 
 @implements(*_ARITHMETIC, widens=False)
 def arithmetic(op: ops.Arithmetic, a: Array, b: Array) -> Array:
-    dtype, function = a.dtype if op.dtype is None else op.dtype, _ARITHMETIC[op.full_name]
+    dtype, function = a.dtype if op.dtype is None else op.dtype, _ARITHMETIC[type(op)]
     if op.overflow == "wrap" or dtype.kind not in "iu":
         return np.asarray(function(*(widened(widened(x).astype(dtype, copy=False)) for x in (a, b))))
     # Python's integers hold what int64 cannot.
@@ -64,17 +62,17 @@ def saturate(x: Array, dtype: DType) -> Array:
     return np.where(x <= bounds.min, low, np.where(x >= bounds.max, high, inside))
 
 
-@implements("Div")
+@implements(ops.Div)
 def div(op: Op, a: Array, b: Array) -> Array:
     return a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
 
 
-@implements("Mod")
+@implements(ops.Mod)
 def mod(op: ops.Mod, a: Array, b: Array) -> Array:
     return np.asarray(np.fmod(a, b) if op.fmod else np.mod(a, b))
 
 
-@implements("Pow")
+@implements(ops.Pow)
 def power(op: Op, a: Array, b: Array) -> Array:
     if a.dtype.kind == "f" or b.dtype.kind == "f":
         # NumPy takes a square root for one half, which differs from the power at -inf and -0.
@@ -84,7 +82,7 @@ def power(op: Op, a: Array, b: Array) -> Array:
     return np.where((b < 0) & (np.abs(a) != 1), 0, powers)
 
 
-@implements("Cast")
+@implements(ops.Cast)
 def cast(op: ops.Cast, x: Array) -> Array:
     if op.to.kind != "V" and op.to.itemsize > 1:
         return x.astype(op.to, copy=False)
@@ -108,16 +106,6 @@ def _power_of_two(op: ops.Cast, x: Array) -> Array:
     return np.where(fits, np.ldexp(0.5, exponent + rounds_up), np.nan)
 
 
-@implements("BitShift")
-def bit_shift(op: ops.BitShift, a: Array, b: Array) -> Array:
-    return a << b if op.direction == "LEFT" else a >> b
-
-
-@implements("BitCast", widens=False)
-def bit_cast(op: ops.BitCast, x: Array) -> Array:
-    return x.view(np.uint8) != 0 if op.to.kind == "b" else x.view(op.to)
-
-
-@implements("IsInf")
+@implements(ops.IsInf)
 def is_inf(op: ops.IsInf, x: Array) -> Array:
     return (np.isneginf(x) & op.detect_negative) | (np.isposinf(x) & op.detect_positive)

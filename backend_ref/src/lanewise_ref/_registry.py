@@ -9,43 +9,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from lanewise.plugin import Array, Op, Value
+from lanewise.plugin import Array, KernelTable, Op, Value
 
-FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+Function = Callable[..., Array | Iterator[Array]]
+FunctionT = TypeVar("FunctionT", bound=Function)
 
-
-class Function(NamedTuple):
-    call: Callable[..., Any]
-    widens: bool
-
-
-FUNCTIONS: dict[str, Function] = {}
+FUNCTIONS: KernelTable[Function] = KernelTable()
+_NOT_WIDENED: set[type[Op]] = set()
 
 
-def implements(*names: str, widens: bool = True) -> Callable[[FunctionT], FunctionT]:
+def implements(*op_types: type[Op], widens: bool = True) -> Callable[[FunctionT], FunctionT]:
     """Register a function. Unless `widens` is off, it gets its operands as `widened` gives them."""
-
-    def register(function: FunctionT) -> FunctionT:
-        FUNCTIONS.update(dict.fromkeys(names, Function(function, widens)))
-        return function
-
-    return register
+    if not widens:
+        _NOT_WIDENED.update(op_types)
+    return FUNCTIONS.implements(*op_types)
 
 
-def evaluate(op: Op, inputs: Sequence[Array | None], count: int = 1) -> list[Array]:
-    """The first `count` outputs of `op` on arrays that are not quantised."""
-    function = FUNCTIONS[op.full_name]
-    if function.widens:
+def evaluate(op: Op, inputs: Sequence[Any], count: int = 1) -> list[Array]:
+    """The first `count` outputs of the function of `op`."""
+    if type(op) not in _NOT_WIDENED:
         inputs = [None if array is None else widened(array) for array in inputs]
-    results = function.call(op, *inputs)
-    return [
-        np.asarray(result)
-        for result in (islice(results, count) if isinstance(results, Iterator) else [results])
-    ]
+    results = FUNCTIONS.kernels_for(type(op))[0](op, *inputs)
+    return list(map(np.asarray, islice(results, count) if isinstance(results, Iterator) else [results]))
 
 
 def widened(array: Array) -> Array:

@@ -1,22 +1,21 @@
 """Pooling."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import reduce
+from typing import Literal
 
 import numpy as np
 
 from lanewise.plugin import Array, Geometry
 from lanewise.plugin import operators as ops
-from lanewise_ref.indexing import in_range
-from lanewise_ref.reduce import lowest, mean, total
-from lanewise_ref.registry import implements, result_sizes, values
-from lanewise_ref.window import channels_first, own_layout, taps
+from lanewise_ref._axes import channels_first, own_layout, taps
+from lanewise_ref._families.indexing import in_range
+from lanewise_ref._families.reduce import lowest, mean, total
+from lanewise_ref._registry import implements, result_sizes, values
 
 
-@implements("MaxPool")
+@implements(ops.MaxPool)
 def max_pool(op: ops.MaxPool, x: Array) -> Iterator[Array]:
     geometry = op.geometry(*values(x))
     x = channels_first(op, x)
@@ -25,9 +24,8 @@ def max_pool(op: ops.MaxPool, x: Array) -> Iterator[Array]:
         y[tap.outputs] = np.maximum(y[tap.outputs], x[tap.inputs])
     yield own_layout(op, y)
 
-    plane = np.arange(math.prod(geometry.input)).reshape(
-        geometry.input, order="F" if op.storage_order else "C"
-    )
+    order: Literal["F", "C"] = "F" if op.storage_order else "C"
+    plane = np.arange(math.prod(geometry.input)).reshape(geometry.input, order=order)
     planes = np.arange(math.prod(x.shape[:2])).reshape(x.shape[:2] + (1,) * plane.ndim)
     positions, indices = planes * plane.size + plane, np.full(y.shape, -1)
     for tap in reversed(list(taps(geometry))):  # Backwards, so that the first of equals wins.
@@ -36,7 +34,7 @@ def max_pool(op: ops.MaxPool, x: Array) -> Iterator[Array]:
     yield own_layout(op, indices)
 
 
-@implements("AveragePool")
+@implements(ops.AveragePool)
 def average_pool(op: ops.AveragePool, x: Array) -> Array:
     geometry = op.geometry(*values(x))
     counts = window_counts(geometry, include_pad=op.count_include_pad)
@@ -54,36 +52,36 @@ def window_sums(geometry: Geometry, x: Array) -> Array:
 def window_counts(geometry: Geometry, *, include_pad: bool) -> Array:
     """The number of taps in each window that lie in the input, or in the input and its declared padding."""
     counts = []
-    for size, count, kernel, stride, dilation, before, after in zip(*geometry, strict=True):
-        low, high = (-before, size + after) if include_pad else (0, size)
-        starts = np.arange(count) * stride - before
-        below_low, below_high = (np.clip(-((starts - edge) // dilation), 0, kernel) for edge in (low, high))
+    for axis in geometry.axes:
+        edges = (-axis.before, axis.input + axis.after) if include_pad else (0, axis.input)
+        starts = np.arange(axis.output) * axis.stride - axis.before
+        below_low, below_high = (np.clip(-((starts - at) // axis.dilation), 0, axis.kernel) for at in edges)
         counts.append((below_high - below_low).astype(np.float64))
     return np.asarray(reduce(np.multiply.outer, counts))
 
 
-@implements("GlobalAveragePool")
+@implements(ops.GlobalAveragePool)
 def global_average_pool(op: ops.GlobalPool, x: Array) -> Array:
     return mean(x, op.spatial_axes(x.ndim))
 
 
-@implements("GlobalMaxPool")
+@implements(ops.GlobalMaxPool)
 def global_max_pool(op: ops.GlobalPool, x: Array) -> Array:
     return np.asarray(x.max(op.spatial_axes(x.ndim), keepdims=True, initial=-np.inf))
 
 
-@implements("LpPool")
+@implements(ops.LpPool)
 def lp_pool(op: ops.LpPool, x: Array) -> Array:
     powers = np.abs(channels_first(op, x), dtype=np.float64) ** op.p
     return own_layout(op, window_sums(op.geometry(*values(x)), powers) ** (1 / op.p))
 
 
-@implements("GlobalLpPool")
+@implements(ops.GlobalLpPool)
 def global_lp_pool(op: ops.GlobalLpPool, x: Array) -> Array:
     return total(np.abs(x, dtype=np.float64) ** op.p, op.spatial_axes(x.ndim)) ** (1 / op.p)
 
 
-@implements("MaxUnpool", widens=False)
+@implements(ops.MaxUnpool, widens=False)
 def max_unpool(op: ops.MaxUnpool, x: Array, indices: Array, output_shape: Array | None = None) -> Array:
     y = np.zeros(result_sizes(op, x, indices, output_shape), x.dtype)
     y.reshape(-1)[in_range(indices, 0, y.size - 1, "index")] = x

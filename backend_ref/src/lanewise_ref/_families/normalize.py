@@ -1,7 +1,5 @@
 """Softmax and the normalisations."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 
@@ -9,9 +7,9 @@ import numpy as np
 
 from lanewise.plugin import Array
 from lanewise.plugin import operators as ops
-from lanewise_ref.reduce import Axes, largest, mean, total
-from lanewise_ref.registry import implements
-from lanewise_ref.window import channels_first, own_layout, per_channel
+from lanewise_ref._axes import channels_first, own_layout, per_channel
+from lanewise_ref._families.reduce import Axes, largest, mean, total
+from lanewise_ref._registry import implements
 
 
 def softmax_along(x: Array, axis: int) -> Array:
@@ -19,21 +17,21 @@ def softmax_along(x: Array, axis: int) -> Array:
     return np.asarray(powers / total(powers, (axis,)).astype(x.dtype))
 
 
-@implements("Softmax")
+@implements(ops.Softmax)
 def softmax(op: ops.Softmax, x: Array) -> Array:
     return softmax_along(x, op.axis)
 
 
-@implements("LogSoftmax")
+@implements(ops.LogSoftmax)
 def log_softmax(op: ops.LogSoftmax, x: Array) -> Array:
     shifted = x - largest(x, (op.axis,))
-    # The sum less 1, without ever holding the 1: beside it, the small terms would be rounded away.
+    # The largest term is exactly 1. It is summed apart, or it would round the small terms away.
     is_peak = shifted == 0
     excess = total(np.where(is_peak, 0, np.exp(shifted)), (op.axis,)) + (total(is_peak, (op.axis,)) - 1)
     return np.asarray(shifted - np.log1p(excess))
 
 
-@implements("Hardmax")
+@implements(ops.Hardmax)
 def hardmax(op: ops.Hardmax, x: Array) -> Array:
     y = np.zeros_like(x)
     if x.size:
@@ -41,7 +39,7 @@ def hardmax(op: ops.Hardmax, x: Array) -> Array:
     return y
 
 
-@implements("BatchNormalization")
+@implements(ops.BatchNormalization)
 def batch_normalization(op: ops.BatchNormalization, x: Array, *statistics: Array) -> Array:
     scale, bias, centre, variance = (per_channel(vector, x.ndim) for vector in statistics)
     return own_layout(op, (channels_first(op, x) - centre) * (scale / np.sqrt(variance + op.epsilon)) + bias)
@@ -55,7 +53,7 @@ def standardize(x: Array, axes: Axes, epsilon: float) -> tuple[Array, Array, Arr
     return centred * inverse, centre, inverse
 
 
-@implements("LayerNormalization")
+@implements(ops.LayerNormalization)
 def layer_normalization(
     op: ops.LayerNormalization, x: Array, scale: Array, bias: Array | None = None
 ) -> Iterator[Array]:
@@ -64,18 +62,18 @@ def layer_normalization(
     yield from statistics
 
 
-@implements("RMSNormalization")
+@implements(ops.RMSNormalization)
 def rms_normalization(op: ops.RMSNormalization, x: Array, scale: Array) -> Array:
     return x / np.sqrt(mean(x * x, op.normalized_axes(x.ndim)) + op.epsilon) * scale
 
 
-@implements("InstanceNormalization")
+@implements(ops.InstanceNormalization)
 def instance_normalization(op: ops.InstanceNormalization, x: Array, scale: Array, bias: Array) -> Array:
     standard, _, _ = standardize(channels_first(op, x), tuple(range(2, x.ndim)), op.epsilon)
     return own_layout(op, standard * per_channel(scale, x.ndim) + per_channel(bias, x.ndim))
 
 
-@implements("GroupNormalization")
+@implements(ops.GroupNormalization)
 def group_normalization(op: ops.GroupNormalization, x: Array, scale: Array, bias: Array) -> Array:
     x = channels_first(op, x)
     groups = x.reshape(len(x), op.num_groups, math.prod(x.shape[1:]) // op.num_groups)
@@ -83,7 +81,7 @@ def group_normalization(op: ops.GroupNormalization, x: Array, scale: Array, bias
     return own_layout(op, standard * per_channel(scale, x.ndim) + per_channel(bias, x.ndim))
 
 
-@implements("TrainingBatchNormalization")
+@implements(ops.TrainingBatchNormalization)
 def training_batch_normalization(
     op: ops.TrainingBatchNormalization, x: Array, scale: Array, bias: Array, *running: Array
 ) -> Iterator[Array]:
@@ -94,18 +92,17 @@ def training_batch_normalization(
         yield old * op.momentum + new.ravel() * (1 - op.momentum)
 
 
-@implements("LRN")
+@implements(ops.LRN)
 def local_response_normalization(op: ops.LRN, x: Array) -> Array:
     x = channels_first(op, x)
     squares, sums = x * x, np.empty_like(x)
     for channel in range(x.shape[1]):
-        sums[:, channel] = squares[:, max(channel - (op.size - 1) // 2, 0) : channel + op.size // 2 + 1].sum(
-            1
-        )
+        first = max(channel - (op.size - 1) // 2, 0)
+        sums[:, channel] = squares[:, first : channel + op.size // 2 + 1].sum(1)
     return own_layout(op, x / (op.bias + op.alpha / op.size * sums) ** op.beta)
 
 
-@implements("LpNormalization")
+@implements(ops.LpNormalization)
 def lp_normalization(op: ops.LpNormalization, x: Array) -> Array:
     norm = total(np.abs(x, dtype=np.float64) ** op.p, (op.axis,)) ** (1 / op.p)
     return x / np.where(norm == 0, 1, norm)

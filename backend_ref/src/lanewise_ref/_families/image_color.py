@@ -1,17 +1,15 @@
 """Colour conversion. Every format is unpacked to full-size planes, converted and packed again."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
 from lanewise.plugin import Array
 from lanewise.plugin import operators as ops
-from lanewise_ref.registry import implements, result_sizes
+from lanewise_ref._registry import implements, result_sizes
 
 
-@implements("ConvertColor")
+@implements(ops.ConvertColor)
 def convert_color(op: ops.ConvertColor, *planes: Array) -> Array:
     if not planes[0].size:
         return np.empty(result_sizes(op, *planes), np.uint8)
@@ -35,8 +33,8 @@ def _unpacked(format: str, planes: Sequence[Array]) -> list[Array]:
     luma, *rest = planes if len(planes) > 1 else np.split(first, [len(first) * 2 // 3])
     height, width = luma.shape[:2]
     chroma = np.concatenate([plane.ravel() for plane in rest])
-    halves = chroma.reshape(2, -1) if format == "i420" else chroma.reshape(-1, 2).T
-    u, v = (half.reshape(height // 2, width // 2).repeat(2, 0).repeat(2, 1) for half in halves)
+    pair = chroma.reshape(2, -1) if format == "i420" else chroma.reshape(-1, 2).T
+    u, v = (plane.reshape(height // 2, width // 2).repeat(2, 0).repeat(2, 1) for plane in pair)
     return [luma.reshape(height, width), *((v, u) if format == "nv21" else (u, v))]
 
 
@@ -68,5 +66,5 @@ def _packed(format: str, channels: Sequence[Array]) -> Array:
     y, u, v = channels
     if format == "yuyv":
         return np.stack([y, np.stack([u[:, ::2], v[:, ::2]], -1).reshape(y.shape)], -1)
-    halves = [plane[::2, ::2] for plane in ((v, u) if format == "nv21" else (u, v))]
-    return np.concatenate([y, np.stack(halves, 0 if format == "i420" else -1).reshape(-1, y.shape[1])])
+    pair = [plane[::2, ::2] for plane in ((v, u) if format == "nv21" else (u, v))]
+    return np.concatenate([y, np.stack(pair, 0 if format == "i420" else -1).reshape(-1, y.shape[1])])

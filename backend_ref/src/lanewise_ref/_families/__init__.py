@@ -1,0 +1,7 @@
+"""One module for each of core's families of operators. Importing this registers all their functions."""
+
+import importlib
+import pkgutil
+
+for _family in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_family.name}")
