@@ -8,7 +8,7 @@ import sys
 import onnx
 import pytest
 from doc_pages import PAGES, ROOT, files_of, register_plugins, script_of, write_files
-from scripts import operator_table
+from scripts.generate import operator_table
 
 TUTORIAL = ROOT / "docs" / "backends.md"
 
@@ -44,7 +44,8 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.opencl
 def test_the_table_of_operators_is_current():
-    assert operator_table.PAGE.read_text() == operator_table.page(), "run scripts/operator_table.py"
+    path, text = operator_table.page()
+    assert path.read_text() == text, "run python -m scripts.generate"
 
 
 @pytest.mark.parametrize("name", ["lanewise_tiny.py", "lanewise_toy.py"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from lanewise.plugin import Decline, Node, Op, Program, Rewriter, Shape, Value, rewrite, rule
 from lanewise.plugin import operators as ops
@@ -40,7 +40,7 @@ def optimize(program: Program, device: Device) -> Program:
             return None
         if needs_float32(node, device) or node.op.group != 1 or weights.sizes[1] > _MAX_PLANES:
             return Decline(f"it needs float32, one group and at most {_MAX_PLANES} input channels")
-        planar = PlanarConv(**asdict(node.op) | {"channels_last": False})
+        planar = replace(PlanarConv(**asdict(node.op)), channels_last=False)
         return graph.add(planar, transpose.inputs[0], *node.inputs[1:])
 
     return rewrite(program, [read_planes], sweeps=1)

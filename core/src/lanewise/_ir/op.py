@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from lanewise._ir import registry
+from lanewise._ir.record import Record
 from lanewise._ir.types import Dim, DType, Element, Shape
 from lanewise._ir.value import Value
 
@@ -15,12 +15,11 @@ if TYPE_CHECKING:
     from lanewise._ir.graph import Node, Program
 
 
-@dataclass(frozen=True)
-class Op:
+class Op(Record):
     """What a node computes. A subclass's name is the operator's, and its fields are the attributes.
 
-    A subclass with fields is a frozen dataclass whose fields are hashable. Its inputs are the parameters
-    of its `infer_shapes`; an optional one defaults to None. Rules raise `ModelError` on bad operands.
+    Fields are written as in a frozen dataclass, and are hashable. The inputs are the parameters of
+    `infer_shapes`; an optional one defaults to None. The `infer_` methods raise `ModelError` on bad operands.
 
     On quantised operands every operator means: dequantise, compute in float32 with products of two
     quantised operands summed exactly, and quantise each output whose type is quantised.
@@ -30,7 +29,7 @@ class Op:
     full_name: ClassVar[str] = "Op"
     """What identifies the operator: "Relu" for a built-in one, and "com.example.Relu" for a custom one.
 
-    A custom one that names no domain has "*" in its place. Choose kernels by this, not by `name`.
+    A custom one that names no domain has "*" in its place. Choose kernels by class or by this.
     """
     _definition: ClassVar[registry.Definition]
     _kinds: ClassVar[tuple[type[Op], ...]] = ()  # What `is_a` takes it for, the most specific first.
@@ -50,12 +49,17 @@ class Op:
     """Worth a `FallbackWarning` when it lands on the reference backend."""
 
     def __init_subclass__(
-        cls, *, domain: str | registry.BuiltInDomain = registry.ANY_DOMAIN, register: bool = True
+        cls,
+        *,
+        domain: str | registry.BuiltInDomain = registry.ANY_DOMAIN,
+        register: bool = True,
+        kw_only: bool = False,
     ) -> None:
         """A class with no `domain` serves a node of its name in any domain, unless that node is standard.
 
         Abstract bases and a backend's private operators pass `register=False`: no file can name them.
         """
+        super().__init_subclass__(kw_only=kw_only)
         # `dataclass(slots=True)` makes the class a second time, with its attributes but not its keywords.
         cls._definition = vars(cls).get("_definition") or registry.Definition(repr(cls), domain, register)
         cls.name = vars(cls).get("name", cls.__name__)
@@ -102,7 +106,7 @@ class Op:
         """Given a `Builder` and the inputs, spell this operator in simpler ones and return the outputs."""
         return None
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         """Arithmetic operations at concrete shapes, for profiles. A multiply-add counts two."""
         return 0 if self.moves_data else math.prod(node.outputs[0].sizes)
 
@@ -122,8 +126,7 @@ class Pointwise(Op, register=False):
         return range(len(inputs))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spatial(Op, register=False):
+class Spatial(Op, register=False, kw_only=True):
     """The first input and the first output are `(batch, channels, *spatial)`, or channels last.
 
     Other operands, such as weights, keep ONNX's layout either way.

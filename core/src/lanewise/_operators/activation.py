@@ -11,7 +11,6 @@ from lanewise._ir.registry import ONNX
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
 from lanewise._operators.elementwise import (
     Abs,
     Add,
@@ -71,7 +70,6 @@ class PRelu(Pointwise, domain=ONNX):
         return [checked(builder, self, y, x, slope, fits=checks.surely_broadcast_to(x.shape, slope))]
 
 
-@attributes()
 class LeakyRelu(FloatUnary, domain=ONNX):
     """`alpha * x` where `x` is negative, and `x` elsewhere."""
 
@@ -81,7 +79,6 @@ class LeakyRelu(FloatUnary, domain=ONNX):
         return [builder.add(PRelu(), x, scalar_like(x, self.alpha))]
 
 
-@attributes()
 class HardSigmoid(FloatUnary, domain=ONNX):
     """`alpha * x + beta`, limited to the range from 0 to 1."""
 
@@ -101,7 +98,6 @@ class HardSwish(FloatUnary, domain=ONNX):
         return [builder.add(Mul(), x, builder.add(HardSigmoid(1 / 6, 0.5), x))]
 
 
-@attributes()
 class Swish(FloatUnary, domain=ONNX):
     """`x * sigmoid(alpha * x)`, also called SiLU."""
 
@@ -112,7 +108,6 @@ class Swish(FloatUnary, domain=ONNX):
         return [builder.add(Mul(), x, builder.add(Sigmoid(), scaled))]
 
 
-@attributes()
 class Gelu(FloatUnary, domain=ONNX):
     """`x * (1 + erf(x / sqrt(2))) / 2`, or its approximation by "tanh"."""
 
@@ -135,14 +130,12 @@ class Gelu(FloatUnary, domain=ONNX):
         return [builder.add(Mul(), times(x, 0.5), builder.add(Add(), step, scalar_like(x, 1)))]
 
 
-@attributes()
 class Elu(FloatUnary, domain=ONNX):
     """`alpha * (exp(x) - 1)` where `x` is negative, and `x` elsewhere."""
 
     alpha: float = 1.0
 
 
-@attributes()
 class Selu(FloatUnary, domain=ONNX):
     """`gamma * elu(x, alpha)`."""
 
@@ -153,14 +146,12 @@ class Selu(FloatUnary, domain=ONNX):
         return [builder.add(Mul(), builder.add(Elu(self.alpha), x), scalar_like(x, self.gamma))]
 
 
-@attributes()
 class Celu(FloatUnary, domain=ONNX):
     """`max(x, 0) + min(alpha * (exp(x / alpha) - 1), 0)`."""
 
     alpha: float = 1.0
 
 
-@attributes()
 class ThresholdedRelu(FloatUnary, domain=ONNX):
     """`x` where it is above `alpha`, and 0 elsewhere."""
 
@@ -171,7 +162,6 @@ class ThresholdedRelu(FloatUnary, domain=ONNX):
         return [builder.add(Where(), above, x, scalar_like(x, 0))]
 
 
-@attributes()
 class Shrink(Unary, domain=ONNX):
     """`x + bias` below `-lambd`, `x - bias` above `lambd`, and 0 between."""
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
@@ -16,12 +14,30 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL, FLOAT32, INT64
-from lanewise._operators.deferred import attributes
-from lanewise._operators.shape import positions
+from lanewise._operators.elementwise import (
+    Add,
+    Cast,
+    Div,
+    Equal,
+    GreaterOrEqual,
+    IsNaN,
+    LessOrEqual,
+    Max,
+    Mul,
+    Sub,
+    Tanh,
+    Where,
+)
+from lanewise._operators.indexing import Gather
+from lanewise._operators.matrix import MatMul
+from lanewise._operators.movement import Concat, Pad
+from lanewise._operators.normalize import Softmax
+from lanewise._operators.reduce import ReduceMax
+from lanewise._operators.shape import Reshape, Squeeze, Transpose, Unsqueeze, positions
+from lanewise._operators.shape import Shape as ShapeOf
 from lanewise._operators.structural import checked
 
 
-@attributes()
 class Attention(Op, domain=ONNX):
     """`softmax(scale * q @ k.T + mask) @ v` for each head. `scale` defaults to `1 / sqrt(head size)`.
 
@@ -97,7 +113,7 @@ class Attention(Op, domain=ONNX):
             keys = checks.total((past, keys))
         checks.expect_shape("nonpad_kv_seqlen", nonpad_kv_seqlen, (batch,))
         if attn_mask:
-            masked = checks.expect_least_rank("attn_mask", attn_mask, 1)[-1]
+            masked = checks.expect_min_rank("attn_mask", attn_mask, 1)[-1]
             shorter = isinstance(masked, int) and isinstance(keys, int) and masked < keys
             checks.expect_broadcasts_to(
                 "attn_mask", attn_mask, (batch, heads, queries, masked if shorter else keys)
@@ -136,37 +152,29 @@ class Attention(Op, domain=ONNX):
         if is_joined:
             q, k, v = split_heads(builder, q, heads), *(split_heads(builder, x, shared) for x in (k, v))
         if past_key and past_value:
-            k, v = add(operators.Concat(2), past_key, k), add(operators.Concat(2), past_value, v)
+            k, v = add(Concat(2), past_key, k), add(Concat(2), past_value, v)
         all_k, all_v = k, v
         if heads != shared:
-            owners = add(operators.Div(), positions(builder, q, 1), Value.of(heads // shared, INT64))
-            all_k, all_v = add(operators.Gather(1), k, owners), add(operators.Gather(1), v, owners)
+            owners = add(Div(), positions(builder, q, 1), Value.of(heads // shared, INT64))
+            all_k, all_v = add(Gather(1), k, owners), add(Gather(1), v, owners)
 
-        products = add(operators.MatMul(), q, add(operators.Transpose((0, 1, 3, 2)), all_k))
-        scaled = capped = add(
-            operators.Mul(), products, _real(depth**-0.5 if self.scale is None else self.scale)
-        )
+        products = add(MatMul(), q, add(Transpose((0, 1, 3, 2)), all_k))
+        scaled = capped = add(Mul(), products, _real(depth**-0.5 if self.scale is None else self.scale))
         if self.softcap > 0:
-            bounded = add(operators.Tanh(), add(operators.Div(), scaled, _real(self.softcap)))
-            capped = add(operators.Mul(), bounded, _real(self.softcap))
+            bounded = add(Tanh(), add(Div(), scaled, _real(self.softcap)))
+            capped = add(Mul(), bounded, _real(self.softcap))
         masked = capped
         for mask in self._masks(builder, capped, attn_mask, past_key):
             hidden = _real(-math.inf)
-            bias = (
-                add(operators.Where(), mask, _real(0), hidden)
-                if mask.dtype == BOOL
-                else add(operators.Cast(FLOAT32), mask)
-            )
+            bias = add(Where(), mask, _real(0), hidden) if mask.dtype == BOOL else add(Cast(FLOAT32), mask)
             if mask is attn_mask and (keys is None or mask.shape[-1] not in (1, keys)):
                 bias = _lengthened(builder, bias, capped)
-            masked = add(operators.Add(), masked, bias)
-        weights = add(operators.Softmax(), masked)
+            masked = add(Add(), masked, bias)
+        weights = add(Softmax(), masked)
         if masked is not capped:
-            peak = add(operators.ReduceMax(), masked, Value.of([-1], INT64))
-            weights = add(
-                operators.Where(), add(operators.Equal(), peak, _real(-math.inf)), _real(0), weights
-            )
-        y = add(operators.MatMul(), weights, all_v)
+            peak = add(ReduceMax(), masked, Value.of([-1], INT64))
+            weights = add(Where(), add(Equal(), peak, _real(-math.inf)), _real(0), weights)
+        y = add(MatMul(), weights, all_v)
         if is_joined:
             y = join_heads(builder, y)
         y = checked(builder, self, y, *operands, fits=all(it.type.is_concrete for it in operands if it))
@@ -180,17 +188,17 @@ class Attention(Op, domain=ONNX):
         reach = 0 if self.is_causal else self.right_window_size
         if reach < 0 and self.left_window_size < 0:
             return masks
-        query = add(operators.Unsqueeze(), positions(builder, scores, 2), Value.of([1], INT64))
+        query = add(Unsqueeze(), positions(builder, scores, 2), Value.of([1], INT64))
         if past_key:
-            query = add(operators.Add(), query, add(operators.Shape(2, 3), past_key))
-        ahead = add(operators.Sub(), positions(builder, scores, 3), query)
+            query = add(Add(), query, add(ShapeOf(2, 3), past_key))
+        ahead = add(Sub(), positions(builder, scores, 3), query)
         if reach >= 0:
-            masks.append(add(operators.LessOrEqual(), ahead, Value.of(reach, INT64)))
+            masks.append(add(LessOrEqual(), ahead, Value.of(reach, INT64)))
         if self.left_window_size >= 0:
-            masks.append(add(operators.GreaterOrEqual(), ahead, Value.of(-self.left_window_size, INT64)))
+            masks.append(add(GreaterOrEqual(), ahead, Value.of(-self.left_window_size, INT64)))
         return masks
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         q, k, past = node.inputs[0], node.inputs[1], node.input(4)
         keys = int(k.sizes[-2]) + (past.sizes[2] if past else 0)
         return 2 * keys * int(math.prod(q.sizes) + math.prod(node.output.sizes))
@@ -214,30 +222,29 @@ def _real(number: float) -> Value:
 def _lengthened(builder: Builder, bias: Value, scores: Value) -> Value:
     """`bias` with minus infinity for the keys that it is too short for. A length of 1 broadcasts instead."""
     add, zero = builder.add, Value.of([0], INT64)
-    length, keys = (add(operators.Shape(-1), x) for x in (bias, scores))
-    missing = add(operators.Max(), add(operators.Sub(), keys, length), zero)
-    after = add(operators.Where(), add(operators.Equal(), length, Value.of([1], INT64)), zero, missing)
-    pads = add(operators.Concat(0), zero, after)
-    return add(operators.Pad(), bias, pads, _real(-math.inf), Value.of([-1], INT64))
+    length, keys = (add(ShapeOf(-1), x) for x in (bias, scores))
+    missing = add(Max(), add(Sub(), keys, length), zero)
+    after = add(Where(), add(Equal(), length, Value.of([1], INT64)), zero, missing)
+    pads = add(Concat(0), zero, after)
+    return add(Pad(), bias, pads, _real(-math.inf), Value.of([-1], INT64))
 
 
 def split_heads(builder: Builder, x: Value, heads: int) -> Value:
     """`(batch, length, heads * head size)` as `(batch, heads, length, head size)`."""
     if heads == 1:
-        return builder.add(operators.Unsqueeze(), x, Value.of([1], INT64))
+        return builder.add(Unsqueeze(), x, Value.of([1], INT64))
     sizes = Value.of([0, 0, heads, -1], INT64)
-    return builder.add(operators.Transpose((0, 2, 1, 3)), builder.add(operators.Reshape(), x, sizes))
+    return builder.add(Transpose((0, 2, 1, 3)), builder.add(Reshape(), x, sizes))
 
 
 def join_heads(builder: Builder, x: Value) -> Value:
     """The inverse of `split_heads`."""
     if x.shape[1] == 1:
-        return builder.add(operators.Squeeze(), x, Value.of([1], INT64))
-    by_position = builder.add(operators.Transpose((0, 2, 1, 3)), x)
-    return builder.add(operators.Reshape(), by_position, Value.of([0, 0, -1], INT64))
+        return builder.add(Squeeze(), x, Value.of([1], INT64))
+    by_position = builder.add(Transpose((0, 2, 1, 3)), x)
+    return builder.add(Reshape(), by_position, Value.of([0, 0, -1], INT64))
 
 
-@attributes()
 class RotaryEmbedding(Op, domain=ONNX):
     """Turns pairs of the first `rotary_embedding_dim` features of each head, by default all, by an angle.
 
@@ -275,7 +282,6 @@ class RotaryEmbedding(Op, domain=ONNX):
         return [x.shape]
 
 
-@attributes()
 class FusedAttention(Op, domain=LANEWISE):
     """`softmax(scale * q @ k.T, under each mask in turn) @ v`, on operands laid out as for Attention.
 
@@ -321,20 +327,20 @@ class FusedAttention(Op, domain=LANEWISE):
             assert self.q_num_heads and self.kv_num_heads
             q = split_heads(builder, q, self.q_num_heads)
             k, v = (split_heads(builder, x, self.kv_num_heads) for x in (k, v))
-        scores = add(operators.MatMul(), q, add(operators.Transpose((0, 1, 3, 2)), k))
-        scores = add(operators.Mul(), scores, Value.of(self.scale, FLOAT32))
+        scores = add(MatMul(), q, add(Transpose((0, 1, 3, 2)), k))
+        scores = add(Mul(), scores, Value.of(self.scale, FLOAT32))
         for mask, replaces in zip(masks, self.replaces, strict=True):
             if replaces:
-                scores = add(operators.Where(), add(operators.Equal(), mask, zero), scores, mask)
+                scores = add(Where(), add(Equal(), mask, zero), scores, mask)
             else:
-                scores = add(operators.Add(), scores, mask)
-        weights = add(operators.Softmax(), scores)
+                scores = add(Add(), scores, mask)
+        weights = add(Softmax(), scores)
         if self.zeroes_nans:
-            weights = add(operators.Where(), add(operators.IsNaN(), weights), zero, weights)
-        y = add(operators.MatMul(), weights, v)
+            weights = add(Where(), add(IsNaN(), weights), zero, weights)
+        y = add(MatMul(), weights, v)
         return [join_heads(builder, y) if is_joined else y]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return Attention().flops(Node(self, node.inputs[:3], node.outputs))
 
     def parts(self) -> Sequence[Op]:

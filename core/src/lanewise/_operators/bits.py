@@ -8,7 +8,6 @@ from lanewise._errors import ModelError
 from lanewise._ir.registry import ONNX
 from lanewise._ir.types import DType
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
 from lanewise._operators.elementwise import Binary, Unary
 
 
@@ -36,7 +35,6 @@ class BitwiseNot(Unary, domain=ONNX):
         return [checks.integer_type(x)]
 
 
-@attributes()
 class BitShift(Bitwise, domain=ONNX):
     """Shifts `a` "LEFT" or "RIGHT" by `b` bits. A negative or too long shift moves every bit out."""
 
@@ -47,7 +45,6 @@ class BitShift(Bitwise, domain=ONNX):
         return super().infer_dtypes(a, b)
 
 
-@attributes()
 class BitCast(Unary, domain=ONNX):
     """The same bits, read as the type `to`, which has the same width."""
 

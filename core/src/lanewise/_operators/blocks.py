@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.op import Op, Spatial
@@ -16,12 +15,11 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
-from lanewise._operators.deferred import attributes
 from lanewise._operators.geometry import Geometry, Sliding
+from lanewise._operators.shape import Reshape, Transpose
 
 
-@attributes(kw_only=True)
-class BlockMove(Spatial, register=False):
+class BlockMove(Spatial, register=False, kw_only=True):
     """The deep tensor's channels run over (row, column, channel) for "DCR", or (channel, row, column)."""
 
     blocksize: int
@@ -49,11 +47,9 @@ class BlockMove(Spatial, register=False):
         _, _, blocks = self.split_shape(x.shape if source == self.factors()[0] else result)
         _, channels, _ = self.split_shape(result if source == self.factors()[0] else x.shape)
         sizes = dict(zip("ncyxrs", (0, channels, *blocks, self.blocksize, self.blocksize), strict=True))
-        cut = builder.add(
-            operators.Reshape(), x, Value.of(np.array([sizes[letter] for letter in source], INT64))
-        )
-        moved = builder.add(operators.Transpose(tuple(map(source.index, target))), cut)
-        return [builder.add(operators.Reshape(), moved, Value.of(np.array([0, *result[1:]], INT64)))]
+        cut = builder.add(Reshape(), x, Value.of(np.array([sizes[letter] for letter in source], INT64)))
+        moved = builder.add(Transpose(tuple(map(source.index, target))), cut)
+        return [builder.add(Reshape(), moved, Value.of(np.array([0, *result[1:]], INT64)))]
 
 
 class DepthToSpace(BlockMove, domain=ONNX):
@@ -82,7 +78,6 @@ class SpaceToDepth(BlockMove, domain=ONNX):
         return self.rearrange(builder, x, wide, deep)
 
 
-@attributes()
 class Col2Im(Op, domain=ONNX):
     """Adds sliding blocks, `(batch, channels * block size, blocks)`, into a channels-first image."""
 

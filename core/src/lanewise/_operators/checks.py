@@ -66,11 +66,11 @@ def expect_choice(name: str, given: object, choices: Collection[object]) -> None
         raise ModelError(f"{name} must be one of {', '.join(map(repr, choices))}, not {given!r}")
 
 
-def expect_at_least(least: int, **attributes: int | Sequence[int]) -> None:
+def expect_at_least(minimum: int, **attributes: int | Sequence[int]) -> None:
     for name, given in attributes.items():
         for number in given if isinstance(given, Sequence) else (given,):
-            if number < least:
-                raise ModelError(f"{name} must be at least {least}, not {given}")
+            if number < minimum:
+                raise ModelError(f"{name} must be at least {minimum}, not {given}")
 
 
 def expect_rank(name: str, value: Value, *ranks: int) -> Shape:
@@ -79,7 +79,7 @@ def expect_rank(name: str, value: Value, *ranks: int) -> Shape:
     return value.shape
 
 
-def expect_least_rank(name: str, value: Value, rank: int) -> Shape:
+def expect_min_rank(name: str, value: Value, rank: int) -> Shape:
     if value.rank < rank:
         raise ModelError(f"{name} must have rank {rank} or more, not {value.rank}")
     return value.shape

@@ -7,7 +7,6 @@ and to the body's inputs, in the same order.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from lanewise._errors import ModelError
 from lanewise._ir.graph import Program
@@ -17,7 +16,6 @@ from lanewise._ir.types import Element, Shape
 from lanewise._ir.value import Value
 
 
-@dataclass(frozen=True)
 class If(Op, domain=ONNX):
     """The outputs of one branch. Both take all the captured values."""
 
@@ -44,7 +42,6 @@ class If(Op, domain=ONNX):
         return {"then_branch": self.then_branch, "else_branch": self.else_branch}
 
 
-@dataclass(frozen=True)
 class Loop(Op, domain=ONNX):
     """Runs `body` up to `trip_count` times, while the condition holds.
 
@@ -75,7 +72,6 @@ class Loop(Op, domain=ONNX):
         return {"body": self.body}
 
 
-@dataclass(frozen=True)
 class Scan(Op, domain=ONNX):
     """Runs `body` on each slice of its scanned inputs.
 

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from lanewise._errors import ModelError
 from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
 from lanewise._ir.registry import ONNX
 from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
 from lanewise._operators.geometry import Geometry, Sliding, WindowAxis, per_axis
 
 
-@attributes(kw_only=True)
-class Convolution(Sliding, register=False):
+class Convolution(Sliding, register=False, kw_only=True):
     """What the convolutions share. The weights give the kernel's shape, so `kernel_shape` may be empty."""
 
     group: int = 1
@@ -29,7 +27,7 @@ class Convolution(Sliding, register=False):
 
     def infer_shapes(self, x: Value, weights: Value, bias: Value | None = None) -> Sequence[Shape]:
         checks.expect_at_least(1, group=self.group)
-        checks.expect_least_rank("the weights", weights, 3)
+        checks.expect_min_rank("the weights", weights, 3)
         shape = (None,) * weights.rank if x.type.shape is None else checks.expect_rank("x", x, weights.rank)
         batch, channels, spatial = self.split_shape(shape)
         if self.kernel_shape:
@@ -51,7 +49,7 @@ class Convolution(Sliding, register=False):
         """Takes the node's inputs, at concrete shapes."""
         return self.resolve(x, weights.sizes[2:])
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return 2 * math.prod(node.output.sizes) * math.prod(node.inputs[1].sizes[1:])
 
 
@@ -59,8 +57,7 @@ class Conv(Convolution, domain=ONNX):
     """Cross-correlation with weights of shape `(output channels, input channels / group, *kernel)`."""
 
 
-@attributes(kw_only=True)
-class ConvTranspose(Convolution, domain=ONNX):
+class ConvTranspose(Convolution, domain=ONNX, kw_only=True):
     """The gradient of Conv, with weights of shape `(input channels, output channels / group, *kernel)`.
 
     Padding is cut from the result, and `output_padding` is added to its end. `output_shape` gives the
@@ -74,8 +71,8 @@ class ConvTranspose(Convolution, domain=ONNX):
         return weights[0], checks.product((weights[1], self.group))
 
     def window_axes(self, kernel: Sequence[int]) -> list[WindowAxis]:
-        per_axis("output_padding", self.output_padding, len(kernel), least=0)
-        per_axis("output_shape", self.output_shape, len(kernel), least=0)
+        per_axis("output_padding", self.output_padding, len(kernel), minimum=0)
+        per_axis("output_shape", self.output_shape, len(kernel), minimum=0)
         return super().window_axes(kernel)
 
     def place(self, index: int, axis: WindowAxis, size: int) -> tuple[int, int, int]:
@@ -90,5 +87,5 @@ class ConvTranspose(Convolution, domain=ONNX):
     def keeps_size(self, axis: WindowAxis) -> bool:
         return not self.output_shape and not any(self.output_padding) and super().keeps_size(axis)
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return 2 * math.prod(node.inputs[0].sizes) * math.prod(node.inputs[1].sizes[1:])

@@ -10,10 +10,8 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32, INT64
-from lanewise._operators.deferred import attributes
 
 
-@attributes()
 class NonMaxSuppression(Op, domain=ONNX):
     """Rows of (batch, class, box): the best boxes of each class, less those that overlap a better one.
 
@@ -57,8 +55,7 @@ class NonMaxSuppression(Op, domain=ONNX):
         return [(None, 3)]
 
 
-@attributes(kw_only=True)
-class DetectionPostProcess(Op, domain=LANEWISE):
+class DetectionPostProcess(Op, domain=LANEWISE, kw_only=True):
     """The end of an SSD detector, as in TFLite: decodes boxes against their anchors, and keeps the best.
 
     `encodings` is `(batch, boxes, 4 or more)` and `anchors` is `(boxes, 4)`, both as (y, x, height, width).

@@ -15,7 +15,6 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL
-from lanewise._operators.deferred import attributes
 
 
 class Unary(Pointwise, register=False):
@@ -145,7 +144,6 @@ class Atanh(FloatUnary, domain=ONNX):
     """The inverse hyperbolic tangent."""
 
 
-@attributes()
 class Arithmetic(Binary, register=False):
     """Both operands are first converted to `dtype`, if it is given; operands of mixed types need it.
 
@@ -220,7 +218,6 @@ class Div(Binary, domain=ONNX):
         return _within(a.dtype, [quotient(*pair) for pair in checks.aligned_dims(a, b)])
 
 
-@attributes()
 class Mod(Binary, domain=ONNX):
     """The remainder, with the sign of `b`, or of `a` with `fmod`. An integer one is 0 where `b` is."""
 
@@ -354,7 +351,6 @@ class IsNaN(Unary, domain=ONNX):
         return [BOOL]
 
 
-@attributes()
 class IsInf(Unary, domain=ONNX):
     """True where `x` is an infinity of a sign that is asked for."""
 
@@ -383,7 +379,6 @@ class Where(Pointwise, domain=ONNX):
         ]
 
 
-@attributes()
 class Cast(Unary, domain=ONNX):
     """Converts to the type `to`. Floats become integers by rounding towards zero, and integers wrap.
 

@@ -10,9 +10,8 @@ from lanewise._ir.op import Spatial
 from lanewise._ir.types import Dim, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
 
-_LARGEST_ATTRIBUTE = 2**31 - 1  # So that a kernel's index arithmetic cannot overflow.
+_MAX_ATTRIBUTE = 2**31 - 1  # So that a kernel's index arithmetic cannot overflow.
 
 
 class WindowAxis(NamedTuple):
@@ -62,8 +61,7 @@ class Geometry(NamedTuple):
         return list(map(WindowAxis, *self))
 
 
-@attributes(kw_only=True)
-class Sliding(Spatial, register=False):
+class Sliding(Spatial, register=False, kw_only=True):
     """An operator with a sliding window. An empty tuple means 1 for each axis, or no padding.
 
     `pads` lists the amounts before each spatial axis, then those after. It counts only if `auto_pad` is
@@ -98,10 +96,10 @@ class Sliding(Spatial, register=False):
         """The attributes, checked and with their defaults filled in. `place` gives the sizes."""
         count = len(kernel)
         checks.expect_choice("auto_pad", self.auto_pad, ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"))
-        kernel = per_axis("kernel_shape", kernel, count, least=1)
-        strides = per_axis("strides", self.strides, count, least=1)
-        dilations = per_axis("dilations", self.dilations, count, least=1)
-        pads = per_axis("pads", self.pads if self.auto_pad == "NOTSET" else (), 2 * count, least=0)
+        kernel = per_axis("kernel_shape", kernel, count, minimum=1)
+        strides = per_axis("strides", self.strides, count, minimum=1)
+        dilations = per_axis("dilations", self.dilations, count, minimum=1)
+        pads = per_axis("pads", self.pads if self.auto_pad == "NOTSET" else (), 2 * count, minimum=0)
         fields = zip(kernel, strides, dilations, pads[:count], pads[count:], strict=True)
         return [WindowAxis(1, 1, *each) for each in fields]
 
@@ -135,12 +133,12 @@ class Sliding(Spatial, register=False):
         return Geometry(sizes, output, taps, strides, dilations, before, after)
 
 
-def per_axis(name: str, given: Sequence[int], count: int, *, least: int) -> Sequence[int]:
-    """An attribute with `count` entries, each of which defaults to its `least` value."""
+def per_axis(name: str, given: Sequence[int], count: int, *, minimum: int) -> Sequence[int]:
+    """An attribute with `count` entries, each of which defaults to its `minimum` value."""
     if not given:
-        return (least,) * count
+        return (minimum,) * count
     if len(given) != count:
         raise ModelError(f"{name} must have {count} entries, not {len(given)}")
-    if min(given) < least or max(given) > _LARGEST_ATTRIBUTE:
-        raise ModelError(f"{name} must be from {least} to {_LARGEST_ATTRIBUTE}, not {tuple(given)}")
+    if min(given) < minimum or max(given) > _MAX_ATTRIBUTE:
+        raise ModelError(f"{name} must be from {minimum} to {_MAX_ATTRIBUTE}, not {tuple(given)}")
     return given

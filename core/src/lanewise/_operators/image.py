@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,13 +16,12 @@ from lanewise._ir.op import Op
 from lanewise._ir.registry import LANEWISE
 from lanewise._ir.types import Array, DType, Element, Shape, format_shape
 from lanewise._ir.value import Value
-from lanewise._operators.deferred import attributes
 from lanewise._windows.access import RectangleAccess
 from lanewise._windows.region import BorderSize, ValidRegion
 from lanewise._windows.window import Window
 
 BORDERS = ("replicate", "constant", "reflect", "valid")
-LARGEST_STENCIL = 255  # A row of a box this wide still sums in 16 bits.
+MAX_STENCIL_SIDE = 255  # A row of a box this wide still sums in 16 bits.
 
 _SOBEL = {  # Smoothing, and the derivative.
     3: ((1, 2, 1), (-1, 0, 1)),
@@ -86,8 +85,7 @@ class ImageOp(Op, register=False):
         return inputs
 
 
-@attributes(kw_only=True)
-class Bordered(ImageOp, register=False):
+class Bordered(ImageOp, register=False, kw_only=True):
     """Reads pixels outside the image. Row `1 2 3` continues as `3 3`, as `border_value`, or as `2 1`."""
 
     border: str = "replicate"
@@ -116,9 +114,9 @@ class Stencil(Bordered, register=False):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if any(size % 2 == 0 or not 0 < size <= LARGEST_STENCIL for size in self.extent):
+        if any(size % 2 == 0 or not 0 < size <= MAX_STENCIL_SIDE for size in self.extent):
             raise ModelError(
-                f"a kernel's sides must be odd, from 1 to {LARGEST_STENCIL}, not {format_shape(self.extent)}"
+                f"a kernel's sides must be odd, from 1 to {MAX_STENCIL_SIDE}, not {format_shape(self.extent)}"
             )
 
     def access(self, step: int, channels: int) -> RectangleAccess:
@@ -145,11 +143,10 @@ class Stencil(Bordered, register=False):
         )
         return (*cropped, *shape[2:])
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return math.prod(node.output.sizes) * math.prod(self.extent)
 
 
-@attributes()
 class SizedStencil(Stencil, register=False):
     size: tuple[int, int]
 
@@ -184,11 +181,10 @@ class LinearFilter(Stencil, register=False):
         column = weights[:, x] // row[x]
         return (column, row) if np.array_equal(np.outer(column, row), weights) else None
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return 2 * math.prod(node.output.sizes) * (sum if self.factors else math.prod)(self.extent)
 
 
-@attributes()
 class Convolve(LinearFilter, domain=LANEWISE):
     kernel: tuple[tuple[int, ...], ...]
     scale: int = 1
@@ -223,7 +219,6 @@ class Convolve(LinearFilter, domain=LANEWISE):
         return [self.dtype]
 
 
-@attributes()
 class GaussianBlur(SizedStencil, LinearFilter, domain=LANEWISE):
     """Coefficients in 256ths along each axis, as OpenCV has them. A `sigma` of 0 follows from the size."""
 
@@ -269,7 +264,6 @@ class Dilate(SizedStencil, domain=LANEWISE):
     """The maximum."""
 
 
-@attributes()
 class Sobel(Stencil, domain=LANEWISE):
     """The derivatives along x and along y."""
 
@@ -314,7 +308,6 @@ class Magnitude(ImageOp, domain=LANEWISE):
         return [common_shape(gx, gy)]
 
 
-@attributes()
 class Threshold(ImageOp, domain=LANEWISE):
     """A uint8 mask: `above` where the image is strictly above `level`, and `below` elsewhere."""
 

@@ -9,7 +9,6 @@ from lanewise._errors import ModelError
 from lanewise._ir.registry import LANEWISE
 from lanewise._ir.types import Dim, Shape, format_shape
 from lanewise._ir.value import Value
-from lanewise._operators.deferred import attributes
 from lanewise._operators.image import ImageOp, check_choice, image_shape
 
 # The channel that holds each of red, green, blue and perhaps alpha.
@@ -47,7 +46,6 @@ class Decoding(NamedTuple):
     blue_u: int
 
 
-@attributes()
 class ConvertColor(ImageOp, domain=LANEWISE):
     """A 4:2:0 source is one frame of `(height * 3 // 2, width)`, or its planes. YUYV is `(height, width, 2)`.
 

@@ -13,7 +13,6 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.registry import LANEWISE
 from lanewise._ir.types import Array, DType, Shape
 from lanewise._ir.value import Value
-from lanewise._operators.deferred import attributes
 from lanewise._operators.image import (
     Bordered,
     ImageOp,
@@ -27,7 +26,6 @@ from lanewise._operators.image import (
 _FLOAT32 = np.dtype(np.float32)
 
 
-@attributes()
 class HarrisResponse(Stencil, domain=LANEWISE):
     """`r = (a * b - c * c - sensitivity * (a + b) ** 2) * gain` where that exceeds `threshold`, else 0.
 
@@ -71,7 +69,6 @@ class SuppressNonMaxima(Stencil, domain=LANEWISE):
         return [self.result_shape(image_shape(image, [1]))]
 
 
-@attributes()
 class SelectCorners(ImageOp, domain=LANEWISE):
     """Rows of `x + margin, y + margin, strength` for the pixels that are not 0.
 
@@ -94,20 +91,19 @@ class SelectCorners(ImageOp, domain=LANEWISE):
         strengths = strengths.reshape(strengths.shape[:2])
         ys, xs = np.nonzero(strengths)
         order = np.argsort(-strengths[ys, xs], kind="stable")
-        side, least_square = max(1, math.ceil(self.min_distance)), self.min_distance * self.min_distance
+        side, min_square = max(1, math.ceil(self.min_distance)), self.min_distance * self.min_distance
         cells: dict[tuple[int, int], list[tuple[int, int]]] = {}
         corners = []
         for y, x in zip(ys[order].tolist(), xs[order].tolist(), strict=True):
             around = product(range(y // side - 1, y // side + 2), range(x // side - 1, x // side + 2))
             if all(
-                (y - j) ** 2 + (x - i) ** 2 >= least_square for cell in around for j, i in cells.get(cell, ())
+                (y - j) ** 2 + (x - i) ** 2 >= min_square for cell in around for j, i in cells.get(cell, ())
             ):
                 cells.setdefault((y // side, x // side), []).append((y, x))
                 corners.append((x + self.margin, y + self.margin, strengths[y, x]))
         return np.array(corners, np.float32).reshape(-1, 3)
 
 
-@attributes()
 class HarrisCorners(Bordered, domain=LANEWISE):
     threshold: float
     min_distance: float = 5.0

@@ -11,10 +11,9 @@ from lanewise._errors import ModelError
 from lanewise._ir.registry import LANEWISE
 from lanewise._ir.types import Array, DType, Shape, fits, format_shape
 from lanewise._ir.value import Value
-from lanewise._operators.deferred import attributes
 from lanewise._operators.image import Bordered, ImageOp, check_choice, image_shape
 
-LONGEST_SIDE = 2**24  # Keeps the positions below within int64.
+MAX_SIDE = 2**24  # Keeps the positions below within int64.
 
 
 class ImageTaps(NamedTuple):
@@ -28,14 +27,11 @@ class ImageTaps(NamedTuple):
 def _resampled_shape(image: Value, size: tuple[int, int]) -> Sequence[Shape]:
     shape = image_shape(image)
     for name, sides in (("image", shape[:2]), ("result", size)):
-        if any(isinstance(side, int) and not 0 < side <= LONGEST_SIDE for side in sides):
-            raise ModelError(
-                f"the {name}'s sides must be from 1 to {LONGEST_SIDE:,}, not {format_shape(sides)}"
-            )
+        if any(isinstance(side, int) and not 0 < side <= MAX_SIDE for side in sides):
+            raise ModelError(f"the {name}'s sides must be from 1 to {MAX_SIDE:,}, not {format_shape(sides)}")
     return [(*size, *shape[2:])]
 
 
-@attributes()
 class ResizeImage(ImageOp, domain=LANEWISE):
     """Results are rounded once, half up.
 
@@ -66,7 +62,6 @@ class ResizeImage(ImageOp, domain=LANEWISE):
         return ImageTaps(first, last, np.zeros_like(first))
 
 
-@attributes()
 class WarpAffine(Bordered, domain=LANEWISE):
     """Bilinear samples, rounded once. The "valid" border is the same as "constant".
 

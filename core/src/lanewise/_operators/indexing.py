@@ -14,7 +14,6 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Unknown, Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
-from lanewise._operators.deferred import attributes
 
 
 class Lookup(Op, register=False):
@@ -25,7 +24,6 @@ class Lookup(Op, register=False):
         return [x]
 
 
-@attributes()
 class Gather(Lookup, domain=ONNX):
     """The slices along `axis` that `indices` name, as `numpy.take` gives them."""
 
@@ -39,7 +37,6 @@ class Gather(Lookup, domain=ONNX):
         return [dims[at] for at in picked] if all(-len(dims) <= at < len(dims) for at in picked) else None
 
 
-@attributes()
 class GatherElements(Lookup, domain=ONNX):
     """For each index, the element at the index's own position, but at that index along `axis`."""
 
@@ -50,7 +47,6 @@ class GatherElements(Lookup, domain=ONNX):
         return [indices.shape]
 
 
-@attributes()
 class GatherND(Lookup, domain=ONNX):
     """The slices named by the tuples along the last axis of `indices`, after `batch_dims` shared axes."""
 
@@ -60,8 +56,7 @@ class GatherND(Lookup, domain=ONNX):
         return [_addressed_shape(x, indices, self.batch_dims)]
 
 
-@attributes(kw_only=True)
-class Scatter(Op, register=False):
+class Scatter(Op, register=False, kw_only=True):
     """`reduction` combines an element with its updates. With "none", the last update replaces it."""
 
     reduction: str = "none"
@@ -72,8 +67,7 @@ class Scatter(Op, register=False):
         return [(checks.number_type if self.reduction == "mean" else checks.same_type)(x, updates)]
 
 
-@attributes(kw_only=True)
-class ScatterElements(Scatter, domain=ONNX):
+class ScatterElements(Scatter, domain=ONNX, kw_only=True):
     """`x`, with `updates` written where GatherElements would read."""
 
     axis: int = 0

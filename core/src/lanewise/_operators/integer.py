@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
@@ -18,7 +17,7 @@ from lanewise._ir.types import DType, Element, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.convolution import Conv
-from lanewise._operators.deferred import attributes
+from lanewise._operators.elementwise import Add
 from lanewise._operators.matrix import MatMul
 from lanewise._operators.pooling import AveragePool
 from lanewise._operators.quantize import Dequantize, is_single
@@ -97,7 +96,7 @@ class _QLinear(Op, register=False):
         _expect_bytes(dtypes[7], None)
         return [dtypes[7]]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return super().flops(Node(self, (node.inputs[0], node.inputs[3]), node.outputs))
 
 
@@ -130,8 +129,7 @@ class QLinearConv(_QLinear, Conv, domain=ONNX):
         return super().infer_shapes(x, w, b)
 
 
-@attributes(kw_only=True)
-class Dynamic(Op, register=False):
+class Dynamic(Op, register=False, kw_only=True):
     """Quantises float32 `x` to 8 bits over its own range, multiplies exactly, and gives float32.
 
     The weights are quantised, with one scale or one for each output channel. The bias is float32.
@@ -152,8 +150,7 @@ class Dynamic(Op, register=False):
             raise ModelError(f"the weights' scales must lie along axis {channel_axis}, not {weights.axis}")
 
 
-@attributes(kw_only=True)
-class DynamicMatMul(Dynamic, MatMul, domain=LANEWISE):
+class DynamicMatMul(Dynamic, MatMul, domain=LANEWISE, kw_only=True):
     """`x[..., depth] @ w[depth, columns] + bias[columns]`."""
 
     def infer_shapes(self, x: Value, w: Value, bias: Value | None = None) -> Sequence[Shape]:
@@ -163,11 +160,10 @@ class DynamicMatMul(Dynamic, MatMul, domain=LANEWISE):
 
     def expand(self, builder: Builder, x: Value, w: Value, bias: Value | None = None) -> Sequence[Value]:
         product = builder.add(MatMul(), x, builder.add(Dequantize(), w))
-        return [builder.add(operators.Add(), product, bias) if bias else product]
+        return [builder.add(Add(), product, bias) if bias else product]
 
 
-@attributes(kw_only=True)
-class DynamicConv(Dynamic, Conv, domain=LANEWISE):
+class DynamicConv(Dynamic, Conv, domain=LANEWISE, kw_only=True):
     """Conv of float32 data, quantised as the model runs, with quantised weights."""
 
     def infer_shapes(self, x: Value, w: Value, b: Value | None = None) -> Sequence[Shape]:

@@ -5,9 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
@@ -17,7 +15,10 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
-from lanewise._operators.deferred import attributes
+from lanewise._operators.elementwise import Add, Mul
+from lanewise._operators.reduce import ReduceSum
+from lanewise._operators.shape import Expand, Reshape, Squeeze, Transpose, Unsqueeze
+from lanewise._operators.shape import Shape as ShapeOf
 from lanewise._operators.structural import checked
 
 
@@ -30,19 +31,18 @@ class MatMul(Op, domain=ONNX):
         return [checks.number_type(a, b)]
 
     def infer_shapes(self, a: Value, b: Value) -> Sequence[Shape]:
-        return [product_shape(checks.expect_least_rank("a", a, 1), checks.expect_least_rank("b", b, 1))]
+        return [matmul_shape(checks.expect_min_rank("a", a, 1), checks.expect_min_rank("b", b, 1))]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return 2 * math.prod(node.output.sizes) * int(node.inputs[0].sizes[-1])
 
 
-def product_shape(a: Shape, b: Shape) -> Shape:
+def matmul_shape(a: Shape, b: Shape) -> Shape:
     depth, columns = (b[-2], b[-1:]) if len(b) > 1 else (b[0], ())
     checks.merge("the columns of a and the rows of b", a[-1], depth)
     return (*checks.broadcast(a[:-2], b[:-2]), *a[-2:-1], *columns)
 
 
-@attributes()
 class Gemm(Op, domain=ONNX):
     """`alpha * a @ b + beta * c`. `b` is a matrix, `a` has any rank, and `c` broadcasts to the result.
 
@@ -60,10 +60,10 @@ class Gemm(Op, domain=ONNX):
         return [checks.number_type(a, b, c)]
 
     def infer_shapes(self, a: Value, b: Value, c: Value | None = None) -> Sequence[Shape]:
-        left, right = checks.expect_least_rank("a", a, 1), checks.expect_rank("b", b, 2)
+        left, right = checks.expect_min_rank("a", a, 1), checks.expect_rank("b", b, 2)
         if self.trans_a:
             left = (*left[:-2], *reversed(left[-2:]))
-        shape = product_shape(left, right[::-1] if self.trans_b else right)
+        shape = matmul_shape(left, right[::-1] if self.trans_b else right)
         checks.expect_broadcasts_to("c", c, shape)
         return [shape]
 
@@ -71,30 +71,29 @@ class Gemm(Op, domain=ONNX):
         def scaled(value: Value, factor: float) -> Value:
             if factor == 1:
                 return value
-            return builder.add(operators.Mul(), value, Value.of(factor, value.real_dtype))
+            return builder.add(Mul(), value, Value.of(factor, value.real_dtype))
 
         can_scale = checks.is_float(a.real_dtype) and not checks.overflows_early(a)
         if not can_scale and (self.alpha, self.beta) != (1, 1):
             return None
         operands = (a, b, c)
         if self.trans_a and a.rank > 1:
-            a = builder.add(operators.Transpose((*range(a.rank - 2), a.rank - 1, a.rank - 2)), a)
+            a = builder.add(Transpose((*range(a.rank - 2), a.rank - 1, a.rank - 2)), a)
         if self.trans_b:
-            b = builder.add(operators.Transpose((1, 0)), b)
+            b = builder.add(Transpose((1, 0)), b)
         result = scaled(builder.add(MatMul(), a, b), self.alpha)
         fits = checks.surely_broadcast_to(result.shape, c)
         if c and self.beta:
-            result = builder.add(operators.Add(), result, scaled(c, self.beta))
+            result = builder.add(Add(), result, scaled(c, self.beta))
         return [checked(builder, self, result, *operands, fits=fits)]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return 2 * math.prod(node.output.sizes) * int(node.inputs[1].sizes[1 if self.trans_b else 0])
 
 
 _BROADCAST_LABELS = "0123456789!#$%&*"  # Stand for the axes under an ellipsis, from the last to the first.
 
 
-@attributes()
 class Einsum(Op, domain=ONNX):
     """The sum of products that `equation` spells, as in NumPy."""
 
@@ -146,7 +145,7 @@ class Einsum(Op, domain=ONNX):
         summed = [label for label in left if label in right and label not in result]
         if not summed:
             a, b = _arrange(builder, a, left, result), _arrange(builder, b, right, result)
-            return [builder.add(operators.Mul(), a, b)]
+            return [builder.add(Mul(), a, b)]
         if 0 in a.shape + b.shape:
             return None
         # "<" and ">" are axes of size 1, where an operand has no label of its own.
@@ -158,11 +157,11 @@ class Einsum(Op, domain=ONNX):
         a, b = _broadcast_last_axes(builder, a, b, len(summed))
         if len(summed) > 1:
             merged = Value.of([0] * (len(batch) + 1) + [-1], INT64)
-            a, b = builder.add(operators.Reshape(), a, merged), builder.add(operators.Reshape(), b, merged)
+            a, b = builder.add(Reshape(), a, merged), builder.add(Reshape(), b, merged)
         b = _arrange(builder, b, batch + column + "=", batch + "=" + column)
-        return [_arrange(builder, builder.add(operators.MatMul(), a, b), batch + row + column, result)]
+        return [_arrange(builder, builder.add(MatMul(), a, b), batch + row + column, result)]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         terms, _ = self.labels([value.rank for value in node.inputs])
         return len(terms) * math.prod(int(dim or 0) for dim in _label_dims(terms, node.inputs).values())
 
@@ -184,21 +183,21 @@ def _arrange(builder: Builder, x: Value, labels: str, wanted: str) -> Value:
     """`x` with the axes `wanted`. Those that it lacks have size 1, and its others are summed."""
     if dropped := [axis for axis, label in enumerate(labels) if label not in wanted]:
         is_trivial = all(x.shape[axis] == 1 for axis in dropped)
-        remove = operators.Squeeze() if is_trivial else operators.ReduceSum(keepdims=False)
+        remove = Squeeze() if is_trivial else ReduceSum(keepdims=False)
         x = builder.add(remove, x, Value.of(dropped, INT64))
     kept = [label for label in labels if label in wanted]
     perm = tuple(kept.index(label) for label in wanted if label in kept)
-    x = builder.add(operators.Transpose(perm), x)
+    x = builder.add(Transpose(perm), x)
     added = [axis for axis, label in enumerate(wanted) if label not in kept]
-    return builder.add(operators.Unsqueeze(), x, Value.of(added, INT64)) if added else x
+    return builder.add(Unsqueeze(), x, Value.of(added, INT64)) if added else x
 
 
 def _broadcast_last_axes(builder: Builder, a: Value, b: Value, count: int) -> tuple[Value, Value]:
     """Einsum broadcasts the axes that it sums over, and MatMul does not."""
     if a.shape[-count:] == b.shape[-count:] and None not in a.shape[-count:]:
         return a, b
-    a = builder.add(operators.Expand(), a, builder.add(operators.Shape(-count), b))
-    return a, builder.add(operators.Expand(), b, builder.add(operators.Shape(-count), a))
+    a = builder.add(Expand(), a, builder.add(ShapeOf(-count), b))
+    return a, builder.add(Expand(), b, builder.add(ShapeOf(-count), a))
 
 
 class Det(Op, domain=ONNX):
@@ -208,6 +207,6 @@ class Det(Op, domain=ONNX):
         return [checks.float_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
-        *batch, rows, columns = checks.expect_least_rank("x", x, 2)
+        *batch, rows, columns = checks.expect_min_rank("x", x, 2)
         checks.merge("the numbers of rows and columns", rows, columns)
         return [tuple(batch)]

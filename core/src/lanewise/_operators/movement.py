@@ -11,15 +11,13 @@ from lanewise._ir.registry import ONNX
 from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Unknown, Value
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
 
 DimT = TypeVar("DimT", bound=Dim)
 
 _TO_THE_END = 2**63 - 1
-_MOST_PARTS = 1 << 16  # Each part is a value, so a file must not be able to ask for billions.
+_MAX_PARTS = 1 << 16  # Each part is a value, so a file must not be able to ask for billions.
 
 
-@attributes()
 class Concat(Op, domain=ONNX):
     """Joins tensors along `axis`."""
 
@@ -43,7 +41,6 @@ class Concat(Op, domain=ONNX):
         return [dim for value in inputs for dim in value.dims()]
 
 
-@attributes()
 class Split(Op, domain=ONNX):
     """Cuts `axis` into the lengths `split`, or into `num_outputs` equal parts; the last may be shorter."""
 
@@ -65,8 +62,8 @@ class Split(Op, domain=ONNX):
 
     def _lengths(self, size: Dim, split: Value | None) -> Sequence[Dim]:
         count = self.num_outputs
-        if count is not None and not 1 <= count <= _MOST_PARTS:
-            raise ModelError(f"num_outputs must be from 1 to {_MOST_PARTS}, not {count}")
+        if count is not None and not 1 <= count <= _MAX_PARTS:
+            raise ModelError(f"num_outputs must be from 1 to {_MAX_PARTS}, not {count}")
         if split is not None:
             lengths = checks.vector("split", split)
             if not lengths or checks.differ(count, len(lengths)):
@@ -145,7 +142,6 @@ def _picked(size: int, start: int, end: int, step: int) -> range:
     return picked if len(picked) > 1 else range(picked[0], picked[0] + 1) if picked else range(0)
 
 
-@attributes()
 class Pad(Op, domain=ONNX):
     """Adds `pads` elements around `x`: first the amounts before each of `axes`, then those after.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise import _operators as operators
 from lanewise._ir.builder import Builder
 from lanewise._ir.op import Op, Spatial
 from lanewise._ir.registry import LANEWISE, ONNX
@@ -12,11 +11,26 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32, INT64
-from lanewise._operators.deferred import attributes
+from lanewise._operators.elementwise import (
+    Add,
+    Cast,
+    Div,
+    Equal,
+    Exp,
+    Floor,
+    Log1p,
+    Mul,
+    Reciprocal,
+    Sqrt,
+    Sub,
+    Where,
+)
+from lanewise._operators.reduce import ReduceL1, ReduceL2, ReduceMax, ReduceMean, ReduceSum
+from lanewise._operators.shape import Reshape, Unsqueeze
+from lanewise._operators.shape import Shape as ShapeOf
 from lanewise._operators.structural import checked
 
 
-@attributes()
 class AlongAxis(Op, register=False):
     """Maps each line along `axis` to a line of the same length."""
 
@@ -40,16 +54,14 @@ class LogSoftmax(AlongAxis, domain=ONNX):
     def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
         axes = Value.of([self.axis], INT64)
         wide = widen(builder, x)
-        shifted = builder.add(operators.Sub(), wide, builder.add(operators.ReduceMax(), wide, axes))
-        powers = builder.add(operators.Exp(), shifted)
+        shifted = builder.add(Sub(), wide, builder.add(ReduceMax(), wide, axes))
+        powers = builder.add(Exp(), shifted)
         # The ones are summed apart, or they would round the small terms away.
-        ones = builder.add(operators.Floor(), powers)
-        small = builder.add(operators.ReduceSum(), builder.add(operators.Sub(), powers, ones), axes)
-        ties = builder.add(
-            operators.Sub(), builder.add(operators.ReduceSum(), ones, axes), Value.of(1, wide.real_dtype)
-        )
-        excess = builder.add(operators.Add(), small, ties)
-        result = builder.add(operators.Sub(), shifted, builder.add(operators.Log1p(), excess))
+        ones = builder.add(Floor(), powers)
+        small = builder.add(ReduceSum(), builder.add(Sub(), powers, ones), axes)
+        ties = builder.add(Sub(), builder.add(ReduceSum(), ones, axes), Value.of(1, wide.real_dtype))
+        excess = builder.add(Add(), small, ties)
+        result = builder.add(Sub(), shifted, builder.add(Log1p(), excess))
         return [cast(builder, result, x.real_dtype)]
 
 
@@ -57,8 +69,7 @@ class Hardmax(AlongAxis, domain=ONNX):
     """1 at the first largest element along `axis`, and 0 elsewhere."""
 
 
-@attributes(kw_only=True)
-class BatchNormalization(Spatial, domain=ONNX):
+class BatchNormalization(Spatial, domain=ONNX, kw_only=True):
     """`(x - mean) / sqrt(variance + epsilon) * scale + bias`, with an entry of each for each channel."""
 
     epsilon: float = 1e-5
@@ -69,7 +80,7 @@ class BatchNormalization(Spatial, domain=ONNX):
     def infer_shapes(
         self, x: Value, scale: Value, bias: Value, mean: Value, variance: Value
     ) -> Sequence[Shape]:
-        channels = self.split_shape(x.shape)[1] if checks.expect_least_rank("x", x, 1)[1:] else 1
+        channels = self.split_shape(x.shape)[1] if checks.expect_min_rank("x", x, 1)[1:] else 1
         for name, value in {"scale": scale, "bias": bias, "mean": mean, "variance": variance}.items():
             checks.expect_shape(name, value, (channels,))
         return [x.shape]
@@ -79,13 +90,12 @@ class BatchNormalization(Spatial, domain=ONNX):
         scale, bias, mean, variance = (
             per_channel(builder, self, cast(builder, value, wide.real_dtype), x.rank) for value in statistics
         )
-        factor = builder.add(operators.Div(), scale, deviation(builder, variance, self.epsilon))
-        centred = builder.add(operators.Sub(), wide, mean)
+        factor = builder.add(Div(), scale, deviation(builder, variance, self.epsilon))
+        centred = builder.add(Sub(), wide, mean)
         y = cast(builder, affine(builder, centred, factor, bias), x.real_dtype)
         return [checked_by_channel(builder, self, y, x, *statistics)]
 
 
-@attributes()
 class TrailingNormalization(Op, register=False):
     """Normalises over all the axes from `axis` on."""
 
@@ -138,14 +148,13 @@ class RMSNormalization(TrailingNormalization, domain=ONNX):
     def expand(self, builder: Builder, x: Value, scale: Value) -> Sequence[Value]:
         wide = widen(builder, x)
         axes = Value.of(self.normalized_axes(x.rank), INT64)
-        power = builder.add(operators.ReduceMean(), builder.add(operators.Mul(), wide, wide), axes)
-        unit = builder.add(operators.Div(), wide, deviation(builder, power, self.epsilon))
-        y = builder.add(operators.Mul(), cast(builder, unit, scale.real_dtype), scale)
+        power = builder.add(ReduceMean(), builder.add(Mul(), wide, wide), axes)
+        unit = builder.add(Div(), wide, deviation(builder, power, self.epsilon))
+        y = builder.add(Mul(), cast(builder, unit, scale.real_dtype), scale)
         return [checked(builder, self, y, x, scale, fits=checks.surely_broadcast_to(x.shape, scale))]
 
 
-@attributes(kw_only=True)
-class InstanceNormalization(Spatial, domain=ONNX):
+class InstanceNormalization(Spatial, domain=ONNX, kw_only=True):
     """Standardises each channel of each sample, then applies that channel's `scale` and `bias`."""
 
     epsilon: float = 1e-5
@@ -154,7 +163,7 @@ class InstanceNormalization(Spatial, domain=ONNX):
         return [checks.float_type(x, scale, bias)]
 
     def infer_shapes(self, x: Value, scale: Value, bias: Value) -> Sequence[Shape]:
-        _, channels, _ = self.split_shape(checks.expect_least_rank("x", x, 3))
+        _, channels, _ = self.split_shape(checks.expect_min_rank("x", x, 3))
         checks.expect_shape("scale", scale, (channels,))
         checks.expect_shape("bias", bias, (channels,))
         return [x.shape]
@@ -167,7 +176,7 @@ class InstanceNormalization(Spatial, domain=ONNX):
 
 
 def cast(builder: Builder, x: Value, dtype: DType) -> Value:
-    return x if x.real_dtype == dtype else builder.add(operators.Cast(dtype), x)
+    return x if x.real_dtype == dtype else builder.add(Cast(dtype), x)
 
 
 def widen(builder: Builder, x: Value) -> Value:
@@ -178,7 +187,7 @@ def per_channel(builder: Builder, op: Spatial, vector: Value, rank: int) -> Valu
     """`vector`, shaped to broadcast along the channels."""
     if op.channels_last or rank <= 2:
         return vector
-    return builder.add(operators.Unsqueeze(), vector, Value.of(range(1, rank - 1), INT64))
+    return builder.add(Unsqueeze(), vector, Value.of(range(1, rank - 1), INT64))
 
 
 def checked_by_channel(builder: Builder, op: Spatial, result: Value, x: Value, *vectors: Value) -> Value:
@@ -189,13 +198,13 @@ def checked_by_channel(builder: Builder, op: Spatial, result: Value, x: Value, *
 
 
 def deviation(builder: Builder, variance: Value, epsilon: float) -> Value:
-    padded = builder.add(operators.Add(), variance, Value.of(epsilon, variance.real_dtype))
-    return builder.add(operators.Sqrt(), padded)
+    padded = builder.add(Add(), variance, Value.of(epsilon, variance.real_dtype))
+    return builder.add(Sqrt(), padded)
 
 
 def affine(builder: Builder, x: Value, scale: Value, bias: Value | None) -> Value:
-    scaled = builder.add(operators.Mul(), x, scale)
-    return builder.add(operators.Add(), scaled, bias) if bias else scaled
+    scaled = builder.add(Mul(), x, scale)
+    return builder.add(Add(), scaled, bias) if bias else scaled
 
 
 def standardize(
@@ -203,15 +212,14 @@ def standardize(
 ) -> tuple[Value, Value, Value]:
     """`x` with mean 0 and variance 1 over `axes`, then the mean and the inverse of the deviation."""
     wide, listed = widen(builder, x), Value.of(axes, INT64)
-    mean = builder.add(operators.ReduceMean(), wide, listed)
-    centred = builder.add(operators.Sub(), wide, mean)
-    variance = builder.add(operators.ReduceMean(), builder.add(operators.Mul(), centred, centred), listed)
-    inverse = builder.add(operators.Reciprocal(), deviation(builder, variance, epsilon))
-    return cast(builder, builder.add(operators.Mul(), centred, inverse), x.real_dtype), mean, inverse
+    mean = builder.add(ReduceMean(), wide, listed)
+    centred = builder.add(Sub(), wide, mean)
+    variance = builder.add(ReduceMean(), builder.add(Mul(), centred, centred), listed)
+    inverse = builder.add(Reciprocal(), deviation(builder, variance, epsilon))
+    return cast(builder, builder.add(Mul(), centred, inverse), x.real_dtype), mean, inverse
 
 
-@attributes(kw_only=True)
-class GroupNormalization(Spatial, domain=ONNX):
+class GroupNormalization(Spatial, domain=ONNX, kw_only=True):
     """Standardises each group of channels of each sample, then applies each channel's `scale` and `bias`."""
 
     num_groups: int
@@ -221,7 +229,7 @@ class GroupNormalization(Spatial, domain=ONNX):
         return [checks.float_type(x, scale, bias)]
 
     def infer_shapes(self, x: Value, scale: Value, bias: Value) -> Sequence[Shape]:
-        _, channels, _ = self.split_shape(checks.expect_least_rank("x", x, 2))
+        _, channels, _ = self.split_shape(checks.expect_min_rank("x", x, 2))
         checks.expect_at_least(1, num_groups=self.num_groups)
         checks.divide("the number of channels", channels, self.num_groups)
         checks.expect_shape("scale", scale, (channels,))
@@ -237,15 +245,14 @@ class GroupNormalization(Spatial, domain=ONNX):
             sizes, axes = [0] * (x.rank - 1) + group, [*range(1, x.rank - 1), x.rank]
         else:
             sizes, axes = [0, self.num_groups, -1], [2]
-        grouped = builder.add(operators.Reshape(), x, Value.of(sizes, INT64))
+        grouped = builder.add(Reshape(), x, Value.of(sizes, INT64))
         standard, _, _ = standardize(builder, grouped, axes, self.epsilon)
-        restored = builder.add(operators.Reshape(), standard, builder.add(operators.Shape(), x))
+        restored = builder.add(Reshape(), standard, builder.add(ShapeOf(), x))
         y = affine(builder, restored, *(per_channel(builder, self, it, x.rank) for it in (scale, bias)))
         return [checked_by_channel(builder, self, y, x, scale, bias)]
 
 
-@attributes(kw_only=True)
-class LRN(Spatial, domain=ONNX):
+class LRN(Spatial, domain=ONNX, kw_only=True):
     """`x / (bias + alpha / size * sum(x * x)) ** beta`, summed over `size` neighbouring channels."""
 
     size: int
@@ -258,10 +265,9 @@ class LRN(Spatial, domain=ONNX):
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         checks.expect_at_least(1, size=self.size)
-        return [checks.expect_least_rank("x", x, 2)]
+        return [checks.expect_min_rank("x", x, 2)]
 
 
-@attributes()
 class LpNormalization(AlongAxis, domain=ONNX):
     """Divides each line along `axis` by its L1 or L2 norm. A line of zeros stays so."""
 
@@ -274,17 +280,12 @@ class LpNormalization(AlongAxis, domain=ONNX):
     def expand(self, builder: Builder, x: Value) -> Sequence[Value] | None:
         if x.real_dtype != FLOAT32:
             return None
-        reduction = operators.ReduceL1() if self.p == 1 else operators.ReduceL2()
+        reduction = ReduceL1() if self.p == 1 else ReduceL2()
         norm = builder.add(reduction, x, Value.of([self.axis], INT64))
-        is_zero = builder.add(operators.Equal(), norm, Value.of(0, FLOAT32))
-        return [
-            builder.add(
-                operators.Div(), x, builder.add(operators.Where(), is_zero, Value.of(1, FLOAT32), norm)
-            )
-        ]
+        is_zero = builder.add(Equal(), norm, Value.of(0, FLOAT32))
+        return [builder.add(Div(), x, builder.add(Where(), is_zero, Value.of(1, FLOAT32), norm))]
 
 
-@attributes()
 class TrainingBatchNormalization(Op, domain=LANEWISE):
     """BatchNormalization of a channels-first `x` by its own statistics.
 

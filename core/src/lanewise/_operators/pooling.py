@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError, UnsupportedError
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
@@ -17,12 +15,11 @@ from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
 from lanewise._operators.convolution import ConvTranspose
-from lanewise._operators.deferred import attributes
 from lanewise._operators.geometry import Geometry, Sliding, WindowAxis
+from lanewise._operators.reduce import ReduceMax, ReduceMean
 
 
-@attributes(kw_only=True)
-class Pool(Sliding, register=False):
+class Pool(Sliding, register=False, kw_only=True):
     """`ceil_mode` adds a last window that overhangs the end, if it starts before the padding there."""
 
     ceil_mode: bool = False
@@ -33,7 +30,7 @@ class Pool(Sliding, register=False):
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         if not self.kernel_shape:
             raise ModelError("it needs a kernel_shape")
-        batch, channels, spatial = self.split_shape(checks.expect_least_rank("x", x, 3))
+        batch, channels, spatial = self.split_shape(checks.expect_min_rank("x", x, 3))
         if 0 in spatial:
             raise ModelError("it cannot pool over an empty axis")
         return [self.join_shape(batch, channels, self.output_dims(spatial, self.kernel_shape))]
@@ -48,12 +45,11 @@ class Pool(Sliding, register=False):
         """Takes the node's input, at a concrete shape."""
         return self.resolve(x, self.kernel_shape)
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return math.prod(node.output.sizes) * math.prod(self.kernel_shape)
 
 
-@attributes(kw_only=True)
-class MaxPool(Pool, domain=ONNX):
+class MaxPool(Pool, domain=ONNX, kw_only=True):
     """The largest element of each window, and optionally its index in the flattened, channels-first `x`.
 
     With `storage_order`, that index runs over the spatial axes in column-major order.
@@ -71,8 +67,7 @@ class MaxPool(Pool, domain=ONNX):
         return [*super().infer_shapes(x)] * 2
 
 
-@attributes(kw_only=True)
-class AveragePool(Pool, domain=ONNX):
+class AveragePool(Pool, domain=ONNX, kw_only=True):
     """The mean of each window. With `count_include_pad`, the padding counts as zeros."""
 
     count_include_pad: bool = False
@@ -93,13 +88,13 @@ class GlobalPool(Spatial, register=False):
         return [checks.float_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
-        batch, channels, spatial = self.split_shape(checks.expect_least_rank("x", x, 3))
+        batch, channels, spatial = self.split_shape(checks.expect_min_rank("x", x, 3))
         return [self.join_shape(batch, channels, (1,) * len(spatial))]
 
     def spatial_axes(self, rank: int) -> tuple[int, ...]:
         return tuple(range(1, rank - 1) if self.channels_last else range(2, rank))
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return math.prod(node.inputs[0].sizes)
 
 
@@ -107,18 +102,17 @@ class GlobalAveragePool(GlobalPool, domain=ONNX):
     """The mean of each channel."""
 
     def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
-        return [builder.add(operators.ReduceMean(), x, Value.of(self.spatial_axes(x.rank), INT64))]
+        return [builder.add(ReduceMean(), x, Value.of(self.spatial_axes(x.rank), INT64))]
 
 
 class GlobalMaxPool(GlobalPool, domain=ONNX):
     """The largest element of each channel."""
 
     def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
-        return [builder.add(operators.ReduceMax(), x, Value.of(self.spatial_axes(x.rank), INT64))]
+        return [builder.add(ReduceMax(), x, Value.of(self.spatial_axes(x.rank), INT64))]
 
 
-@attributes(kw_only=True)
-class LpPool(Pool, domain=ONNX):
+class LpPool(Pool, domain=ONNX, kw_only=True):
     """The `p`-norm of each window."""
 
     p: float = 2
@@ -128,8 +122,7 @@ class LpPool(Pool, domain=ONNX):
         return super().infer_shapes(x)
 
 
-@attributes(kw_only=True)
-class GlobalLpPool(GlobalPool, domain=ONNX):
+class GlobalLpPool(GlobalPool, domain=ONNX, kw_only=True):
     """The `p`-norm of each channel."""
 
     p: float = 2
@@ -139,7 +132,6 @@ class GlobalLpPool(GlobalPool, domain=ONNX):
         return super().infer_shapes(x)
 
 
-@attributes()
 class MaxUnpool(Op, domain=ONNX):
     """Zeros, with each element of a channels-first `x` at the flat index that MaxPool gave for it."""
 
@@ -154,7 +146,7 @@ class MaxUnpool(Op, domain=ONNX):
         return [checks.number_type(x)]
 
     def infer_shapes(self, x: Value, indices: Value, output_shape: Value | None = None) -> Sequence[Shape]:
-        checks.expect_shape("indices", indices, checks.expect_least_rank("x", x, 3))
+        checks.expect_shape("indices", indices, checks.expect_min_rank("x", x, 3))
         checks.expect_shape("output_shape", output_shape, (x.rank,))
         spatial = ConvTranspose(strides=self.strides, pads=self.pads).output_dims(
             x.shape[2:], self.kernel_shape

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.op import Op, Pointwise
@@ -14,7 +13,8 @@ from lanewise._ir.registry import LANEWISE, ONNX
 from lanewise._ir.types import DType, Element, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
+from lanewise._operators.elementwise import Cast
+from lanewise._operators.indexing import Gather
 from lanewise._operators.structural import Reinterpret
 
 _FLOAT32, _UINT8 = np.dtype(np.float32), np.dtype(np.uint8)
@@ -41,7 +41,6 @@ class Dequantize(Pointwise, domain=LANEWISE):
         return [x.shape]
 
 
-@attributes()
 class QuantizedLookup(Pointwise, domain=LANEWISE):
     """`table[x]`, where the stored byte of `x` is read as unsigned. The result has the table's type.
 
@@ -63,15 +62,14 @@ class QuantizedLookup(Pointwise, domain=LANEWISE):
 
     def expand(self, builder: Builder, x: Value, table: Value) -> Sequence[Value]:
         # A negative index counts from the end, which is the same as reading its byte as unsigned.
-        indices = builder.add(operators.Cast(np.dtype(np.int32)), builder.add(Reinterpret(x.dtype), x))
-        return [builder.add(operators.Gather(), table, indices)]
+        indices = builder.add(Cast(np.dtype(np.int32)), builder.add(Reinterpret(x.dtype), x))
+        return [builder.add(Gather(), table, indices)]
 
     def parts(self) -> Sequence[Op]:
         return self.steps or [self]
 
 
-@attributes(kw_only=True)
-class _Linear(Op, register=False):
+class _Linear(Op, register=False, kw_only=True):
     """One scale for the tensor, one for each index along `axis`, or one for each block along it."""
 
     axis: int = 1
@@ -94,8 +92,7 @@ class _Linear(Op, register=False):
         checks.expect_shape("the scale and the zero point", parameter, expected)
 
 
-@attributes(kw_only=True)
-class QuantizeLinear(_Linear, domain=ONNX):
+class QuantizeLinear(_Linear, domain=ONNX, kw_only=True):
     """`saturate(round(x / scale) + zero_point)`, dividing in `precision`, or else in the scale's type."""
 
     saturate: bool = True

@@ -13,13 +13,11 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL, FLOAT32
-from lanewise._operators.deferred import attributes
 
 _INT32 = np.dtype(np.int32)
 
 
-@attributes(kw_only=True)
-class RandomLike(Op, register=False):
+class RandomLike(Op, register=False, kw_only=True):
     """Numbers in the shape of `x`, and in its type unless `dtype` is given."""
 
     dtype: DType | None = None
@@ -34,16 +32,14 @@ class RandomLike(Op, register=False):
         return [x.shape]
 
 
-@attributes(kw_only=True)
-class RandomNormalLike(RandomLike, domain=ONNX):
+class RandomNormalLike(RandomLike, domain=ONNX, kw_only=True):
     """Normally distributed numbers with standard deviation `scale`."""
 
     mean: float = 0.0
     scale: float = 1.0
 
 
-@attributes(kw_only=True)
-class RandomUniformLike(RandomLike, domain=ONNX):
+class RandomUniformLike(RandomLike, domain=ONNX, kw_only=True):
     """Numbers spread evenly from `low` up to `high`."""
 
     low: float = 0.0
@@ -58,8 +54,7 @@ class Bernoulli(RandomLike, domain=ONNX):
         return [x if self.dtype is None else self.dtype]
 
 
-@attributes(kw_only=True)
-class RandomOfShape(Op, register=False):
+class RandomOfShape(Op, register=False, kw_only=True):
     shape: tuple[int, ...]
     dtype: DType = FLOAT32
     seed: float | None = None
@@ -73,24 +68,21 @@ class RandomOfShape(Op, register=False):
         return [self.shape]
 
 
-@attributes(kw_only=True)
-class RandomNormal(RandomOfShape, domain=ONNX):
+class RandomNormal(RandomOfShape, domain=ONNX, kw_only=True):
     """Normally distributed numbers with standard deviation `scale`."""
 
     mean: float = 0.0
     scale: float = 1.0
 
 
-@attributes(kw_only=True)
-class RandomUniform(RandomOfShape, domain=ONNX):
+class RandomUniform(RandomOfShape, domain=ONNX, kw_only=True):
     """Numbers spread evenly from `low` up to `high`."""
 
     low: float = 0.0
     high: float = 1.0
 
 
-@attributes(kw_only=True)
-class Multinomial(Op, domain=ONNX):
+class Multinomial(Op, domain=ONNX, kw_only=True):
     """Draws `sample_size` classes for each row of `x`, which holds unnormalised log-probabilities."""
 
     sample_size: int = 1
@@ -111,7 +103,6 @@ class Multinomial(Op, domain=ONNX):
         return [(batch, self.sample_size)]
 
 
-@attributes()
 class Dropout(Op, domain=ONNX):
     """In `training_mode`, zeroes a `ratio` of `x` and scales up the rest. Also gives what was kept."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from lanewise._errors import ModelError
 from lanewise._ir.graph import Node
@@ -13,7 +13,6 @@ from lanewise._ir.registry import ONNX
 from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
 
 # The defaults of the parameters, alpha and then beta, that each function takes.
 _ACTIVATIONS: dict[str, tuple[float, ...]] = {
@@ -28,8 +27,7 @@ class GateFunction(NamedTuple):
     parameters: tuple[float, ...]
 
 
-@attributes(kw_only=True)
-class Recurrent(Op, register=False):
+class Recurrent(Op, register=False, kw_only=True):
     """`x` is `(steps, batch, features)`, and each state `(directions, batch, hidden)`.
 
     The weights `w` are `(directions, gates * hidden, features)`, `r` is `(directions, gates * hidden,
@@ -101,7 +99,7 @@ class Recurrent(Op, register=False):
         checks.expect_shape("initial_h", initial_h, state)
         return [(batch, steps, *state[1:]) if self.layout else (steps, *state), state]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         x, w, r = (value.sizes for value in node.inputs[:3])
         return 2 * math.prod(x[:2]) * int(math.prod(w) + math.prod(r))
 
@@ -113,8 +111,7 @@ class RNN(Recurrent, domain=ONNX):
     default_activations = ("tanh",)
 
 
-@attributes(kw_only=True)
-class GRU(Recurrent, domain=ONNX):
+class GRU(Recurrent, domain=ONNX, kw_only=True):
     """A gated recurrent unit, with gates in the order update, reset, candidate.
 
     With `linear_before_reset`, the reset gate applies after the candidate's recurrent product.
@@ -126,8 +123,7 @@ class GRU(Recurrent, domain=ONNX):
     default_activations = ("sigmoid", "tanh")
 
 
-@attributes(kw_only=True)
-class LSTM(Recurrent, domain=ONNX):
+class LSTM(Recurrent, domain=ONNX, kw_only=True):
     """Long short-term memory, with gates in the order input, output, forget, cell.
 
     `peepholes` are those of the first three. With `input_forget`, the forget gate is 1 minus the input gate.

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
@@ -16,10 +14,9 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import BOOL, FLOAT32, INT64
-from lanewise._operators.deferred import attributes
+from lanewise._operators.elementwise import Abs, Log, Mul, Sqrt
 
 
-@attributes()
 class Reduce(Op, register=False):
     """Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`."""
 
@@ -45,7 +42,7 @@ class Reduce(Op, register=False):
             return () if self.noop_with_empty_axes else tuple(range(x.rank))
         return tuple(sorted({checks.normal_axis(axis, x.rank) for axis in axes.ints()}))
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return math.prod(node.inputs[0].sizes)
 
 
@@ -105,38 +102,37 @@ class ReduceL1(SumOfTerms, domain=ONNX):
     """The sum of the absolute values."""
 
     def term(self, builder: Builder, x: Value) -> Value:
-        return builder.add(operators.Abs(), x)
+        return builder.add(Abs(), x)
 
 
 class ReduceSumSquare(SumOfTerms, domain=ONNX):
     """The sum of the squares."""
 
     def term(self, builder: Builder, x: Value) -> Value:
-        return builder.add(operators.Mul(), x, x)
+        return builder.add(Mul(), x, x)
 
 
 class ReduceL2(SumOfTerms, domain=ONNX):
     """The square root of the sum of the squares."""
 
     def term(self, builder: Builder, x: Value) -> Value:
-        return builder.add(operators.Mul(), x, x)
+        return builder.add(Mul(), x, x)
 
     def finish(self, builder: Builder, total: Value) -> Value:
-        return builder.add(operators.Sqrt(), total)
+        return builder.add(Sqrt(), total)
 
 
 class ReduceLogSum(SumOfTerms, domain=ONNX):
     """The logarithm of the sum."""
 
     def finish(self, builder: Builder, total: Value) -> Value:
-        return builder.add(operators.Log(), total)
+        return builder.add(Log(), total)
 
 
 class ReduceLogSumExp(Reduce, domain=ONNX):
     """`log(sum(exp(x)))`, without overflow."""
 
 
-@attributes()
 class ArgExtreme(Op, register=False):
     """Among equals the first wins, or the last with `select_last_index`. NaN beats every number."""
 
@@ -154,7 +150,7 @@ class ArgExtreme(Op, register=False):
             raise ModelError(f"axis {axis} is empty")
         return [reduced_shape(x.shape, [axis], self.keepdims)]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return math.prod(node.inputs[0].sizes)
 
 
@@ -166,7 +162,6 @@ class ArgMin(ArgExtreme, domain=ONNX):
     """The index of the smallest element along `axis`."""
 
 
-@attributes()
 class Cumulative(Op, register=False):
     """`exclusive` leaves each element out of its own total, and `reverse` starts from the end."""
 

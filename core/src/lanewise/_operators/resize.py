@@ -14,7 +14,6 @@ from lanewise._ir.registry import ONNX
 from lanewise._ir.types import Array, Dim, DType, Shape, format_shape
 from lanewise._ir.value import Unknown, Value
 from lanewise._operators import checks
-from lanewise._operators.deferred import attributes
 
 _TRANSFORMATIONS = (
     "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
@@ -30,7 +29,6 @@ class Taps(NamedTuple):
     outside: Array  # The outputs that take `extrapolation_value` instead; only "tf_crop_and_resize" has any.
 
 
-@attributes()
 class Resize(Op, domain=ONNX):
     """Resamples `axes`, by default all, to `sizes` or by `scales`. An empty input counts as absent.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from lanewise._errors import ModelError
 from lanewise._ir.graph import Node
@@ -13,10 +12,8 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.convolution import Conv
-from lanewise._operators.deferred import attributes
 
 
-@attributes()
 class GridSample(Op, domain=ONNX):
     """Samples `x` at each point of `grid`, which is `(batch, *output sizes, spatial axes)`.
 
@@ -40,7 +37,6 @@ class GridSample(Op, domain=ONNX):
         return [(batch, channels, *grid.shape[1:-1])]
 
 
-@attributes()
 class AffineGrid(Op, domain=ONNX):
     """The grid for GridSample that applies each matrix of `theta` to an image of shape `size`."""
 
@@ -59,7 +55,6 @@ class AffineGrid(Op, domain=ONNX):
         return [(batch, *spatial, len(spatial))]
 
 
-@attributes()
 class RoiAlign(Op, domain=ONNX):
     """Resamples each region `(x1, y1, x2, y2)` of `rois`, in the image that `batch_indices` names.
 
@@ -91,7 +86,6 @@ class RoiAlign(Op, domain=ONNX):
         return [(rois.shape[0], _image(x)[1], self.output_height, self.output_width)]
 
 
-@attributes()
 class MaxRoiPool(Op, domain=ONNX):
     """Cuts each region `(image, x1, y1, x2, y2)` into `pooled_shape` bins, and takes the maximum of each."""
 
@@ -108,8 +102,7 @@ class MaxRoiPool(Op, domain=ONNX):
         return [(rois.shape[0], checks.expect_rank("x", x, 4)[1], *self.pooled_shape)]
 
 
-@attributes(kw_only=True)
-class DeformConv(Op, domain=ONNX):
+class DeformConv(Op, domain=ONNX, kw_only=True):
     """A Conv whose taps are moved by `offset` and weighted by `mask`, anew for each output position.
 
     The channels of `offset` run over (offset group, tap, spatial axis), and `mask`'s over the first two.
@@ -150,11 +143,11 @@ class DeformConv(Op, domain=ONNX):
         checks.expect_shape("mask", mask, (batch, taps, *spatial))
         return [shape]
 
-    def flops(self, node: Node[Any]) -> int:
+    def flops(self, node: Node[Op]) -> int:
         return self.rigid.flops(node)
 
 
 def _image(x: Value) -> Shape:
-    if 0 in checks.expect_least_rank("x", x, 3)[2:]:
+    if 0 in checks.expect_min_rank("x", x, 3)[2:]:
         raise ModelError("it cannot sample an empty image")
     return x.shape

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.op import Op
@@ -13,11 +12,10 @@ from lanewise._ir.types import DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import INT64
-from lanewise._operators.deferred import attributes
-from lanewise._operators.shape import positions
+from lanewise._operators.elementwise import Cast, GreaterOrEqual, LessOrEqual, Sub, Where
+from lanewise._operators.shape import Unsqueeze, positions
 
 
-@attributes()
 class TopK(Op, domain=ONNX):
     """The `k` largest or smallest elements along `axis`, best first, and their indices.
 
@@ -44,7 +42,6 @@ class TopK(Op, domain=ONNX):
         return [checks.replace_dim(x.shape, axis, count)] * 2
 
 
-@attributes()
 class Unique(Op, domain=ONNX):
     """The distinct elements, or slices along `axis`: in rising order if `sorted`, else as they first occur.
 
@@ -64,7 +61,6 @@ class Unique(Op, domain=ONNX):
         return [_thinned(x, self.axis), (None,), (None,), (None,)]
 
 
-@attributes()
 class Compress(Op, domain=ONNX):
     """The elements, or slices along `axis`, at which `condition` holds. It may be shorter than they are."""
 
@@ -86,7 +82,6 @@ def _thinned(x: Value, axis: int | None) -> Shape:
     return (None,) if axis is None else checks.replace_dim(x.shape, checks.normal_axis(axis, x.rank), None)
 
 
-@attributes()
 class OneHot(Op, domain=ONNX):
     """Along a new `axis` of size `depth`: `values[1]` at each index, and `values[0]` elsewhere.
 
@@ -109,7 +104,6 @@ class OneHot(Op, domain=ONNX):
         return [(*indices.shape[:axis], depth.dims()[0], *indices.shape[axis:])]
 
 
-@attributes()
 class Trilu(Op, domain=ONNX):
     """Zeroes each matrix below its `k`th diagonal, or above it if `upper` is off."""
 
@@ -121,18 +115,17 @@ class Trilu(Op, domain=ONNX):
 
     def infer_shapes(self, x: Value, k: Value | None = None) -> Sequence[Shape]:
         checks.expect_single(k=k)
-        return [checks.expect_least_rank("x", x, 2)]
+        return [checks.expect_min_rank("x", x, 2)]
 
     def expand(self, builder: Builder, x: Value, k: Value | None = None) -> Sequence[Value]:
         rows, columns = (positions(builder, x, axis) for axis in (-2, -1))
-        rows = builder.add(operators.Unsqueeze(), rows, Value.of([1], INT64))
-        offset = builder.add(operators.Cast(INT64), k) if k else Value.of(0, INT64)
-        compare = operators.GreaterOrEqual() if self.upper else operators.LessOrEqual()
-        kept = builder.add(compare, builder.add(operators.Sub(), columns, rows), offset)
-        return [builder.add(operators.Where(), kept, x, Value.of(0, x.real_dtype))]
+        rows = builder.add(Unsqueeze(), rows, Value.of([1], INT64))
+        offset = builder.add(Cast(INT64), k) if k else Value.of(0, INT64)
+        compare = GreaterOrEqual() if self.upper else LessOrEqual()
+        kept = builder.add(compare, builder.add(Sub(), columns, rows), offset)
+        return [builder.add(Where(), kept, x, Value.of(0, x.real_dtype))]
 
 
-@attributes()
 class EyeLike(Op, domain=ONNX):
     """Ones on the `k`th diagonal and zeros elsewhere, in the shape of `x`, and in its type or `dtype`."""
 
@@ -146,7 +139,6 @@ class EyeLike(Op, domain=ONNX):
         return [checks.expect_rank("x", x, 2)]
 
 
-@attributes()
 class ReverseSequence(Op, domain=ONNX):
     """Reverses the first `sequence_lens` steps of each sequence. The two axes are 0 and 1, either way."""
 
@@ -161,12 +153,11 @@ class ReverseSequence(Op, domain=ONNX):
 
     def infer_shapes(self, x: Value, sequence_lens: Value) -> Sequence[Shape]:
         checks.expect_choice("(batch_axis, time_axis)", (self.batch_axis, self.time_axis), ((0, 1), (1, 0)))
-        batch = checks.expect_least_rank("x", x, 2)[self.batch_axis]
+        batch = checks.expect_min_rank("x", x, 2)[self.batch_axis]
         checks.expect_shape("sequence_lens", sequence_lens, (batch,))
         return [x.shape]
 
 
-@attributes()
 class TensorScatter(Op, domain=ONNX):
     """`cache`, with `update` written along `axis` from each sample's `write_indices`, by default 0.
 

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.op import Op
@@ -17,10 +16,9 @@ from lanewise._ir.types import Shape as Dims
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32, INT64
-from lanewise._operators.deferred import attributes
+from lanewise._operators.indexing import Gather
 
 
-@attributes()
 class Shape(Op, domain=ONNX):
     """The sizes of axes `start` up to `end`, as int64."""
 
@@ -78,7 +76,6 @@ class Identity(View, domain=ONNX):
         return [x.shape]
 
 
-@attributes()
 class Reshape(View, domain=ONNX):
     """A size of -1 takes what is left. One of 0 copies the input's, unless `allowzero`."""
 
@@ -133,7 +130,6 @@ def _quotient(whole: Sequence[Dim], part: Sequence[Dim]) -> Dim:
     return checks.product([dividend // divisor, *(Counter(names) - Counter(cancelled)).elements()])
 
 
-@attributes()
 class Flatten(View, domain=ONNX):
     """A matrix whose rows run over the axes before `axis`."""
 
@@ -177,7 +173,6 @@ class Unsqueeze(View, domain=ONNX):
         return [tuple(1 if axis in added else next(kept) for axis in range(rank))]
 
 
-@attributes()
 class Transpose(View, domain=ONNX):
     """Axis `i` of the result is axis `perm[i]` of the input. An empty `perm` reverses the axes."""
 
@@ -236,7 +231,6 @@ class Tile(Op, domain=ONNX):
         return [tuple(map(checks.product, zip(x.shape, _sizes("repeats", repeats), strict=True)))]
 
 
-@attributes()
 class ConstantOfShape(Op, domain=ONNX):
     """A tensor filled with one number."""
 
@@ -295,5 +289,5 @@ def _sizes(name: str, value: Value) -> Dims:
 
 def positions(builder: Builder, x: Value, axis: int) -> Value:
     """0, 1, 2 and so on, for each index along an axis of `x`."""
-    size = builder.add(operators.Gather(), builder.add(Shape(), x), Value.of(axis, INT64))
+    size = builder.add(Gather(), builder.add(Shape(), x), Value.of(axis, INT64))
     return builder.add(Range(), Value.of(0, INT64), size, Value.of(1, INT64))

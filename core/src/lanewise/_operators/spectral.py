@@ -14,10 +14,8 @@ from lanewise._ir.types import Dim, DType, Shape
 from lanewise._ir.value import Value
 from lanewise._operators import checks
 from lanewise._operators.checks import FLOAT32
-from lanewise._operators.deferred import attributes
 
 
-@attributes()
 class DFT(Op, domain=ONNX):
     """The discrete Fourier transform along `axis`, by default -2, of `x` cut or padded to `dft_length`.
 
@@ -41,7 +39,7 @@ class DFT(Op, domain=ONNX):
         checks.expect_single(dft_length=dft_length, axis=axis)
         gives_real = self.inverse and self.onesided
         _expect_parts(
-            checks.expect_least_rank("x", x, 2), (2,) if gives_real else (1,) if self.onesided else (1, 2)
+            checks.expect_min_rank("x", x, 2), (2,) if gives_real else (1,) if self.onesided else (1, 2)
         )
         parts = 1 if gives_real else 2
         if axis and not axis.is_constant:
@@ -58,7 +56,6 @@ class DFT(Op, domain=ONNX):
         return [(*checks.replace_dim(x.shape[:-1], along, bins), parts)]
 
 
-@attributes()
 class STFT(Op, domain=ONNX):
     """The Fourier transform of each frame of `(batch, samples, parts)`, as `(batch, frames, bins, 2)`.
 
@@ -106,8 +103,7 @@ def _bins(length: Dim, onesided: bool) -> Dim:
     return length // 2 + 1 if onesided else length
 
 
-@attributes(kw_only=True)
-class CosineWindow(Op, register=False):
+class CosineWindow(Op, register=False, kw_only=True):
     """A `periodic` window is the symmetric one of `size + 1` samples, without its last."""
 
     periodic: bool = True
@@ -128,8 +124,7 @@ class HannWindow(CosineWindow, domain=ONNX):
     """`0.5 - 0.5 * cos(t)`, as `t` goes once round the circle."""
 
 
-@attributes(kw_only=True)
-class HammingWindow(CosineWindow, domain=ONNX):
+class HammingWindow(CosineWindow, domain=ONNX, kw_only=True):
     """`alpha - beta * cos(t)`, as `t` goes once round the circle."""
 
     alpha: float = 0.54
@@ -140,7 +135,6 @@ class BlackmanWindow(CosineWindow, domain=ONNX):
     """`0.42 - 0.5 * cos(t) + 0.08 * cos(2 * t)`, as `t` goes once round the circle."""
 
 
-@attributes()
 class MelWeightMatrix(Op, domain=ONNX):
     """Triangular filters, `(dft_length // 2 + 1, num_mel_bins)`, that are evenly spaced on the mel scale."""
 

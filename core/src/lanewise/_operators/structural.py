@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from lanewise._ir.types import Dim, DType, Element, Quantized, Shape
 from lanewise._ir.value import Value
 
 
-@dataclass(frozen=True)
 class Sizes(Op, domain=LANEWISE):
     """A vector, or one scalar, whose entries are fixed numbers or the size of (input, axis).
 
@@ -38,7 +36,6 @@ class Sizes(Op, domain=LANEWISE):
         return [at if isinstance(at, int) else inputs[at[0]].shape[at[1]] for at in self.entries]
 
 
-@dataclass(frozen=True)
 class Reinterpret(Op, domain=LANEWISE):
     """The same stored integers under another quantisation, or under none."""
 
@@ -57,7 +54,6 @@ class Reinterpret(Op, domain=LANEWISE):
         return True
 
 
-@dataclass(frozen=True)
 class Checked(Op, domain=LANEWISE):
     """The first input, once the others have passed the shape rule of `op`.
 

@@ -1,7 +1,4 @@
-"""Write the table in docs/operators.md, by offering random nodes of each type to each backend.
-
-python scripts/operator_table.py
-"""
+"""The table in docs/operators.md, from offering random nodes of each type to each backend."""
 
 import itertools
 from collections.abc import Iterator
@@ -9,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scripts.generate import ROOT, with_tail
 
 from lanewise import _backends
 from lanewise._ir.registry import BUILT_IN
@@ -20,8 +18,6 @@ from lanewise.plugin import Node, Program, Settings
 from lanewise.testing._cases import Recipe, draw_node, find_recipe, first_operand
 from lanewise.testing._draw import Draw
 
-PAGE = Path(__file__).resolve().parent.parent / "docs" / "operators.md"
-MARK = "<!-- generated -->\n"
 BACKENDS = ("ref", "neon", "cl")
 TYPES = {
     "f16": "float16", "f32": "float32", "f64": "float64", "i8": "int8", "i16": "int16", "i32": "int32",
@@ -29,7 +25,7 @@ TYPES = {
 }  # fmt: skip
 INTERNAL = ("Checked", "Fused", "FusedAttention", "Reinterpret", "Sizes")
 IN_CORE = ("If", "Loop", "Scan", "Shape", "Size")
-DRAWS, MOST_NODES = 150, 4
+DRAWS, MAX_NODES = 150, 4
 
 
 def nodes(name: str, how: Recipe, dtype: str | None) -> Iterator[Node[Any]]:
@@ -65,7 +61,7 @@ def table() -> str:
             others.append(name)
             continue
         drawn = {
-            label: list(itertools.islice(nodes(name, how, it), MOST_NODES)) for label, it in TYPES.items()
+            label: list(itertools.islice(nodes(name, how, it), MAX_NODES)) for label, it in TYPES.items()
         }
         cells = (
             " ".join(
@@ -79,9 +75,5 @@ def table() -> str:
     return "\n".join(lines) + "\n"
 
 
-def page() -> str:
-    return PAGE.read_text().partition(MARK)[0] + MARK + table()
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page())
+def page() -> tuple[Path, str]:
+    return with_tail(ROOT / "docs" / "operators.md", table())

@@ -1,6 +1,5 @@
 """Everything that a backend, an importer or a custom operator may use."""
 
-from lanewise import _operators as operators
 from lanewise._api.files import Fetcher, Importer, ModelFile
 from lanewise._api.hookspecs import BackendInfo, Device, Settings, hookimpl
 from lanewise._api.host import HOST, HostKernel, aligned_empty
@@ -43,6 +42,7 @@ from lanewise._passes.rules import Decline, Rewriter, Rule, rewrite, rule
 from lanewise._windows.access import AccessWindow, RectangleAccess, StaticAccess, TransposedAccess, fit_window
 from lanewise._windows.region import BorderSize, PaddedLayout, ValidRegion
 from lanewise._windows.window import Span, Window
+from lanewise.plugin import operators
 
 __all__ = [
     "FIXED", "HOST", "RESULT", "AccessWindow", "Array", "BackendInfo", "Block", "BorderSize", "Builder",

@@ -1,0 +1,115 @@
+"""A base class that behaves as a frozen dataclass, but generates no code for each subclass.
+
+`@dataclass` takes half a millisecond for a class, which every program would pay for each operator.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Hashable
+from functools import cache
+from operator import attrgetter
+from typing import Any, ClassVar, NamedTuple, dataclass_transform
+
+
+class _FromDataclass:
+    """An attribute that `dataclasses` or `match` looks for. It is read from the equivalent dataclass."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return getattr(_as_dataclass(owner), self._name)
+
+
+@dataclass_transform(frozen_default=True)
+class Record:
+    """Annotated class attributes are fields. `kw_only=True` makes a class's own fields keyword-only.
+
+    The functions of `dataclasses` accept a record, and `@dataclass(frozen=True)` may decorate a subclass.
+    """
+
+    _kw_only: ClassVar[bool] = False
+    __dataclass_fields__: ClassVar[Any] = _FromDataclass()
+    __dataclass_params__: ClassVar[Any] = _FromDataclass()
+    __match_args__: ClassVar[Any] = _FromDataclass()
+    __replace__ = dataclasses.replace  # For `copy.replace`.
+
+    def __init_subclass__(cls, *, kw_only: bool = False) -> None:
+        cls._kw_only = kw_only
+
+    def __init__(self, /, *args: Any, **kwargs: Any) -> None:
+        _, defaults, positional, required, _ = _schema(self.__class__)
+        given = dict(zip(positional, args, strict=False), **kwargs) if args else kwargs
+        if len(given) < len(args) + len(kwargs) or not required <= given.keys() <= defaults.keys():
+            _as_dataclass(self.__class__)(*args, **kwargs)  # Raises Python's own TypeError.
+        self.__dict__.update(defaults, **given)
+        self.__post_init__()
+
+    def __post_init__(self) -> None:
+        """Override this to check the fields."""
+
+    def __eq__(self, other: object) -> bool:
+        if other.__class__ is not self.__class__:
+            return NotImplemented
+        key = _schema(self.__class__).key
+        return bool(key(self) == key(other))
+
+    def __hash__(self) -> int:
+        return hash(_schema(self.__class__).key(self))
+
+    def __repr__(self) -> str:
+        fields = (f"{name}={getattr(self, name)!r}" for name in _schema(self.__class__).defaults)
+        return f"{type(self).__qualname__}({', '.join(fields)})"
+
+    def __setattr__(self, name: str, value: object) -> None:
+        self._refuse_field(name)
+        super().__setattr__(name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self._refuse_field(name)
+        super().__delattr__(name)
+
+    def _refuse_field(self, name: str) -> None:
+        if name in _schema(self.__class__).defaults:
+            raise dataclasses.FrozenInstanceError(f"cannot change field {name!r}")
+
+
+class _Schema(NamedTuple):
+    annotations: dict[str, Any]
+    defaults: dict[str, Any]  # Of every field, in order. MISSING for a required one.
+    positional: list[str]
+    required: set[str]
+    key: Callable[[Any], object]  # What `==` and `hash` go by.
+
+
+def _read_schema(cls: type[Record]) -> _Schema:
+    annotations, kw_only, constants = {}, {}, set()
+    # A class with an `__init__`, which `@dataclass` also gives it, looks after its own attributes.
+    for base in reversed(cls.__mro__):
+        if issubclass(base, Record) and "__init__" not in vars(base):
+            for name, annotation in inspect.get_annotations(base).items():
+                if "ClassVar" in str(annotation) or not isinstance(getattr(cls, name, None), Hashable):
+                    constants.add(name)
+                elif name not in constants:
+                    annotations[name], kw_only[name] = annotation, base._kw_only
+    defaults = {name: getattr(cls, name, dataclasses.MISSING) for name in annotations}
+    positional = [name for name in annotations if not kw_only[name]]
+    required = {name for name, default in defaults.items() if default is dataclasses.MISSING}
+    return _Schema(annotations, defaults, positional, required, attrgetter("__class__", *annotations))
+
+
+def _make_dataclass(cls: type[Record]) -> type:
+    """A plain dataclass with the same fields."""
+    annotations, defaults, positional, _, _ = _schema(cls)
+    fields = [
+        (name, annotations[name], dataclasses.field(default=default, kw_only=name not in positional))
+        for name, default in defaults.items()
+    ]
+    return dataclasses.make_dataclass(cls.__name__, fields, frozen=True, eq=False, repr=False)
+
+
+# Made at first use. They change no class, so a second thread or a Ctrl-C can only make one be made again.
+_schema: Callable[[type], _Schema] = cache(_read_schema)
+_as_dataclass: Callable[[type], type] = cache(_make_dataclass)
