@@ -8,7 +8,7 @@ from lanewise.plugin import Call, Needs, Node, Operand
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
-from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, scratch_bytes, vector_cycles
+from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, reserve_scratch, vector_cycles
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_float32
 
@@ -53,15 +53,19 @@ class Attention(NativeKernel):
     def __init__(self, node: Node[ops.Attention | ops.FusedAttention], device: Device) -> None:
         self._node, self._device = node, device
         (q, k, v), op = node.inputs[:3], node.op
-        heads, kv_heads = (q.sizes[1], k.sizes[1]) if q.rank == 4 else (op.q_num_heads, op.kv_num_heads)
-        depth = q.sizes[-1] if q.rank == 4 else q.sizes[-1] // max(heads, 1)
+        if q.rank == 4:
+            (heads, depth), (kv_heads, width) = q.sizes[1::2], v.sizes[1::2]
+        else:
+            assert op.q_num_heads and op.kv_num_heads
+            heads, kv_heads = op.q_num_heads, op.kv_num_heads
+            depth, width = q.sizes[2] // heads, v.sizes[2] // kv_heads
         self._fields = fields = {
             "heads": heads,
             "group_heads": heads // kv_heads,
             "queries": q.sizes[-2],
             "keys": k.sizes[-2],
             "depth": depth,
-            "width": v.sizes[-1] if v.rank == 4 else v.sizes[-1] // kv_heads,
+            "width": width,
             "scale": max(depth, 1) ** -0.5 if op.scale is None else op.scale,
         }
         if isinstance(op, ops.FusedAttention):
@@ -79,9 +83,8 @@ class Attention(NativeKernel):
         self._block_queries = 1 if by_rows else device.constant("attention_query_block")
 
     def configure(self) -> Needs:
-        thread_bytes = self._device.size(f"{self._kernel}_scratch_bytes", **self._fields)
         gaps = any_gaps(*self._node.present_inputs, self._node.output)
-        return Needs(scratch_bytes(self._device, thread_bytes), gaps=gaps)
+        return Needs(reserve_scratch(self._device, self._kernel, **self._fields), gaps=gaps)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         def by_head(operand: Operand, head_size: int) -> tuple[Any, ...]:

@@ -19,9 +19,9 @@ from lanewise_neon._link import (
     NativeKernel,
     Step,
     ceil_div,
+    reserve_scratch,
     round_up,
     run_now,
-    scratch_bytes,
     vector_cycles,
 )
 from lanewise_neon._native import lib
@@ -83,10 +83,8 @@ class Recurrent(NativeKernel):
 
     def configure(self) -> Needs:
         absorbed = [at for at in _WEIGHTS if at not in self._packing_offsets]
-        thread_bytes = self._device.size(
-            "recurrent_steps_scratch_bytes", block_rows=self._block_rows, **self._shape
-        )
-        return Needs(scratch_bytes(self._device, thread_bytes, self._shared_bytes), absorbed)
+        fields = {"block_rows": self._block_rows, **self._shape}
+        return Needs(reserve_scratch(self._device, "recurrent_steps", self._shared_bytes, **fields), absorbed)
 
     def prepare(self, weights: Weights) -> None:
         form = f"panels of {self._matrices} gates/{self._device.base_isa}"
