@@ -11,7 +11,7 @@ from vision_harness import BORDERS, noise, results
 
 import lanewise as lw
 from lanewise import vision
-from lanewise._runtime.plan import KernelStep
+from lanewise._planning.plan import KernelStep
 from lanewise.testing import PaddingCalculator, run_guarded
 from lanewise_ref._kernel import NumpyKernel
 

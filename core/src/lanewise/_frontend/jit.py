@@ -21,7 +21,7 @@ from lanewise._model.model import Model
 from lanewise._model.options import CompileOptions, Options
 
 if TYPE_CHECKING:
-    from lanewise._runtime.weights import SharedForms
+    from lanewise._planning.weights import SharedForms
 
 _MOST_TRACES = 64
 _TRACES_WORTH_A_WARNING = 16  # More than the levels of an image pyramid.

@@ -20,7 +20,7 @@ from lanewise._model.recipe import Recipe
 
 if TYPE_CHECKING:
     from lanewise._passes.fold import Compute
-    from lanewise._runtime.weights import SharedForms
+    from lanewise._planning.weights import SharedForms
     from lanewise._saved.reading import SavedModel
 
 

@@ -17,8 +17,8 @@ from lanewise._model.recipe import Recipe
 if TYPE_CHECKING:
     from lanewise._model.explain import Explanation
     from lanewise._model.profile import Profile
+    from lanewise._planning.plan import Observer
     from lanewise._runtime.executor import Executor
-    from lanewise._runtime.plan import Observer
 
 
 class Model:

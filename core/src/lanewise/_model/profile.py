@@ -11,8 +11,8 @@ from functools import partial
 
 from lanewise._api.memory import Block
 from lanewise._model.tables import format_table
+from lanewise._planning.plan import KernelStep, Late, Observer, Step
 from lanewise._planning.work import Work
-from lanewise._runtime.plan import KernelStep, Late, Observer, Step
 
 
 @dataclass(frozen=True)

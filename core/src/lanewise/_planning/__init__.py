@@ -1,1 +1,1 @@
-"""Once per set of shapes: concrete nodes, and a place in memory for every tensor."""
+"""Once per set of shapes: a plan, with its kernels, its packed weights and a place for every tensor."""

@@ -1,1 +1,1 @@
-"""Prepares plans and runs them."""
+"""Once per call: finds the plan for the inputs, gives it memory, and runs it."""

@@ -11,7 +11,7 @@ from lanewise._errors import InputError
 from lanewise._ir.graph import Program
 from lanewise._ir.types import Array, fits, format_shape
 from lanewise._planning.aliases import gap_axes
-from lanewise._runtime.plan import Plan
+from lanewise._planning.plan import Plan
 
 
 def check_shapes(program: Program, arrays: Sequence[Array]) -> None:

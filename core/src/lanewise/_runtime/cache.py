@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from lanewise._runtime.plan import Plan
+from lanewise._planning.plan import Plan
 
 _MOST_PLANS = 128
 _MOST_BYTES = 48 << 20

@@ -16,15 +16,15 @@ from lanewise._ir.graph import Node, Program
 from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
+from lanewise._planning.plan import KernelStep, Late, Observer, Plan
 from lanewise._planning.stages import Stage
-from lanewise._runtime.arenas import ArenaPool
+from lanewise._planning.transfers import Loan
+from lanewise._planning.weights import SharedForms, WeightStore
+from lanewise._planning.workload import Resources, make_plan
+from lanewise._runtime.arena_pool import ArenaPool
 from lanewise._runtime.binding import bind_outputs, check_shapes, gapped_strides, span
 from lanewise._runtime.budget import Budget, most_result_bytes
 from lanewise._runtime.cache import PlanCache
-from lanewise._runtime.plan import KernelStep, Late, Observer, Plan
-from lanewise._runtime.transfers import Loan
-from lanewise._runtime.weights import SharedForms, WeightStore
-from lanewise._runtime.workload import Resources, make_plan
 
 _DENSE: Mapping[int, tuple[int, ...]] = {}
 

@@ -14,7 +14,7 @@ from lanewise._backends import Backend
 from lanewise._errors import Error, ModelError
 from lanewise._ir.types import Array
 from lanewise._lowering.lowered import Lowered
-from lanewise._runtime.weights import FormKey, WeightStore
+from lanewise._planning.weights import FormKey, WeightStore
 from lanewise._saved.container import Section, read_index, verified
 from lanewise._saved.decode import decode_dtype, decode_network
 from lanewise._saved.fingerprint import fingerprint

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from lanewise._api.memory import Block, Operand, Place, TensorHandle
 from lanewise._ir.types import Array, TensorType
 from lanewise._model.model import Model
-from lanewise._runtime.plan import KernelStep, Late, Step
-from lanewise._runtime.transfers import Copy
+from lanewise._planning.plan import KernelStep, Late, Step
+from lanewise._planning.transfers import Copy
 
 _CANARY = 0xA5
 

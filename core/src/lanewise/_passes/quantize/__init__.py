@@ -11,9 +11,9 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.types import Quantized
 from lanewise._ir.value import Value
-from lanewise._passes.quantize import dynamic, linear, movement, products, tables
+from lanewise._passes.quantize import dynamic, gemm, linear, lookup, movement
 
-RULES = (*linear.RULES, *products.RULES, *dynamic.RULES, *tables.RULES, *movement.RULES)
+RULES = (*linear.RULES, *gemm.RULES, *dynamic.RULES, *lookup.RULES, *movement.RULES)
 
 DEQUANTIZERS = ("DequantizeLinear", "Dequantize")
 # These make a graph quantised even where none of its types is.
@@ -54,7 +54,7 @@ def in_float(builder: Builder, node: Node[Any]) -> Sequence[Value] | None:
         return None
     if op.full_name in _ONLY_QUANTIZED or op.bodies():
         return None
-    if op.full_name in products.NAMES and products.has_quantized_factors(node):
+    if op.full_name in gemm.NAMES and gemm.has_quantized_factors(node):
         return None
     if element := _kept_element(node):
         # In whole steps a mean that lies halfway does so exactly, and is rounded as `ref` rounds it.

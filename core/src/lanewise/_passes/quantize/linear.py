@@ -11,7 +11,7 @@ from lanewise._ir.graph import Node
 from lanewise._ir.types import Quantized
 from lanewise._ir.value import Value
 from lanewise._operators.checks import FLOAT32
-from lanewise._passes.quantize import products
+from lanewise._passes.quantize import gemm
 from lanewise._passes.quantize.operands import described_type, has_one_scale, reinterpreted, undequantized
 from lanewise._passes.rules import Rewriter, rule
 
@@ -70,8 +70,8 @@ def _made_as(graph: Rewriter, x: Value, element: Quantized) -> Value | None:
     if node is None or x.quantization:
         return None
     op = node.op
-    if op.full_name in products.NAMES:
-        return products.with_result(graph, node, element) if products.has_quantized_factors(node) else None
+    if op.full_name in gemm.NAMES:
+        return gemm.with_result(graph, node, element) if gemm.has_quantized_factors(node) else None
     if op.full_name in _DATA_INPUTS:
         data = [undequantized(graph, value) for value in node.inputs[: _DATA_INPUTS[op.full_name]]]
         if all(map(has_one_scale, data)):

@@ -10,9 +10,9 @@ from lanewise._api.kernel import Call, Task
 from lanewise._api.memory import Block
 from lanewise._ir.types import DType
 from lanewise._planning.stages import Placed, Stage
+from lanewise._planning.transfers import Copy, Loan
+from lanewise._planning.weights import Form
 from lanewise._planning.work import Work
-from lanewise._runtime.transfers import Copy, Loan
-from lanewise._runtime.weights import Form
 
 
 class KernelStep(NamedTuple):

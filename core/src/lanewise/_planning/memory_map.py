@@ -13,7 +13,7 @@ from lanewise._planning.buffers import Buffer, Transfer, Use
 from lanewise._planning.padding import plan_padding
 
 
-class Layout:
+class MemoryMap:
     """A run's slots are its inputs, its outputs, an arena for each manager, and then imported memory."""
 
     def __init__(

@@ -17,12 +17,12 @@ from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
 from lanewise._planning.buffers import Connector, Transfer, Use, choose_factories
-from lanewise._planning.layout import Layout
+from lanewise._planning.memory_map import MemoryMap
+from lanewise._planning.plan import KernelStep, Late, Plan, Step
 from lanewise._planning.stages import Stage, cut
+from lanewise._planning.transfers import Copy, Loan
+from lanewise._planning.weights import PlanWeights, WeightStore, accessors_of
 from lanewise._planning.work import Configurer, work_for
-from lanewise._runtime.plan import KernelStep, Late, Plan, Step
-from lanewise._runtime.transfers import Copy, Loan
-from lanewise._runtime.weights import PlanWeights, WeightStore, accessors_of
 
 
 @dataclass(frozen=True)
@@ -114,22 +114,22 @@ class _Workload:
         connector.add(self._works)
         connector.deliver(self._cut.outputs)
         first = len(self._cut.inputs) + len(self._cut.outputs)
-        self._layout = Layout(connector.steps, self._resources.managers, first)
-        self._arena_sizes = dict(enumerate(self._layout.arena_sizes, first))
+        self._map = MemoryMap(connector.steps, self._resources.managers, first)
+        self._arena_sizes = dict(enumerate(self._map.arena_sizes, first))
         output_bytes = sum(value.type.size_bytes for value in self._cut.outputs)
-        self._size_bytes = sum(self._layout.arena_sizes) + output_bytes
+        self._size_bytes = sum(self._map.arena_sizes) + output_bytes
         self._limits.check("memory_bytes", self._size_bytes, "the memory for one run")
 
     def link(self) -> Plan:
         """Join each backend's consecutive kernels into one task."""
-        steps = [self._call(it) if isinstance(it, Use) else self._transfer(it) for it in self._layout.steps]
+        steps = [self._call(it) if isinstance(it, Use) else self._transfer(it) for it in self._map.steps]
         self.release_constants()
         loans = [step for step in steps if isinstance(step, Loan)]
         return Plan(
             steps=steps,
             tasks=list(_linked(steps)),
             outputs=[(value.sizes, value.dtype) for value in self._cut.outputs],
-            arena_sizes=self._layout.arena_sizes,
+            arena_sizes=self._map.arena_sizes,
             size_bytes=self._size_bytes,
             loans=len(loans),
             output_alignment_bytes=math.lcm(*(it.target.factory.alignment_bytes for it in loans)),
@@ -141,7 +141,7 @@ class _Workload:
         )
 
     def _call(self, use: Use) -> KernelStep:
-        work, operand = use.work, self._layout.operand
+        work, operand = use.work, self._map.operand
         factory = work.backend.factories[0]
         inputs = [
             None if value is None else operand(value, buffer) if buffer else self._constant(value, factory)
@@ -153,10 +153,10 @@ class _Workload:
 
     def _transfer(self, transfer: Transfer) -> Copy | Loan:
         kind, value, buffer, target = transfer
-        source = self._layout.operand(value, buffer) if buffer else self._constant(value, HOST)
+        source = self._map.operand(value, buffer) if buffer else self._constant(value, HOST)
         if kind == "copy":
-            return Copy(source, self._layout.operand(value, target))
-        return Loan(source, self._layout.operand(value, target), is_output=kind == "lend")
+            return Copy(source, self._map.operand(value, target))
+        return Loan(source, self._map.operand(value, target), is_output=kind == "lend")
 
     def _constant(self, value: Value, factory: TensorHandleFactory) -> Operand:
         root = self._roots.get(value, value)
