@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/conv/window_params.h"
+#include "kernels/window_params.h"
 
 /* How a quantised tensor is stored, in native bytes: see vec/bytes.h. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Sliding windows over channels-last images. A line is one row of pixels, counted through the whole batch. */
 #pragma once
-#include "kernels/conv/window_params.h"
 #include "kernels/gemm/blocks_params.h"
+#include "kernels/window_params.h"
 
 typedef enum {
     READ_IN_PLACE,

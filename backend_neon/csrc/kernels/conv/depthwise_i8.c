@@ -1,7 +1,7 @@
 /* Integer depthwise convolutions. Three taps of each channel are zipped into a lane, so that a dot product
  * does the work, and narrowing the sums undoes the zip's order for free. */
 #include "kernels/conv/depthwise_i8_params.h"
-#include "kernels/conv/stage_i8.h"
+#include "kernels/stage_i8.h"
 
 enum { TRIPLE_DOTS = (3 + DOT - 1) / DOT, MOST_PLANES = sizeof(weight) == 1 ? 2 : 1 };
 

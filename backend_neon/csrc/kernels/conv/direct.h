@@ -1,6 +1,6 @@
 #pragma once
-#include "kernels/conv/window.h"
 #include "kernels/gemm/blocks.h"
+#include "kernels/window.h"
 
 #define conv_product ISA(conv_product)
 /* The product for a block's lines of group 0, all but its result. Copies its input to scratch if need be. */

@@ -1,6 +1,6 @@
 /* Runs a chain of layers a few lines at a time, so that what lies between them never leaves the cache. */
 #include "kernels/conv/layer_strips_params.h"
-#include "kernels/conv/window.h"
+#include "kernels/window.h"
 
 /* The lines of its input that some lines of one image's output read. */
 static span lines_read(const window_axis *down, span lines) {

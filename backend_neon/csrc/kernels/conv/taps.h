@@ -2,7 +2,7 @@
 #pragma once
 #include <math.h>
 
-#include "kernels/conv/window.h"
+#include "kernels/window.h"
 #include "vec/vec.h"
 
 typedef enum { LARGEST, SUM, WEIGHTED_SUM } folding;

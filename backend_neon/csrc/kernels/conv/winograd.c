@@ -5,8 +5,8 @@
  * holds a pixel of zeros, the inputs as [point][tile][channel], and a slab's products as [point][tile][col].
  */
 #include "kernels/conv/winograd.h"
-#include "kernels/conv/window.h"
 #include "kernels/gemm/blocks.h"
+#include "kernels/window.h"
 
 enum {
     WINOGRAD_COLS = 64,

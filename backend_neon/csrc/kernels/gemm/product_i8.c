@@ -2,9 +2,9 @@
  *
  * Tiles read each window where it lies, so there is no im2col. Results that need more than a scale pass
  * through a few rows of sums in the level 1 cache. */
-#include "kernels/conv/stage_i8.h"
 #include "kernels/elementwise/chain.h"
 #include "kernels/gemm/tile_i8.h"
+#include "kernels/stage_i8.h"
 
 enum { CHUNK_ROWS = 24 }; /* A multiple of every tile's rows. */
 

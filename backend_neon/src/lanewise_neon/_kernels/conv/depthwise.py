@@ -7,8 +7,8 @@ from typing import Any
 
 from lanewise.plugin import Call, Geometry, Node, WindowAxis
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.conv.sliding import LineKernel, axes_of, window_params
 from lanewise_neon._kernels.gemm.weights import WeightedKernel
+from lanewise_neon._kernels.sliding import LineKernel, axes_of, window_params
 from lanewise_neon._link import Address, Linker, Step, vector_cycles
 
 

@@ -20,7 +20,7 @@ from lanewise.plugin import (
     dense_strides,
 )
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.conv.sliding import LineKernel
+from lanewise_neon._kernels.sliding import LineKernel
 from lanewise_neon._link import Linker, NativeKernel, Step, local_slot, round_up, scratch_bytes
 from lanewise_neon._native import ffi, lib
 from lanewise_neon._registry import create_kernel, implements

@@ -8,9 +8,9 @@ import numpy as np
 
 from lanewise.plugin import Call, Node, WindowAxis
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.conv.sliding import window_params
 from lanewise_neon._kernels.gemm.driver import by_panels, by_rows
 from lanewise_neon._kernels.gemm.weights import WeightedKernel
+from lanewise_neon._kernels.sliding import window_params
 from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, round_up
 
 # Costs are in vector multiply-adds, as measured on Zen 4.

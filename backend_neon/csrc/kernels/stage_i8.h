@@ -1,6 +1,6 @@
 /* Copies the part of an image that some windows cover, with its padding, so that kernels meet no edges. */
 #pragma once
-#include "kernels/conv/window.h"
+#include "kernels/window.h"
 #include "vec/bytes.h"
 
 /* These two count elements, which are bytes or else 16 bits `wide`. They may write a vector too far. */
