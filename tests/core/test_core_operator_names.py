@@ -42,7 +42,7 @@ def compiled(body, backend="neon", result="float[?, ?]"):
 @pytest.mark.parametrize("backend", ["neon", "ref"])
 @pytest.mark.parametrize("base", [Op, Pointwise])
 def test_no_namesake_of_any_operator_reaches_a_built_in_rule_or_kernel(backend, base):
-    for name in [*registry.BUILT_IN, "Normalize", "PlanarConv", "Strips", "ImageChain", "Pointwise"]:
+    for name in [*registry.BUILT_IN, "ChannelLookup", "PlanarConv", "LayerGroup", "ImageGroup", "Pointwise"]:
         multiplier(name, -3, base)
         model = compiled(f"a = Neg(x) b = com.example.{name}(a) y = Abs(b)", backend)
         np.testing.assert_array_equal(model(X), abs(3 * X), err_msg=name)

@@ -13,7 +13,6 @@ import lanewise_neon
 from lanewise._backends import Backend
 from lanewise._passes.rules import Rewriter
 from lanewise.plugin import Fused, Op, Program
-from lanewise_neon import _rewrites as rewrites
 from lanewise_neon._link import Linker
 
 _SHARED_STEP = "a step that threads share"
@@ -33,8 +32,7 @@ def _rules():
 
 
 def _native_passes():
-    listed = (*rewrites._BEFORE_EPILOGUES, *rewrites._AFTER_EPILOGUES)
-    return [importlib.import_module(f"lanewise_neon._rewrites.{name}") for name, _ in listed]
+    return []
 
 
 def _native_operators():

@@ -2,10 +2,7 @@
 #pragma once
 #include "kernel.h"
 #include "kernels/conv/conv_params.h"
-
-typedef struct {
-    size_t first, end;
-} span;
+#include "kernels/strips_params.h"
 
 INLINE size_t extent_of(const window_axis *axis) { return (axis->kernel - 1) * axis->dilation + 1; }
 

@@ -6,9 +6,9 @@ import importlib
 import pkgutil
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from lanewise.plugin import BackendInfo, Call, Kernel, Node, Program, Settings, Task, hookimpl
+from lanewise.plugin import BackendInfo, Call, Kernel, Node, Op, Program, Settings, Task, hookimpl, run_passes
 
 if TYPE_CHECKING:
     from lanewise_neon._device import Device
@@ -31,14 +31,14 @@ def lanewise_open_device(settings: Settings) -> Device:
 
 
 @hookimpl
-def lanewise_supports(node: Node[Any], device: Device) -> bool | str:
+def lanewise_supports(node: Node[Op], device: Device) -> bool | str:
     from lanewise_neon._registry import KERNELS
 
     return KERNELS.refusal(node, device) or True
 
 
 @hookimpl
-def lanewise_create_kernel(node: Node[Any], device: Device) -> Kernel | None:
+def lanewise_create_kernel(node: Node[Op], device: Device) -> Kernel | None:
     from lanewise_neon._registry import create_kernel
 
     return create_kernel(node, device)
@@ -46,9 +46,9 @@ def lanewise_create_kernel(node: Node[Any], device: Device) -> Kernel | None:
 
 @hookimpl
 def lanewise_optimize_subgraph(subgraph: Program, device: Device) -> Program:
-    from lanewise_neon._rewrites import optimize
+    from lanewise_neon._rewrites import PASSES
 
-    return optimize(subgraph, device)
+    return run_passes(subgraph, PASSES, device)
 
 
 @hookimpl

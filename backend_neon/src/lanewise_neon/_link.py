@@ -58,7 +58,7 @@ def vector_cycles(device: Device, operations: int) -> int:
 
 
 def local_slot(index: int) -> int:
-    """For a `Place` that is none of the plan's: a step that runs others gives it a base."""
+    """For a `Place` that is none of the plan's: a buffer that `strips` gives an address."""
     return FIXED - 1 - index
 
 
@@ -110,10 +110,13 @@ class Linker:
         self._kept.append(made := ffi.new(c_type, value))
         return made
 
+    def thread_scratch_bytes(self, step: Step) -> int:
+        return round_up(self.device.scratch_bytes(step.kernel, step.params) or step.scratch_bytes, 64)
+
     def native_step(self, step: Step, scratch: Operand | None) -> tuple[Any, ...]:
         """The fields of a C `step`."""
         threads = max(1, min(self.device.threads, step.cycles // _CYCLES_PER_THREAD))
-        own_bytes = round_up(self.device.scratch_bytes(step.kernel, step.params) or step.scratch_bytes, 64)
+        own_bytes = self.thread_scratch_bytes(step)
         reserved_bytes = scratch.type.size_bytes if scratch else 0
         shared_bytes = round_up(step.scratch_offset_bytes, 64)
         if own_bytes and shared_bytes + threads * own_bytes > reserved_bytes:

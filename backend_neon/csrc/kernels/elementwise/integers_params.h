@@ -1,6 +1,22 @@
 #pragma once
 #include "kernels/view_params.h"
-#include "kernels/vision/stages_params.h"
+#include "kernels/vision/stage_params.h"
+
+typedef enum {
+    INTEGER_ADD,
+    INTEGER_SUB,
+    INTEGER_MUL,
+    INTEGER_MIN,
+    INTEGER_MAX,
+    INTEGER_ABS_DIFF
+} integer_operation;
+
+/* Also for conversions, which go from `source` to `type`. */
+typedef struct {
+    integer_operation operation;
+    pixel_type source, type;
+    bool saturates;
+} integer_params;
 
 enum { INTEGER_BLOCK = 4096 }; /* The most elements in a block that is converted or spread first. */
 

@@ -1,4 +1,5 @@
 /* Colour conversion. To grey, RGB or RGBA it is a stage whose step is PIXELS pixels. */
+#include "kernels/vision/color_params.h"
 #include "kernels/vision/stage.h"
 
 /* What chroma adds to red, green and blue, in 64ths. `u` and `v` have their bytes in the upper halves. */

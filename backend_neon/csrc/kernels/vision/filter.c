@@ -2,6 +2,7 @@
  *
  * Taps go two at a time, which is how x86 multiplies. Scratch holds their addresses; before those, a
  * separable filter keeps a ring of `height` rows of horizontal sums. */
+#include "kernels/vision/filter_params.h"
 #include "kernels/vision/stage.h"
 
 enum { SOBEL_ROWS = 4 };
@@ -82,6 +83,12 @@ INLINE void direct_rows(size_t count, const located_pair *pairs, filter_params p
     }
 }
 
+static size_t direct_bytes(const filter_params *p, UNUSED size_t columns) {
+    return p->first.count * sizeof(located_pair);
+}
+STAGE_SCRATCH(filter_16, direct_bytes)
+STAGE_SCRATCH(filter_32, direct_bytes)
+
 STAGE(filter_16, filter_params) {
     const located_pair *pairs = locate(t.scratch, p->first, t.in_stride_bytes[0]);
     WITH_PAIRS(p->first.count, pairs, direct_rows, *p, t);
@@ -129,10 +136,18 @@ INLINE void vertical_row_32(size_t count, const located_pair *pairs, filter_para
     }
 }
 
+INLINE size_t ring_sums(const filter_params *p, size_t columns) { return p->height * (columns / PIXELS); }
+
+static size_t separable_bytes(const filter_params *p, size_t columns) {
+    return ring_sums(p, columns) * sizeof(sum16) + (p->second.count + p->first.count) * sizeof(located_pair);
+}
+STAGE_SCRATCH(separable_16, separable_bytes)
+STAGE_SCRATCH(separable_32, separable_bytes)
+
 INLINE void separable(filter_params p, image_tile t, bool is_wide) {
     const size_t steps = t.columns / PIXELS;
     sum16 *ring = t.scratch;
-    located_pair *down = (located_pair *)(ring + p.height * steps);
+    located_pair *down = (located_pair *)(ring + ring_sums(&p, t.columns));
     const located_pair *across = locate(down + p.second.count, p.first, 0);
     for (size_t row = 0, slot = 0; row < t.rows + p.height - 1; row++) {
         WITH_PAIRS(p.first.count, across, horizontal_row, p.first.start, in_row(t, 0, row),
@@ -187,5 +202,5 @@ INLINE void sobel(image_tile t, size_t channels, bool along_x) {
     for (; y < t.rows; y++) sobel_rows(t, y, 1, channels, along_x);
 }
 
-STAGE(sobel_x, rank_params) { sobel(t, p->channels, true); }
-STAGE(sobel_y, rank_params) { sobel(t, p->channels, false); }
+STAGE(sobel_x, stencil_params) { sobel(t, p->channels, true); }
+STAGE(sobel_y, stencil_params) { sobel(t, p->channels, false); }

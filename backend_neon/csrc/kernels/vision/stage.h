@@ -1,7 +1,6 @@
 /* What every stage of an image pipeline includes. */
 #pragma once
-#include "kernels/vision/pipeline_params.h"
-#include "kernels/vision/stages_params.h"
+#include "kernels/vision/stage_params.h"
 #include "vec/pixels.h"
 
 /* Opens a `stage_function` of (p, t). The tile is a copy, which no store through `out` can change. */
@@ -11,6 +10,12 @@
         name##_body(params, *tile);                                                                          \
     }                                                                                                        \
     INLINE void name##_body(UNUSED const params_type *p, const image_tile t)
+
+/* For a stage that uses `t.scratch`: `bytes(p, columns)` gives what a tile of so many columns needs. */
+#define STAGE_SCRATCH(name, bytes)                                                                           \
+    EXPORT_SIZE(image_##name##_scratch_bytes, image_stage_params) {                                          \
+        return bytes(p->params, p->steps * p->step);                                                         \
+    }
 
 INLINE const void *in_row(image_tile t, size_t input, size_t row) {
     return t.in[input] + row * t.in_stride_bytes[input];

@@ -3,6 +3,7 @@
  * The inputs are the source and the inverse matrix. Tiles go down each column of steps, so that what a
  * rotation reads stays in the first cache. */
 #include "kernels/vision/stage.h"
+#include "kernels/vision/warp_params.h"
 
 enum { BLOCK = 64, FRACTION_BITS = 12, ONE = 1 << FRACTION_BITS, MATRIX_SHIFT = 32 - FRACTION_BITS };
 EXPORT_CONSTANT(image_warp_step, BLOCK);

@@ -1,39 +1,29 @@
-"""The backend's own rewrites of its part of a graph, in order."""
+"""The backend's own passes over its part of a graph.
+
+A pass that makes an operator of its own defines it, and enters its kernel. Kernels know nothing of passes.
+"""
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Sequence
-
-from lanewise.plugin import Program, fuse_epilogues
+from lanewise.plugin import Pass, Program, fuse_epilogues
 from lanewise_neon._device import Device
 from lanewise_neon._registry import KERNELS
+from lanewise_neon._rewrites.attention_operands import prepare_attention
+from lanewise_neon._rewrites.image_groups import group_images
+from lanewise_neon._rewrites.layer_groups import group_layers
+from lanewise_neon._rewrites.planar_conv import use_planar_conv
+from lanewise_neon._rewrites.signs import choose_signs
 
-IMAGE_OPERATORS = (
-    "Convolve GaussianBlur BoxBlur Median Erode Dilate HarrisResponse SuppressNonMaxima ResizeImage "
-    "WarpAffine ConvertColor AbsDiff Threshold Magnitude TableLookup"
+
+def _fuse_epilogues(program: Program, device: Device) -> Program:
+    return fuse_epilogues(program, lambda node: KERNELS.refusal(node, device) is None)
+
+
+PASSES = (
+    Pass("image_groups", group_images),  # First, or others would take the nodes that normalise an image.
+    Pass("planar_conv", use_planar_conv),
+    Pass("attention", prepare_attention),
+    Pass("signs", choose_signs),
+    Pass("epilogues", _fuse_epilogues),
+    Pass("layer_groups", group_layers),  # Last, as a layer brings its epilogue along.
 )
-
-# Each is a module with `optimize(program, device) -> Program`, and the operators that make it worth loading.
-_BEFORE_EPILOGUES = [
-    ("image_chains", IMAGE_OPERATORS),  # Before other rewrites can take the nodes that normalise an image.
-    ("planar_conv", "Conv"),
-    ("attention", "Attention"),
-    ("signs", "quantized"),
-]
-_AFTER_EPILOGUES = [("strips", "Conv")]
-
-
-def optimize(program: Program, device: Device) -> Program:
-    program = _apply(_BEFORE_EPILOGUES, program, device)
-    program = fuse_epilogues(program, lambda node: KERNELS.refusal(node, device) is None)
-    return _apply(_AFTER_EPILOGUES, program, device)
-
-
-def _apply(rewrites: Sequence[tuple[str, str]], program: Program, device: Device) -> Program:
-    present = {part.full_name for node in program.nodes for part in (node.op, *node.op.parts())}
-    present.update("quantized" for node in program.nodes if node.output.quantization)
-    for module, names in rewrites:
-        if not present.isdisjoint(names.split()):
-            program = importlib.import_module(f"lanewise_neon._rewrites.{module}").optimize(program, device)
-    return program

@@ -7,25 +7,29 @@ in float32, exactly as the reference would. Added axes and transposes only decid
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Element, Node, Op, Program, Quantized, Shape, Value
+from lanewise.plugin import Array, Element, Node, Op, Program, Quantized, Shape, Value, is_a
+from lanewise.plugin import operators as ops
+from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
+from lanewise_neon._kernels.vision.per_pixel import lookup
+from lanewise_neon._kernels.vision.stage import (
+    Plane,
+)
 
 _CHANNEL = 2
-_FORMULAS: Mapping[str, Callable[..., Array]] = {
-    "Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide, "Neg": np.negative,
-    "Round": np.rint, "Min": lambda *operands: reduce(np.minimum, operands),
-    "Max": lambda *operands: reduce(np.maximum, operands),
-    "Clip": lambda x, low=None, high=None: x if low is None and high is None else np.clip(x, low, high),
+_FORMULAS: Mapping[type[Op], Callable[..., Array]] = {
+    ops.Add: np.add, ops.Sub: np.subtract, ops.Mul: np.multiply, ops.Div: np.divide, ops.Neg: np.negative,
+    ops.Round: np.rint, ops.Min: lambda *operands: reduce(np.minimum, operands),
+    ops.Max: lambda *operands: reduce(np.maximum, operands),
+    ops.Clip: lambda x, low=None, high=None: x if low is None and high is None else np.clip(x, low, high),
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
-class Normalize(Op, domain="neon", register=False):
+class ChannelLookup(ops.ImageOp, domain="neon", register=False):
     """`table[channel, image]`, or `table[0, image]` if it has one row. `steps` are what it stands for."""
 
     axes: tuple[int | None, ...]  # The image's axis for each of the result's, or None for one of size 1.
@@ -47,14 +51,21 @@ class Normalize(Op, domain="neon", register=False):
         return self.steps
 
 
+@lowers(ChannelLookup)
+def channel_lookup(node: Node[ChannelLookup], builder: PipelineBuilder) -> Plane:
+    return lookup(node, builder, reshapes=not node.op.keeps_shape, is_planar=node.op.is_planar)
+
+
 class _Folded(NamedTuple):
+    """What `nodes` make of each byte of the image, to give `value`."""
+
     value: Value
     table: Array  # Channels by 256.
     axes: tuple[int | None, ...]
-    nodes: tuple[Node[Any], ...] = ()
+    nodes: tuple[Node[Op], ...] = ()
 
 
-def normalization(image: Value, program: Program) -> tuple[Node[Normalize], Sequence[Node[Any]]] | None:
+def fold_into_lookup(image: Value, program: Program) -> tuple[Node[ChannelLookup], Sequence[Node[Op]]] | None:
     """One node for the longest chain after a uint8 `image` that suits a table, and the nodes it replaces."""
     shape = image.type.shape
     channels = shape[_CHANNEL] if shape and len(shape) == 3 else 1
@@ -70,15 +81,13 @@ def normalization(image: Value, program: Program) -> tuple[Node[Normalize], Sequ
         if is_storable and state.table.itemsize <= 4 and _is_worthwhile(state, order):
             best = state
         readers = program.readers.get(state.value, ())
+        if len(readers) != 1 or state.value in program.outputs:
+            break
         with np.errstate(all="ignore"):
-            state = (
-                _advance(state, readers[0])
-                if len(readers) == 1 and state.value not in program.outputs
-                else None
-            )
+            state = _advance(state, readers[0])
     if best is None:
         return None
-    op = Normalize(best.axes, best.axes == axes, tuple(node.op for node in best.nodes))
+    op = ChannelLookup(best.axes, best.axes == axes, tuple(node.op for node in best.nodes))
     table = best.table if op.is_planar or (best.table != best.table[:1]).any() else best.table[:1]
     inputs = [image, Value.of(np.ascontiguousarray(table), best.value.element)]
     return Node(op, inputs, [best.value], best.nodes[-1].name), best.nodes
@@ -91,50 +100,43 @@ def _is_worthwhile(state: _Folded, order: Sequence[int]) -> bool:
     )
 
 
-def _advance(state: _Folded, node: Node[Any]) -> _Folded | None:
+def _advance(state: _Folded, node: Node[Op]) -> _Folded | None:
     if len(node.outputs) != 1 or node.output.type.shape is None:
         return None
     table: Array | None = state.table
     axes: tuple[int | None, ...] | None = state.axes
-    if node.op.full_name == "Transpose":
+    if is_a(node, ops.Transpose):
+        if node.output.element != state.value.element:
+            return None
         axes = tuple(state.axes[axis] for axis in node.op.permutation(len(state.axes)))
     elif node.inputs[0] is state.value and node.op.is_view(*node.inputs):
         axes = _viewed_axes(state, node)
     else:
         axes = (None,) * (node.output.rank - len(state.axes)) + state.axes
         table = _evaluated(state, node, axes)
-    if (
-        table is None
-        or axes is None
-        or (node.op.full_name == "Transpose" and node.output.element != state.value.element)
-    ):
+    if table is None or axes is None:
         return None
     return _Folded(node.output, table, axes, (*state.nodes, node))
 
 
-def _viewed_axes(state: _Folded, node: Node[Any]) -> tuple[int | None, ...] | None:
+def _viewed_axes(state: _Folded, node: Node[Op]) -> tuple[int | None, ...] | None:
     """The axes after a view that only adds or drops some of size 1."""
     before, after = ([dim for dim in value.shape if dim != 1] for value in (state.value, node.output))
-    is_known = node.op.full_name != "Reshape" or (
-        None not in after and all(v.is_constant for v in node.inputs[1:])
-    )
-    if (
-        before != after
-        or not is_known
-        or (None in after and node.op.full_name not in ("Unsqueeze", "Reinterpret"))
-    ):
+    if is_a(node, ops.Reshape) and not all(value.is_constant for value in node.inputs[1:]):
+        return None
+    if before != after or (None in after and not is_a(node, ops.Unsqueeze, ops.Reinterpret)):
         return None
     kept = iter(axis for axis in state.axes if axis is not None)
     return tuple(None if dim == 1 else next(kept) for dim in node.output.shape)
 
 
-def _evaluated(state: _Folded, node: Node[Any], axes: tuple[int | None, ...]) -> Array | None:
-    name, table, source, target = node.op.full_name, state.table, state.value.element, node.output.element
+def _evaluated(state: _Folded, node: Node[Op], axes: tuple[int | None, ...]) -> Array | None:
+    table, source, target = state.table, state.value.element, node.output.element
     if any(isinstance(element, Quantized) and element.axis is not None for element in (source, target)):
         return None
-    if name == "QuantizedLookup" and node.inputs[1].is_constant:
+    if is_a(node, ops.QuantizedLookup) and node.inputs[1].is_constant:
         return np.asarray(node.inputs[1].array()[table.view(np.uint8)])
-    if name in ("Quantize", "Dequantize"):
+    if is_a(node, ops.Quantize, ops.Dequantize):
         if isinstance(source, Quantized):
             table = (table - np.asarray(source.zero_point, np.int64)).astype(np.float32)
             table *= np.asarray(source.scale, np.float32)
@@ -147,10 +149,10 @@ def _evaluated(state: _Folded, node: Node[Any], axes: tuple[int | None, ...]) ->
         )
     if isinstance(source, Quantized) or isinstance(target, Quantized):
         return None
-    if name == "Cast" and target.kind in "iuf":
+    if is_a(node, ops.Cast) and target.kind in "iuf":
         cast = table.astype(target)
         return cast if target.kind == "f" or np.array_equal(cast, np.trunc(table)) else None
-    if name not in _FORMULAS or target != np.float32:
+    if type(node.op) not in _FORMULAS or target != np.float32:
         return None
     operands = [
         table if value is state.value else value and _by_channel(value, axes) for value in node.inputs
@@ -159,7 +161,7 @@ def _evaluated(state: _Folded, node: Node[Any], axes: tuple[int | None, ...]) ->
         value is not None and operand is None for value, operand in zip(node.inputs, operands, strict=True)
     ):
         return None
-    return _FORMULAS[name](*(None if each is None else each.astype(np.float32) for each in operands))
+    return _FORMULAS[type(node.op)](*(None if each is None else each.astype(np.float32) for each in operands))
 
 
 def _by_channel(value: Value, axes: tuple[int | None, ...]) -> Array | None:

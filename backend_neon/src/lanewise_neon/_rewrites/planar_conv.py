@@ -29,7 +29,7 @@ class PlanarConv(ops.Conv, domain="neon", register=False):
 implements(PlanarConv, fuses=fuses_chain)(create_planar)
 
 
-def optimize(program: Program, device: Device) -> Program:
+def use_planar_conv(program: Program, device: Device) -> Program:
     @rule(ops.Conv)
     def read_planes(node: Node[ops.Conv], graph: Rewriter) -> Value | Decline | None:
         """A convolution copies its input to pad it, and can interleave the planes as it does."""

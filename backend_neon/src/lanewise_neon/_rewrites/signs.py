@@ -9,18 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Builder, Node, Program, Quantized, TensorType, Value, operators
+from lanewise.plugin import Builder, Node, Op, Program, Quantized, TensorType, Value, is_a
+from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.byte_formats import differ_only_in_sign, format_of, is_bytes, with_other_sign
 
 # The kernels of these read and write either sign.
-_EITHER_SIGN = {
-    "Conv", "Gemm", "MatMul", "Add", "Sub", "Mul", "Relu", "Clip", "Quantize", "Dequantize", "MaxPool",
-    "AveragePool", "GlobalAveragePool", "ReduceMean", "Softmax", "Resize",
-}  # fmt: skip
+_EITHER_SIGN = (
+    ops.Conv, ops.Gemm, ops.MatMul, ops.Add, ops.Sub, ops.Mul, ops.Relu, ops.Clip, ops.Quantize,
+    ops.Dequantize, ops.MaxPool, ops.AveragePool, ops.GlobalAveragePool, ops.ReduceMean, ops.Softmax,
+    ops.Resize,
+)  # fmt: skip
 
 
-def optimize(program: Program, device: Device) -> Program:
+def choose_signs(program: Program, device: Device) -> Program:
     signs = _Signs(device)
     if not any(signs.is_foreign(node.output) for node in program.nodes):
         return program
@@ -30,6 +32,8 @@ def optimize(program: Program, device: Device) -> Program:
 
 
 class _Signs:
+    """Copies a program node by node. The sign that the CPU wants is native, and the other is foreign."""
+
     def __init__(self, device: Device) -> None:
         self.builder, self._device = Builder(), device
         self._natives: dict[Value | None, Value] = {}
@@ -43,9 +47,10 @@ class _Signs:
         )
 
     def original(self, value: Any) -> Any:
+        """`value` with the sign that it had, converted back here if need be."""
         if value in self._unmade:
             self._unmade.remove(value)
-            self.builder.append(Node(operators.Quantize(), [self._natives[value]], [value], value.name))
+            self.builder.append(Node(ops.Quantize(), [self._natives[value]], [value], value.name))
         return value
 
     def _native(self, value: Any) -> Any:
@@ -54,27 +59,27 @@ class _Signs:
             self._natives[value] = (
                 Value.derived(type, lambda array: (array.view(np.uint8) ^ 0x80).view(type.dtype), [value])
                 if value.is_constant
-                else self.builder.add(operators.Quantize(), value, element=type.element)
+                else self.builder.add(ops.Quantize(), value, element=type.element)
             )
         return self._natives.get(value, value)
 
-    def add(self, node: Node[Any]) -> None:
+    def add(self, node: Node[Op]) -> None:
         op, x = node.op, node.input(0)
         inputs = [self._natives.get(value, value) for value in node.inputs]
-        if op.full_name == "Quantize" and self._is_native(inputs[0], node.output):
+        if is_a(op, ops.Quantize) and self._is_native(inputs[0], node.output):
             self._natives[node.output] = inputs[0]
             self._unmade.add(node.output)
             return
-        if op.full_name == "QuantizedLookup":
+        if is_a(op, ops.QuantizedLookup):
             inputs[1] = self._native(node.inputs[1])
             if x in self._natives:
                 inputs[1] = Value.derived(inputs[1].type, lambda table: np.roll(table, 128), [inputs[1]])
-        elif op.moves_data or (op.full_name == "Resize" and op.mode == "nearest"):
+        elif op.moves_data or (is_a(op, ops.Resize) and op.mode == "nearest"):
             if not any(value in self._unmade for value in node.inputs):
                 self.builder.append(node)
                 return
             inputs = [self._native(value) for value in node.inputs]
-        elif op.full_name not in _EITHER_SIGN:
+        elif not is_a(op, *_EITHER_SIGN):
             self.builder.append(Node(op, map(self.original, node.inputs), node.outputs, node.name))
             return
         outputs = [

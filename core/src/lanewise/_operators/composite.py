@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 from lanewise._ir.builder import Builder
@@ -36,7 +35,6 @@ class Composite(Op, register=False):
         return sum(each.op.flops(each) for each in self.inner(node.inputs).nodes)
 
 
-@dataclass(frozen=True)
 class Subgraph(Composite, register=False):
     """A whole program as one operator. A backend subclasses it for each kind of group that it can run."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lanewise._ir.builder import Builder
@@ -23,7 +22,6 @@ class Link(NamedTuple):
     element: Element  # Of this link's result.
 
 
-@dataclass(frozen=True)
 class Fused(Composite, domain=LANEWISE):
     """`anchor` on the first `anchor_inputs` inputs, then each link in turn.
 

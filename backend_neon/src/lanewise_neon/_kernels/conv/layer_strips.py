@@ -1,124 +1,96 @@
-"""Runs the kernels of several layers over a few lines at a time."""
+"""The kernel that runs a sequence of layers in strips."""
 
 from __future__ import annotations
 
-import itertools
+import bisect
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
-from lanewise.plugin import (
-    HOST,
-    Call,
-    Needs,
-    Node,
-    Operand,
-    Place,
-    Weights,
-    WindowAxis,
-    anchor_of,
-    dense_strides,
-)
+import numpy as np
+
+from lanewise.plugin import Array, Call, Needs, Node, Op, Value, Weights, WindowAxis, anchor_of
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.sliding import LineKernel
-from lanewise_neon._link import Linker, NativeKernel, Step, local_slot, round_up, scratch_bytes
-from lanewise_neon._native import ffi, lib
-from lanewise_neon._registry import create_kernel, implements
-from lanewise_neon._rewrites.strips import Strips, worthwhile_runs
+from lanewise_neon._kernels.strips import Strips, StripStage, buffer_operand
+from lanewise_neon._link import Linker, NativeKernel, Step
+from lanewise_neon._registry import create_kernel
 
-_STATE_BYTES = lib.MOST_STRIP_STAGES * 2 * ffi.sizeof("size_t")  # Which lines each buffer holds.
-_TALLEST_STRIP = 16
-_LINES_PER_THREAD = 4  # With fewer, threads would mostly repeat each other's lines.
+_MAX_STRIP_LINES = 16
+_MIN_LINES_PER_THREAD = 4  # With fewer, threads would mostly repeat each other's lines.
 
 
-@implements(Strips, refuses=lambda node, device: None)
-def create(node: Node[Strips], device: Device) -> StripKernel | None:
-    nodes = node.op.nodes(node.inputs)
-    if len(next(worthwhile_runs(nodes, node.op.cache_bytes))) < len(nodes):
+class _Layer(NamedTuple):
+    node: Node[Op]
+    kernel: LineKernel
+    down: WindowAxis
+    needs: Needs
+
+    @property
+    def read_inputs(self) -> list[Value | None]:
+        return [None if at in self.needs.absorbed else value for at, value in enumerate(self.node.inputs)]
+
+
+def create_layer_strips(node: Node[Op], nodes: Sequence[Node[Op]], device: Device) -> LayerStrips | None:
+    """A kernel for a `node` that stands for `nodes`, each reading the one before, if they all suit strips."""
+    if math.prod(node.output.sizes[:2]) < _MIN_LINES_PER_THREAD * device.threads:
         return None
-    if math.prod(node.output.sizes[:2]) < _LINES_PER_THREAD * device.threads:
-        return None
-    stages = []
+    layers = []
     for each in nodes:
-        kernel = create_kernel(each, device) if _is_ordinary(each) else None
+        weights = anchor_of(each).input(1)
+        if 0 in each.output.sizes or (weights and not weights.is_constant):  # Those are packed on every run.
+            return None
+        kernel = create_kernel(each, device)
         if not isinstance(kernel, LineKernel) or (down := kernel.work_by_lines()) is None:
             return None
-        stages.append((kernel, down))
-    return StripKernel(node, nodes, stages, device)
+        layers.append(_Layer(each, kernel, down, kernel.configure()))
+    return LayerStrips(node, layers, device)
 
 
-def _is_ordinary(node: Node[Any]) -> bool:
-    """Whether it has a result, and weights that are packed ahead."""
-    weights = anchor_of(node).input(1)
-    return 0 not in node.output.sizes and (weights is None or weights.is_constant)
+def _lines_read(down: WindowAxis, batch: int) -> Array:
+    """The first line and the end of what each line of output reads. Lines are counted through the batch."""
+    tops = np.arange(down.output) * down.stride - down.before
+    in_image = np.add.outer(tops, (0, down.extent)).clip(0, down.input)
+    return np.reshape(np.add.outer(np.arange(batch) * down.input, in_image), (-1, 2))
 
 
-class StripKernel(NativeKernel):
-    def __init__(
-        self,
-        node: Node[Strips],
-        nodes: Sequence[Node[Any]],
-        stages: Sequence[tuple[LineKernel, WindowAxis]],
-        device: Device,
-    ) -> None:
-        self._node, self._nodes, self._stages, self._device = node, nodes, stages, device
-        self.name = f"strips({', '.join(kernel.name for kernel, _ in stages)})"
-        self._line_bytes = [math.prod(it.output.sizes[2:]) * it.output.dtype.itemsize for it in nodes]
-        self._starts = list(itertools.accumulate((len(it.inputs) - 1 for it in nodes), initial=1))
-        self._needs = [kernel.configure() for kernel, _ in stages]
-        self._strip_lines = _TALLEST_STRIP
-        while self._strip_lines > 1 and self._buffer_offsets()[-1] > device.level2_bytes // 3:
-            self._strip_lines -= 1
-        self._offsets = self._buffer_offsets()
-        self._thread_bytes = self._offsets[-1] + max(it.scratch_bytes for it in self._needs) // device.threads
+class LayerStrips(NativeKernel):
+    def __init__(self, node: Node[Op], layers: Sequence[_Layer], device: Device) -> None:
+        self._node, self._layers, self._device = node, layers, device
+        self.name = f"strips({', '.join(layer.kernel.name for layer in layers)})"
+        stages = []
+        for at, (each, _, down, _) in enumerate(layers):
+            batch, height = each.output.sizes[:2]
+            line_bytes = each.output.type.size_bytes // (batch * height) if at + 1 < len(layers) else None
+            sources = [(at - 1, _lines_read(down, batch))] if at else []
+            stages.append(StripStage(batch * height, line_bytes, sources))
 
-    def _buffer_offsets(self) -> list[int]:
-        """Where each stage's lines start in a thread's scratch, and where the last ones end."""
-        lines, sizes = self._strip_lines, []
-        for (_, down), line_bytes in zip(self._stages[:0:-1], self._line_bytes[-2::-1], strict=True):
-            lines = min(down.inputs_for(lines), down.input)
-            sizes.append(round_up(lines * line_bytes, 64))
-        return list(itertools.accumulate(reversed(sizes), initial=_STATE_BYTES))
+        def overflows(lines: int) -> bool:
+            return Strips(stages, lines).scratch_bytes(device) // device.threads > device.level2_bytes // 3
+
+        # The tallest strip whose buffers leave most of the cache to the weights, or else one line.
+        self._strips = Strips(stages, 1 + bisect.bisect(range(2, _MAX_STRIP_LINES + 1), False, key=overflows))
 
     def configure(self) -> Needs:
-        pairs = zip(self._needs, self._starts, strict=False)
-        output = self._node.output
+        read, last = {value for layer in self._layers for value in layer.read_inputs}, self._layers[-1]
+        layer_bytes = max(layer.needs.scratch_bytes for layer in self._layers) // self._device.threads
         return Needs(
-            scratch_bytes=scratch_bytes(self._device, self._thread_bytes),
-            absorbed=[start + at - 1 for needs, start in pairs for at in needs.absorbed],
-            gaps={output: self._needs[-1].gaps.get(self._nodes[-1].output, ())},
+            scratch_bytes=self._strips.scratch_bytes(self._device, layer_bytes),
+            absorbed=[at for at, value in enumerate(self._node.inputs) if value not in read],
+            gaps={self._node.output: last.needs.gaps.get(last.node.output, ())},
         )
 
     def prepare(self, weights: Weights) -> None:
-        for kernel, _ in self._stages:
-            kernel.prepare(weights)
+        for layer in self._layers:
+            layer.kernel.prepare(weights)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        between = [
-            Operand(node.output.type, HOST, Place(local_slot(at), 0, dense_strides(node.output.sizes)))
-            for at, node in enumerate(self._nodes[:-1])
-        ]
-        sources, results = [call.inputs[0], *between], [*between, call.outputs[0]]
-        stages, cycles = [], 0
-        for at, (kernel, down) in enumerate(self._stages):
-            inputs = (sources[at], *call.inputs[self._starts[at] : self._starts[at + 1]])
-            (step,) = kernel.steps(Call(kernel, inputs, (results[at],), None), linker)
-            function = self._device.function(step.kernel)
-            stages.append((function, step.params, down, self._line_bytes[at], self._offsets[at]))
-            cycles += step.cycles
-        params = linker.params(
-            "strips_params",
-            stages=linker.new("strip_stage[]", stages),
-            stage_count=len(stages),
-            strip_lines=self._strip_lines,
-            stage_scratch_offset_bytes=self._offsets[-1],
-        )
-        return [
-            Step(
-                "strips",
-                params,
-                math.prod(self._node.output.sizes[:2]),
-                cycles,
-                scratch_bytes=self._thread_bytes,
+        operands, steps = dict(zip(self._node.inputs, call.inputs, strict=True)), list[Step]()
+        for at, layer in enumerate(self._layers):
+            y = layer.node.output
+            result = operands[y] = (
+                buffer_operand(at, y.type) if at + 1 < len(self._layers) else call.outputs[0]
             )
-        ]
+            inputs = tuple(map(operands.get, layer.read_inputs))
+            steps += layer.kernel.steps(Call(layer.kernel, inputs, (result,), None), linker)
+        return [self._strips.step(steps, linker)]

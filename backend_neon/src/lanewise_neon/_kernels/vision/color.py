@@ -1,51 +1,68 @@
-"""Lowers colour conversion to grey, RGB or RGBA, of all pixels or of those that a resize reads."""
+"""Colour conversion. To grey, RGB or RGBA it is a stage, of all pixels or of those that a resize reads."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Node, Value
+from lanewise.plugin import Array, Call, Needs, Node, Operand, Value
 from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.views import input_of
+from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
 from lanewise_neon._kernels.vision.pick import bytes_of, pick
-from lanewise_neon._kernels.vision.stages import Chain, Plane, Stage, Touch, channels_of, lowers
+from lanewise_neon._kernels.vision.stage import (
+    ImageStage,
+    Plane,
+    PlaneAccess,
+    channels_of,
+)
+from lanewise_neon._link import Linker, NativeKernel, Step
 from lanewise_neon._native import lib
+from lanewise_neon._registry import implements
 
 _PACKED = {1: lib.LAYOUT_GRAY, 3: lib.LAYOUT_RGB, 4: lib.LAYOUT_RGBA}
 _YUV = {"nv12": lib.LAYOUT_NV12, "nv21": lib.LAYOUT_NV12, "i420": lib.LAYOUT_I420, "yuyv": lib.LAYOUT_YUYV}
 
 
-@lowers("ConvertColor")
-def convert_color(node: Node[ops.ConvertColor], chain: Chain) -> Plane:
+@lowers(ops.ConvertColor, refuses=lambda node, device: "the target is YUV" if node.op.to_yuv else None)
+def convert_color(node: Node[ops.ConvertColor], builder: PipelineBuilder) -> Plane:
     op, (height, width) = node.op, node.output.sizes[:2]
     if not op.from_yuv:
         return _convert(
-            node, _PACKED[channels_of(node.inputs[0])], [chain.plane(node.inputs[0])], height, width, chain
+            node,
+            _PACKED[channels_of(node.inputs[0])],
+            [builder.plane(node.inputs[0])],
+            height,
+            width,
+            builder,
         )
     if op.target == "gray":
-        return convert_picked(node, np.arange(height), np.arange(width), chain)
+        return convert_picked(node, np.arange(height), np.arange(width), builder)
     count = {"yuyv": 1, "i420": 3}.get(op.source, 2)
     planes = [_component(node, index)[0] for index in range(count)]
-    return _convert(node, _YUV[op.source], planes, height, width, chain)
+    return _convert(node, _YUV[op.source], planes, height, width, builder)
 
 
-def convert_picked(node: Node[ops.ConvertColor], rows: Array, columns: Array, chain: Chain) -> Plane:
+def convert_picked(
+    node: Node[ops.ConvertColor], rows: Array, columns: Array, builder: PipelineBuilder
+) -> Plane:
     """Only these rows and columns of the result. No other pixel of the source is converted."""
     op, source = node.op, node.inputs[0]
     if not op.from_yuv:
-        pixels = pick(chain.plane(source), rows, bytes_of(columns, channels_of(source)).ravel(), chain)
-        return _convert(node, _PACKED[channels_of(source)], [pixels], len(rows), len(columns), chain)
+        pixels = pick(builder.plane(source), rows, bytes_of(columns, channels_of(source)).ravel(), builder)
+        return _convert(node, _PACKED[channels_of(source)], [pixels], len(rows), len(columns), builder)
     planes = [
-        pick(plane, rows >> at.y_shift, (columns >> at.x_shift) * at.step + at.offset % at.step, chain)
+        pick(plane, rows >> at.y_shift, (columns >> at.x_shift) * at.step + at.offset % at.step, builder)
         for plane, at in (_component(node, index) for index in range(1 if op.target == "gray" else 3))
     ]
     return (
         planes[0]
         if op.target == "gray"
-        else _convert(node, lib.LAYOUT_YUV444, planes, len(rows), len(columns), chain)
+        else _convert(node, lib.LAYOUT_YUV444, planes, len(rows), len(columns), builder)
     )
 
 
@@ -54,8 +71,8 @@ def _component(node: Node[ops.ConvertColor], index: int) -> tuple[Plane, ops.Com
     op, (height, width) = node.op, node.output.sizes[:2]
     dense = op.components(op.source, height, [math.prod(value.sizes[1:]) for value in node.inputs])[index]
 
-    def locate(strides: Mapping[Value, int]) -> tuple[int, int]:
-        placed = op.components(op.source, height, [strides[value] for value in node.inputs])[index]
+    def locate(stride_of: Callable[[Value], int]) -> tuple[int, int]:
+        placed = op.components(op.source, height, list(map(stride_of, node.inputs)))[index]
         return placed.offset - dense.offset % dense.step, placed.stride
 
     row_bytes, tensor = (width >> dense.x_shift) * dense.step, node.inputs[dense.plane]
@@ -64,9 +81,14 @@ def _component(node: Node[ops.ConvertColor], index: int) -> tuple[Plane, ops.Com
 
 
 def _convert(
-    node: Node[ops.ConvertColor], layout: int, planes: Sequence[Plane], height: int, width: int, chain: Chain
+    node: Node[ops.ConvertColor],
+    layout: int,
+    planes: Sequence[Plane],
+    height: int,
+    width: int,
+    builder: PipelineBuilder,
 ) -> Plane:
-    op, channels, step = node.op, channels_of(node.output), chain.pixels
+    op, channels, step = node.op, channels_of(node.output), builder.pixels
     if op.source == op.target:
         return planes[0]
     from_bgr, weights = op.source.startswith("bgr"), op.encoding[0][:3]
@@ -78,8 +100,57 @@ def _convert(
         "gray_weights": weights[::-1] if from_bgr else weights,
         **op.decoding._asdict(),
     }
-    inputs = [Touch.along(plane, step, plane.row_bytes / width, plane.height / height) for plane in planes]
-    output = Touch.along(Plane(height, width * channels), step, channels)
-    return chain.add(
-        Stage("convert_color", inputs, output, width, step, "color_params", fields, cycles_per_column=0.5)
+    inputs = [
+        PlaneAccess.along(plane, step, plane.row_bytes / width, plane.height / height) for plane in planes
+    ]
+    output = PlaneAccess.along(Plane(height, width * channels), step, channels)
+    return builder.add(
+        ImageStage(
+            "convert_color", inputs, output, width, step, "color_params", fields, cycles_per_column=0.5
+        )
     )
+
+
+def _refuses_to_encode(node: Node[ops.ConvertColor], device: Device) -> str | None:
+    return None if node.op.to_yuv else "the target is not YUV"
+
+
+@implements(ops.ConvertColor, refuses=_refuses_to_encode)
+class EncodeColor(NativeKernel):
+    """To a YUV format, whose rows are not the image's and so cannot be a stage's."""
+
+    name = "encode_color"
+
+    def __init__(self, node: Node[ops.ConvertColor], device: Device) -> None:
+        self._node = node
+
+    def configure(self) -> Needs:
+        node = self._node
+        return Needs(gaps={} if node.op.source == "i420" else {value: [0] for value in node.inputs})
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        op = self._node.op
+        height, width = (int(size or 0) for size in op.frame_size(self._node.inputs))
+
+        def components(format: str, planes: list[Operand]) -> list[tuple[Any, ...]]:
+            """Each is a C `color_component`."""
+            places = op.components(format, height, [plane.place.strides[0] for plane in planes])
+            return [(linker.operand(planes[plane], offset), *rest) for plane, offset, *rest in places[:3]]
+
+        sources = components(op.source, [input_of(call, index) for index in range(len(call.inputs))])
+        steps = []
+        for index, target in enumerate(components(op.target, list(call.outputs))):
+            *weights, bias = (1 << 15, 0, 0, 0) if op.from_yuv else op.encoding[index]
+            *_, y_shift, x_shift = target
+            size = (height >> y_shift, width >> x_shift)
+            params = linker.params(
+                "encode_params",
+                sources=[sources[index]] * 3 if op.from_yuv else sources,
+                target=target,
+                weights=weights,
+                bias=bias,
+                width=size[1],
+                averages=index > 0 and op.target == "yuyv" and not op.from_yuv,
+            )
+            steps.append(Step("encode_color", params, size[0], cycles=4 * math.prod(size)))
+        return steps

@@ -1,10 +1,9 @@
-"""Corners, whose number the data decides. The Harris chain runs in strips, up to a list of candidates."""
+"""Corners, whose number the data decides. A pipeline lists the candidates, to be sorted and thinned."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from lanewise.plugin import (
     Builder,
     Call,
     Node,
+    Op,
     Operand,
     Place,
     Program,
@@ -23,32 +23,33 @@ from lanewise.plugin import (
     Value,
     aligned_empty,
     dense_strides,
+    is_a,
 )
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.vision import stencils  # noqa: F401  Importing registers its lowerings.
-from lanewise_neon._kernels.vision.pipeline import Pipeline
-from lanewise_neon._kernels.vision.stages import Chain, Plane, Stage, Touch
+from lanewise_neon._kernels.vision.lowering import PipelineBuilder
+from lanewise_neon._kernels.vision.pipeline import ImagePipeline
+from lanewise_neon._kernels.vision.stage import (
+    ImageStage,
+    Plane,
+    PlaneAccess,
+)
 from lanewise_neon._link import Linker, NativeKernel, Step, link, run_now
 from lanewise_neon._registry import implements
 
-_SMALLEST_CELL = 8  # Smaller cells would hold few corners each, in a grid too large for the cache.
+
+def _needs_strips(node: Node[Op], device: Device) -> str | None:
+    return None if device.runs_strips else "runs only in strips, which are off"
 
 
-def _refuses(node: Node[Any], device: Device) -> str | None:
-    return (
-        "runs only in strips, which are off"
-        if node.op.full_name == "HarrisCorners" and not device.runs_strips
-        else None
-    )
-
-
-@implements(ops.HarrisCorners, ops.SelectCorners, refuses=_refuses)
+@implements(ops.HarrisCorners, refuses=_needs_strips)
+@implements(ops.SelectCorners, refuses=lambda node, device: None)
 class Corners(NativeKernel):
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        builder, self._device, self._image = Builder(), device, node.inputs[0]
-        node.op.expand(builder, self._image)
-        *stencil_nodes, last = builder.nodes or [node]
+    def __init__(self, node: Node[ops.HarrisCorners | ops.SelectCorners], device: Device) -> None:
+        expansion, self._device, self._image = Builder(), device, node.inputs[0]
+        node.op.expand(expansion, self._image)
+        *stencils, last = expansion.nodes or [node]
+        assert is_a(last, ops.SelectCorners)
         self._selection, strengths = last.op, last.inputs[0]
         self._height, self._width = height, width = strengths.sizes[:2]
         if height * width >= 2**32 or max(height, width) >= 2**24:
@@ -56,24 +57,17 @@ class Corners(NativeKernel):
                 f"{node}: neon finds corners in under 2**32 pixels, with sides under 2**24"
             )
         # After suppression no two candidates touch. The first entry counts them.
-        most = math.prod((side + 1) // 2 if stencil_nodes else side for side in (height, width))
-        self._keys = Value(TensorType(np.dtype(np.uint64), (1 + most,)))
-        chain = Chain(Program((self._image,), tuple(stencil_nodes), (strengths,)), device)
-        if most:
-            keys = Touch.along(Plane(height, 0, self._keys, lambda strides: (0, 0)), 1, 0)
-            chain.add(
-                Stage(
-                    "collect_corners",
-                    [Touch.along(chain.plane(strengths), 1, 4)],
-                    keys,
-                    width,
-                    scratch_bytes=8 * (width + 1),
-                )
-            )
-        self._pipeline = Pipeline(Node(node.op, [self._image], [self._keys]), chain)
+        max_candidates = math.prod((side + 1) // 2 if stencils else side for side in (height, width))
+        self._keys = Value(TensorType(np.dtype(np.uint64), (1 + max_candidates,)))
+        builder = PipelineBuilder(Program((self._image,), tuple(stencils), (strengths,)), device)
+        if max_candidates:
+            peaks = PlaneAccess.along(builder.plane(strengths), 1, 4)
+            keys = PlaneAccess.along(Plane(height, 0, self._keys, lambda stride_of: (0, 0)), 1, 0)
+            builder.add(ImageStage("collect_corners", [peaks], keys, width))
+        self._pipeline = ImagePipeline(Node(node.op, [self._image], [self._keys]), builder.stages, device)
         self._scratch_bytes = self._pipeline.configure().scratch_bytes
         self.name = self._pipeline.name
-        self._collect: Task | None = self._linked() if most else None
+        self._collect = self._linked() if max_candidates else None
 
     def _linked(self) -> Task:
         types = (self._image.type, self._keys.type, TensorType(np.dtype(np.uint8), (self._scratch_bytes,)))
@@ -94,28 +88,16 @@ class Corners(NativeKernel):
         return [self._spaced(candidates)]
 
     def _spaced(self, keys: Array) -> Array:
-        op = self._selection
-        cell = min(max(math.ceil(op.min_distance), _SMALLEST_CELL), max(self._height, self._width, 1))
-        cells = np.zeros((self._height // cell + 3, self._width // cell + 3), np.uint32)
+        """The corners that are not too near a stronger one."""
+        op, sizes = self._selection, {"count": len(keys), "height": self._height, "width": self._width}
+        lists_bytes = self._device.size("corner_lists_bytes", **sizes, min_distance=op.min_distance)
         corners, found = np.empty((len(keys), 3), np.float32), np.zeros(1, np.uint32)
-        arrays = {
-            "keys": keys,
-            "corners": corners,
-            "cells": cells,
-            "links": np.empty(len(keys), np.uint32),
-            "found": found,
-        }
+        arrays = {"keys": keys, "corners": corners, "lists": np.zeros(lists_bytes, np.uint8), "found": found}
 
         def step(linker: Linker) -> Step:
+            fields = sizes | {name: linker.array(array) for name, array in arrays.items()}
             params = linker.params(
-                "space_corners_params",
-                **{name: linker.array(array) for name, array in arrays.items()},
-                count=len(keys),
-                width=self._width,
-                cell_size=cell,
-                cells_per_row=cells.shape[1],
-                margin=op.margin,
-                min_distance=op.min_distance,
+                "space_corners_params", **fields, margin=op.margin, min_distance=op.min_distance
             )
             return Step("space_corners", params, 1)
 

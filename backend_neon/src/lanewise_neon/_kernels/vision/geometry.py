@@ -6,11 +6,17 @@ import math
 
 import numpy as np
 
-from lanewise.plugin import Array, Node, Value
+from lanewise.plugin import Array, Node, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.vision.color import convert_picked
+from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
 from lanewise_neon._kernels.vision.pick import bytes_of, pick
-from lanewise_neon._kernels.vision.stages import Chain, Plane, Stage, Touch, channels_of, lowers
+from lanewise_neon._kernels.vision.stage import (
+    ImageStage,
+    Plane,
+    PlaneAccess,
+    channels_of,
+)
 from lanewise_neon._link import round_up
 from lanewise_neon._native import lib
 
@@ -18,22 +24,22 @@ _OUTSIDE = {"replicate": lib.OUTSIDE_REPLICATE, "reflect": lib.OUTSIDE_REFLECT}
 _SPARSE_SHARE = 0.25  # Picking a pixel's components costs about three times as much as converting it.
 
 
-@lowers("ResizeImage")
-def resize(node: Node[ops.ResizeImage], chain: Chain) -> Plane:
+@lowers(ops.ResizeImage)
+def resize(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     op, image, channels = node.op, node.inputs[0], channels_of(node.output)
     if op.interpolation == "area":
         if any(
             source not in (target, 2 * target) for source, target in zip(image.sizes, op.size, strict=False)
         ):
-            return _area(node, chain)
-        op = ops.ResizeImage(op.size)  # Which takes the same mean.
+            return _area(node, builder)
+        op = ops.ResizeImage(op.size)  # At these scales, bilinear interpolation takes the same mean.
     down, across = (op.taps(axis, image.sizes[axis]) for axis in (0, 1))
     if not (down.weight.any() or across.weight.any()):
-        return _picked(image, down.first, across.first[:, None], chain)
+        return _picked(image, down.first, across.first[:, None], builder)
     rows, pairs = np.union1d(down.first, down.last), np.stack([across.first, across.last], 1)
     row_bytes = op.size[1] * channels
-    reach = round_up(row_bytes, chain.pixels)
-    source = _picked(image, rows, pairs, chain, may_alias=reach == row_bytes)
+    reach = round_up(row_bytes, builder.pixels)
+    source = _picked(image, rows, pairs, builder, may_alias=reach == row_bytes)
     first, last = np.searchsorted(rows, down.first), np.searchsorted(rows, down.last)
     weights = np.zeros((reach, 2), np.int16)
     weights[:row_bytes] = np.stack([(1 << op.FRACTION_BITS) - across.weight, across.weight], 1).repeat(
@@ -45,61 +51,45 @@ def resize(node: Node[ops.ResizeImage], chain: Chain) -> Plane:
         "row_weights": down.weight.astype(np.int16),
         "column_weights": weights,
     }
-    inputs, output = (
-        [Touch.anywhere(source, (first, last), 2 * reach)],
-        Touch.along(Plane.like(node.output), chain.pixels, 1),
-    )
-    return chain.add(
-        Stage("blend", inputs, output, row_bytes, chain.pixels, "blend_params", fields, cycles_per_column=0.4)
+    inputs, cycles = [PlaneAccess.anywhere(source, (first, last), 2 * reach)], 0.4
+    output = PlaneAccess.along(Plane.like(node.output), builder.pixels, 1)
+    return builder.add(
+        ImageStage("blend", inputs, output, row_bytes, builder.pixels, "blend_params", fields, cycles)
     )
 
 
-def _picked(image: Value, rows: Array, taps: Array, chain: Chain, may_alias: bool = True) -> Plane:
+def _picked(
+    image: Value, rows: Array, taps: Array, builder: PipelineBuilder, may_alias: bool = True
+) -> Plane:
     """These rows of `image`, with each channel of each result as the bytes of its `taps` side by side."""
-    conversion = chain.sole_producer(image, "ConvertColor")
+    producer = builder.sole_producer(image)
     (kept_rows, row_indices), (kept_columns, tap_indices) = (
         np.unique(each, return_inverse=True) for each in (rows, taps)
     )
-    if conversion and kept_rows.size * kept_columns.size < _SPARSE_SHARE * math.prod(image.sizes[:2]):
-        source, rows, taps = (
-            convert_picked(conversion, kept_rows, kept_columns, chain),
-            row_indices,
-            tap_indices.reshape(taps.shape),
-        )
+    is_sparse = kept_rows.size * kept_columns.size < _SPARSE_SHARE * math.prod(image.sizes[:2])
+    if is_sparse and is_a(producer, ops.ConvertColor):
+        source = convert_picked(producer, kept_rows, kept_columns, builder)
+        rows, taps = row_indices, tap_indices.reshape(taps.shape)
     else:
-        source = chain.plane(image)
-    return pick(source, rows, bytes_of(taps, channels_of(image)).swapaxes(1, 2).ravel(), chain, may_alias)
+        source = builder.plane(image)
+    return pick(source, rows, bytes_of(taps, channels_of(image)).swapaxes(1, 2).ravel(), builder, may_alias)
 
 
-def _area(node: Node[ops.ResizeImage], chain: Chain) -> Plane:
+def _area(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     op, image, channels = node.op, node.inputs[0], channels_of(node.output)
     sizes = np.array([image.sizes[:2], op.size])
     source, target = (sizes // np.gcd(*sizes)).tolist()
     fields = {"source": source, "target": target, "source_width": image.sizes[1], "channels": channels}
-    inputs = [Touch.anywhere(chain.plane(image), op.taps(0, image.sizes[0])[:2])]
-    output, cycles = (
-        Touch.along(Plane.like(node.output), 1, channels),
-        channels * (8 + math.prod(source) / math.prod(target)),
-    )
-    return chain.add(
-        Stage(
-            "area",
-            inputs,
-            output,
-            op.size[1],
-            1,
-            "area_params",
-            fields,
-            4 * image.sizes[1] * channels,
-            cycles,
-        )
-    )
+    inputs = [PlaneAccess.anywhere(builder.plane(image), op.taps(0, image.sizes[0])[:2])]
+    output = PlaneAccess.along(Plane.like(node.output), 1, channels)
+    cycles = channels * (8 + math.prod(source) / math.prod(target))
+    return builder.add(ImageStage("area", inputs, output, op.size[1], 1, "area_params", fields, cycles))
 
 
-@lowers("WarpAffine")
-def warp_affine(node: Node[ops.WarpAffine], chain: Chain) -> Plane:
+@lowers(ops.WarpAffine)
+def warp_affine(node: Node[ops.WarpAffine], builder: PipelineBuilder) -> Plane:
     op, image, channels = node.op, node.inputs[0], channels_of(node.output)
-    step = chain.device.constant("image_warp_step")
+    step = builder.device.constant("image_warp_step")
     fields = {
         "height": image.sizes[0],
         "width": image.sizes[1],
@@ -107,10 +97,6 @@ def warp_affine(node: Node[ops.WarpAffine], chain: Chain) -> Plane:
         "outside": _OUTSIDE.get(op.border, lib.OUTSIDE_CONSTANT),
         "constant": op.border_value,
     }
-    inputs, output = (
-        [Touch.anywhere(chain.plane(value)) for value in node.inputs],
-        Touch.along(Plane.like(node.output), step, channels),
-    )
-    return chain.add(
-        Stage("warp", inputs, output, op.size[1], step, "warp_params", fields, cycles_per_column=2 + channels)
-    )
+    inputs = [PlaneAccess.anywhere(builder.plane(value)) for value in node.inputs]
+    output, cycles = PlaneAccess.along(Plane.like(node.output), step, channels), 2 + channels
+    return builder.add(ImageStage("warp", inputs, output, op.size[1], step, "warp_params", fields, cycles))

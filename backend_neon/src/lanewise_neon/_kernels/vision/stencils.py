@@ -1,4 +1,4 @@
-"""Lowers stencils: linear filters, rank filters and the stages of the Harris detector."""
+"""Lowers stencils: linear filters, rank filters and the Harris response."""
 
 from __future__ import annotations
 
@@ -8,44 +8,67 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, DType, Node, RectangleAccess
+from lanewise.plugin import Array, DType, Node, Op, RectangleAccess
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.vision.stages import (
+from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
+from lanewise_neon._kernels.vision.stage import (
     PIXEL_TYPES,
     Border,
-    Chain,
+    ImageStage,
     Plane,
-    Stage,
-    Touch,
+    PlaneAccess,
     channels_of,
-    lowers,
 )
-from lanewise_neon._link import round_up
 from lanewise_neon._native import ffi
 
 _BYTE_PAIR_WEIGHT = 127  # x86 saturates the sum of a pair of products, which this keeps within 16 bits.
-_LOCATED_PAIR_BYTES = 24
 _SOBEL_X = np.outer((1, 2, 1), (-1, 0, 1))
+# The C stages that take only `stencil_params`.
+_PLAIN_STAGES: dict[type[Op], str] = {
+    ops.Erode: "erode",
+    ops.Dilate: "dilate",
+    ops.Median: "median",
+    ops.SuppressNonMaxima: "suppress_non_maxima",
+}
 
 
-def _stencil_stage(node: Node[ops.Stencil], chain: Chain, name: str, **options: Any) -> Plane:
-    """A stage that yields a vector's worth of elements at each step."""
-    image, step = node.inputs[0], chain.pixels
+def _stencil_stage(
+    node: Node[ops.Stencil], builder: PipelineBuilder, name: str, struct: str, cycles: float, **fields: Any
+) -> Plane:
+    """A stage that yields a vector's worth of elements at each step, in `cycles` for each of them."""
+    image, step = node.inputs[0], builder.pixels
     size, channels = image.dtype.itemsize, channels_of(image)
     reach = node.op.access(step, channels)
     access = RectangleAccess(reach.y, reach.x * size, reach.height, reach.width * size, 1, size)
     inputs = [
-        Touch(chain.plane(value), access, Border(node.op, image.dtype, channels)) for value in node.inputs
+        PlaneAccess(builder.plane(value), access, Border(node.op, image.dtype, channels))
+        for value in node.inputs
     ]
-    output = Touch.along(Plane.like(node.output), step, node.output.dtype.itemsize)
-    return chain.add(Stage(name, inputs, output, math.prod(node.output.sizes[1:]), step, **options))
+    output = PlaneAccess.along(Plane.like(node.output), step, node.output.dtype.itemsize)
+    return builder.add(
+        ImageStage(name, inputs, output, math.prod(node.output.sizes[1:]), step, struct, fields, cycles)
+    )
 
 
-def _row_length(node: Node[ops.Stencil], chain: Chain) -> int:
-    """The most elements that a tile reads in a row."""
-    return node.op.access(
-        round_up(math.prod(node.output.sizes[1:]), chain.pixels), channels_of(node.inputs[0])
-    ).width
+@lowers(*_PLAIN_STAGES)
+def plain_stencil(node: Node[ops.Stencil], builder: PipelineBuilder) -> Plane:
+    name, (height, width) = _PLAIN_STAGES[type(node.op)], node.op.extent
+    fields = {"height": height, "width": width, "channels": channels_of(node.inputs[0])}
+    return _stencil_stage(node, builder, name, "stencil_params", height * width / 32, **fields)
+
+
+@lowers(ops.HarrisResponse)
+def harris_response(node: Node[ops.HarrisResponse], builder: PipelineBuilder) -> Plane:
+    op, type = node.op, PIXEL_TYPES[node.inputs[0].dtype]
+    fields = {
+        "block_size": op.block_size,
+        "sensitivity": op.sensitivity,
+        "gain": op.gain,
+        "threshold": op.threshold,
+    }
+    return _stencil_stage(
+        node, builder, "harris_response", "harris_params", op.block_size / 2, type=type, **fields
+    )
 
 
 class _Tap(NamedTuple):
@@ -59,12 +82,12 @@ def _taps(weights: Array, channels: int = 1) -> list[_Tap]:
 
 
 def _pass(pairs: Sequence[tuple[_Tap, _Tap]], weight_type: str, start: int) -> dict[str, Any]:
-    """A `filter_pass`. Its sum wraps, so `start` need only be right modulo 2**32."""
+    """A C `filter_pass`. Its sum wraps, so `start` need only be right modulo 2**32."""
     weights = np.array([(a.weight, b.weight) for a, b in pairs], np.int64).reshape(-1, 2).astype(weight_type)
     packed = np.tile(weights, 2 // weights.itemsize).view(np.int32)
     places = np.array([(a.row, b.row, a.column, b.column) for a, b in pairs], np.int32).reshape(-1, 4)
     return {
-        "pairs": np.hstack([places, packed]),
+        "pairs": np.hstack([places, packed]),  # Each row is a C `tap_pair`.
         "count": len(pairs),
         "start": int(ffi.cast("int32_t", start)),
     }
@@ -75,8 +98,8 @@ def _in_twos(taps: Sequence[_Tap]) -> list[tuple[_Tap, _Tap]]:
     return list(zip(taps[::2], taps[1::2], strict=False))
 
 
-def _byte_pass(weights: Array, channels: int, start: int, chain: Chain) -> dict[str, Any]:
-    """Sums pixels in 16 bits. A pair takes as much as fits of the least and the largest weight left."""
+def _byte_pass(weights: Array, channels: int, start: int, builder: PipelineBuilder) -> dict[str, Any]:
+    """Sums pixels in 16 bits. A pair takes as much as fits of the smallest and the largest weight left."""
     left, pairs = sorted(_taps(weights, channels)), []
     while left:
         high = left.pop()
@@ -86,7 +109,7 @@ def _byte_pass(weights: Array, channels: int, start: int, chain: Chain) -> dict[
         pairs.append((low._replace(weight=a), high._replace(weight=b)))
         rest = (tap._replace(weight=tap.weight - taken) for tap, taken in ((low, a), (high, b)))
         left = sorted([*left, *(tap for tap in rest if tap.weight)])
-    return _pass(pairs, "int8", start + chain.device.constant("image_pixel_bias") * int(weights.sum()))
+    return _pass(pairs, "int8", start + builder.device.constant("image_pixel_bias") * int(weights.sum()))
 
 
 def _sum_range(weights: Array, bias: int = 0) -> tuple[int, int]:
@@ -111,7 +134,9 @@ def _finish(low: int, high: int, divisor: int, dtype: DType) -> tuple[int, dict[
     return 32, fields | {"multiplier": -(-(2 ** (31 + shift)) // divisor), "shift": shift - 1}
 
 
-def _separable_passes(op: ops.LinearFilter, bits: int, channels: int, chain: Chain) -> dict[str, Any] | None:
+def _separable_passes(
+    op: ops.LinearFilter, bits: int, channels: int, builder: PipelineBuilder
+) -> dict[str, Any] | None:
     """The two passes, if the weights factor and a row's sums fit 16 bits."""
     if op.factors is None:
         return None
@@ -120,77 +145,30 @@ def _separable_passes(op: ops.LinearFilter, bits: int, channels: int, chain: Cha
     if high - low >= 2**16 or np.abs(column).max() >= 2**15:
         return None
     if bits == 16:
-        first, second = _byte_pass(row, channels, 0, chain), [(tap, tap) for tap in _taps(column)]
+        first, second = _byte_pass(row, channels, 0, builder), [(tap, tap) for tap in _taps(column)]
         return {"first": first, "second": _pass(second, "int16", op.bias)}
     centre = low + 2**15  # The second pass takes the first's sums as signed.
     second_pass = _pass(_in_twos(_taps(column)), "int16", op.bias + centre * int(column.sum()))
-    return {"first": _byte_pass(row, channels, -centre, chain), "second": second_pass}
+    return {"first": _byte_pass(row, channels, -centre, builder), "second": second_pass}
 
 
-@lowers("Convolve", "GaussianBlur", "BoxBlur")
-def linear_filter(node: Node[ops.LinearFilter], chain: Chain) -> Plane:
+@lowers(ops.Convolve, ops.GaussianBlur, ops.BoxBlur)
+def linear_filter(node: Node[ops.LinearFilter], builder: PipelineBuilder) -> Plane:
     op, channels = node.op, channels_of(node.inputs[0])
     weights, (height, width) = op.weights, op.extent
     for name, sobel in (("sobel_x", _SOBEL_X), ("sobel_y", _SOBEL_X.T)):
         if node.output.dtype == np.int16 and op.divisor == 1 and np.array_equal(weights, sobel):
-            return _stencil_stage(node, chain, name, struct="rank_params", fields={"channels": channels})
+            return _stencil_stage(node, builder, name, "stencil_params", 0.1, channels=channels)
     bits, finish = _finish(*_sum_range(weights, op.bias), op.divisor, node.output.dtype)
-    # Two passes cost about as much as a tap more than their taps.
-    passes = (
-        _separable_passes(op, bits, channels, chain)
-        if np.count_nonzero(weights) > 1.5 * (height + width) or bits == 32
-        else None
-    )
-    name, ring_bytes = f"separable_{bits}", 2 * height * _row_length(node, chain)
-    if passes is None:
-        name, ring_bytes = f"filter_{bits}", 0
-        narrow = bits == 16
-        first = (
-            _byte_pass(weights, channels, op.bias, chain)
-            if narrow
-            else _pass(_in_twos(_taps(weights, channels)), "int16", op.bias)
-        )
-        passes = {"first": first}
-    pairs = sum(each["count"] for each in passes.values())
+    # Two passes cost about 1.5 times as much for each tap as one pass does.
+    may_separate = np.count_nonzero(weights) > 1.5 * (height + width) or bits == 32
+    if may_separate and (passes := _separable_passes(op, bits, channels, builder)):
+        name = f"separable_{bits}"
+    elif bits == 16:
+        name, passes = "filter_16", {"first": _byte_pass(weights, channels, op.bias, builder)}
+    else:
+        name, passes = "filter_32", {"first": _pass(_in_twos(_taps(weights, channels)), "int16", op.bias)}
+    cycles = 0.1 + sum(each["count"] for each in passes.values()) * bits / 256
     return _stencil_stage(
-        node,
-        chain,
-        name,
-        struct="filter_params",
-        fields={**passes, "height": height, "finish": finish},
-        scratch_bytes=ring_bytes + pairs * _LOCATED_PAIR_BYTES,
-        cycles_per_column=0.1 + pairs * bits / 256,
+        node, builder, name, "filter_params", cycles, **passes, height=height, finish=finish
     )
-
-
-@lowers("Erode", "Dilate", "Median")
-def rank_filter(node: Node[ops.Stencil], chain: Chain) -> Plane:
-    height, width = node.op.extent
-    return _stencil_stage(
-        node,
-        chain,
-        node.op.name.lower(),
-        struct="rank_params",
-        fields={"height": height, "width": width, "channels": channels_of(node.inputs[0])},
-        scratch_bytes=_row_length(node, chain),
-        cycles_per_column=height * width / 32,
-    )
-
-
-@lowers("HarrisResponse")
-def harris_response(node: Node[ops.HarrisResponse], chain: Chain) -> Plane:
-    fields = {name: getattr(node.op, name) for name in ("block_size", "sensitivity", "gain", "threshold")}
-    return _stencil_stage(
-        node,
-        chain,
-        "harris_response",
-        struct="harris_params",
-        fields=fields | {"type": PIXEL_TYPES[node.inputs[0].dtype]},
-        scratch_bytes=3 * 4 * round_up(_row_length(node, chain), 16),
-        cycles_per_column=node.op.block_size / 2,
-    )
-
-
-@lowers("SuppressNonMaxima")
-def suppress_non_maxima(node: Node[ops.Stencil], chain: Chain) -> Plane:
-    return _stencil_stage(node, chain, "suppress_non_maxima", cycles_per_column=0.5)

@@ -1,4 +1,5 @@
 /* Resizing. Nearest is a pick; bilinear picks pairs of neighbours from the rows it needs, and blends them. */
+#include "kernels/vision/resize_image_params.h"
 #include "kernels/vision/stage.h"
 
 enum { FRACTION_BITS = 11, ROWS_AT_ONCE = 4 };
@@ -6,20 +7,20 @@ enum { FRACTION_BITS = 11, ROWS_AT_ONCE = 4 };
 /* Rows share the loads of each step's offset and pattern. */
 INLINE void pick_rows(pick_params p, image_tile t, size_t y, size_t count) {
     const uint8_t *in[ROWS_AT_ONCE];
-    uint8_t *out[ROWS_AT_ONCE], short_rows[ROWS_AT_ONCE][16];
+    uint8_t *out[ROWS_AT_ONCE], short_rows[ROWS_AT_ONCE][PICK_BYTES];
     UNROLLED_FOR(r, count) {
         in[r] = in_row(t, 0, p.rows[t.y + y + r]), out[r] = out_row(t, y + r);
-        if (p.source_bytes < 16) in[r] = memcpy(short_rows[r], in[r], p.source_bytes);
+        if (p.source_bytes < PICK_BYTES) in[r] = memcpy(short_rows[r], in[r], p.source_bytes);
     }
     for (size_t x = 0, i = t.x / p.step; x < t.columns; x += p.step, i++) {
-        uint8_t pattern[16];
-        memcpy(pattern, p.patterns + 16 * i, 16);
+        uint8_t pattern[PICK_BYTES];
+        memcpy(pattern, p.patterns + PICK_BYTES * i, PICK_BYTES);
         const size_t offset = p.offsets[i];
         UNROLLED_FOR(r, count) shuffle_16(out[r] + x, in[r] + offset, pattern);
     }
 }
 
-/* Any bytes of any rows. A step yields as many as lie within 16 of the source, and always writes 16. */
+/* Any bytes of any rows. A step yields those within PICK_BYTES of the source, and writes that many. */
 STAGE(pick, pick_params) {
     size_t y = 0;
     for (; y + ROWS_AT_ONCE <= t.rows; y += ROWS_AT_ONCE) pick_rows(*p, t, y, ROWS_AT_ONCE);
@@ -72,13 +73,18 @@ INLINE void area_row(area_params p, const uint32_t *sums, uint8_t *out, size_t c
     }
 }
 
+INLINE size_t sums_bytes(const area_params *p, UNUSED size_t columns) {
+    return p->source_width * p->channels * sizeof(uint32_t);
+}
+STAGE_SCRATCH(area, sums_bytes)
+
 /* The exact mean under each pixel. A tile is whole rows, and scratch holds one of column sums. */
 STAGE(area, area_params) {
     const size_t count = p->source_width * p->channels, result_height = p->source[0],
                  row_height = p->target[0];
     for (size_t y = 0; y < t.rows; y++) {
         const size_t top = (t.y + y) * result_height, bottom = top + result_height;
-        memset(t.scratch, 0, count * sizeof(uint32_t));
+        memset(t.scratch, 0, sums_bytes(p, t.columns));
         for (size_t row = top / row_height; row * row_height < bottom; row++) {
             const size_t overlap = min_size(bottom, (row + 1) * row_height) - max_size(top, row * row_height);
             add_row(t.scratch, in_row(t, 0, row), count, (uint32_t)overlap);

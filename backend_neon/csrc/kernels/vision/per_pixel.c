@@ -1,6 +1,7 @@
-/* Pointwise stages, whose step is one element. The compiler vectorises these loops, but for the lookups. */
+/* Stages that treat each element alone, and step by one. The compiler vectorises all but the lookups. */
 #include <math.h>
 
+#include "kernels/vision/per_pixel_params.h"
 #include "kernels/vision/stage.h"
 
 STAGE(copy, void) {
@@ -30,9 +31,8 @@ STAGE(threshold, threshold_params) {
 static void magnitude_int16(const int16_t *gx, const int16_t *gy, int16_t *restrict out, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const uint32_t square = (uint32_t)(gx[i] * gx[i]) + (uint32_t)(gy[i] * gy[i]),
-                       most = INT16_MAX * INT16_MAX;
-        const int32_t limited = (int32_t)(square < most ? square : most),
-                      root = (int32_t)sqrtf((float)limited);
+                       cap = INT16_MAX * INT16_MAX;
+        const int32_t limited = (int32_t)(square < cap ? square : cap), root = (int32_t)sqrtf((float)limited);
         out[i] = (int16_t)(root + (root * root + root < limited));
     }
 }
@@ -40,9 +40,8 @@ static void magnitude_int16(const int16_t *gx, const int16_t *gy, int16_t *restr
 static void magnitude_int32(const int32_t *gx, const int32_t *gy, int32_t *restrict out, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const uint64_t square = (uint64_t)((int64_t)gx[i] * gx[i]) + (uint64_t)((int64_t)gy[i] * gy[i]),
-                       most = (uint64_t)INT32_MAX * INT32_MAX;
-        const int64_t limited = (int64_t)(square < most ? square : most),
-                      root = (int64_t)sqrt((double)limited);
+                       cap = (uint64_t)INT32_MAX * INT32_MAX;
+        const int64_t limited = (int64_t)(square < cap ? square : cap), root = (int64_t)sqrt((double)limited);
         out[i] = (int32_t)(root + (root * root + root < limited));
     }
 }
@@ -51,7 +50,7 @@ static void magnitude_float(const float *gx, const float *gy, float *restrict ou
     for (size_t i = 0; i < count; i++) out[i] = sqrtf(gx[i] * gx[i] + gy[i] * gy[i]);
 }
 
-STAGE(magnitude, integer_params) {
+STAGE(magnitude, magnitude_params) {
     for (size_t y = 0; y < t.rows; y++) {
         const void *gx = in_row(t, 0, y), *gy = in_row(t, 1, y);
         if (p->type == PIXEL_INT16) magnitude_int16(gx, gy, out_row(t, y), t.columns);

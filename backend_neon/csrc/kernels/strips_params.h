@@ -1,0 +1,31 @@
+/* Runs several kernels, called stages, over a strip of a few rows at a time. What one stage gives another is
+ * never whole: a buffer in each thread's scratch holds only the rows in use, which so stay in the cache. */
+#pragma once
+#include "runtime/api_params.h"
+
+typedef struct {
+    size_t first, end;
+} span;
+
+/* An earlier stage, and the rows of it that each row of this stage reads. Neither end ever decreases. */
+typedef struct {
+    size_t stage;
+    const span *rows;
+} strip_source;
+
+/* A kernel whose item of work is a row of its output. Stage k's buffer is the operand in slot -1 - k. */
+typedef struct {
+    kernel_function function;
+    const void *params;
+    const strip_source *sources;
+    size_t source_count, height;
+    bool is_result; /* It writes a whole tensor, and has no buffer. */
+    size_t buffer_rows, row_bytes;
+} strip_stage;
+
+/* An item of work is one of the `height` rows of the tallest result. Other results keep pace with it. */
+typedef struct {
+    const strip_stage *stages;
+    size_t stage_count, height, strip_rows;
+    size_t stage_scratch_bytes; /* The stages use this much in turn. */
+} strips_params;

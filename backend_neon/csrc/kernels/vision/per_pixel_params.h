@@ -1,0 +1,18 @@
+#pragma once
+#include "kernels/vision/stage_params.h"
+
+typedef struct {
+    pixel_type type;
+} magnitude_params;
+
+typedef struct {
+    pixel_type type;
+    double level;
+    uint8_t above, below;
+} threshold_params;
+
+/* The second input has 256 entries for each channel. */
+typedef struct {
+    size_t channels, item_bytes;
+    size_t channel_stride_bytes; /* Of planar output. 0 keeps the channels interleaved. */
+} lookup_params;

@@ -1,0 +1,59 @@
+/* A stage of an image pipeline: a function of tiles, and the access windows that say what it touches. */
+#pragma once
+#include "kernels/strips_params.h"
+
+enum { MAX_STAGE_INPUTS = 3 };
+
+typedef enum { PIXEL_UINT8, PIXEL_INT8, PIXEL_UINT16, PIXEL_INT16, PIXEL_INT32, PIXEL_FLOAT32 } pixel_type;
+
+/* All that most stencils need to know: their size in pixels, and the image's channels. */
+typedef struct {
+    size_t height, width, channels;
+} stencil_params;
+
+/* A part of a stage's execution window: `rows` from `y`, and `columns` from `x` in whole steps.
+ *
+ * Pointers are to the first byte that the first step touches, except for a `whole` input's. */
+typedef struct {
+    const uint8_t *in[MAX_STAGE_INPUTS];
+    size_t in_stride_bytes[MAX_STAGE_INPUTS];
+    uint8_t *out;
+    size_t out_stride_bytes;
+    size_t y, x, rows, columns;
+    void *scratch; /* Aligned to 64 bytes. */
+} image_tile;
+
+/* Touches only what its access windows declare, and so has no edge cases. */
+typedef void (*stage_function)(const void *params, const image_tile *tile);
+
+/* Rows of bytes, in a tensor or in a buffer of `strips`. */
+typedef struct {
+    operand start;
+    size_t height, row_bytes, stride_bytes;
+} image_plane;
+
+/* An access window on a plane. Step i of row y touches `height` rows from (y >> y_shift) + top, and
+ * `width_bytes` from i * step_bytes + left_bytes. */
+typedef struct {
+    image_plane plane;
+    bool whole; /* The stage gets the start of row 0, and itself keeps inside the plane. */
+    ptrdiff_t top, left_bytes;
+    size_t height, width_bytes, step_bytes, y_shift;
+
+    /* The border: -top rows above and as many below, and -left_bytes before each row and as many after. */
+    const uint8_t *constant_row;              /* Or NULL, where the border repeats the plane's own pixels. */
+    const size_t *border_rows, *border_bytes; /* What each of those repeats. */
+    bool fills_padding; /* The plane is a buffer, whose padding takes the border before it is read. */
+} image_access;
+
+/* An item of work is a row of the output. */
+typedef struct {
+    stage_function function;
+    const void *params;
+    size_t scratch_bytes;               /* What `function` needs. See STAGE_SCRATCH. */
+    size_t step, steps;                 /* Along a row of the window. */
+    span interior_rows, interior_steps; /* Where every access fits its plane, padding included. */
+    size_t input_count;
+    image_access inputs[MAX_STAGE_INPUTS], output;
+    size_t writable_bytes; /* Of an output row, with its padding. */
+} image_stage_params;

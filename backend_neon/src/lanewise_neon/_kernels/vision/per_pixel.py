@@ -1,0 +1,147 @@
+"""Lowers operators that treat each element alone, among them integer arithmetic between stencils."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from lanewise.plugin import Array, Node, Op, Value, is_a
+from lanewise.plugin import operators as ops
+from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
+from lanewise_neon._kernels.vision.stage import (
+    PIXEL_TYPES,
+    ImageStage,
+    Plane,
+    PlaneAccess,
+)
+from lanewise_neon._native import lib
+
+_OPERATIONS: dict[type[Op], int] = {
+    ops.Add: lib.INTEGER_ADD,
+    ops.Sub: lib.INTEGER_SUB,
+    ops.Mul: lib.INTEGER_MUL,
+    ops.Min: lib.INTEGER_MIN,
+    ops.Max: lib.INTEGER_MAX,
+    ops.AbsDiff: lib.INTEGER_ABS_DIFF,
+}
+
+
+def _needs_integer_images(node: Node[Op], device: object) -> str | None:
+    """Inputs must be images of the result's shape, as far as that is known, or constant rows."""
+    shape, values = node.output.type.shape, (*node.present_inputs, node.output)
+    is_integer = all(value.element in PIXEL_TYPES and value.dtype.kind != "f" for value in values)
+    if shape is None or len(shape) not in (2, 3) or not is_integer:
+        return "needs images of integers"
+
+    def fits(value: Value) -> bool:
+        if value.is_constant and (value.rank < len(shape) or value.sizes[0] == 1):
+            return True
+        pairs = zip(value.shape, shape, strict=False)
+        return value.rank == len(shape) and all(
+            a == b or not (isinstance(a, int) and isinstance(b, int)) for a, b in pairs
+        )
+
+    return None if all(map(fits, node.present_inputs)) else "broadcasts an operand"
+
+
+def _columns(value: Value) -> int:
+    return Plane.like(value).row_bytes // value.dtype.itemsize
+
+
+def _stage(
+    name: str, inputs: list[Plane], result: Value, builder: PipelineBuilder, struct: str, **fields: Any
+) -> Plane:
+    """A stage that steps by one element. The `type` in its struct is the result's, unless given."""
+    fields.setdefault("type", PIXEL_TYPES[result.dtype])
+    return builder.add_per_element(name, inputs, Plane.like(result), _columns(result), struct, **fields)
+
+
+def _constant(numbers: Array, result: Value) -> Plane:
+    plane = Plane.like(result, numbers.dtype)
+    plane.constant_row = np.ascontiguousarray(np.broadcast_to(numbers, (1, *result.sizes[1:])))
+    return plane
+
+
+def _operand(value: Value, result: Value, builder: PipelineBuilder, saturates: bool = False) -> Plane:
+    """`value` in the shape and the type of `result`."""
+    plane = builder.plane(value) if value.sizes == result.sizes else _constant(value.array(), result)
+    if value.dtype == result.dtype:
+        return plane
+    fields = {"source": PIXEL_TYPES[value.dtype], "saturates": saturates}
+    return _stage("convert_integers", [plane], result, builder, "integer_params", **fields)
+
+
+def _combine(
+    op_type: type[Op], a: Plane, b: Plane, result: Value, builder: PipelineBuilder, saturates: bool = False
+) -> Plane:
+    fields = {"operation": _OPERATIONS[op_type], "saturates": saturates}
+    return _stage("combine_integers", [a, b], result, builder, "integer_params", **fields)
+
+
+@lowers(ops.AbsDiff)
+@lowers(ops.Add, ops.Sub, ops.Mul, ops.Min, ops.Max, ops.Cast, refuses=_needs_integer_images)
+def arithmetic(node: Node[Op], builder: PipelineBuilder) -> Plane:
+    saturates = is_a(node.op, ops.Arithmetic) and node.op.overflow == "saturate"
+    result, *others = (_operand(value, node.output, builder, saturates) for value in node.inputs)
+    for other in others:
+        result = _combine(type(node.op), result, other, node.output, builder, saturates)
+    return result
+
+
+@lowers(ops.Abs, refuses=_needs_integer_images)
+def absolute(node: Node[ops.Abs], builder: PipelineBuilder) -> Plane:
+    result, plane = node.output, builder.plane(node.inputs[0])
+    if result.dtype.kind == "u":
+        return plane
+    negated = _combine(ops.Sub, _constant(np.zeros((), result.dtype), result), plane, result, builder)
+    return _combine(ops.Max, plane, negated, result, builder)
+
+
+@lowers(ops.Clip, refuses=_needs_integer_images)
+def clip(node: Node[ops.Clip], builder: PipelineBuilder) -> Plane:
+    plane = builder.plane(node.inputs[0])
+    for op_type, bound in zip((ops.Max, ops.Min), node.inputs[1:], strict=False):
+        if bound is not None:
+            plane = _combine(op_type, plane, _operand(bound, node.output, builder), node.output, builder)
+    return plane
+
+
+@lowers(ops.Threshold)
+def threshold(node: Node[ops.Threshold], builder: PipelineBuilder) -> Plane:
+    (image,), result = node.inputs, node.output
+    level, below = node.op.comparison(image.dtype)
+    fields = {"type": PIXEL_TYPES[image.dtype], "level": float(level), "above": node.op.above, "below": below}
+    return _stage("threshold", [builder.plane(image)], result, builder, "threshold_params", **fields)
+
+
+@lowers(ops.Magnitude)
+def magnitude(node: Node[ops.Magnitude], builder: PipelineBuilder) -> Plane:
+    return _stage(
+        "magnitude", list(map(builder.plane, node.inputs)), node.output, builder, "magnitude_params"
+    )
+
+
+@lowers(ops.TableLookup)
+def lookup(
+    node: Node[Op], builder: PipelineBuilder, *, reshapes: bool = False, is_planar: bool = False
+) -> Plane:
+    """With one table, or one for each channel. A result that `reshapes` the image is dense, or planar."""
+    (image, table), item_bytes = node.inputs, node.output.dtype.itemsize
+    channels, output = math.prod(table.sizes) // 256, Plane.like(image, table.dtype)
+    columns = _columns(image) // channels
+    fields = {"channels": channels, "item_bytes": item_bytes}
+    if is_planar:
+        output.row_bytes = columns * item_bytes
+        fields["channel_stride_bytes"] = output.height * output.row_bytes
+    if reshapes:
+        output.locate, output.allows_gaps = lambda stride_of: (0, output.row_bytes), False
+    inputs = [
+        PlaneAccess.along(builder.plane(image), 1, channels),
+        PlaneAccess.anywhere(builder.plane(table)),
+    ]
+    write = PlaneAccess.along(output, 1, output.row_bytes // columns)
+    return builder.add(
+        ImageStage("lookup", inputs, write, columns, 1, "lookup_params", fields, cycles_per_column=channels)
+    )

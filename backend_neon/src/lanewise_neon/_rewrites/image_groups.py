@@ -1,0 +1,109 @@
+"""Groups connected image nodes into one, which runs in strips."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.plugin import Node, Op, Program, Subgraph, Value, is_a
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.vision.lowering import LOWERINGS
+from lanewise_neon._kernels.vision.pipeline import ImagePipeline, create_pipeline
+from lanewise_neon._registry import implements
+from lanewise_neon._rewrites.image_tables import ChannelLookup, fold_into_lookup
+
+_MAX_NODES = 64  # Halos add up along a chain of nodes, and lowering recurses through it.
+
+
+class ImageGroup(Subgraph, domain="neon", register=False):
+    """Image operators, and perhaps integer arithmetic between them."""
+
+
+@implements(ImageGroup, refuses=lambda node, device: None)
+def create(node: Node[ImageGroup], device: Device) -> ImagePipeline | None:
+    inner = node.op.inner(node.inputs)  # At concrete shapes, an operand may turn out to be broadcast.
+    return create_pipeline(node, device, inner) if all(map(_can_lower, inner.nodes)) else None
+
+
+def group_images(program: Program, device: Device) -> Program:
+    if not (device.runs_strips and any(map(_is_image_stage, program.nodes))):
+        return program
+    grouper = _Grouper(program := _with_lookups(program))
+    for node in program.nodes:
+        grouper.visit(node)
+    return Program.of(program.inputs, grouper.finish(), program.outputs)
+
+
+def _with_lookups(program: Program) -> Program:
+    replacements: dict[Node[Op], Node[Op] | None] = {}
+    for node in program.nodes:
+        last = replacements.get(node, node)
+        if last is node and _is_image_stage(node) and (found := fold_into_lookup(node.output, program)):
+            merged, parts = found
+            replacements |= {**dict.fromkeys(parts), parts[-1]: merged}
+    nodes = [kept for node in program.nodes if (kept := replacements.get(node, node))]
+    return Program(program.inputs, tuple(nodes), program.outputs)
+
+
+def _can_lower(node: Node[Op]) -> bool:
+    return LOWERINGS.refusal(node) is None
+
+
+def _is_image_stage(node: Node[Op]) -> bool:
+    return is_a(node, ops.ImageOp) and _can_lower(node)
+
+
+def _read_whole(node: Node[Op]) -> Sequence[Value]:
+    """The inputs that a stage needs as tensors, because it does not read them row by row."""
+    if is_a(node, ops.WarpAffine) or (is_a(node, ops.ConvertColor) and node.op.from_yuv):
+        return node.inputs
+    return node.inputs[1:] if is_a(node, ops.TableLookup) else ()
+
+
+class _Grouper:
+    """A group stays open until a node that cannot join it reads one of its results, so none forms a cycle."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._nodes: list[Node[Op]] = []
+        self._open: list[list[Node[Op]]] = []
+
+    def visit(self, node: Node[Op]) -> None:
+        joins = _can_lower(node)
+        whole = _read_whole(node) if joins else node.inputs
+        for group in list(self._open):
+            read = [member for member in group if member.output in node.inputs]
+            reshaped = any(is_a(it, ChannelLookup) and not it.op.keeps_shape for it in read)
+            if reshaped or any(member.output in whole for member in read):
+                self._close(group)
+        if not joins:
+            self._nodes.append(node)
+            return
+        images = {value for value in node.present_inputs if not value.is_constant}
+        related = [
+            group
+            for group in self._open
+            if any(images.intersection((*each.inputs, each.output)) for each in group)
+        ]
+        self._open = [group for group in self._open if group not in related]
+        self._open.append([*(member for group in related for member in group), node])
+        if len(self._open[-1]) >= _MAX_NODES:
+            self._close(self._open[-1])
+        if len(self._open) > _MAX_NODES:
+            self._close(self._open[0])
+
+    def finish(self) -> list[Node[Op]]:
+        for group in list(self._open):
+            self._close(group)
+        return self._nodes
+
+    def _close(self, group: list[Node[Op]]) -> None:
+        self._open.remove(group)
+        if len(group) == 1 or not any(map(_is_image_stage, group)):
+            self._nodes += group
+            return
+        program, outputs = self._program, []
+        for value in (node.output for node in group):
+            if value in program.outputs or any(it not in group for it in program.readers.get(value, ())):
+                outputs.append(value)
+        self._nodes.append(ImageGroup.wrap(group, outputs, group[-1].name))
