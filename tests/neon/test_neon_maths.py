@@ -1,12 +1,16 @@
 """The stated errors of the vector functions, against float64."""
 
+import dataclasses
 import math
 
 import numpy as np
 import pytest
 from neon_harness import run_node
 
-from lanewise.plugin import Value, operators
+from lanewise.plugin import Builder, Pointwise, Settings, TensorType, Value, operators
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.elementwise.formulas import own_function
+from lanewise_ref._kernel import NumpyKernel
 
 pytestmark = pytest.mark.emulated
 
@@ -58,6 +62,46 @@ def quiet_overflow():
 def test_function_is_within_its_stated_error(base_isa, name, exact, ulps, absolute):
     x = samples()
     assert_within(run_node(operators.find(name)(), x), exact(x.astype(np.float64)), ulps, absolute)
+
+
+def operators_with_formulas():
+    """Each operator in formulas.c, twice if it has parameters. Products with powers of two are exact."""
+    for kind in vars(operators).values():
+        if isinstance(kind, type) and issubclass(kind, Pointwise) and own_function("formula", kind):
+            defaults = {field.name: field.default for field in dataclasses.fields(kind)}
+            flags = [name for name, value in defaults.items() if isinstance(value, bool)]
+            numbers = [name for name, value in defaults.items() if isinstance(value, float)]
+            for flag, number in [(False, 1.0), (True, 0.25)][: 2 if flags or numbers else 1]:
+                parameters = {name: number / 2**at for at, name in enumerate(numbers)}
+                yield kind(**dict.fromkeys(flags, flag), **parameters)
+
+
+def by_reference(op, *arrays):
+    graph = Builder()
+    graph.add(op, *(Value(TensorType(x.dtype, x.shape)) for x in arrays))
+    return NumpyKernel(graph.nodes[0]).compute(arrays)[0]
+
+
+@pytest.mark.parametrize("op", list(operators_with_formulas()), ids=repr)
+def test_every_operator_with_a_formula_is_within_its_stated_error(base_isa, op):
+    ulps = Device(Settings()).constant(f"formula_{op.name}_ulps")
+    cases = [(samples(),)]
+    if not isinstance(op, operators.Unary):
+        extremes = np.float32([*EXTREMES, 0.1, 2, 3, 6])
+        a, b = np.meshgrid(*[np.concatenate([extremes, -extremes])] * 2)
+        cases = [(a, b), (a, b[:, :1]), (samples(), np.random.default_rng(1).permutation(samples()))]
+        if isinstance(op, operators.Binary):
+            cases.append((a[0], b))  # The second operand is the whole one, so the formula is swapped.
+    for arrays in cases:
+        actual, exact = run_node(op, *arrays), by_reference(op, *(x.astype(np.float64) for x in arrays))
+        if ulps:
+            assert_within(actual, exact, ulps, 1e-36)
+        else:
+            np.testing.assert_array_equal(actual, exact.astype(np.float32))
+        zeros = (actual == 0) & (exact == 0)
+        if isinstance(op, (operators.Sign, operators.Sin)):  # Of -0 they give the other zero than NumPy does.
+            zeros &= arrays[0] != 0
+        np.testing.assert_array_equal(np.signbit(actual[zeros]), np.signbit(exact[zeros]))
 
 
 def test_gelu_is_within_its_stated_error(base_isa):

@@ -97,7 +97,7 @@ def test_a_chain_is_one_kernel(base_isa, threads):
     inner = mask - (gate * x + 3)
     expected = (inner * np.clip(inner / 6 + 0.5, 0, 1) / 2 - 1) ** 2 + shift
     np.testing.assert_allclose(actual, expected, rtol=1e-6, atol=1e-6)
-    assert kernels == ["mul_shift+sub_from+hard_swish+square+add_f32"]
+    assert kernels == ["mul_shift+sub_swapped+hard_swish+square+add_f32"]
 
 
 @pytest.mark.parametrize("exponent", [0.5, -0.5, -1, 2, 3])

@@ -1,4 +1,4 @@
-/* Finds the rows of a `view`. */
+/* Finds the rows of a `view`, and the blocks of a `block_grid`. */
 #pragma once
 #include "kernel.h"
 #include "kernels/view_params.h"
@@ -24,7 +24,18 @@ INLINE float *floats_at(const context *run, const view *v, size_t row, size_t co
 
 INLINE ptrdiff_t row_stride(const view *v) { return v->axes[0].stride; }
 
-/* How many rows from `row` on, up to `most`, are `row_stride` apart. */
-INLINE size_t even_rows(const view *v, size_t row, size_t most) {
-    return v->rank == 1 ? most : min_size(most, v->axes[0].size - row % v->axes[0].size);
+/* How many rows from `row` on, up to `limit`, are `row_stride` apart. */
+INLINE size_t even_rows(const view *v, size_t row, size_t limit) {
+    return v->rank == 1 ? limit : min_size(limit, v->axes[0].size - row % v->axes[0].size);
+}
+
+typedef struct {
+    size_t top, bottom, col, cols;
+} grid_block;
+
+INLINE grid_block grid_block_at(const block_grid *grid, size_t item) {
+    const size_t across = ceil_div(grid->cols, grid->block_cols);
+    const size_t top = item / across * grid->block_rows, col = item % across * grid->block_cols;
+    return (grid_block){top, min_size(top + grid->block_rows, grid->rows), col,
+                        min_size(grid->block_cols, grid->cols - col)};
 }

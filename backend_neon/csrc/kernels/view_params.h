@@ -7,10 +7,15 @@ typedef struct {
 } view_axis;
 
 /* A tensor of any rank, broadcast or with gaps, seen as a matrix. Strides count its items.
- * A row's index is spelt in `axes`, innermost first; there is at least one. */
+ * The rows run over `axes`, which are listed innermost first. There is at least one. */
 typedef struct {
     operand data;
     ptrdiff_t col_stride;
     size_t rank;
     const view_axis *axes;
 } view;
+
+/* A matrix that is cut into blocks. They are a kernel's items of work, counted row by row. */
+typedef struct {
+    size_t rows, cols, block_rows, block_cols;
+} block_grid;

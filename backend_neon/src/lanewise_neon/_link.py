@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import lanewise as lw
-from lanewise.plugin import FIXED, Array, Block, Call, Kernel, Operand, Task
+from lanewise.plugin import FIXED, Array, Block, Call, Kernel, Node, Op, Operand, Task, anchor_of
 from lanewise_neon._device import Device
 from lanewise_neon._native import ffi, lib
 
 Address: TypeAlias = tuple[int, int]
 """A C `operand`: a slot, and an offset in bytes."""
 NULL: Address = (0, 0)
+OpT = TypeVar("OpT", bound=Op)
 
 FLOAT_BYTES = 4
 _CYCLES_PER_THREAD = 8000  # Waking a worker and moving its data between cores costs about this much.
@@ -70,6 +71,15 @@ class NativeKernel(Kernel):
     def steps(self, call: Call, linker: Linker) -> Sequence[Step]:
         """The steps for these planned operands, whose strides are now known."""
         raise NotImplementedError
+
+
+class NodeKernel(NativeKernel, Generic[OpT]):
+    """A kernel that keeps its node. Where that is `Fused`, `anchor` and `op` are its leading operator's."""
+
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        self.node, self.device = node, device
+        self.anchor: Node[OpT] = anchor_of(node)
+        self.op = self.anchor.op
 
 
 class Linker:

@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import numpy as np
-
-from lanewise.plugin import KernelTable, Node, Op
+from lanewise.plugin import KernelTable, Node, Op, Value
 from lanewise_neon._device import Device
 from lanewise_neon._link import NativeKernel
 
 Refuses: TypeAlias = Callable[[Node[Any], Device], str | None]
 
 
+def needs_type(names: str, *values: Value | None) -> str | None:
+    """Why one of `values` has none of the types that `names` lists, or None if each that is present has."""
+    for value in values:
+        if value and value.element not in names.split():
+            return f"needs {names.replace(' ', ' or ')}, not {value.element}"
+    return None
+
+
 def needs_float32(node: Node[Op], device: Device) -> str | None:
     """The usual `refuses`."""
-    for value in (*node.present_inputs, *node.outputs):
-        if value.element != np.float32:
-            return f"needs float32, not {value.element}"
-    return None
+    return needs_type("float32", *node.inputs, *node.outputs)
 
 
 # Each is a kernel's class, or a function that makes a kernel, and may decline at the node's concrete shapes.

@@ -1,6 +1,6 @@
 /* Runs chains: as another kernel's epilogue, or alone for pointwise nodes. */
 #include "kernels/elementwise/chain.h"
-#include "kernels/elementwise/formula.h"
+#include "kernels/elementwise/formulas.h"
 #include "kernels/view.h"
 
 static void apply_link(const chain_link *link, const context *run, formula_block b, size_t row, size_t col) {
@@ -39,21 +39,19 @@ void apply_chain(const chain *links, const context *run, float *block, size_t st
 }
 
 KERNEL(pointwise, pointwise_params) {
-    const size_t across = ceil_div(p->cols, p->block_cols);
     for (size_t item = begin; item < end; item++) {
-        const size_t top = item / across * p->block_rows, col = item % across * p->block_cols;
-        const size_t bottom = min_size(top + p->block_rows, p->rows);
-        for (size_t row = top, rows; row < bottom; row += rows) {
-            rows = even_rows(&p->x, row, even_rows(&p->y, row, bottom - row));
+        const grid_block part = grid_block_at(&p->grid, item);
+        for (size_t row = part.top, rows; row < part.bottom; row += rows) {
+            rows = even_rows(&p->x, row, even_rows(&p->y, row, part.bottom - row));
             const formula_block b = {
-                .x = floats_at(run, &p->x, row, col),
-                .y = floats_at(run, &p->y, row, col),
+                .x = floats_at(run, &p->x, row, part.col),
+                .y = floats_at(run, &p->y, row, part.col),
                 .x_stride = row_stride(&p->x),
                 .y_stride = row_stride(&p->y),
                 .rows = rows,
-                .cols = min_size(p->block_cols, p->cols - col),
+                .cols = part.cols,
             };
-            apply_links(&p->chain, run, b, row, col);
+            apply_links(&p->chain, run, b, row, part.col);
         }
     }
 }

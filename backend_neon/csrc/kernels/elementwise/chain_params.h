@@ -1,6 +1,9 @@
 #pragma once
 #include "kernels/view_params.h"
 
+/* The floats that go through a chain together. With two other operands, they fit a 32 KB level 1 cache. */
+enum { CHAIN_BLOCK = 2048 };
+
 /* One pointwise operator: result = function(result, other, alpha, beta). */
 typedef struct {
     const void *function; /* One of those in formulas.c. */
@@ -13,10 +16,9 @@ typedef struct {
     const chain_link *links;
 } chain;
 
-/* y = chain(x). An item of work is a block of `block_rows` x `block_cols`, which stays in the level 1 cache.
- * y may be x, or the first link's other operand. */
+/* y = chain(x). y may be x, or the first link's other operand. */
 typedef struct {
     view x, y;
     chain chain;
-    size_t rows, cols, block_rows, block_cols;
+    block_grid grid;
 } pointwise_params;

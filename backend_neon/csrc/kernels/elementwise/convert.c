@@ -19,14 +19,14 @@ INLINE uint32_t choose(bool which, uint32_t yes, uint32_t no) {
     return (yes & mask) | (no & ~mask);
 }
 
-INLINE float from_half(uint32_t half) {
-    const uint32_t size = half & 0x7fff, normal = (size << 13) + (choose(size >= 0x7c00, 224, 112) << 23);
+INLINE float from_fp16(uint32_t bits) {
+    const uint32_t size = bits & 0x7fff, normal = (size << 13) + (choose(size >= 0x7c00, 224, 112) << 23);
     const uint32_t subnormal = bits_of((float)(int32_t)size * 0x1p-24f);
-    return float_from_bits((half & 0x8000) << 16 | choose(size < 0x400, subnormal, normal));
+    return float_from_bits((bits & 0x8000) << 16 | choose(size < 0x400, subnormal, normal));
 }
 
-/* Rounds to nearest, halves to even. Adding 0.5 leaves a subnormal half's digits in a float's lowest bits. */
-INLINE uint16_t to_half(float x) {
+/* Rounds to nearest, ties to even. Adding 0.5 leaves a subnormal fp16's digits in a float's lowest bits. */
+INLINE uint16_t to_fp16(float x) {
     const uint32_t size = bits_of(x) & 0x7fffffff;
     const uint32_t subnormal = bits_of(float_from_bits(size) + 0.5f) - bits_of(0.5f);
     const uint32_t normal = (size - (112u << 23) + 0xfff + (size >> 13 & 1)) >> 13;
@@ -59,7 +59,7 @@ INLINE int64_t truncated(double x) { return __builtin_fabs(x) < 0x1p63 ? (int64_
 void load_floats(item_type type, const void *restrict from, float *restrict to, size_t count) {
     switch (type) {
         CONVERT_INTEGERS(float);
-        CONVERT(ITEM_FLOAT16, uint16_t, float, from_half(x));
+        CONVERT(ITEM_FLOAT16, uint16_t, float, from_fp16(x));
         CONVERT(ITEM_FLOAT32, float, float, x);
         CONVERT(ITEM_FLOAT64, double, float, x);
     }
@@ -68,7 +68,7 @@ void load_floats(item_type type, const void *restrict from, float *restrict to, 
 void store_floats(item_type type, const float *restrict from, void *restrict to, size_t count) {
     switch (type) {
         CONVERT(ITEM_BOOL, float, uint8_t, x != 0);
-        CONVERT(ITEM_FLOAT16, float, uint16_t, to_half(x));
+        CONVERT(ITEM_FLOAT16, float, uint16_t, to_fp16(x));
         CONVERT(ITEM_FLOAT32, float, float, x);
         CONVERT(ITEM_FLOAT64, float, double, x);
     default:

@@ -6,8 +6,6 @@
 #include "kernel.h"
 #include "kernels/elementwise/typed_params.h"
 
-enum { STRIP = 256 };
-
 #define load_floats ISA(load_floats)
 void load_floats(item_type type, const void *from, float *to, size_t count);
 #define store_floats ISA(store_floats)

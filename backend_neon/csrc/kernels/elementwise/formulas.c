@@ -1,6 +1,6 @@
-/* What each link of a chain computes, from the result so far `x`, its other operand `z`, and its attributes
- * `alpha` and `beta`. Python finds a formula by its name. */
-#include "kernels/elementwise/formula.h"
+/* What each link of a chain computes, from the result so far `x`, its other operand `z`, and its parameters
+ * `alpha` and `beta`. To give an operator a kernel, add one line to the list of operators below. */
+#include "kernels/elementwise/formulas.h"
 #include "vec/maths.h"
 
 enum { UNROLL = LANES > 1 ? 4 : 1 }; /* Independent vectors, to hide the latency of long polynomials. */
@@ -41,69 +41,81 @@ INLINE void map_rows(formula_block b, vector_formula f, bool z_has_cols) {
 #define UNARY(name, result) FORMULA(name, false, result)
 #define BINARY(name, result) FORMULA(name, true, result)
 
-#define ZERO vf32_zero()
-#define ONE vf32_splat(1.0f)
-
-BINARY(other, z)
-BINARY(add, x + z)
-BINARY(sub, x - z)
-BINARY(sub_from, z - x)
-BINARY(mul, x *z)
-BINARY(div, x / z)
-BINARY(div_into, z / x)
-BINARY(min, vf32_min_nan(x, z))
-BINARY(max, vf32_max_nan(x, z))
-BINARY(prelu, vf32_select(vf32_is_negative(x), x *z, x))
-BINARY(prelu_of, vf32_select(vf32_is_negative(z), x *z, z))
-BINARY(pow, vf32_pow(x, z))
-BINARY(pow_of, vf32_pow(z, x))
-BINARY(mul_shift, vf32_fma(x, z, beta))
-
-UNARY(clip, vf32_clamp(x, alpha, beta))
-UNARY(square, x *x)
-UNARY(cube, x *x *x)
-UNARY(abs, vf32_abs(x))
-UNARY(sign, vf32_select(vf32_less(ZERO, vf32_abs(x)), vf32_copy_sign(ONE, x), x))
-UNARY(floor, vf32_floor(x))
-UNARY(ceil, -vf32_floor(-x))
-UNARY(round, vf32_round(x))
-UNARY(sqrt, vf32_sqrt(x))
-/* x to the power 0.5, which is positive at minus infinity and minus zero, unlike the square root. */
-UNARY(pow_half, vf32_select(vf32_equal(x, vf32_splat(-INFINITY)), -x, vf32_sqrt(x) + 0.0f))
-UNARY(exp, vf32_exp(x))
-UNARY(log, vf32_log(x))
-UNARY(sin, vf32_sin(x))
-UNARY(cos, vf32_cos(x))
-UNARY(erf, vf32_erf(x))
-UNARY(tanh, vf32_tanh(x))
-UNARY(sigmoid, vf32_sigmoid(x))
-UNARY(softplus, vf32_softplus(x))
-UNARY(softsign, x / (vf32_abs(x) + 1.0f))
-UNARY(gelu, vf32_gelu(x))
-UNARY(gelu_tanh, vf32_gelu_tanh(x))
-UNARY(swish, x *vf32_sigmoid(x *alpha))
-UNARY(mish, x *vf32_tanh(vf32_softplus(x)))
-UNARY(elu, vf32_select(vf32_is_negative(x), alpha *vf32_expm1_of_negative(x *beta), x))
-UNARY(thresholded_relu, vf32_select(vf32_less(alpha, x), x, ZERO))
-UNARY(hard_sigmoid, vf32_clamp(vf32_fma(x, alpha, beta), ZERO, ONE))
-/* With the scale and the shift that often follow it: alpha * hard_swish(x) + beta. */
-UNARY(hard_swish, vf32_fma(x *alpha, vf32_clamp(POLYNOMIAL(x, 0.5f, 1.0f / 6), ZERO, ONE), beta))
-
-/* No network spends its time in these, so they are the C library's. */
+/* For a function in which no network spends its time: the C library's, one float after another. */
 static void map_items(formula_block b, float (*f)(float)) {
     for (size_t row = 0; row < b.rows; row++, b.x += b.x_stride, b.y += b.y_stride)
         for (size_t col = 0; col < b.cols; col++) b.y[col] = f(b.x[col]);
 }
 
-#define FROM_LIBRARY(name)                                                                                   \
-    EXPORT void ISA(lw_formula_##name)(const formula_block *block) { map_items(*block, name##f); }
+/* The operator whose class is called `name`, which Python and the tests find by that name. Its attributes
+ * that are numbers or flags arrive in order: as `alpha` and `beta`, or as `beta` alone if it is binary.
+ *
+ * The tests hold it to a worst error of `ulps` units in the last place, where 0 means correctly rounded. That
+ * leaves out the rounding of a product with an attribute, and results below 1e-36, which may be 0. */
+#define STATE_ERROR(name, ulps) EXPORT_CONSTANT(formula_##name##_ulps, ulps);
+#define UNARY_OPERATOR(name, ulps, result) STATE_ERROR(name, ulps) UNARY(name, result)
+#define BINARY_OPERATOR(name, ulps, result)                                                                  \
+    STATE_ERROR(name, ulps) BINARY(name, result) BINARY(name##_swapped, name##_of(z, x, alpha, beta))
+#define LIBRARY_OPERATOR(name, ulps, function)                                                               \
+    STATE_ERROR(name, ulps) EXPORT void ISA(lw_formula_##name)(const formula_block *b) {                     \
+        map_items(*b, function);                                                                             \
+    }
 
-FROM_LIBRARY(tan)
-FROM_LIBRARY(asin)
-FROM_LIBRARY(acos)
-FROM_LIBRARY(atan)
-FROM_LIBRARY(sinh)
-FROM_LIBRARY(cosh)
-FROM_LIBRARY(asinh)
-FROM_LIBRARY(acosh)
-FROM_LIBRARY(atanh)
+#define ZERO vf32_zero()
+#define ONE vf32_splat(1.0f)
+
+/* The formatter takes these products for pointers. */
+/* clang-format off */
+UNARY_OPERATOR(Abs, 0, vf32_abs(x))
+UNARY_OPERATOR(Sign, 0, vf32_select(vf32_less(ZERO, vf32_abs(x)), vf32_copy_sign(ONE, x), x))
+UNARY_OPERATOR(Floor, 0, vf32_floor(x))
+UNARY_OPERATOR(Ceil, 0, -vf32_floor(-x))
+UNARY_OPERATOR(Round, 0, vf32_round(x))
+UNARY_OPERATOR(Sqrt, 0, vf32_sqrt(x))
+UNARY_OPERATOR(Exp, 2, vf32_exp(x))
+UNARY_OPERATOR(Log, 2, vf32_log(x))
+UNARY_OPERATOR(Sin, 4, vf32_sin(x))
+UNARY_OPERATOR(Cos, 4, vf32_cos(x))
+UNARY_OPERATOR(Erf, 8, vf32_erf(x))
+UNARY_OPERATOR(Tanh, 4, vf32_tanh(x))
+UNARY_OPERATOR(Sigmoid, 5, vf32_sigmoid(x))
+UNARY_OPERATOR(Softplus, 6, vf32_softplus(x))
+UNARY_OPERATOR(Softsign, 2, x / (vf32_abs(x) + 1.0f))
+UNARY_OPERATOR(Swish, 7, x * vf32_sigmoid(x * alpha))
+UNARY_OPERATOR(Mish, 9, x * vf32_tanh(vf32_softplus(x)))
+UNARY_OPERATOR(ThresholdedRelu, 0, vf32_select(vf32_less(alpha, x), x, ZERO))
+UNARY_OPERATOR(HardSigmoid, 0, vf32_clamp(vf32_fma(x, alpha, beta), ZERO, ONE))
+
+BINARY_OPERATOR(Sub, 0, x - z)
+BINARY_OPERATOR(Div, 0, x / z)
+BINARY_OPERATOR(PRelu, 0, vf32_select(vf32_is_negative(x), x * z, x))
+
+LIBRARY_OPERATOR(Tan, 3, tanf)
+LIBRARY_OPERATOR(Asin, 3, asinf)
+LIBRARY_OPERATOR(Acos, 3, acosf)
+LIBRARY_OPERATOR(Atan, 2, atanf)
+LIBRARY_OPERATOR(Sinh, 3, sinhf)
+LIBRARY_OPERATOR(Cosh, 3, coshf)
+LIBRARY_OPERATOR(Asinh, 3, asinhf)
+LIBRARY_OPERATOR(Acosh, 3, acoshf)
+LIBRARY_OPERATOR(Atanh, 3, atanhf)
+
+/* The formulas that formulas.py chooses itself, because each serves several operators or a special case. */
+BINARY(other, z)
+BINARY(add, x + z)
+BINARY(mul, x * z)
+BINARY(mul_shift, vf32_fma(x, z, beta))
+BINARY(min, vf32_min_nan(x, z))
+BINARY(max, vf32_max_nan(x, z))
+BINARY(pow, vf32_pow(x, z))
+BINARY(pow_swapped, vf32_pow(z, x))
+UNARY(square, x * x)
+UNARY(cube, x * x * x)
+/* x to the power 0.5, which is positive at minus infinity and minus zero, unlike the square root. */
+UNARY(pow_half, vf32_select(vf32_equal(x, vf32_splat(-INFINITY)), -x, vf32_sqrt(x) + 0.0f))
+UNARY(clip, vf32_clamp(x, alpha, beta))
+UNARY(gelu, vf32_gelu(x))
+UNARY(gelu_tanh, vf32_gelu_tanh(x))
+UNARY(elu, vf32_select(vf32_is_negative(x), alpha * vf32_expm1_of_negative(x * beta), x))
+/* With the scale and the shift that often follow it: alpha * hard_swish(x) + beta. */
+UNARY(hard_swish, vf32_fma(x * alpha, vf32_clamp(POLYNOMIAL(x, 0.5f, 1.0f / 6), ZERO, ONE), beta))

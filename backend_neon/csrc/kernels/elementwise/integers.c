@@ -1,4 +1,5 @@
-/* Integer arithmetic that wraps or saturates: as stages, and as a kernel with broadcasting.
+/* Integer arithmetic that wraps or saturates: as stages of an image pipeline, and as a kernel with
+ * broadcasting.
  *
  * Each loop stays in the narrowest type that it can, which lets the compiler use whole vectors of it. */
 #include "kernels/elementwise/integers_params.h"
@@ -8,7 +9,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-/* Its tag, the type, one that holds a product, and its range. */
+/* For each type: its tag, itself, a type that holds the product of two, and its range. */
 #define EACH_INTEGER(DO)                                                                                     \
     DO(PIXEL_UINT8, uint8_t, uint16_t, 0, UINT8_MAX)                                                         \
     DO(PIXEL_INT8, int8_t, int16_t, INT8_MIN, INT8_MAX)                                                      \
@@ -24,19 +25,19 @@
     return
 
 #define DEFINE_COMBINE(tag, T, WIDE, LOW, HIGH)                                                              \
-    INLINE T least_##T(T a, T b) { return MIN(a, b); }                                                       \
-    INLINE T most_##T(T a, T b) { return MAX(a, b); }                                                        \
+    INLINE T min_##T(T a, T b) { return MIN(a, b); }                                                         \
+    INLINE T max_##T(T a, T b) { return MAX(a, b); }                                                         \
     INLINE T narrow_##T(WIDE x) {                                                                            \
         const WIDE low = LOW, high = HIGH, raised = MAX(x, low);                                             \
         return (T)MIN(raised, high);                                                                         \
     }                                                                                                        \
     /* Sums saturate by first limiting b to what a leaves room for. */                                       \
     INLINE T add_##T(T a, T b) {                                                                             \
-        return a + least_##T(LOW ? most_##T(b, LOW - least_##T(a, 0)) : b, HIGH - most_##T(a, 0));           \
+        return a + min_##T(LOW ? max_##T(b, LOW - min_##T(a, 0)) : b, HIGH - max_##T(a, 0));                 \
     }                                                                                                        \
     INLINE T sub_##T(T a, T b) {                                                                             \
-        if (!LOW) return a - least_##T(a, b);                                                                \
-        return a - least_##T(most_##T(b, most_##T(a, -1) - HIGH), least_##T(a, -1) - LOW);                   \
+        if (!LOW) return a - min_##T(a, b);                                                                  \
+        return a - min_##T(max_##T(b, max_##T(a, -1) - HIGH), min_##T(a, -1) - LOW);                         \
     }                                                                                                        \
     static void combine_##T(integer_params p, const T *first, const T *second, T *restrict out,              \
                             size_t count) {                                                                  \
@@ -57,11 +58,11 @@
             }                                                                                                \
             EACH_PAIR(T, (uint32_t)a *(uint32_t)b);                                                          \
         case INTEGER_MIN:                                                                                    \
-            EACH_PAIR(T, least_##T(a, b));                                                                   \
+            EACH_PAIR(T, min_##T(a, b));                                                                     \
         case INTEGER_MAX:                                                                                    \
-            EACH_PAIR(T, most_##T(a, b));                                                                    \
+            EACH_PAIR(T, max_##T(a, b));                                                                     \
         case INTEGER_ABS_DIFF:                                                                               \
-            EACH_PAIR(T, sub_##T(most_##T(a, b), least_##T(a, b)));                                          \
+            EACH_PAIR(T, sub_##T(max_##T(a, b), min_##T(a, b)));                                             \
         }                                                                                                    \
     }
 EACH_INTEGER(DEFINE_COMBINE)
@@ -86,7 +87,7 @@ INLINE void convert_from(pixel_type source, integer_params p, const void *in, vo
 #define CASE(tag, T, WIDE, LOW, HIGH)                                                                        \
     if (p.type == tag && p.saturates)                                                                        \
         for (size_t i = 0; i < count; i++)                                                                   \
-            ((T *)out)[i] = (T)least_int32_t(most_int32_t(integer_at(in, i, source), LOW), HIGH);            \
+            ((T *)out)[i] = (T)min_int32_t(max_int32_t(integer_at(in, i, source), LOW), HIGH);               \
     else if (p.type == tag)                                                                                  \
         for (size_t i = 0; i < count; i++) ((T *)out)[i] = (T)integer_at(in, i, source);
     EACH_INTEGER(CASE)
@@ -141,15 +142,14 @@ static const void *fetch(const context *run, const integer_arithmetic_params *p,
 
 KERNEL(integer_arithmetic, integer_arithmetic_params) {
     _Alignas(64) char buffers[2][INTEGER_BLOCK * sizeof(int32_t)];
-    const size_t across = ceil_div(p->cols, p->block_cols), to_bytes = item_bytes(p->formula.type);
-    for (size_t block = begin; block < end; block++) {
-        const size_t col = block % across * p->block_cols, cols = min_size(p->block_cols, p->cols - col);
-        const size_t top = block / across * p->block_rows, bottom = min_size(top + p->block_rows, p->rows);
-        for (size_t row = top, rows; row < bottom; row += rows) {
-            rows = even_rows(&p->inputs[0], row, even_rows(&p->inputs[1], row, bottom - row));
-            const char *a = fetch(run, p, 0, row, rows, col, cols, buffers[0]);
-            const char *b = fetch(run, p, 1, row, rows, col, cols, buffers[1]);
-            combine(p->formula, a, b, view_at(run, &p->y, row, col, to_bytes), rows * cols);
+    const size_t to_bytes = item_bytes(p->formula.type);
+    for (size_t item = begin; item < end; item++) {
+        const grid_block part = grid_block_at(&p->grid, item);
+        for (size_t row = part.top, rows; row < part.bottom; row += rows) {
+            rows = even_rows(&p->inputs[0], row, even_rows(&p->inputs[1], row, part.bottom - row));
+            const char *a = fetch(run, p, 0, row, rows, part.col, part.cols, buffers[0]);
+            const char *b = fetch(run, p, 1, row, rows, part.col, part.cols, buffers[1]);
+            combine(p->formula, a, b, view_at(run, &p->y, row, part.col, to_bytes), rows * part.cols);
         }
     }
 }

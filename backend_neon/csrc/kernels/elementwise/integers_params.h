@@ -18,13 +18,12 @@ typedef struct {
     bool saturates;
 } integer_params;
 
-enum { INTEGER_BLOCK = 4096 }; /* The most elements in a block that is converted or spread first. */
+enum { INTEGER_BLOCK = 4096 }; /* The largest block that may be converted or broadcast in a buffer. */
 
-/* y = a op b, with broadcasting. An item of work is a block. One of several rows has whole, dense ones in y.
- */
+/* y = a op b, with broadcasting. A block of several rows must be dense in y. */
 typedef struct {
     view inputs[2], y;
     pixel_type input_types[2];
     integer_params formula;
-    size_t rows, cols, block_rows, block_cols;
+    block_grid grid;
 } integer_arithmetic_params;

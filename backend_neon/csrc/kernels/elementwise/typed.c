@@ -3,15 +3,15 @@
 #include "kernels/view.h"
 
 typedef union {
-    float floats[STRIP];
-    int64_t ints[STRIP];
-} strip;
+    float floats[TYPED_CHUNK];
+    int64_t ints[TYPED_CHUNK];
+} chunk;
 
-typedef void (*strip_function)(const strip *restrict inputs, strip *restrict y, size_t count);
+typedef void (*chunk_function)(const chunk *restrict inputs, chunk *restrict y, size_t count);
 
-/* Python finds these by name. `a`, `b` and `c` are the operands. */
+/* Python finds these by the name of the operator's class. `a`, `b` and `c` are the operands. */
 #define FUNCTION(name, type, field, result)                                                                  \
-    EXPORT void ISA(lw_##name)(const strip *restrict inputs, strip *restrict y, size_t count) {              \
+    EXPORT void ISA(lw_##name)(const chunk *restrict inputs, chunk *restrict y, size_t count) {              \
         for (size_t i = 0; i < count; i++) {                                                                 \
             UNUSED const type a = inputs[0].field[i], b = inputs[1].field[i], c = inputs[2].field[i];        \
             y->field[i] = result;                                                                            \
@@ -28,40 +28,43 @@ INLINE int64_t floored_remainder(int64_t a, int64_t b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-ON_FLOATS(equal, a == b)
-ON_FLOATS(less, a < b)
-ON_FLOATS(less_or_equal, a <= b)
-ON_FLOATS(greater, a > b)
-ON_FLOATS(greater_or_equal, a >= b)
-ON_FLOATS(is_nan, a != a)
-ON_FLOATS(where, a != 0 ? b : c)
+ON_FLOATS(Equal, a == b)
+ON_FLOATS(Less, a < b)
+ON_FLOATS(LessOrEqual, a <= b)
+ON_FLOATS(Greater, a > b)
+ON_FLOATS(GreaterOrEqual, a >= b)
+ON_FLOATS(IsNaN, a != a)
+ON_FLOATS(Where, a != 0 ? b : c)
 
-ON_INTS(equal, a == b)
-ON_INTS(less, a < b)
-ON_INTS(less_or_equal, a <= b)
-ON_INTS(greater, a > b)
-ON_INTS(greater_or_equal, a >= b)
-ON_INTS(where, a ? b : c)
-ON_INTS(and, a &b)
-ON_INTS(or, a | b)
-ON_INTS(xor, a ^ b)
-ON_INTS(not, !a)
-ON_INTS(invert, ~a)
-ON_INTS(add, WRAPPED(a, +, b))
-ON_INTS(sub, WRAPPED(a, -, b))
-ON_INTS(mul, WRAPPED(a, *, b))
-ON_INTS(div, b == 0 ? 0 : b == -1 ? WRAPPED(0, -, a) : a / b)
-ON_INTS(mod, floored_remainder(a, b))
+ON_INTS(Equal, a == b)
+ON_INTS(Less, a < b)
+ON_INTS(LessOrEqual, a <= b)
+ON_INTS(Greater, a > b)
+ON_INTS(GreaterOrEqual, a >= b)
+ON_INTS(Where, a ? b : c)
+ON_INTS(And, a &b)
+ON_INTS(Or, a | b)
+ON_INTS(Xor, a ^ b)
+ON_INTS(Not, !a)
+ON_INTS(BitwiseAnd, a &b)
+ON_INTS(BitwiseOr, a | b)
+ON_INTS(BitwiseXor, a ^ b)
+ON_INTS(BitwiseNot, ~a)
+ON_INTS(Add, WRAPPED(a, +, b))
+ON_INTS(Sub, WRAPPED(a, -, b))
+ON_INTS(Mul, WRAPPED(a, *, b))
+ON_INTS(Div, b == 0 ? 0 : b == -1 ? WRAPPED(0, -, a) : a / b)
+ON_INTS(Mod, floored_remainder(a, b))
 ON_INTS(fmod, truncated_remainder(a, b))
-ON_INTS(neg, WRAPPED(0, -, a))
-ON_INTS(abs, a < 0 ? WRAPPED(0, -, a) : a)
-ON_INTS(sign, (a > 0) - (a < 0))
-ON_INTS(relu, a > 0 ? a : 0)
-ON_INTS(min, a < b ? a : b)
-ON_INTS(max, a > b ? a : b)
-ON_INTS(clip, (a > b ? a : b) < c ? (a > b ? a : b) : c)
+ON_INTS(Neg, WRAPPED(0, -, a))
+ON_INTS(Abs, a < 0 ? WRAPPED(0, -, a) : a)
+ON_INTS(Sign, (a > 0) - (a < 0))
+ON_INTS(Relu, a > 0 ? a : 0)
+ON_INTS(Min, a < b ? a : b)
+ON_INTS(Max, a > b ? a : b)
+ON_INTS(Clip, (a > b ? a : b) < c ? (a > b ? a : b) : c)
 
-static void load(const typed_view *x, const void *from, bool as_floats, strip *to, size_t count) {
+static void load(const typed_view *x, const void *from, bool as_floats, chunk *to, size_t count) {
     const size_t distinct = x->place.col_stride ? count : 1;
     if (as_floats) {
         load_floats(x->type, from, to->floats, distinct);
@@ -75,16 +78,17 @@ static void load(const typed_view *x, const void *from, bool as_floats, strip *t
 }
 
 KERNEL(typed, typed_params) {
-    const size_t across = ceil_div(p->cols, STRIP);
-    strip inputs[3], result;
+    const size_t across = ceil_div(p->cols, TYPED_CHUNK);
+    chunk inputs[3], result;
     for (size_t item = begin; item < end; item++) {
-        const size_t row = item / across, col = item % across * STRIP, count = min_size(STRIP, p->cols - col);
+        const size_t row = item / across, col = item % across * TYPED_CHUNK,
+                     count = min_size(TYPED_CHUNK, p->cols - col);
         for (size_t i = 0; i < p->input_count; i++) {
             const typed_view *x = &p->inputs[i];
             load(x, view_at(run, &x->place, row, col, x->item_bytes), p->in_floats, &inputs[i], count);
         }
-        if (p->function) ((strip_function)p->function)(inputs, &result, count);
-        const strip *done = p->function ? &result : inputs;
+        if (p->function) ((chunk_function)p->function)(inputs, &result, count);
+        const chunk *done = p->function ? &result : inputs;
         void *y = view_at(run, &p->y.place, row, col, p->y.item_bytes);
         if (p->in_floats)
             store_floats(p->y.type, done->floats, y, count);
@@ -94,12 +98,10 @@ KERNEL(typed, typed_params) {
 }
 
 KERNEL(range, range_params) {
-    int64_t numbers[STRIP];
-    for (size_t first = begin * STRIP; first < end * STRIP; first += STRIP) {
-        const size_t count = min_size(STRIP, p->count - first);
+    int64_t numbers[TYPED_CHUNK];
+    for (size_t first = begin * TYPED_CHUNK; first < end * TYPED_CHUNK; first += TYPED_CHUNK) {
+        const size_t count = min_size(TYPED_CHUNK, p->count - first);
         for (size_t i = 0; i < count; i++) numbers[i] = WRAPPED(p->start, +, WRAPPED(first + i, *, p->delta));
         store_ints(p->type, numbers, (char *)address_of(run, p->y) + first * p->item_bytes, count);
     }
 }
-
-EXPORT_CONSTANT(typed_strip, STRIP);

@@ -15,14 +15,16 @@ typedef enum {
     ITEM_FLOAT64,
 } item_type;
 
+enum { TYPED_CHUNK = 256 }; /* The elements that are converted and worked on at a time. */
+
 typedef struct {
     view place; /* Its `col_stride` is 0 or 1. */
     item_type type;
     size_t item_bytes;
 } typed_view;
 
-/* y = function(inputs), on strips that are first converted to float32 or to int64. Without a function it is a
- * cast. An item of work is STRIP columns of one row. */
+/* y = function(inputs), on chunks that are first converted to float32 or to int64. Without a function it is a
+ * cast. An item of work is TYPED_CHUNK columns of one row. */
 typedef struct {
     typed_view inputs[3], y;
     size_t input_count, cols;
@@ -30,7 +32,7 @@ typedef struct {
     bool in_floats;
 } typed_params;
 
-/* y[i] = start + i * delta. An item of work is STRIP elements. */
+/* y[i] = start + i * delta. An item of work is TYPED_CHUNK elements. */
 typedef struct {
     operand y;
     item_type type;

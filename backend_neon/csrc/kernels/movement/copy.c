@@ -1,7 +1,7 @@
 /* Strided copies, which serve Slice, Concat, Split, Pad, Expand and Tile, and copies through tables. */
 #include "kernels/elementwise/chain.h"
-#include "kernels/movement/bytes.h"
-#include "kernels/movement/movement_params.h"
+#include "kernels/movement/copy_params.h"
+#include "kernels/movement/items.h"
 #include "kernels/view.h"
 
 INLINE void copy_row(const char *x, ptrdiff_t x_step, char *restrict y, ptrdiff_t y_step, size_t count,
@@ -18,23 +18,21 @@ INLINE void copy_row(const char *x, ptrdiff_t x_step, char *restrict y, ptrdiff_
     }
 }
 
-INLINE void copy_block(const context *run, copy_params p, size_t top, size_t col, ptrdiff_t item_bytes) {
-    const size_t bottom = min_size(top + p.block_rows, p.rows), cols = min_size(p.block_cols, p.cols - col);
+INLINE void copy_block(const context *run, copy_params p, grid_block part, ptrdiff_t item_bytes) {
     const ptrdiff_t x_stride = row_stride(&p.x) * item_bytes, y_stride = row_stride(&p.y) * item_bytes;
-    for (size_t row = top, rows; row < bottom; row += rows) {
-        rows = even_rows(&p.x, row, even_rows(&p.y, row, bottom - row));
-        const char *x = view_at(run, &p.x, row, col, item_bytes);
-        char *y = view_at(run, &p.y, row, col, item_bytes);
+    for (size_t row = part.top, rows; row < part.bottom; row += rows) {
+        rows = even_rows(&p.x, row, even_rows(&p.y, row, part.bottom - row));
+        const char *x = view_at(run, &p.x, row, part.col, item_bytes);
+        char *y = view_at(run, &p.y, row, part.col, item_bytes);
         for (ptrdiff_t i = 0; i < (ptrdiff_t)rows; i++)
-            copy_row(x + i * x_stride, p.x.col_stride, y + i * y_stride, p.y.col_stride, cols, item_bytes);
+            copy_row(x + i * x_stride, p.x.col_stride, y + i * y_stride, p.y.col_stride, part.cols,
+                     item_bytes);
     }
 }
 
 KERNEL(copy, copy_params) {
-    const size_t across = ceil_div(p->cols, p->block_cols);
     for (size_t item = begin; item < end; item++)
-        WITH_ITEM_BYTES(p->item_bytes, copy_block, run, *p, item / across * p->block_rows,
-                        item % across * p->block_cols);
+        WITH_ITEM_BYTES(p->item_bytes, copy_block, run, *p, grid_block_at(&p->grid, item));
 }
 
 INLINE void copy_slices(const char *x, const ptrdiff_t *offsets, size_t count, char *y, ptrdiff_t y_stride,
@@ -44,8 +42,7 @@ INLINE void copy_slices(const char *x, const ptrdiff_t *offsets, size_t count, c
 
 KERNEL(remap, remap_params) {
     const size_t count = p->axes[0].size, cols = p->slice_bytes / p->item_bytes;
-    const size_t most =
-        p->chain.count ? ceil_div(2048, cols) : count; /* So that the chain finds them in L1. */
+    const size_t max_rows = p->chain.count ? ceil_div(CHAIN_BLOCK, cols) : count;
     const ptrdiff_t stride = row_stride(&p->y), stride_bytes = stride * (ptrdiff_t)p->item_bytes;
     for (size_t line = begin; line < end; line++) {
         const char *x = address_of(run, p->x);
@@ -55,7 +52,7 @@ KERNEL(remap, remap_params) {
             const size_t row = line * count + at;
             const ptrdiff_t *offsets = p->axes[0].offsets_bytes + at;
             void *y = view_at(run, &p->y, row, 0, p->item_bytes);
-            rows = even_rows(&p->y, row, min_size(most, count - at));
+            rows = even_rows(&p->y, row, min_size(max_rows, count - at));
             if (cols == 1)
                 WITH_ITEM_BYTES(p->item_bytes, copy_slices, x, offsets, rows, y, stride_bytes);
             else

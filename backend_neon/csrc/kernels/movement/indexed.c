@@ -1,6 +1,6 @@
 /* Gathers and scatters. Every index is checked before it is used. */
-#include "kernels/movement/bytes.h"
-#include "kernels/movement/movement_params.h"
+#include "kernels/movement/indexed_params.h"
+#include "kernels/movement/items.h"
 #include "kernels/view.h"
 
 /* Reads an index into an axis of `size`, where a negative one counts from the end. False after a fault. */

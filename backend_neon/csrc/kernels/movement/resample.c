@@ -33,6 +33,8 @@ INLINE void resample_run(resampled_axis axis, size_t first, size_t last, const f
     }
 }
 
+EXPORT_SIZE(resample_scratch_bytes, resample_params) { return p->width.from * p->channels * sizeof(float); }
+
 KERNEL(resample, resample_params) {
     const size_t row_items = p->width.from * p->channels;
     for (size_t item = begin; item < end; item++) {

@@ -1,6 +1,7 @@
+/* Transposes, in blocks that stay in the level 1 cache. */
 #include "vec/transpose.h"
-#include "kernels/movement/bytes.h"
-#include "kernels/movement/movement_params.h"
+#include "kernels/movement/copy_params.h"
+#include "kernels/movement/items.h"
 #include "kernels/view.h"
 
 INLINE void transpose_items(const char *restrict x, ptrdiff_t x_stride, char *restrict y, ptrdiff_t y_stride,
@@ -11,8 +12,7 @@ INLINE void transpose_items(const char *restrict x, ptrdiff_t x_stride, char *re
                    item_bytes);
 }
 
-/* Between planes and pixels of three channels, which the compiler does with shuffles or NEON's ld3 and st3.
- */
+/* Between three planes and three-channel pixels. The compiler uses shuffles, or NEON's ld3 and st3. */
 static void interleave_three(const float *restrict x, ptrdiff_t stride, float *restrict y, ptrdiff_t count) {
     for (ptrdiff_t i = 0; i < count; i++)
         y[3 * i] = x[i], y[3 * i + 1] = x[stride + i], y[3 * i + 2] = x[2 * stride + i];
@@ -56,19 +56,19 @@ void transpose_f32(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_str
     }
 }
 
-KERNEL(transpose, transpose_params) {
-    const size_t down = ceil_div(p->rows, p->block_rows), across = ceil_div(p->cols, p->block_cols);
+KERNEL(transpose, copy_params) {
+    const size_t blocks =
+        ceil_div(p->grid.rows, p->grid.block_rows) * ceil_div(p->grid.cols, p->grid.block_cols);
     for (size_t item = begin; item < end; item++) {
-        const size_t batch = item / down / across, col = item / down % across * p->block_cols;
-        const size_t row = item % down * p->block_rows;
-        const size_t rows = min_size(p->block_rows, p->rows - row),
-                     cols = min_size(p->block_cols, p->cols - col);
-        const void *x = (char *)view_at(run, &p->x, batch, row, p->item_bytes) + col * p->item_bytes;
-        void *y = (char *)view_at(run, &p->y, batch, col, p->item_bytes) + row * p->item_bytes;
+        const grid_block part = grid_block_at(&p->grid, item % blocks);
+        const size_t batch = item / blocks, x_rows = part.cols, x_cols = part.bottom - part.top;
+        const void *x =
+            (char *)view_at(run, &p->x, batch, part.col, p->item_bytes) + part.top * p->item_bytes;
+        void *y = (char *)view_at(run, &p->y, batch, part.top, p->item_bytes) + part.col * p->item_bytes;
         if (p->item_bytes == sizeof(float))
-            transpose_f32(x, p->x.col_stride, y, p->y.col_stride, rows, cols);
+            transpose_f32(x, p->x.col_stride, y, p->y.col_stride, x_rows, x_cols);
         else
-            WITH_ITEM_BYTES(p->item_bytes, transpose_items, x, p->x.col_stride, y, p->y.col_stride, rows,
-                            cols);
+            WITH_ITEM_BYTES(p->item_bytes, transpose_items, x, p->x.col_stride, y, p->y.col_stride, x_rows,
+                            x_cols);
     }
 }

@@ -4,13 +4,32 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from lanewise.plugin import Call, Operand, Value
-from lanewise_neon._link import Address, Linker
+from lanewise_neon._link import Address, Linker, ceil_div
 
 Axis: TypeAlias = tuple[int, ...]
 """A size, and then the stride of each operand."""
+
+
+class BlockGrid(NamedTuple):
+    """The C `block_grid`: a matrix, cut into the blocks that are a kernel's items of work."""
+
+    rows: int
+    cols: int
+    block_rows: int
+    block_cols: int
+
+    @classmethod
+    def of(cls, rows: int, cols: int, block_size: int) -> BlockGrid:
+        """Blocks of up to `block_size` elements, which are whole rows where those fit."""
+        block_cols = min(cols, block_size)
+        return cls(rows, cols, block_size // block_cols, block_cols)
+
+    @property
+    def blocks(self) -> int:
+        return ceil_div(self.rows, self.block_rows) * ceil_div(self.cols, self.block_cols)
 
 
 def input_of(call: Call, index: int) -> Operand:
@@ -71,11 +90,14 @@ def row_view(linker: Linker, operand: Operand, sizes: Sequence[int], split: int 
     return view(linker, linker.operand(operand), sizes[:split], strides[:split], col_stride)
 
 
-def column_split(sizes: Sequence[int], operands: Sequence[Operand]) -> int:
-    """The first of the most trailing axes that each operand either has densely or is broadcast along."""
+def as_matrix(sizes: Sequence[int], operands: Sequence[Operand]) -> tuple[int, int, int]:
+    """The first axis of the columns, and the numbers of rows and columns, for operands broadcast to `sizes`.
+
+    The columns are as many trailing axes as each operand either has densely or is broadcast along.
+    """
     size, *steps = merge_axes(sizes, *(broadcast_strides(each, len(sizes)) for each in operands))[0]
     split, cols = len(sizes), 1
     while cols < size and max(steps) <= 1:
         split -= 1
         cols *= sizes[split]
-    return split
+    return split, math.prod(sizes[:split]), cols

@@ -9,7 +9,7 @@ from lanewise.plugin import Decline, Node, Op, Program, Rewriter, Shape, Value, 
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.conv.direct import create_planar
-from lanewise_neon._kernels.gemm.epilogue import fuses_chain
+from lanewise_neon._kernels.elementwise.chain import fuses_chain
 from lanewise_neon._registry import implements, needs_float32
 
 _MAX_PLANES = 4  # More are better served by a blocked transpose.

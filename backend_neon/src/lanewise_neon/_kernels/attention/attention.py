@@ -10,16 +10,15 @@ from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
 from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, reserve_scratch, vector_cycles
 from lanewise_neon._native import lib
-from lanewise_neon._registry import implements, needs_float32
+from lanewise_neon._registry import implements, needs_float32, needs_type
 
 
 def _refuses(node: Node[ops.Attention], device: Device) -> str | None:
-    op, mask = node.op, node.input(3)
-    for value in (*node.inputs[:3], node.output):
-        if value.element != "float32":
-            return f"needs float32, not {value.element}"
-    if mask and mask.element not in ("float32", "bool"):
-        return f"needs a mask of float32 or bool, not {mask.element}"
+    op = node.op
+    if reason := needs_type("float32", *node.inputs[:3], node.output) or needs_type(
+        "float32 bool", node.input(3)
+    ):
+        return reason
     if len(node.inputs) > 4 or len(node.outputs) > 1:
         return "takes no past keys or key lengths, and gives one output"
     if op.softcap or op.left_window_size >= 0 or op.right_window_size >= 0:

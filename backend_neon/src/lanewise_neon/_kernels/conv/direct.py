@@ -10,8 +10,8 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.conv.depthwise import Depthwise
 from lanewise_neon._kernels.conv.winograd import Winograd, best_tile_size
+from lanewise_neon._kernels.elementwise.chain import fuses_chain
 from lanewise_neon._kernels.gemm.driver import Tiling, by_rows, tile_product
-from lanewise_neon._kernels.gemm.epilogue import fuses_chain
 from lanewise_neon._kernels.gemm.weights import WeightedKernel, pack_panels
 from lanewise_neon._kernels.sliding import LineKernel, axes_of, refuses_window, window_params
 from lanewise_neon._kernels.views import row_stride, view

@@ -8,8 +8,7 @@ from typing import Any
 from lanewise.plugin import Call, Needs, Node, WindowAxis, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.elementwise.chain import Chain
-from lanewise_neon._kernels.gemm.epilogue import fuses_chain
+from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
 from lanewise_neon._kernels.sliding import LineKernel, axes_of, refuses_window, window_params
 from lanewise_neon._link import Linker, Step
 from lanewise_neon._registry import implements

@@ -8,8 +8,8 @@ from lanewise.plugin import Call, Node, WindowAxis
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.conv.direct import Window
+from lanewise_neon._kernels.elementwise.chain import fuses_chain
 from lanewise_neon._kernels.gemm.driver import by_rows
-from lanewise_neon._kernels.gemm.epilogue import fuses_chain
 from lanewise_neon._kernels.gemm.weights import WeightedKernel
 from lanewise_neon._kernels.sliding import axes_of, refuses_window
 from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, round_up, vector_cycles

@@ -2,61 +2,54 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Call, DType, Needs, Node, Operand, Pointwise
+from lanewise.plugin import Call, DType, Needs, Node, Op, Operand, Pointwise, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.views import any_gaps, column_split, row_view, view_of_axes
-from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div
+from lanewise_neon._kernels.elementwise.formulas import own_function
+from lanewise_neon._kernels.views import any_gaps, as_matrix, row_view, view_of_axes
+from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div
 from lanewise_neon._native import lib
-from lanewise_neon._registry import implements
+from lanewise_neon._registry import implements, needs_type
 
 _NAMES = "bool int8 uint8 int16 uint16 int32 uint32 int64 float16 float32 float64"
 ITEM_TYPES: dict[Any, int] = {np.dtype(name): getattr(lib, f"ITEM_{name.upper()}") for name in _NAMES.split()}
 
-_ON_EITHER = {
-    "Equal": "equal",
-    "Less": "less",
-    "LessOrEqual": "less_or_equal",
-    "Greater": "greater",
-    "GreaterOrEqual": "greater_or_equal",
-    "Where": "where",
-}
-_ON_FLOATS = _ON_EITHER | {"IsNaN": "is_nan"}
-_LOWER_CASED = "And Or Xor Not Add Sub Mul Div Mod Neg Abs Sign Relu Min Max Clip"
-_BITWISE = {"BitwiseAnd": "and", "BitwiseOr": "or", "BitwiseXor": "xor", "BitwiseNot": "invert"}
-_ON_INTS = _ON_EITHER | _BITWISE | {name: name.lower() for name in _LOWER_CASED.split()}
 
-
-def _works_in_floats(node: Node[Any]) -> bool:
+def _works_in_floats(node: Node[Op]) -> bool:
     source, target = node.present_inputs[-1].dtype, node.output.dtype
-    if node.op.full_name != "Cast":
+    if not is_a(node, ops.Cast):
         return bool(source.kind == "f")
     return (source.kind == "f" and target.kind in "fb") or (target.kind == "f" and target.itemsize < 8)
 
 
-def _refuses(node: Node[Any], device: Device) -> str | None:
+def _function(node: Node[Op]) -> str | None:
+    """The one of `typed.c` that computes `node`. A cast has none."""
+    op, prefix = node.op, "float" if _works_in_floats(node) else "int"
+    name = own_function(prefix, op)
+    return name and f"{prefix}_{'fmod' if is_a(op, ops.Mod) and op.fmod else name}"
+
+
+def _refuses(node: Node[Op], device: Device) -> str | None:
     op, source, target = node.op, node.present_inputs[-1].dtype, node.output.dtype
     for value in (*node.present_inputs, node.output):
         if value.element not in ITEM_TYPES:
             return f"has no kernel for {op.name} of {value.element}"
-    if op.full_name == "Cast":
+    if is_a(op, ops.Cast):
         # The others would be rounded twice, or pass through a type that cannot hold them.
-        is_exact = target == "float32" if source == "float64" else source != "float16" or target.kind in "fb"
-        return (
-            None
-            if is_exact or (source == "float64" and target.kind in "iu")
-            else f"cannot cast {source} to {target}"
-        )
-    if source == "float64" or op.full_name not in (_ON_FLOATS if _works_in_floats(node) else _ON_INTS):
+        if source == "float64":
+            is_exact = target == "float32" or target.kind in "iu"
+        else:
+            is_exact = source != "float16" or target.kind in "fb"
+        return None if is_exact else f"cannot cast {source} to {target}"
+    if source == "float64" or not _function(node):
         return f"has no kernel for {op.name} of {source}"
-    if op.full_name in ("Min", "Max") and len(node.inputs) != 2:
+    if is_a(op, ops.Min, ops.Max) and len(node.inputs) != 2:
         return "takes two operands at a time"
-    if op.full_name in ("Add", "Sub", "Mul") and (
+    if is_a(op, ops.Arithmetic) and (
         op.overflow != "wrap" or "f" in (target.kind, node.inputs[0].dtype.kind)
     ):
         return "has integer arithmetic that wraps, and no other"
@@ -64,25 +57,18 @@ def _refuses(node: Node[Any], device: Device) -> str | None:
 
 
 @implements(Pointwise, refuses=_refuses)
-class Typed(NativeKernel):
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        self._node, self._in_floats = node, _works_in_floats(node)
-        op = node.op
-        self._function = (
-            None if op.full_name == "Cast" else (_ON_FLOATS if self._in_floats else _ON_INTS)[op.full_name]
-        )
-        if op.full_name == "Mod" and op.fmod:
-            self._function = "fmod"
-        self.name = f"{self._function or 'cast'}_{node.present_inputs[-1].dtype}"
+class Typed(NodeKernel[Pointwise]):
+    def __init__(self, node: Node[Pointwise], device: Device) -> None:
+        super().__init__(node, device)
+        self.name = f"{node.op.name.lower()}_{node.present_inputs[-1].dtype}"
 
     def configure(self) -> Needs:
-        present = [at for at, value in enumerate(self._node.inputs) if value]
-        return Needs(in_place=present, gaps=any_gaps(*self._node.present_inputs, self._node.output))
+        present = [at for at, value in enumerate(self.node.inputs) if value]
+        return Needs(in_place=present, gaps=any_gaps(*self.node.present_inputs, self.node.output))
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        y, device = call.outputs[0], linker.device
-        sizes = y.type.sizes
-        split = column_split(sizes, [y, *filter(None, call.inputs)])
+        y, sizes = call.outputs[0], self.node.output.sizes
+        split, rows, cols = as_matrix(sizes, [y, *filter(None, call.inputs)])
 
         def typed(place: dict[str, Any], dtype: DType) -> dict[str, Any]:
             return {"place": place, "type": ITEM_TYPES[dtype], "item_bytes": dtype.itemsize}
@@ -95,44 +81,39 @@ class Typed(NativeKernel):
             return typed(view_of_axes(linker, linker.array(array), [], 0), array.dtype)
 
         inputs = [operand and planned(operand) for operand in call.inputs]
-        if self._function == "clip":
+        if is_a(self.op, ops.Clip):
             _, low, high = [*inputs, None, None][:3]
             inputs[1:] = low or fixed(-(2**63)), high or fixed(2**63 - 1)
-        rows, cols = math.prod(sizes[:split]), math.prod(sizes[split:])
-        fields = {"inputs": inputs, "input_count": len(inputs), "y": planned(y), "in_floats": self._in_floats}
-        if self._function:
-            fields["function"] = device.function(f"{'float' if self._in_floats else 'int'}_{self._function}")
-        params = linker.params("typed_params", cols=cols, **fields)
-        return [
-            Step("typed", params, rows * ceil_div(cols, device.constant("typed_strip")), rows * cols // 2)
-        ]
+        params = linker.params(
+            "typed_params",
+            inputs=inputs,
+            input_count=len(inputs),
+            y=planned(y),
+            cols=cols,
+            in_floats=_works_in_floats(self.node),
+        )
+        if function := _function(self.node):
+            params.function = self.device.function(function)
+        return [Step("typed", params, rows * ceil_div(cols, lib.TYPED_CHUNK), rows * cols // 2)]
 
 
-def _range_refusal(node: Node[Any], device: Device) -> str | None:
-    element = node.output.element
-    return None if element in ("int32", "int64") else f"needs int32 or int64, not {element}"
-
-
-@implements(ops.Range, refuses=_range_refusal)
-class Range(NativeKernel):
+@implements(ops.Range, refuses=lambda node, device: needs_type("int32 int64", node.output))
+class Range(NodeKernel[ops.Range]):
     name = "range"
-
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        self._start, _, self._delta = (value.ints()[0] for value in node.inputs)
 
     def configure(self) -> Needs:
         return Needs(absorbed=range(3))
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        y = call.outputs[0]
-        (count,), dtype = y.type.sizes, y.type.dtype
+        (count,), dtype = self.node.output.sizes, self.node.output.dtype
+        start, _, delta = (value.ints()[0] for value in self.node.inputs)
         params = linker.params(
             "range_params",
-            y=linker.operand(y),
+            y=linker.operand(call.outputs[0]),
             type=ITEM_TYPES[dtype],
             item_bytes=dtype.itemsize,
             count=count,
-            start=self._start,
-            delta=self._delta,
+            start=start,
+            delta=delta,
         )
-        return [Step("range", params, ceil_div(count, linker.device.constant("typed_strip")), count // 2)]
+        return [Step("range", params, ceil_div(count, lib.TYPED_CHUNK), count // 2)]

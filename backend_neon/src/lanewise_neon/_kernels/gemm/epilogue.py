@@ -5,18 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lanewise.plugin import Call, Fused, Node
-from lanewise_neon._device import Device
-from lanewise_neon._kernels.elementwise.chain import Chain, can_chain
+from lanewise.plugin import Call, Node
+from lanewise_neon._kernels.elementwise.chain import Chain
 from lanewise_neon._kernels.views import row_stride
 from lanewise_neon._link import Linker
 
 # A smaller product does not pay for narrowing its weights and widening its sums.
 _LEAST_ROWS_IN_HALVES, _LEAST_DEPTH_IN_HALVES = 32, 64
-
-
-def fuses_chain(node: Node[Fused], device: Device) -> bool:
-    return can_chain(node)
 
 
 class Epilogue:

@@ -8,8 +8,8 @@ from typing import Any
 from lanewise.plugin import Call, Node, Value, anchor_of, dense_strides
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.elementwise.chain import fuses_chain
 from lanewise_neon._kernels.gemm.driver import tile_product
-from lanewise_neon._kernels.gemm.epilogue import fuses_chain
 from lanewise_neon._kernels.gemm.weights import WeightedKernel, pack_panels
 from lanewise_neon._kernels.views import row_stride, view
 from lanewise_neon._link import Address, Linker, Step, round_up, vector_cycles

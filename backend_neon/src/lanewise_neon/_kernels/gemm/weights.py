@@ -8,7 +8,8 @@ import numpy as np
 
 from lanewise.plugin import Array, Call, Needs, Node, Operand, Value, Weights, anchor_of
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.elementwise.chain import Chain, Term
+from lanewise_neon._kernels.elementwise.chain import Chain
+from lanewise_neon._kernels.elementwise.formulas import Term
 from lanewise_neon._kernels.gemm.epilogue import Epilogue
 from lanewise_neon._link import (
     FLOAT_BYTES,

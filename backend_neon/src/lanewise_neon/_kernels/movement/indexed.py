@@ -5,26 +5,26 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lanewise.plugin import Call, Needs, Node, Operand
+from lanewise.plugin import Call, Needs, Node, Op, Operand, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.movement.copies import Walk, copy_steps, keeps_element, moves_first_input
+from lanewise_neon._kernels.movement.copy import Walk, copy_steps, keeps_element, moves_first_input
 from lanewise_neon._kernels.views import input_of, view
-from lanewise_neon._link import Linker, NativeKernel, Step
+from lanewise_neon._link import Linker, NodeKernel, OpT, Step
 from lanewise_neon._registry import implements
 
 
-def _scatter_refusal(node: Node[Any], device: Device) -> str | None:
+def _refuses_scatter(node: Node[ops.Scatter], device: Device) -> str | None:
     if node.op.reduction != "none":
         return f"has no kernel for reduction {node.op.reduction!r}"
     return keeps_element(node, node.inputs[0], node.inputs[2])
 
 
-class Indexed(NativeKernel):
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        self.node = node
+class Indexed(NodeKernel[OpT]):
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        super().__init__(node, device)
         self.name = node.op.name.lower()
-        self.scatters = node.op.full_name in ("ScatterND", "ScatterElements")
+        self.scatters = is_a(node, ops.Scatter)
         self.item_bytes = node.output.dtype.itemsize
 
     def configure(self) -> Needs:
@@ -51,14 +51,14 @@ class Indexed(NativeKernel):
 
 
 @implements(ops.Gather, ops.GatherND, refuses=moves_first_input)
-@implements(ops.ScatterND, refuses=_scatter_refusal)
-class Slices(Indexed):
+@implements(ops.ScatterND, refuses=_refuses_scatter)
+class Slices(Indexed[ops.Gather | ops.GatherND | ops.ScatterND]):
     def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
-        op, sizes, indices = self.node.op, data.type.sizes, self.node.inputs[1].sizes
-        if op.full_name == "Gather":
+        op, sizes, indices = self.op, data.type.sizes, self.node.inputs[1].sizes
+        if is_a(op, ops.Gather):
             first, depth, tuples = op.axis % len(sizes), 1, math.prod(indices)
         else:
-            first = 0 if self.scatters else op.batch_dims
+            first = op.batch_dims if is_a(op, ops.GatherND) else 0
             depth, tuples = indices[-1], math.prod(indices[first:-1])
         params = linker.params(
             "indexed_slices_params",
@@ -66,7 +66,7 @@ class Slices(Indexed):
             slices=linker.operand(listed),
             per_batch=tuples,
             batch_bytes=math.prod(sizes[first:]) * self.item_bytes,
-            shares_indices=op.full_name == "Gather",
+            shares_indices=is_a(op, ops.Gather),
             depth=depth,
             slice_bytes=math.prod(sizes[first + depth :]) * self.item_bytes,
             sizes=linker.new("size_t[]", sizes[first : first + depth]),
@@ -76,10 +76,10 @@ class Slices(Indexed):
 
 
 @implements(ops.GatherElements, refuses=moves_first_input)
-@implements(ops.ScatterElements, refuses=_scatter_refusal)
-class Items(Indexed):
+@implements(ops.ScatterElements, refuses=_refuses_scatter)
+class Items(Indexed[ops.GatherElements | ops.ScatterElements]):
     def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
-        axis, sizes, strides = self.node.op.axis, listed.type.sizes, list(data.place.strides)
+        axis, sizes, strides = self.op.axis, listed.type.sizes, list(data.place.strides)
         axis_stride, strides[axis] = strides[axis], 0
         params = linker.params(
             "indexed_items_params",

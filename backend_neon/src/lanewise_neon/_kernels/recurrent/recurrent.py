@@ -25,7 +25,7 @@ from lanewise_neon._link import (
     vector_cycles,
 )
 from lanewise_neon._native import lib
-from lanewise_neon._registry import implements
+from lanewise_neon._registry import implements, needs_type
 
 _INPUTS = ("x", "packed_w", "packed_r", "bias", "lengths", "initial_h", "initial_c", "peepholes")
 _OUTPUTS = ("y", "last_h", "last_c")
@@ -48,9 +48,8 @@ def _cell_fields(op: ops.Recurrent) -> dict[str, Any]:
 
 
 def _refuses(node: Node[ops.Recurrent], device: Device) -> str | None:
-    for value in (*node.inputs[:_LENGTHS], *node.inputs[_LENGTHS + 1 :], *node.outputs):
-        if value and value.element != np.float32:
-            return f"needs float32, not {value.element}"
+    if reason := needs_type("float32", *node.inputs[:_LENGTHS], *node.inputs[_LENGTHS + 1 :], *node.outputs):
+        return reason
     is_usual = _functions(node.op) in ({node.op.default_activations}, {("relu",)})
     return None if is_usual else f"has no kernel for the activations {node.op.activations}"
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Node, Operand, Value
+from lanewise.plugin import Array, Node, Op, Operand, Value
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.views import merge_axes, view, view_of_axes
-from lanewise_neon._link import Address, Linker, Step, ceil_div
+from lanewise_neon._kernels.views import BlockGrid, merge_axes, view, view_of_axes
+from lanewise_neon._link import Address, Linker, Step
 
 _BLOCK_BYTES = 16 << 10
 _TRANSPOSED_SIDE = 64  # A block of floats and its transpose fill a 32 KB level 1 cache.
@@ -19,7 +19,7 @@ _BYTES_PER_CYCLE = 16
 
 
 class Walk(NamedTuple):
-    """A way through memory: where it starts, and how many items each axis moves on."""
+    """Strided memory: where it starts, and each axis's stride in items."""
 
     start: Address
     strides: Sequence[int]
@@ -32,8 +32,8 @@ class Walk(NamedTuple):
         return cls(linker.operand(operand, offset * operand.type.dtype.itemsize), strides)
 
 
-def keeps_element(node: Node[Any], *data: Value | None) -> str | None:
-    """Why the output is not made of the very items of `data`, or None if it is."""
+def keeps_element(node: Node[Op], *data: Value | None) -> str | None:
+    """Why the output cannot be made by copying the bytes of `data`'s items, or None if it can."""
     kept = node.output
     if kept.dtype.itemsize not in (1, 2, 4, 8) or kept.dtype.hasobject:
         return f"cannot move items of type {kept.dtype}"
@@ -45,7 +45,7 @@ def keeps_element(node: Node[Any], *data: Value | None) -> str | None:
     return None
 
 
-def moves_first_input(node: Node[Any], device: Device) -> str | None:
+def moves_first_input(node: Node[Op], device: Device) -> str | None:
     return keeps_element(node, node.inputs[0])
 
 
@@ -59,25 +59,23 @@ def copy_steps(linker: Linker, x: Walk, y: Walk, sizes: Sequence[int], item_byte
     if along_x and y_step == 1 and x_step not in (-1, 0, 1):
         outer.remove(along_x)
         kernel, batches = "transpose", math.prod(axis[0] for axis in outer)
-        rows, (cols, _, y_step) = cols, along_x
-        block_rows = min(rows, _TRANSPOSED_SIDE * max(1, _TRANSPOSED_SIDE // cols))
-        block_cols = min(cols, _TRANSPOSED_SIDE * max(1, _TRANSPOSED_SIDE // rows))
+        rows, _, y_step = along_x
+        side = _TRANSPOSED_SIDE
+        grid = BlockGrid(
+            rows, cols, min(rows, side * max(1, side // cols)), min(cols, side * max(1, side // rows))
+        )
         cycles *= 4
     else:
-        kernel, batches, rows = "copy", 1, math.prod(axis[0] for axis in outer)
-        block_cols = min(cols, _BLOCK_BYTES // item_bytes)
-        block_rows = _BLOCK_BYTES // item_bytes // block_cols
+        kernel, batches = "copy", 1
+        grid = BlockGrid.of(math.prod(axis[0] for axis in outer), cols, _BLOCK_BYTES // item_bytes)
     params = linker.params(
-        f"{kernel}_params",
+        "copy_params",
         x=view_of_axes(linker, x.start, [axis[:2] for axis in outer], x_step),
         y=view_of_axes(linker, y.start, [axis[::2] for axis in outer], y_step),
         item_bytes=item_bytes,
-        rows=rows,
-        cols=cols,
-        block_rows=block_rows,
-        block_cols=block_cols,
+        grid=grid,
     )
-    return [Step(kernel, params, batches * ceil_div(rows, block_rows) * ceil_div(cols, block_cols), cycles)]
+    return [Step(kernel, params, batches * grid.blocks, cycles)]
 
 
 def remap_step(

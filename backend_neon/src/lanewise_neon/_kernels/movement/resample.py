@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Call, Fused, Needs, Node, anchor_of
+from lanewise.plugin import Call, Fused, Needs, Node, Op, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import Chain, can_chain
-from lanewise_neon._kernels.movement.copies import Walk, copy_steps, moves_first_input, remap_step
+from lanewise_neon._kernels.movement.copy import Walk, copy_steps, moves_first_input, remap_step
 from lanewise_neon._kernels.views import any_gaps, input_of
-from lanewise_neon._link import Linker, NativeKernel, Step, round_up, scratch_bytes
+from lanewise_neon._link import FLOAT_BYTES, Linker, NativeKernel, Step, reserve_scratch, round_up
 from lanewise_neon._registry import implements
 
 
-def _refuses(node: Node[Any], device: Device) -> str | None:
+def _refuses(node: Node[ops.Resize], device: Device) -> str | None:
     if node.op.coordinate_transformation_mode == "tf_crop_and_resize":
         return "has no kernel for 'tf_crop_and_resize'"
     if node.op.mode != "nearest" and node.inputs[0].element != "float32":
@@ -26,23 +26,23 @@ def _refuses(node: Node[Any], device: Device) -> str | None:
 
 
 def _fuses(node: Node[Fused], device: Device) -> bool:
-    resize = anchor_of(node)
+    resize: Node[ops.Resize] = anchor_of(node)
     return resize.op.mode == "nearest" and resize.output.element == "float32" and can_chain(node)
 
 
 @implements(ops.Resize, refuses=_refuses, fuses=_fuses)
-def resize(node: Node[Any], device: Device) -> NativeKernel | None:
-    anchor = anchor_of(node)
+def resize(node: Node[Op], device: Device) -> NativeKernel | None:
+    anchor: Node[ops.Resize] = anchor_of(node)
     taps = anchor.op.taps(*anchor.inputs)
     if isinstance(node.op, Fused) and max(taps, default=None) != node.output.rank - 2:
         return None  # A chain runs on whole pixels.
-    return Nearest(node, taps) if anchor.op.mode == "nearest" or not taps else Weighted(node, taps, device)
+    return Nearest(node, taps) if anchor.op.mode == "nearest" or not taps else Weighted(anchor, taps, device)
 
 
 class Nearest(NativeKernel):
     name = "resize_nearest"
 
-    def __init__(self, node: Node[Any], taps: dict[int, Any]) -> None:
+    def __init__(self, node: Node[Op], taps: dict[int, ops.Taps]) -> None:
         self._node, self._chain = node, Chain(node)
         self._picks = {axis: each.indices[:, 0] for axis, each in taps.items()}
 
@@ -58,15 +58,14 @@ class Nearest(NativeKernel):
         x, y = input_of(call, 0), call.outputs[0]
         if self._picks:
             return [remap_step(linker, x, y, self._picks, self._chain.params(call, linker))]
-        return copy_steps(
-            linker, Walk.over(linker, x), Walk.over(linker, y), y.type.sizes, y.type.dtype.itemsize
-        )
+        source, target = Walk.over(linker, x), Walk.over(linker, y)
+        return copy_steps(linker, source, target, y.type.sizes, y.type.dtype.itemsize)
 
 
 class Weighted(NativeKernel):
     """A pass for each axis, or for each two that are neighbours. An image takes one."""
 
-    def __init__(self, node: Node[Any], taps: dict[int, Any], device: Device) -> None:
+    def __init__(self, node: Node[ops.Resize], taps: dict[int, ops.Taps], device: Device) -> None:
         self.name = f"resize_{node.op.mode}_f32"
         self._node, self._taps, self._device = node, taps, device
         self._passes: list[tuple[int, list[int]]] = []  # The first axis, and the sizes before the pass.
@@ -76,16 +75,19 @@ class Weighted(NativeKernel):
             self._passes.append((axis, [*sizes, 1]))
             sizes[axis : axis + 2] = node.output.sizes[axis : axis + 2]
             pending = [later for later in pending if later > axis + 1]
-        self._between_bytes = round_up(
-            4 * max((math.prod(each) for _, each in self._passes[1:]), default=0), 64
-        )
-        self._row_bytes = 4 * max(math.prod(each[axis + 1 :]) for axis, each in self._passes)
+        # The results between passes take turns in two parts of scratch.
+        between = max((math.prod(each) for _, each in self._passes[1:]), default=0)
+        self._between_bytes = round_up(between * FLOAT_BYTES, 64)
 
     def configure(self) -> Needs:
-        y = self._node.output
+        y, shared_bytes = self._node.output, 2 * self._between_bytes
         is_image = self._passes[-1][0] == y.rank - 3 and y.rank - 2 in self._taps
+        rows = (
+            {"width": {"from": sizes[at + 1]}, "channels": math.prod(sizes[at + 2 :])}
+            for at, sizes in self._passes
+        )
         return Needs(
-            scratch_bytes=scratch_bytes(self._device, self._row_bytes, 2 * self._between_bytes),
+            max(reserve_scratch(self._device, "resample", shared_bytes, **row) for row in rows),
             absorbed=range(1, len(self._node.inputs)),
             gaps={y: [y.rank - 2] if is_image else []},
         )
@@ -94,11 +96,8 @@ class Weighted(NativeKernel):
         source, y, steps = linker.operand(call.inputs[0]), call.outputs[0], []
         for number, (axis, sizes) in enumerate(self._passes):
             is_last, channels = number == len(self._passes) - 1, math.prod(sizes[axis + 2 :])
-            target = (
-                linker.operand(y)
-                if is_last
-                else linker.operand(call.scratch, number % 2 * self._between_bytes)
-            )
+            between = linker.operand(call.scratch, number % 2 * self._between_bytes)
+            target = linker.operand(y) if is_last else between
             height, width = (self._axis(linker, at, sizes[at]) for at in (axis, axis + 1))
             params = linker.params(
                 "resample_params",
@@ -111,7 +110,7 @@ class Weighted(NativeKernel):
             )
             rows = math.prod(sizes[:axis]) * height["to"]
             cycles = rows * width["to"] * (4 + channels // 2)
-            steps.append(Step("resample", params, rows, cycles, 1, self._row_bytes, 2 * self._between_bytes))
+            steps.append(Step("resample", params, rows, cycles, scratch_offset_bytes=2 * self._between_bytes))
             source = target
         return steps
 

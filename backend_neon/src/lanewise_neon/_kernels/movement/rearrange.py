@@ -1,4 +1,4 @@
-"""Operators that only rearrange items, of any type."""
+"""Operators that only rearrange items, of any type. They are made of the steps in `copy.py`."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Operand
+from lanewise.plugin import Array, Call, Needs, Node, Op, Operand
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.movement.copies import (
+from lanewise_neon._kernels.movement.copy import (
     Walk,
     copy_steps,
     keeps_element,
@@ -18,15 +18,15 @@ from lanewise_neon._kernels.movement.copies import (
     remap_step,
 )
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
-from lanewise_neon._link import Linker, NativeKernel, Step
+from lanewise_neon._link import Linker, NodeKernel, OpT, Step
 from lanewise_neon._registry import implements
 
 
-class Move(NativeKernel):
+class Move(NodeKernel[OpT]):
     """Its first input is data, with any strides, and the others are parameters."""
 
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        self.node, self.op = node, node.op
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        super().__init__(node, device)
         self.name = node.op.name.lower()
         self.item_bytes = node.output.dtype.itemsize
 
@@ -39,7 +39,7 @@ class Move(NativeKernel):
 
 
 @implements(ops.Transpose, refuses=moves_first_input)
-class Transpose(Move):
+class Transpose(Move[ops.Transpose]):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         start, strides = Walk.over(linker, input_of(call, 0))
         permuted = [strides[axis] for axis in self.op.permutation(len(strides))]
@@ -47,7 +47,7 @@ class Transpose(Move):
 
 
 @implements(ops.Slice, refuses=moves_first_input)
-class Slice(Move):
+class Slice(Move[ops.Slice]):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         ranges = self.op.ranges(*self.node.inputs)
         start, strides = Walk.over(linker, input_of(call, 0), [picked.start for picked in ranges])
@@ -56,19 +56,19 @@ class Slice(Move):
 
 
 @implements(ops.Expand, refuses=moves_first_input)
-class Expand(Move):
+class Expand(Move[ops.Expand]):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         x = input_of(call, 0)
         spread = Walk(linker.operand(x), broadcast_strides(x, self.node.output.rank))
         return self.fill(linker, spread, call.outputs[0])
 
 
-def _fill_refusal(node: Node[Any], device: Device) -> str | None:
+def _refuses_fill(node: Node[Op], device: Device) -> str | None:
     return "cannot fill a quantised tensor" if node.output.quantization else keeps_element(node)
 
 
-@implements(ops.ConstantOfShape, refuses=_fill_refusal)
-class Fill(Move):
+@implements(ops.ConstantOfShape, refuses=_refuses_fill)
+class Fill(Move[ops.ConstantOfShape]):
     def configure(self) -> Needs:
         return Needs(absorbed=[0], gaps=any_gaps(self.node.output))
 
@@ -79,20 +79,19 @@ class Fill(Move):
 
 
 @implements(ops.Tile, refuses=moves_first_input)
-class Tile(Move):
+class Tile(Move[ops.Tile]):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         x, y = Walk.over(linker, input_of(call, 0)), Walk.over(linker, call.outputs[0])
         sizes, x_strides, y_strides = [], [], []
-        for axis, (size, repeats) in enumerate(
-            zip(self.node.inputs[0].sizes, self.node.inputs[1].ints(), strict=True)
-        ):
+        for axis, repeats in enumerate(self.node.inputs[1].ints()):
+            size = self.node.inputs[0].sizes[axis]
             sizes += [repeats, size]
             x_strides += [0, x.strides[axis]]
             y_strides += [size * y.strides[axis], y.strides[axis]]
         return copy_steps(linker, Walk(x.start, x_strides), Walk(y.start, y_strides), sizes, self.item_bytes)
 
 
-class Partition(Move):
+class Partition(Move[ops.Concat | ops.Split]):
     def copies(self, linker: Linker, whole: Operand, parts: Sequence[Operand], *, joins: bool) -> list[Step]:
         """Copy between `whole` and those of its `parts` that the planner has not already put inside it."""
         corner, steps = [0] * len(whole.type.sizes), []
@@ -121,8 +120,8 @@ class Split(Partition):
 
 
 @implements(ops.Pad, refuses=lambda node, device: keeps_element(node, node.inputs[0], node.input(2)))
-class Pad(Move):
-    def __init__(self, node: Node[Any], device: Device) -> None:
+class Pad(Move[ops.Pad]):
+    def __init__(self, node: Node[ops.Pad], device: Device) -> None:
         super().__init__(node, device)
         widths = node.op.widths(*node.inputs)
         self._before = [max(before, 0) for before, _ in widths]
@@ -147,7 +146,8 @@ class Pad(Move):
     def _sources(self, axis: int) -> Array:
         before, kept = self._before[axis], self._kept[axis]
         after = self.node.output.sizes[axis] - before - kept
-        return np.asarray(np.pad(np.arange(kept) + self._skipped[axis], (before, after), self.op.mode))
+        mode: Any = self.op.mode  # NumPy has the same modes, and types them as literals.
+        return np.asarray(np.pad(np.arange(kept) + self._skipped[axis], (before, after), mode))
 
     def _borders(self, call: Call, linker: Linker) -> list[Step]:
         """Fills the slabs before and after the kept part along each axis, no element twice."""
