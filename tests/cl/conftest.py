@@ -2,9 +2,9 @@ import dataclasses
 
 import pytest
 
-from lanewise_cl._device import Traits
+from lanewise_cl._device import Hardware
 
-_TRAITS = {
+_KINDS = {
     "discrete": {"compute_units": 16, "local_bytes": 32 << 10, "shares_memory": False},
     "mobile": {"compute_units": 1, "local_bytes": 0, "shares_memory": True},
 }
@@ -13,15 +13,15 @@ _TRAITS = {
 @pytest.fixture
 def pose_as(monkeypatch):
     """Makes the backend treat whatever device there is as a "discrete" or a "mobile" GPU."""
-    real = Traits.of
+    real = Hardware.of
 
     def pose(kind):
-        monkeypatch.setattr(Traits, "of", lambda device: dataclasses.replace(real(device), **_TRAITS[kind]))
+        monkeypatch.setattr(Hardware, "of", lambda device: dataclasses.replace(real(device), **_KINDS[kind]))
 
     return pose
 
 
-@pytest.fixture(params=list(_TRAITS))
+@pytest.fixture(params=list(_KINDS))
 def gpu_kind(request, pose_as):
     pose_as(request.param)
     return request.param

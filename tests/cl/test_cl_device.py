@@ -1,6 +1,5 @@
 """Starting fast, sharing a graph with other backends, and doing without a device."""
 
-import json
 import multiprocessing
 import os
 import subprocess
@@ -13,7 +12,6 @@ from cl_checks import agree, normal, whole
 import lanewise as lw
 from lanewise import ops
 from lanewise_cl import _programs
-from lanewise_cl._kernels import tuner
 
 COUNT_BUILDS = """
 import logging, sys, numpy as np, lanewise as lw
@@ -47,24 +45,6 @@ def test_a_cache_that_cannot_be_written_is_no_failure(tmp_path, monkeypatch):
     assert agree(lambda x: ops.floor(ops.abs(ops.ceil(x))), normal(9))
 
 
-def test_the_tuners_results_are_kept(tmp_path, monkeypatch):
-    monkeypatch.setenv("LANEWISE_CACHE", str(tmp_path))
-    x, weights = whole(20, 24), whole(24, 16)
-    tuned = agree(lambda x: x @ weights, x, options={"cl": {"tune": True}})
-    (file,) = tmp_path.glob("cl/*.tuning.json")
-    assert len(json.loads(file.read_text())["tilings"]) == 1
-
-    tuner._recalled.cache_clear()
-    with monkeypatch.context() as patch:
-        patch.setattr(tuner, "Timer", None)
-        patch.setattr(tuner, "likeliest", None)
-        assert agree(lambda x: x @ weights, x, options={"cl": {"tune": True}}) == tuned
-
-    tuner._recalled.cache_clear()
-    file.write_text('{"format": 1, "tilings": [')
-    assert agree(lambda x: x @ weights, x)
-
-
 def test_a_graph_crosses_twice_around_an_operator_that_the_device_refuses(gpu_kind):
     def sandwich(x):
         return ops.relu(ops.cumsum(x @ weights, 1) @ weights)
@@ -90,9 +70,7 @@ def test_an_unknown_device_lists_those_that_there_are():
 
 
 def test_a_failed_build_is_reported_in_the_drivers_words(monkeypatch):
-    monkeypatch.setattr(
-        _programs.Recipe, "text", lambda recipe: "kernel void broken() { no_such_thing = 1; }"
-    )
+    monkeypatch.setattr(_programs, "_source_of", lambda launch: "kernel void broken() { no_such_thing = 1; }")
     with pytest.raises(lw.BackendError, match="no_such_thing"):
         lw.jit(lambda x: ops.ceil(ops.abs(ops.floor(ops.neg(x)))), backends=["cl"])(normal(2))
 

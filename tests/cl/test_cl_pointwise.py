@@ -79,7 +79,7 @@ def test_a_chain_with_a_comparison_and_casts_is_one_launch():
     assert agree(chain, whole(2, 8, dtype=np.int64), normal(2, 8) * 3) == ["elementwise"]
 
 
-def test_a_cast_to_half_rounds_in_the_middle_of_a_chain():
+def test_a_cast_to_fp16_rounds_in_the_middle_of_a_chain():
     agree(lambda x: ops.cast(ops.cast(x * 3.0, to="float16"), to="float32") + 1.0, normal(8) * 1e4)
 
 

@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from lanewise.plugin import (
-    BackendInfo,
-    Call,
-    Kernel,
-    Node,
-    Program,
-    Settings,
-    Task,
-    TensorHandleFactory,
-    hookimpl,
-)
+from lanewise.plugin import BackendInfo, Call, Kernel, Node, Op, Program, Settings, Task, hookimpl, run_passes
 
 if TYPE_CHECKING:
     from lanewise_cl._device import Device
+    from lanewise_cl._memory import BufferFactory
 
 __all__: list[str] = []
 
@@ -41,39 +32,41 @@ def lanewise_backend() -> BackendInfo:
 @hookimpl
 def lanewise_open_device(settings: Settings) -> Device | str:
     from lanewise_cl._device import open_device
+    from lanewise_cl._registry import import_kernels
 
+    import_kernels()
     return open_device(settings)
 
 
 @hookimpl
-def lanewise_tensor_handle_factories(device: Device) -> Sequence[TensorHandleFactory]:
+def lanewise_tensor_handle_factories(device: Device) -> Sequence[BufferFactory]:
     return [device.factory]
 
 
 @hookimpl
-def lanewise_supports(node: Node[Any]) -> bool | str:
-    from lanewise_cl._kernels import refusal
+def lanewise_supports(node: Node[Op], device: Device) -> bool | str:
+    from lanewise_cl._registry import refusal
 
-    return refusal(node) or True
+    return refusal(node, device) or True
 
 
 @hookimpl
 def lanewise_optimize_subgraph(subgraph: Program, device: Device) -> Program:
-    from lanewise_cl._rewrite import optimize
+    from lanewise_cl._rewrites import PASSES
 
-    return optimize(subgraph, halves=device.halves)
+    return run_passes(subgraph, PASSES, device)
 
 
 @hookimpl
-def lanewise_create_kernel(node: Node[Any], device: Device) -> Kernel | None:
-    from lanewise_cl._kernels import create_kernel
+def lanewise_create_kernel(node: Node[Op], device: Device) -> Kernel | None:
+    from lanewise_cl._registry import create_kernel
 
     return create_kernel(node, device)
 
 
 @hookimpl
 def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
-    from lanewise_cl._kernels import launches_of
+    from lanewise_cl._registry import launches_of
     from lanewise_cl._task import LaunchTask
 
     return LaunchTask([launch for call in calls for launch in launches_of(call)], device)

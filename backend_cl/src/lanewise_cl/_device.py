@@ -17,23 +17,24 @@ _NO_DEVICE = (
     "no OpenCL device was found; install your GPU's OpenCL driver, "
     "or `pip install 'pyopencl[pocl]'` to run OpenCL on the CPU"
 )
+_programs, _factory = cache(Programs), cache(BufferFactory)  # Models share them.
 
 
 @dataclass(frozen=True)
-class Traits:
+class Hardware:
     """What the choice of kernels and of memory depends on."""
 
     compute_units: int
-    most_work_items: int  # In one work-group.
+    max_work_items: int  # In one work-group.
     local_bytes: int  # Zero where local memory is only ordinary memory, as on Mali and on CPUs.
     shares_memory: bool  # With the host.
 
     @classmethod
-    def of(cls, device: cl.Device) -> Traits:
+    def of(cls, device: cl.Device) -> Hardware:
         has_local = device.local_mem_type == cl.device_local_mem_type.LOCAL
         return cls(
             compute_units=device.max_compute_units,
-            most_work_items=min(device.max_work_group_size, device.max_work_item_sizes[0]),
+            max_work_items=min(device.max_work_group_size, device.max_work_item_sizes[0]),
             local_bytes=device.local_mem_size if has_local else 0,
             shares_memory=bool(device.host_unified_memory),
         )
@@ -42,11 +43,11 @@ class Traits:
 @dataclass(frozen=True)
 class Device:
     description: str
-    traits: Traits
+    hardware: Hardware
     queue: cl.CommandQueue
     programs: Programs
     factory: BufferFactory
-    halves: bool  # Weights and the tensors between layers are stored as float16.
+    fp16: bool  # Weights and the tensors between layers are stored as float16.
     tune: bool
 
     def wait(self) -> None:
@@ -65,14 +66,14 @@ def open_device(settings: Settings) -> Device | str:
     if not devices:
         return _NO_DEVICE
     device = _choose(devices, wanted)
-    traits = Traits.of(device)
+    hardware, queue = Hardware.of(device), queue_of(device)
     return Device(
         describe(device),
-        traits,
-        queue_of(device),
-        _programs(device),
-        _factory(device, traits.shares_memory, settings.threads),
-        halves=settings.precision == "float16",
+        hardware,
+        queue,
+        _programs(queue),
+        _factory(queue, shares_memory=hardware.shares_memory, threads=settings.threads),
+        fp16=settings.precision == "float16",
         tune=tune,
     )
 
@@ -84,13 +85,3 @@ def _choose(devices: list[cl.Device], wanted: object) -> cl.Device:
             return device
     listing = "; ".join(f"{index}: {describe(device)}" for index, device in enumerate(devices))
     raise InputError(f"no OpenCL device is {wanted!r}. Give a number or part of a name from these: {listing}")
-
-
-@cache
-def _programs(device: cl.Device) -> Programs:
-    return Programs(queue_of(device))
-
-
-@cache
-def _factory(device: cl.Device, shares_memory: bool, threads: int) -> BufferFactory:
-    return BufferFactory(queue_of(device), shares_memory=shares_memory, threads=threads)

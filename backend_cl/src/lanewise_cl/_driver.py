@@ -16,13 +16,13 @@ FORKED = (
     "use multiprocessing's 'spawn' or 'forkserver' start method"
 )
 
-_starter_pid: int | None = None
+_started = False
 _inherited = False
 
 
 def _note_fork() -> None:
     global _inherited
-    _inherited = _starter_pid is not None
+    _inherited = _started
 
 
 os.register_at_fork(after_in_child=_note_fork)
@@ -46,8 +46,8 @@ def driver_errors(doing: str) -> Iterator[None]:
 
 def usable_devices() -> list[cl.Device]:
     """Every device that can build programs, GPUs first."""
-    global _starter_pid
-    _starter_pid = os.getpid()
+    global _started
+    _started = True
     devices: list[cl.Device] = []
     with suppress(cl.Error):  # Having no platform, or a platform's having no device, is an error to OpenCL.
         for platform in cl.get_platforms():

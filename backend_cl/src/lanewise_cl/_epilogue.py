@@ -13,7 +13,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise.plugin import Array, DType, Operand
-from lanewise_cl._launch import C_TYPES, Argument, broadcast_strides, is_aligned, merge_axes
+from lanewise_cl._launch import (
+    C_TYPES,
+    Argument,
+    Defines,
+    Launch,
+    broadcast_strides,
+    c_type,
+    is_aligned,
+    merge_axes,
+)
 
 _FLOAT32 = np.dtype(np.float32)
 
@@ -48,40 +57,44 @@ class Epilogue:
 
         Without a `result_type` the kernel computes nothing itself, and may work in place.
         """
-        self.lanes = lanes
+        self.lanes, self.row_axes, self.count = lanes, row_axes, math.prod(sizes)
         self.rows, self.cols = math.prod(sizes[:row_axes]), math.prod(sizes[row_axes:])
-        self.arguments: list[Argument] = []
-        self._sizes, self._row_axes, self._result_type = sizes, row_axes, result_type
+        self._sizes, self._result_type = sizes, result_type
+        self._arguments: list[Argument] = []
         self._parameters: list[str] = []
+        self._names: list[str] = []
         self._before: list[str] = []
         self._each_lane: list[str] = []
         self._after: list[str] = []
 
+    @classmethod
+    def storing(cls, target: Operand, row_axes: int, lanes: int) -> Epilogue:
+        """One that only stores the kernel's results, which are of `target`'s type."""
+        epilogue = cls(target.type.sizes, row_axes, lanes, c_type(target))
+        epilogue.store(target, cls.RESULT)
+        return epilogue
+
     def scalar(self, value: float | Array, dtype: DType = _FLOAT32) -> str:
         """A number that is an argument, so that programs do not differ by it."""
-        name = f"scalar{len(self.arguments)}"
-        self._parameters.append(f"{register_type(dtype)} {name}")
-        self.arguments.append(np.array(value, _FLOAT32 if dtype.kind == "f" else dtype)[()])
-        return name
+        number = np.array(value, _FLOAT32 if dtype.kind == "f" else dtype)[()]
+        return self._parameter(f"{register_type(dtype)} {{}}", "scalar", number)
 
     def table(self, array: Array) -> str:
         """A pointer to a copy of `array`."""
-        name = f"table{len(self.arguments)}"
-        self._parameters.append(f"global const {C_TYPES[array.dtype]} *restrict {name}")
-        self.arguments.append(array)
-        return name
+        return self._parameter(f"global const {C_TYPES[array.dtype]} *restrict {{}}", "table", array)
 
-    def let(self, c_type: str, expression: str) -> str:
+    def let(self, type: str, expression: str) -> str:
         name = f"value{len(self._each_lane)}"
-        self._each_lane.append(f"const {c_type} {name} = {expression};")
+        self._each_lane.append(f"const {type} {name} = {expression};")
         return name
 
     def load(self, operand: Operand, *, present: bool | None = None) -> str:
-        """`operand`, broadcast to the output. Given `present`, one program serves with it and with zeros."""
-        stored, name = C_TYPES[operand.type.dtype], f"in{len(self.arguments)}"
-        self._declare(
-            "INPUT" if self._result_type else "TENSOR", stored, name, None if present is False else operand
-        )
+        """`operand`, broadcast to the output.
+
+        Giving `present` makes it optional: a null pointer reads as zeros, so one program serves both cases.
+        """
+        stored, macro = c_type(operand), "INPUT" if self._result_type else "TENSOR"
+        name = self._parameter(f"{macro}({stored}, {{}})", "in", None if present is False else operand)
         address, step = self._locate(name, operand)
         if step is None:
             vector = _read(stored, self.lanes, address)
@@ -94,8 +107,8 @@ class Epilogue:
         return f"{name}_lanes[lane]"
 
     def store(self, operand: Operand, value: str) -> None:
-        stored, name = C_TYPES[operand.type.dtype], f"out{len(self.arguments)}"
-        self._declare("TENSOR", stored, name, operand)
+        stored = c_type(operand)
+        name = self._parameter(f"TENSOR({stored}, {{}})", "out", operand)
         address, step = self._locate(name, operand)
         self._before.append(f"{register_type(operand.type.dtype)} {name}_lanes[LANES];")
         self._each_lane.append(f"{name}_lanes[lane] = {value};")
@@ -105,32 +118,34 @@ class Epilogue:
             one = _write(stored, 1, f"{address} + lane * {step}", f"{name}_lanes[lane]")
             self._after.append(f"UNROLLED_FOR(lane, LANES) {one}")
 
-    def text(self) -> str:
-        names = (each.split()[-1].rstrip(")") for each in self._parameters)
-        is_tensor = (each.endswith(")") for each in self._parameters)
-        return _TEMPLATE.format(
+    def launch(self, file: str, arguments: Sequence[Argument], defines: Defines, *grid: int) -> Launch:
+        """Launch a kernel with this epilogue, once complete. By default a work-item gives `lanes` results."""
+        text = _TEMPLATE.format(
             lanes=self.lanes,
             parameters=", ".join(self._parameters),
-            names=", ".join(f"{n}, {n}_first" if t else n for n, t in zip(names, is_tensor, strict=True)),
+            names=", ".join(self._names),
             result_type=self._result_type or "float",
             before="\n    ".join(self._before),
             each_lane="\n        ".join(self._each_lane),
             after="\n    ".join(self._after),
         )
+        grid = grid or (self.count // self.lanes,)
+        return Launch(file, [*arguments, *self._arguments], grid, defines, epilogue=text)
 
-    def _declare(self, macro: str, stored: str, name: str, operand: Operand | None) -> None:
-        self._parameters.append(f"{macro}({stored}, {name})")
-        self.arguments.append(operand)
+    def _parameter(self, declaration: str, prefix: str, argument: Argument) -> str:
+        """Add a parameter, whose new name fills the `{}` in `declaration`."""
+        name, is_tensor = f"{prefix}{len(self._arguments)}", isinstance(argument, Operand | None)
+        self._parameters.append(declaration.format(name))
+        self._names.append(f"{name}, {name}_first" if is_tensor else name)
+        self._arguments.append(argument)
+        return name
 
     def _count(self, count: int) -> str:
-        name = f"count{len(self.arguments)}"
-        self._parameters.append(f"uint {name}")
-        self.arguments.append(count)
-        return name
+        return self._parameter("uint {}", "count", count)
 
     def _locate(self, name: str, operand: Operand) -> tuple[str, str | None]:
         """The address of the first lane, and the step to the next unless the lanes are an aligned vector."""
-        strides, split = broadcast_strides(operand, self._sizes), self._row_axes
+        strides, split = broadcast_strides(operand, self._sizes), self.row_axes
         *inner, (_, outer_stride) = rows = merge_axes(self._sizes[:split], strides[:split])
         ((_, col_stride),) = merge_axes(self._sizes[split:], strides[split:])
         terms, rest = [], "row"
@@ -156,9 +171,6 @@ def _read(stored: str, lanes: int, address: str) -> str:
 
 def _write(stored: str, lanes: int, address: str, value: str) -> str:
     if stored == "half":
-        return (
-            f"vstorea_half{lanes}({value}, 0, {address});"
-            if lanes > 1
-            else f"vstore_half({value}, 0, {address});"
-        )
+        function = f"vstorea_half{lanes}" if lanes > 1 else "vstore_half"
+        return f"{function}({value}, 0, {address});"
     return f"*(global {stored}{lanes} *)({address}) = {value};" if lanes > 1 else f"*({address}) = {value};"

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, DType, Node, Operand, Value
+from lanewise.plugin import Array, DType, Node, Op, Operand, Value, is_a
+from lanewise.plugin import operators as ops
 from lanewise_cl._epilogue import Epilogue, register_type
-from lanewise_cl._formulas import formula_of, working_dtype
+from lanewise_cl._formulas import formula_of, saturates, working_dtype
 from lanewise_cl._launch import C_TYPES
+
+# `Expressions.apply` writes these itself. All others need a formula.
+WITHOUT_FORMULA = (ops.Cast, ops.Clip, ops.Quantize, ops.Dequantize, ops.QuantizedLookup)
 
 
 def scale_of(value: Value) -> Array:
@@ -28,7 +31,10 @@ def is_scalar(value: Value) -> bool:
 
 
 class Expressions:
-    """Writes nodes into an epilogue, and keeps the expression for each value as it would be stored."""
+    """Writes nodes into an epilogue, and keeps a C expression for each value.
+
+    A quantised value has three forms: `stored`, `steps = stored - zero_point`, and `real = steps * scale`.
+    """
 
     def __init__(self, epilogue: Epilogue, operands: Mapping[Value, Operand], output: Value) -> None:
         self.epilogue = epilogue
@@ -43,7 +49,6 @@ class Expressions:
         return self._stored.setdefault(value, self.epilogue.load(self._operands[value]))
 
     def steps(self, value: Value) -> str:
-        """How many of its scale a quantised value stands for."""
         return f"((float){self.stored(value)} - {self.epilogue.scalar(zero_point_of(value))})"
 
     def real(self, value: Value) -> str:
@@ -53,18 +58,17 @@ class Expressions:
 
     def set_stored(self, value: Value, expression: str) -> None:
         if value.dtype == np.float16 and value is not self._output:
-            expression = f"round_to_half({expression})"
+            expression = f"round_to_fp16({expression})"
         self._stored[value] = self.epilogue.let(register_type(value.dtype), expression)
 
     def set_steps(self, value: Value, steps: str) -> None:
-        """Set `value` from a float that counts its scale."""
         if value.quantization:
             zero_point = self.epilogue.scalar(zero_point_of(value))
             steps = f"convert_{C_TYPES[value.dtype]}_sat(whole_steps({steps}) + {zero_point})"
         self.set_stored(value, steps)
 
     def set_rescaled(self, value: Value, steps: str, scale: Array) -> None:
-        """Set `value` from a float that counts `scale`, with one multiplication."""
+        """Set `value` from steps of another `scale`, with one multiplication."""
         self.set_steps(value, self._rescaled(steps, scale, value))
 
     def set_real(self, value: Value, expression: str) -> None:
@@ -72,29 +76,27 @@ class Expressions:
             expression = f"({expression}) / {self.epilogue.scalar(scale_of(value))}"
         self.set_steps(value, expression)
 
-    def apply(self, node: Node[Any]) -> None:
+    def apply(self, node: Node[Op]) -> None:
         op, (x, *others) = node.op, node.inputs
-        if op.full_name == "QuantizedLookup":
+        if is_a(op, ops.QuantizedLookup):
             self.set_stored(node.output, f"{self.epilogue.table(others[0].array())}[(uchar){self.stored(x)}]")
-        elif op.full_name in ("Quantize", "Dequantize") and not x.quantization:
+        elif is_a(op, ops.Quantize, ops.Dequantize) and not x.quantization:
             self.set_real(node.output, self.stored(x))
-        elif op.full_name in ("Quantize", "Dequantize"):
+        elif is_a(op, ops.Quantize, ops.Dequantize):
             self.set_rescaled(node.output, self.steps(x), scale_of(x))
-        elif op.full_name == "Mul" and x.quantization and others[0].quantization:
+        elif is_a(op, ops.Mul) and x.quantization and others[0].quantization:
             steps = f"{self.steps(x)} * {self.steps(others[0])}"
             self.set_rescaled(node.output, steps, scale_of(x) * scale_of(others[0]))
-        elif op.full_name in ("Add", "Sub") and all(
-            each.quantization for each in (*node.inputs, node.output)
-        ):
+        elif is_a(op, ops.Add, ops.Sub) and all(each.quantization for each in (*node.inputs, node.output)):
             terms = (self._rescaled(self.steps(each), scale_of(each), node.output) for each in node.inputs)
-            self.set_steps(node.output, (" + " if op.full_name == "Add" else " - ").join(terms))
-        elif op.full_name == "Cast":
+            self.set_steps(node.output, (" + " if is_a(op, ops.Add) else " - ").join(terms))
+        elif is_a(op, ops.Cast):
             self.set_real(node.output, self._converted(x, op.to))
-        elif op.full_name == "Clip":
+        elif is_a(op, ops.Clip):
             bounds = [bound and self.real(bound) for bound in others]
             self.set_real(node.output, self.clipped(self.real(x), bounds, x.real_dtype))
         else:
-            self.set_real(node.output, self._spelt(node))
+            self.set_real(node.output, self._by_formula(node))
 
     def clipped(self, x: str, bounds: Sequence[str | None], dtype: DType) -> str:
         for function, bound in zip(("maximum", "minimum"), bounds, strict=False):
@@ -105,11 +107,11 @@ class Expressions:
     def _rescaled(self, steps: str, scale: Array, target: Value) -> str:
         return f"({steps}) * {self.epilogue.scalar(scale / scale_of(target))}"
 
-    def _spelt(self, node: Node[Any]) -> str:
+    def _by_formula(self, node: Node[Op]) -> str:
         op, dtype, formula = node.op, working_dtype(node), formula_of(node)
         assert formula is not None
-        if hasattr(op, "overflow"):
-            operands = [self._converted(x, dtype, saturate=op.overflow == "saturate") for x in node.inputs]
+        if is_a(op, ops.Arithmetic):
+            operands = [self._converted(x, dtype, saturate=saturates(op)) for x in node.inputs]
         else:
             operands = [self.real(x) for x in node.inputs]
         attributes = {
@@ -125,7 +127,7 @@ class Expressions:
         if dtype.kind == "b":
             x = f"{x} != 0"
         elif dtype == np.float16:
-            x = f"round_to_half({x})"
+            x = f"round_to_fp16({x})"
         elif dtype.kind != "f" and saturate:
             x = f"convert_{target}_sat({x})"
         elif dtype.kind != "f" and value.real_dtype.kind == "f":

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lanewise.plugin import Array, DType, Operand, Place, TensorType, dense_strides
-from lanewise_cl._programs import Recipe
-
-if TYPE_CHECKING:
-    from lanewise_cl._epilogue import Epilogue
+from lanewise.plugin import Array, Call, DType, Operand, Place, TensorType, dense_strides
 
 _C_NAMES = {
     "bool": "uchar", "int8": "char", "uint8": "uchar", "int16": "short", "uint16": "ushort", "int32": "int",
@@ -33,32 +28,30 @@ Argument: TypeAlias = Operand | Fault | int | float | tuple[Any, ...] | np.gener
 An int is an `int`, a float a `float`, and a NumPy scalar its own type. A tuple of these, nested or not, is
 a struct or a vector. An array is a table that lives as long as the plan: a `global const` pointer.
 """
+Defines: TypeAlias = Mapping[str, int | str]
 
 
-@dataclass(frozen=True)
-class Launch:
-    file: str  # In `_kernels`, without its ".cl".
+class Launch(NamedTuple):
+    file: str  # A path in `_kernels`, as each `#include` has too, without its ".cl".
     arguments: Sequence[Argument]
     grid: tuple[int, ...]
     """In work-items. It is rounded up to whole groups, so kernels check their bounds."""
-    defines: Mapping[str, int | str] = field(default_factory=dict)
+    defines: Defines
     function: str = ""  # The kernel's name, unless it is the file's.
     group: tuple[int, ...] | None = None
     """The work-group's size, where the kernel depends on it. Otherwise groups lie along the first axis."""
-    epilogue: Epilogue | None = None
-    """The kernel's `finish`, whose arguments follow the others."""
-
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe(self.file, tuple(self.defines.items()), self.epilogue.text() if self.epilogue else "")
-
-    @property
-    def all_arguments(self) -> Sequence[Argument]:
-        return [*self.arguments, *(self.epilogue.arguments if self.epilogue else ())]
+    epilogue: str = ""  # What `#include "epilogue.h"` stands for.
 
 
 def ceil_div(count: int, step: int) -> int:
     return -(-count // step)
+
+
+def input_of(call: Call, index: int = 0) -> Operand:
+    """An input that is neither optional nor absorbed."""
+    operand = call.inputs[index]
+    assert operand is not None
+    return operand
 
 
 def c_type(operand: Operand) -> str:
@@ -98,7 +91,7 @@ def broadcast_strides(operand: Operand, sizes: Sequence[int]) -> list[int]:
 
 
 def merge_axes(sizes: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]]:
-    """The fewest pairs of size and stride that walk the same elements, innermost first. Never none."""
+    """The fewest pairs of size and stride that walk the same elements, innermost first. At least one."""
     merged: list[tuple[int, int]] = []
     for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
         if size == 1:

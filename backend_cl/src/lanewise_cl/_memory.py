@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Literal
 
 import numpy as np
@@ -65,12 +65,12 @@ class Buffer:
 class BufferManager(MemoryManager):
     def __init__(self, queue: cl.CommandQueue, *, shares_memory: bool) -> None:
         self._queue, self._shares_memory = queue, shares_memory
-        self._most_bytes = queue.device.max_mem_alloc_size
+        self._max_bytes = queue.device.max_mem_alloc_size
 
     def acquire(self, size_bytes: int) -> Buffer:
         with driver_errors(f"allocate {size_bytes:,} bytes"):
             # Past the device's limit, let the driver refuse before the host has allocated anything.
-            if not self._shares_memory or size_bytes > self._most_bytes:
+            if not self._shares_memory or size_bytes > self._max_bytes:
                 return Buffer(cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size_bytes))
             try:
                 return Buffer.over(self._queue.context, aligned_empty(size_bytes, np.uint8, _PAGE_BYTES))
@@ -105,12 +105,10 @@ class BufferHandle(TensorHandle):
             self._upload(span)
 
     def _download(self, out: Array) -> None:
-        if out.size:
-            self._factory.transfers.download(self.block.memory, self.place.offset_bytes, out)
+        self._factory.transfers.download(self.block.memory, self.place.offset_bytes, out)
 
     def _upload(self, array: Array) -> None:
-        if array.size:
-            self._factory.transfers.upload(self.block.memory, self.place.offset_bytes, array)
+        self._factory.transfers.upload(self.block.memory, self.place.offset_bytes, array)
 
     def _download_span(self) -> Array:
         span = np.empty(self._span(), self.type.dtype)
@@ -145,11 +143,8 @@ class SharedHandle(BufferHandle):
         with self.map("w") as out:
             np.copyto(out, array)
 
-    def map(self, mode: Literal["r", "w"]) -> AbstractContextManager[Array]:
-        return self._mapped(mode)
-
     @contextmanager
-    def _mapped(self, mode: Literal["r", "w"]) -> Iterator[Array]:
+    def map(self, mode: Literal["r", "w"]) -> Iterator[Array]:
         assert self.block.host is not None
         with self.block.mapped(self._factory.queue, mode):
             yield self._within(self.block.host, self.place.offset_bytes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ class LaunchTask:
     memory a call leaves no kernel queued, however it ends, and anything may be freed or reused afterwards.
     """
 
-    def __init__(self, launches: Sequence[Launch], device: Device) -> None:
+    def __init__(self, launches: Iterable[Launch], device: Device) -> None:
         self._device = device
         self._lock = threading.Lock()
         self._constants: list[cl.Buffer] = []  # A kernel does not keep its arguments alive.
@@ -41,7 +41,7 @@ class LaunchTask:
 
     def __call__(self, blocks: Sequence[Buffer]) -> None:
         queue, enqueue = self._device.queue, cl.enqueue_nd_range_kernel
-        shares_memory = self._device.traits.shares_memory
+        shares_memory = self._device.hardware.shares_memory
         with driver_errors("run its kernels"):
             try:
                 with self._lock:
@@ -86,8 +86,8 @@ class LaunchTask:
             raise InputError(self._faults[code[0] - 1])
 
     def _prepare(self, launch: Launch) -> tuple[cl.Kernel, tuple[int, ...], tuple[int, ...]]:
-        kernel = cl.Kernel(self._device.programs.get(launch.recipe), launch.function or launch.file)
-        values = [value for argument in launch.all_arguments for value in self._values(argument)]
+        kernel = self._device.programs.kernel(launch)
+        values = [value for argument in launch.arguments for value in self._values(argument)]
         for index, value in enumerate(values):
             if isinstance(value, int):
                 self._uses[value].append((kernel, index))
@@ -125,10 +125,9 @@ class LaunchTask:
         return self._constants[-1]
 
     def _default_group(self, kernel: cl.Kernel, rank: int) -> tuple[int, ...]:
-        most = kernel.get_work_group_info(
-            cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device.queue.device
-        )
-        return (min(_GROUP_SIZE, most), *[1] * (rank - 1))
+        device = self._device.queue.device
+        limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
+        return (min(_GROUP_SIZE, limit), *[1] * (rank - 1))
 
 
 def _as_bytes(value: np.generic | int | float | tuple[Any, ...]) -> bytes:

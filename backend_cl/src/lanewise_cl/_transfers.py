@@ -15,8 +15,8 @@ from lanewise.plugin import Array
 from lanewise_cl._driver import driver_errors
 
 _CHUNK_BYTES = 2 << 20
-_LEAST_STAGED_BYTES = 2 * _CHUNK_BYTES
-_MOST_THREADS = 8
+_MIN_STAGED_BYTES = 2 * _CHUNK_BYTES
+_MAX_THREADS = 8
 
 
 def map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: Any) -> Any:
@@ -39,7 +39,7 @@ class Transfers:
     """
 
     def __init__(self, queue: cl.CommandQueue, threads: int) -> None:
-        self._queue, self._threads = queue, min(threads, _MOST_THREADS)
+        self._queue, self._threads = queue, min(threads, _MAX_THREADS)
         self._pool = ThreadPoolExecutor(self._threads, "lanewise-cl")
         self._own = threading.local()
 
@@ -51,25 +51,24 @@ class Transfers:
             cl.enqueue_copy(self._queue, memory, chunk, dst_offset=offset_bytes + start)
 
         with driver_errors("write a tensor"):
-            if not self._in_chunks(array, staged):
+            if array.size and not self._in_chunks(array, staged):
                 cl.enqueue_copy(self._queue, memory, array, dst_offset=offset_bytes)
 
     def download(self, memory: cl.Buffer, offset_bytes: int, out: Array) -> None:
         """`out` is dense."""
 
         def staged(piece: Array, start: int) -> None:
-            cl.enqueue_copy(
-                self._queue, chunk := self._chunk()[: piece.size], memory, src_offset=offset_bytes + start
-            )
+            chunk = self._chunk()[: piece.size]
+            cl.enqueue_copy(self._queue, chunk, memory, src_offset=offset_bytes + start)
             np.copyto(piece, chunk)
 
         with driver_errors("read a tensor"):
-            if not self._in_chunks(out, staged):
+            if out.size and not self._in_chunks(out, staged):
                 cl.enqueue_copy(self._queue, out, memory, src_offset=offset_bytes)
 
     def _in_chunks(self, array: Array, move: Callable[[Array, int], None]) -> bool:
         # An executor takes no more work once the main thread has ended.
-        if array.nbytes < _LEAST_STAGED_BYTES or self._threads == 1 or not threading.main_thread().is_alive():
+        if array.nbytes < _MIN_STAGED_BYTES or self._threads == 1 or not threading.main_thread().is_alive():
             return False
         flat = array.reshape(-1).view(np.uint8)
         moves: list[Future[None]] = []

@@ -1,31 +1,61 @@
-"""What all of the backend's kernels share."""
+"""What all of the backend's kernels share: their table, common refusals and base classes."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
-from lanewise.plugin import Call, DType, Fused, Kernel, Needs, Node, Operand, Value
+from lanewise.plugin import (
+    Call,
+    DType,
+    Fused,
+    Kernel,
+    KernelTable,
+    Needs,
+    Node,
+    Op,
+    Operand,
+    Value,
+    anchor_of,
+)
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._expressions import Expressions, is_scalar
 from lanewise_cl._launch import Launch, ceil_div, view
 
 _SCRATCH_ALIGNMENT_BYTES = 128
+_MAX_FUSED_INPUTS = 12  # Each takes several arguments, and a kernel may count on only 1,024 bytes of them.
 
-KERNELS: dict[str, type[DeviceKernel]] = {}
-KernelT = TypeVar("KernelT", bound="type[DeviceKernel]")
+OpT = TypeVar("OpT", bound=Op, covariant=True)
 
 
-def lowers(*op_names: str) -> Callable[[KernelT], KernelT]:
-    """Register the kernel for these operators."""
+def refuses_quantized(node: Node[Op], device: Device) -> str | None:
+    is_quantized = any(value.quantization for value in (*node.present_inputs, *node.outputs))
+    return f"quantised {node.op.name} is not implemented" if is_quantized else None
 
-    def register(kernel: KernelT) -> KernelT:
-        KERNELS.update(dict.fromkeys(op_names, kernel))
-        return kernel
 
-    return register
+# Each is a kernel's class, or a function that chooses one by the node's concrete shapes.
+KERNELS = KernelTable[Callable[[Node[Op], Device], "DeviceKernel[Op]"]](refuses=refuses_quantized)
+implements = KERNELS.implements
+
+
+def refuses_channel_scales(*values: Value) -> str | None:
+    has_many = any(value.quantization and value.quantization.axis is not None for value in values)
+    return "it takes one scale for a tensor, not one for each channel" if has_many else None
+
+
+def refuses_non_float(node: Node[Op], device: Device) -> str | None:
+    """For kernels that compute in float32, which holds quantised values of up to 16 bits exactly."""
+    x = node.inputs[0]
+    if x.real_dtype.kind != "f" or (x.quantization and x.dtype.itemsize > 2):
+        return f"{node.op.name} of {x.element} is not implemented"
+    return refuses_channel_scales(*node.present_inputs, node.output)
+
+
+def fuses_chain(node: Node[Fused], device: Device) -> bool:
+    """The `fuses` of a `FusingKernel`. Its epilogue can hold any pointwise node that the backend took."""
+    return len(node.inputs) <= _MAX_FUSED_INPUTS
 
 
 class Scratch(NamedTuple):
@@ -37,34 +67,18 @@ class Scratch(NamedTuple):
 
     def of(self, call: Call) -> Operand:
         assert call.scratch is not None
-        return view(
-            call.scratch,
-            self.sizes,
-            first=self.offset_bytes // call.scratch.type.dtype.itemsize,
-            dtype=self.dtype,
-        )
+        first = self.offset_bytes // call.scratch.type.dtype.itemsize
+        return view(call.scratch, self.sizes, first=first, dtype=self.dtype)
 
 
-class DeviceKernel(Kernel):
-    """A node as launches. Take storage types from a call's operands: with halves, the node's differ."""
+class DeviceKernel(Kernel, Generic[OpT]):
+    """Runs a node as launches. Take storage types from a call's operands: the node does not show fp16."""
 
-    takes_quantized: ClassVar[bool] = False
-
-    def __init__(self, node: Node[Any], device: Device) -> None:
+    def __init__(self, node: Node[OpT], device: Device) -> None:
         self.node = node
         self.device = device
         self.scratch_bytes = 0
         self.absorbed = {index for index in node.op.shape_inputs if index < len(node.inputs)}
-
-    @classmethod
-    def refusal(cls, node: Node[Any]) -> str | None:
-        """Why the kernel cannot run `node`, whose shapes may be symbolic and whose dtypes OpenCL has."""
-        return None
-
-    @classmethod
-    def create(cls, node: Node[Any], device: Device) -> DeviceKernel:
-        """The kernel for `node`, which at these shapes may be of another class."""
-        return cls(node, device)
 
     def reserve(self, sizes: Sequence[int], dtype: DType) -> Scratch:
         """Ask for scratch memory, before `configure`."""
@@ -81,26 +95,27 @@ class DeviceKernel(Kernel):
         raise NotImplementedError
 
 
-class FusingKernel(DeviceKernel):
-    """Stores through an epilogue, and so takes a chain of pointwise operators along. `node` is the anchor."""
+class FusingKernel(DeviceKernel[OpT]):
+    """Stores through an epilogue, which can run a chain of pointwise operators on each result first.
 
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        anchor, *self.links = node.op.unfused(node.inputs) if isinstance(node.op, Fused) else [node]
-        super().__init__(anchor, device)
-        self.whole = node
-        first_linked = node.op.anchor_inputs if isinstance(node.op, Fused) else len(node.inputs)
-        self.absorb_scalars(first_linked)
+    `whole` is the node as given, perhaps `Fused`. `node` is its anchor, and `links` are the nodes after that.
+    """
+
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        nodes = node.op.unfused(node.inputs) if isinstance(node.op, Fused) else [anchor_of(node)]
+        super().__init__(nodes[0], device)
+        self.whole, self._result = node, nodes[-1].output
+        self.links: list[Node[Op]] = nodes[1:]
+        self.absorb_scalars(len(self.node.inputs))
 
     def absorb_scalars(self, first: int) -> None:
         inputs = enumerate(self.whole.inputs[first:], first)
         self.absorbed.update(index for index, value in inputs if value and is_scalar(value))
 
-    def gaps(self) -> dict[Value, Sequence[int]]:
-        """An epilogue stores at any strides, so a Concat of results copies nothing."""
-        return {self.whole.output: range(self.whole.output.rank - 1)}
-
     def configure(self) -> Needs:
-        return Needs(scratch_bytes=self.scratch_bytes, absorbed=self.absorbed, gaps=self.gaps())
+        """An epilogue stores at any strides, so a Concat of results copies nothing."""
+        gaps = {self.whole.output: range(self.whole.output.rank - 1)}
+        return Needs(scratch_bytes=self.scratch_bytes, absorbed=self.absorbed, gaps=gaps)
 
     def begin(self, call: Call, epilogue: Epilogue) -> Expressions:
         pairs = zip(self.whole.inputs, call.inputs, strict=True)
@@ -112,7 +127,3 @@ class FusingKernel(DeviceKernel):
             values.apply(link)
         values.epilogue.store(call.outputs[0], values.stored(self._result))
         return values.epilogue
-
-    @property
-    def _result(self) -> Value:
-        return (self.links[-1] if self.links else self.node).output

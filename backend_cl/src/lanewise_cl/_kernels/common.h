@@ -13,7 +13,7 @@
 #define FAULT volatile global int *fault, int fault_code
 #define REPORT_FAULT() atomic_max(fault, fault_code)
 
-/* load(T, p) reads one element, and load4(T, p) four aligned ones. Halves come as floats, so that no kernel
+/* load(T, p) reads one element, and load4(T, p) four aligned ones. fp16 comes as float, so that no kernel
  * needs cl_khr_fp16. vload4 would not do: knowing no alignment, NVIDIA's compiler makes four loads of it. */
 #define load(T, p) JOIN(load_, T)(p)
 #define load4(T, p) JOIN(load4_, T)(p)
@@ -38,10 +38,10 @@ INLINE float4 load4_half(global const half *p) { return vloada_half4(0, p); }
 
 INLINE float unit_clip(float x) { return x < 0 ? 0 : x > 1 ? 1 : x; }
 
-/* Rounds for quantising: halves to even, and NaN to zero. */
+/* Rounds for quantising: ties to even, and NaN to zero. */
 INLINE float whole_steps(float x) { return isnan(x) ? 0 : rint(x); }
 
-INLINE float round_to_half(float x) {
+INLINE float round_to_fp16(float x) {
     ushort bits;
     vstore_half(x, 0, (private half *)&bits);
     return vload_half(0, (private const half *)&bits);

@@ -1,4 +1,4 @@
-/* A window that slides over channels-last images. The structs match those in sliding.py. */
+/* A window that slides over channels-last images. sliding.py fills these structs. */
 
 typedef struct {
     int y, x;

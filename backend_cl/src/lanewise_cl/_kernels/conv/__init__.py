@@ -1,0 +1,1 @@
+"""Convolutions and pools: all that slides a window."""

@@ -1,0 +1,1 @@
+"""Operators whose result at each position depends on that position alone."""

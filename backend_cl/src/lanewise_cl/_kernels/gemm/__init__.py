@@ -1,0 +1,1 @@
+"""Matrix multiplication (GEMM), and what convolutions share with it."""

@@ -1,0 +1,1 @@
+"""Reductions, and the operators that normalise by one."""

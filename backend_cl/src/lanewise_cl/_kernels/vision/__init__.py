@@ -1,0 +1,1 @@
+"""Image operators, one kernel each."""
