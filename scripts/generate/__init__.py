@@ -4,6 +4,7 @@ Each file keeps its head, up to the line that names this command. Tests check th
 """
 
 import ast
+import runpy
 import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -25,21 +26,49 @@ def listing(opening: str, items: Iterable[str], closing: str, indent: str = "") 
     if len(indent + opening + listed + closing) > LINE_LENGTH:
         lines = textwrap.wrap(f"{listed},", LINE_LENGTH - len(indent) - 4, break_on_hyphens=False)
         listed = "".join(f"\n{indent}    {line}" for line in lines) + f"\n{indent}"
-    return f"{indent}{opening}{listed}{closing}\n".replace("\0", " ")
+    return f"{indent}{opening}{listed}{closing}\n".replace("\0", " ").replace("'", '"')
 
 
-def exports(package: str, kind: type[ast.stmt], shared: tuple[str, ...]) -> tuple[Path, str]:
-    """The `__init__.py` that exports each public definition of a `kind`, except in the `shared` modules."""
-    text, exported = "# fmt: off\n# ruff: noqa: I001, RUF022\n", []
-    for path in sorted((PACKAGE / package).glob("*.py")):
-        defined = (it.name for it in ast.parse(path.read_text()).body if isinstance(it, kind))
-        if path.stem not in shared and (names := sorted(it for it in defined if not it.startswith("_"))):
-            text += listing(f"from .{path.stem} import (", names, ")")
-            exported += names
-    text += "\n" + listing("__all__ = [", (f'"{name}"' for name in sorted(exported)), "]")
-    return with_tail(PACKAGE / package / "__init__.py", text)
+def definitions(path: Path) -> list[str]:
+    """What a module offers: its classes if it is a family of operators, or else functions and their aliases.
+
+    It is parsed, not imported, since a stale `__init__.py` may not import.
+    """
+    body = ast.parse(path.read_text()).body
+    if path.parent.name == "_operators":
+        names = [it.name for it in body if isinstance(it, ast.ClassDef)]
+    else:
+        names = [it.name for it in body if isinstance(it, ast.FunctionDef)]
+        names += [
+            it.targets[0].id for it in body if isinstance(it, ast.Assign) and it.targets[0].id.islower()
+        ]
+    return sorted(name for name in names if not name.startswith("_"))
+
+
+def modules(package: str, *left_out: str) -> list[Path]:
+    return [it for it in sorted((PACKAGE / package).glob("*.py")) if it.stem not in ("__init__", *left_out)]
+
+
+def exports(package: str, *left_out: str) -> tuple[Path, str]:
+    """The `__init__.py` of a package."""
+    offered = {path.stem: names for path in modules(package, *left_out) if (names := definitions(path))}
+    text = "# fmt: off\n# ruff: noqa: E402, I001, RUF022, RUF100\n"
+    text += "".join(listing(f"from .{module} import (", names, ")") for module, names in offered.items())
+    quoted = sorted(f'"{name}"' for names in offered.values() for name in names)
+    return with_tail(PACKAGE / package / "__init__.py", text + "\n" + listing("__all__ = [", quoted, "]"))
 
 
 def sources() -> Iterator[tuple[Path, str]]:
     """Each generated source file and its text. A file must be written before the next is asked for."""
-    yield exports("_operators", ast.ClassDef, shared=())
+    yield exports("_operators", "base")
+    from scripts.generate.functions import functions  # It imports the file above.
+
+    for package in ("ops", "vision"):
+        helpers = runpy.run_path(str(PACKAGE / package / "_arguments.py"))
+        hand_written = [
+            name for path in modules(package, "_derived", "_arguments") for name in definitions(path)
+        ]
+        yield with_tail(
+            PACKAGE / package / "_derived.py", functions(helpers, package == "vision", hand_written)
+        )
+        yield exports(package, "_arguments")

@@ -26,7 +26,7 @@ TensorLike: TypeAlias = Symbol | ArrayLike
 
 _DEFAULT_DTYPES: dict[str, DType] = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
 _SETTINGS = ("LANEWISE_BACKENDS", "LANEWISE_THREADS", "LANEWISE_ISA")
-_LITERAL_BYTES = 1024  # Python's numbers up to this size are compiled in, as kernels like their parameters.
+_LITERAL_BYTES = 1024  # Python's numbers up to this size become constants, which kernels can specialise on.
 
 
 def apply(op: Op, *inputs: TensorLike | None, element: Element | None = None) -> Tensor:
@@ -116,7 +116,7 @@ def _as_operand(x: TensorLike, dtype: DType | None) -> Tensor:
 
 class _Operand(NamedTuple):
     type: TensorType
-    contents: bytes | None  # For one that is compiled in.
+    contents: bytes | None  # Of one that becomes a constant.
 
 
 def _run_now(
@@ -136,7 +136,7 @@ def _run_now(
         fixed = index in op.shape_inputs or (index > 0 and small and is_literal(given[index]))
         operands.append(_Operand(TensorType(array.dtype, array.shape), array.tobytes() if fixed else None))
         fed += [] if fixed else [array]
-    # To `==`, and so to the cache, an attribute of -0.0 is 0.0.
+    # `==` takes -0.0 for 0.0, so the signs of the attributes are part of the cache's key.
     signs = tuple([math.copysign(1, it) for it in vars(op).values() if isinstance(it, float)])
     model = _one_node_model(op, tuple(operands), count, elements and tuple(elements), (environment(), signs))
     return tuple(model._run(fed))

@@ -23,7 +23,7 @@ from lanewise._model.options import CompileOptions, Options
 if TYPE_CHECKING:
     from lanewise._planning.weights import SharedForms
 
-_MOST_TRACES = 64
+_MAX_TRACES = 64
 _TRACES_WORTH_A_WARNING = 16  # More than the levels of an image pyramid.
 
 
@@ -78,7 +78,7 @@ class Jitted:
             raise InputError(f"an argument that is not an array must be hashable: {error}") from error
         if trace is None:
             trace = self._traces[key] = self._make_trace(args, kwargs)
-            for old in list(self._traces)[:-_MOST_TRACES]:
+            for old in list(self._traces)[:-_MAX_TRACES]:
                 self._traces.pop(old, None)
             self._warn_of_many_traces(args, kwargs)
         return trace

@@ -1,7 +1,7 @@
 """A value in a graph that is being built, with NumPy's operators and methods.
 
 Users see only symbols. Passes, rules and plugins see only the `Value` inside, which compares by identity.
-What gives the operators their meaning makes symbols itself, so it is imported where it is called.
+The modules that implement a symbol's operators import this one, so they are imported at the call.
 """
 
 from __future__ import annotations

@@ -71,9 +71,9 @@ class Op(Record):
     def infer_shapes(self, *inputs: Any, **_: Any) -> Sequence[Shape | None]:
         """The shape of each output, given the input `Value`s.
 
-        Runs on symbolic shapes and again on concrete ones, where it must give ints. It passes a name on
-        only where the size is surely that one, and never refuses a name or an unknown. If it lets
-        `Unknown` escape, every output has unknown rank for now.
+        Runs on symbolic shapes, whose sizes may be names or None, and again on concrete ones, where it must
+        give ints. It refuses no name or None, and gives a name only where the size is surely that one. If
+        it lets `Unknown` escape, every output has unknown rank for now.
         """
         raise NotImplementedError
 
@@ -115,7 +115,7 @@ class Op(Record):
         return {}
 
     def parts(self) -> Sequence[Op]:
-        """The neutral operators that this one stands for, the main one first, for `explain`."""
+        """The ordinary operators that this one stands for, the main one first, for `explain`."""
         return [self]
 
 
@@ -127,9 +127,8 @@ class Pointwise(Op, register=False):
 
 
 class Spatial(Op, register=False, kw_only=True):
-    """The first input and the first output are `(batch, channels, *spatial)`, or channels last.
-
-    Other operands, such as weights, keep ONNX's layout either way.
+    """The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
+    `channels_last`. Other operands, such as weights, keep ONNX's layout either way.
     """
 
     channels_last: bool = False

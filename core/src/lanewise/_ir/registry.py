@@ -29,7 +29,7 @@ ANY_DOMAIN = "*"
 class Definition(NamedTuple):
     """What a `class` statement said."""
 
-    place: str
+    place: str  # The class's module and qualified name.
     domain: BuiltInDomain | str
     is_public: bool
 
@@ -94,6 +94,7 @@ def _namesakes(name: str) -> list[str]:
 
 
 def _custom(*full_names: str) -> type[Op] | None:
+    """The one custom class that has any of these names."""
     for table in (_OFFERED, _DEFINED):
         rivals = [op_type for each in full_names for op_type in table.get(each, {}).values()]
         if len(rivals) > 1:

@@ -1,7 +1,7 @@
 """Every operator by name, such as `operators.Conv`.
 
-Each module here holds one family of operators, except for those that the families share: `checks` validates
-operands and attributes, and `geometry` lays out sliding windows.
+Each module here holds one family of operators, except for these: `base`, `checks` and `geometry` are what the
+families share, and `composite` and `fused` wrap other operators.
 """
 
 from lanewise._ir.op import Op as Op
@@ -10,7 +10,7 @@ from lanewise._ir.registry import names as names
 
 # Generated from here on by `python -m scripts.generate`. Do not edit.
 # fmt: off
-# ruff: noqa: I001, RUF022
+# ruff: noqa: E402, I001, RUF022, RUF100
 from .activation import (
     Celu, Clip, Elu, Gelu, HardSigmoid, HardSwish, LeakyRelu, Mish, PRelu, Relu, Selu, Shrink, Sigmoid,
     Softplus, Softsign, Swish, ThresholdedRelu,

@@ -5,26 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Pointwise
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.elementwise import (
-    Abs,
-    Add,
-    Div,
-    Erf,
-    FloatUnary,
-    Greater,
-    Less,
-    Mul,
-    Tanh,
-    Unary,
-    Where,
-)
-from lanewise._operators.structural import checked
+from . import checks
+from .base import ONNX, Builder, OnNumbers, Pointwise, Shape, Value, function
+from .elementwise import Abs, Add, Div, Erf, FloatUnary, Greater, Less, Mul, Tanh, Unary, Where
+from .structural import checked
 
 
 def scalar_like(x: Value, number: float) -> Value:
@@ -35,11 +19,9 @@ class Relu(Unary, domain=ONNX):
     """`max(x, 0)`."""
 
 
-class Clip(Pointwise, domain=ONNX):
+@function(rename={"x": "input"})
+class Clip(OnNumbers, Pointwise, domain=ONNX):
     """Limits `x` to the range from `min` to `max`, which are single numbers. If they cross, `max` wins."""
-
-    def infer_dtypes(self, x: DType, *bounds: DType | None) -> Sequence[DType]:
-        return [checks.number_type(x, *bounds)]
 
     def infer_shapes(self, x: Value, min: Value | None = None, max: Value | None = None) -> Sequence[Shape]:
         checks.expect_single(min=min, max=max)
@@ -54,11 +36,8 @@ class Softplus(FloatUnary, domain=ONNX):
     """`log(1 + exp(x))`."""
 
 
-class PRelu(Pointwise, domain=ONNX):
+class PRelu(OnNumbers, Pointwise, domain=ONNX):
     """`slope * x` where `x` is negative, and `x` elsewhere. `slope` broadcasts to the shape of `x`."""
-
-    def infer_dtypes(self, x: DType, slope: DType) -> Sequence[DType]:
-        return [checks.number_type(x, slope)]
 
     def infer_shapes(self, x: Value, slope: Value) -> Sequence[Shape]:
         checks.expect_broadcasts_to("slope", slope, x.shape)
@@ -162,6 +141,7 @@ class ThresholdedRelu(FloatUnary, domain=ONNX):
         return [builder.add(Where(), above, x, scalar_like(x, 0))]
 
 
+@function(rename={"x": "input"})
 class Shrink(Unary, domain=ONNX):
     """`x + bias` below `-lambd`, `x - bias` above `lambd`, and 0 between."""
 
@@ -169,6 +149,7 @@ class Shrink(Unary, domain=ONNX):
     bias: float = 0.0
 
 
+@function(rename={"x": "input"})
 class Softsign(FloatUnary, domain=ONNX):
     """`x / (1 + abs(x))`."""
 

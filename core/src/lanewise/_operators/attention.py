@@ -6,38 +6,23 @@ import math
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import LANEWISE, ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import BOOL, FLOAT32, INT64
-from lanewise._operators.elementwise import (
-    Add,
-    Cast,
-    Div,
-    Equal,
-    GreaterOrEqual,
-    IsNaN,
-    LessOrEqual,
-    Max,
-    Mul,
-    Sub,
-    Tanh,
-    Where,
-)
-from lanewise._operators.indexing import Gather
-from lanewise._operators.matrix import MatMul
-from lanewise._operators.movement import Concat, Pad
-from lanewise._operators.normalize import Softmax
-from lanewise._operators.reduce import ReduceMax
-from lanewise._operators.shape import Reshape, Squeeze, Transpose, Unsqueeze, positions
-from lanewise._operators.shape import Shape as ShapeOf
-from lanewise._operators.structural import checked
+
+from . import checks
+from .base import LANEWISE, ONNX, Builder, DType, Node, OnFloats, Op, Shape, Value, function
+from .checks import BOOL, FLOAT32, INT64
+from .elementwise import Add, Cast, Div, Equal, GreaterOrEqual, IsNaN, LessOrEqual, Max, Mul, Sub, Tanh, Where
+from .indexing import Gather
+from .matrix import MatMul
+from .movement import Concat, Pad
+from .normalize import Softmax
+from .reduce import ReduceMax
+from .shape import Reshape, Squeeze, Transpose, Unsqueeze, positions
+from .shape import Shape as ShapeOf
+from .structural import checked
 
 
+@function(omit="qk_matmul_output_mode")
+@function("attention_with_cache", omit="qk_matmul_output_mode", outputs=3)
 class Attention(Op, domain=ONNX):
     """`softmax(scale * q @ k.T + mask) @ v` for each head. `scale` defaults to `1 / sqrt(head size)`.
 
@@ -48,8 +33,9 @@ class Attention(Op, domain=ONNX):
     a query that attends no key gives zeros. `is_causal` and the window sizes count from a query's position:
     its index plus the length of `past_key`, or plus `nonpad_kv_seqlen` less the number of queries.
 
-    The further outputs are the keys and the values joined to their past, and the scores at the stage that
-    `qk_matmul_output_mode` names: 0 scaled, 1 capped, 2 masked, 3 after the softmax.
+    Also gives the keys and the values joined to their past, for the next call.
+
+    The last output is the scores after step `qk_matmul_output_mode`: 0 scale, 1 cap, 2 mask, 3 softmax.
     """
 
     scale: float | None = None
@@ -93,10 +79,7 @@ class Attention(Op, domain=ONNX):
         checks.expect_at_least(
             -1, left_window_size=self.left_window_size, right_window_size=self.right_window_size
         )
-        for name, value in {"k": k, "v": v}.items():
-            checks.expect_rank(name, value, len(checks.expect_rank("q", q, 3, 4)))
-        batch, heads, queries, depth = by_head("q", q, self.q_num_heads)
-        key, value_dims = by_head("k", k, self.kv_num_heads), by_head("v", v, self.kv_num_heads)
+        (batch, heads, queries, depth), key, value_dims = _all_by_head(self, q, k, v)
         batch = checks.merge("the batch sizes", checks.merge("the batch sizes", batch, key[0]), value_dims[0])
         shared = checks.merge("the heads of k and v", key[1], value_dims[1])
         keys = checks.merge("the lengths of k and v", key[2], value_dims[2])
@@ -215,6 +198,12 @@ def by_head(name: str, x: Value, heads: int | None) -> Shape:
     return x.shape[0], heads, x.shape[1], checks.divide(f"the last axis of {name}", x.shape[2], heads)
 
 
+def _all_by_head(op: Attention | FusedAttention, q: Value, k: Value, v: Value) -> list[Shape]:
+    for name, value in {"k": k, "v": v}.items():
+        checks.expect_rank(name, value, len(checks.expect_rank("q", q, 3, 4)))
+    return list(map(by_head, "qkv", (q, k, v), (op.q_num_heads, op.kv_num_heads, op.kv_num_heads)))
+
+
 def _real(number: float) -> Value:
     return Value.of(number, FLOAT32)
 
@@ -282,7 +271,7 @@ class RotaryEmbedding(Op, domain=ONNX):
         return [x.shape]
 
 
-class FusedAttention(Op, domain=LANEWISE):
+class FusedAttention(OnFloats, domain=LANEWISE):
     """`softmax(scale * q @ k.T, under each mask in turn) @ v`, on operands laid out as for Attention.
 
     A mask is added to the scores, unless its entry in `replaces` is true. Then each of its numbers other
@@ -300,16 +289,10 @@ class FusedAttention(Op, domain=LANEWISE):
 
     is_heavy = True
 
-    def infer_dtypes(self, *dtypes: DType) -> Sequence[DType]:
-        return [checks.float_type(*dtypes)]
-
     def infer_shapes(self, q: Value, k: Value, v: Value, *masks: Value) -> Sequence[Shape]:
         if len(masks) != len(self.replaces):
             raise ModelError(f"it takes {len(self.replaces)} masks, not {len(masks)}")
-        for name, value in {"k": k, "v": v}.items():
-            checks.expect_rank(name, value, len(checks.expect_rank("q", q, 3, 4)))
-        query = by_head("q", q, self.q_num_heads)
-        key, value_dims = by_head("k", k, self.kv_num_heads), by_head("v", v, self.kv_num_heads)
+        query, key, value_dims = _all_by_head(self, q, k, v)
         checks.merge("the head sizes of q and k", query[3], key[3])
         products = (*checks.broadcast(query[:2], key[:2]), query[2], key[2])
         *leading, queries, keys = checks.broadcast(products, *(mask.shape for mask in masks))
@@ -320,7 +303,7 @@ class FusedAttention(Op, domain=LANEWISE):
         return [(batch, queries, checks.product((heads, value_dims[3])))]
 
     def expand(self, builder: Builder, q: Value, k: Value, v: Value, *masks: Value) -> Sequence[Value] | None:
-        if q.element != FLOAT32:  # Products in a narrower type could overflow before they are scaled.
+        if q.element != FLOAT32:  # Scores in a narrower type could overflow before they are scaled.
             return None
         add, zero, is_joined = builder.add, Value.of(0, FLOAT32), q.rank == 3
         if is_joined:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import DType
-from lanewise._operators import checks
-from lanewise._operators.elementwise import Binary, Unary
+
+from . import checks
+from .base import ONNX, DType, function
+from .elementwise import Binary, Unary
 
 
 class Bitwise(Binary, register=False):
@@ -35,6 +35,7 @@ class BitwiseNot(Unary, domain=ONNX):
         return [checks.integer_type(x)]
 
 
+@function(rename={"a": "x", "b": "y"})
 class BitShift(Bitwise, domain=ONNX):
     """Shifts `a` "LEFT" or "RIGHT" by `b` bits. A negative or too long shift moves every bit out."""
 
@@ -45,6 +46,7 @@ class BitShift(Bitwise, domain=ONNX):
         return super().infer_dtypes(a, b)
 
 
+@function(rename={"x": "input"})
 class BitCast(Unary, domain=ONNX):
     """The same bits, read as the type `to`, which has the same width."""
 

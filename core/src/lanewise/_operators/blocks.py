@@ -8,19 +8,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Op, Spatial
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import INT64
-from lanewise._operators.geometry import Geometry, Sliding
-from lanewise._operators.shape import Reshape, Transpose
+
+from . import checks
+from .base import ONNX, Builder, Dim, DType, Op, Shape, Spatial, Value, function
+from .checks import INT64
+from .geometry import Geometry, Sliding
+from .shape import Reshape, Transpose
 
 
+@function(rename={"x": "input"})
 class BlockMove(Spatial, register=False, kw_only=True):
-    """The deep tensor's channels run over (row, column, channel) for "DCR", or (channel, row, column)."""
+    """A block lies along the channels as (row, column, channel) for "DCR", or else (channel, row, column)."""
 
     blocksize: int
     mode: str = "DCR"
@@ -33,7 +31,7 @@ class BlockMove(Spatial, register=False, kw_only=True):
         return self.split_shape(checks.expect_rank("x", x, 4))
 
     def factors(self) -> tuple[str, str]:
-        """The axes of the deep tensor and of the wide one, each cut into its factors.
+        """The factors of each axis, with the blocks in the channels (deep) and in the image (wide).
 
         The letters are the batch, the channel, a block's y and x, and the row and column within it.
         """
@@ -47,7 +45,7 @@ class BlockMove(Spatial, register=False, kw_only=True):
         _, _, blocks = self.split_shape(x.shape if source == self.factors()[0] else result)
         _, channels, _ = self.split_shape(result if source == self.factors()[0] else x.shape)
         sizes = dict(zip("ncyxrs", (0, channels, *blocks, self.blocksize, self.blocksize), strict=True))
-        cut = builder.add(Reshape(), x, Value.of(np.array([sizes[letter] for letter in source], INT64)))
+        cut = builder.add(Reshape(), x, Value.of(np.array([sizes[axis] for axis in source], INT64)))
         moved = builder.add(Transpose(tuple(map(source.index, target))), cut)
         return [builder.add(Reshape(), moved, Value.of(np.array([0, *result[1:]], INT64)))]
 
@@ -78,6 +76,7 @@ class SpaceToDepth(BlockMove, domain=ONNX):
         return self.rearrange(builder, x, wide, deep)
 
 
+@function(rename={"x": "input"}, image_shape="as_sizes", block_shape="as_sizes")
 class Col2Im(Op, domain=ONNX):
     """Adds sliding blocks, `(batch, channels * block size, blocks)`, into a channels-first image."""
 

@@ -12,6 +12,8 @@ from lanewise._ir.types import Dim, DType, Shape, format_shape
 from lanewise._ir.value import Value
 
 BOOL = np.dtype(np.bool_)
+UINT8 = np.dtype(np.uint8)
+INT32 = np.dtype(np.int32)
 INT64 = np.dtype(np.int64)
 FLOAT32 = np.dtype(np.float32)
 
@@ -63,7 +65,9 @@ def expect_indices(**dtypes: DType | None) -> None:
 
 def expect_choice(name: str, given: object, choices: Collection[object]) -> None:
     if given not in choices:
-        raise ModelError(f"{name} must be one of {', '.join(map(repr, choices))}, not {given!r}")
+        *others, last = map(str, choices)
+        listed = f"{', '.join(others)} or {last}" if others else last
+        raise ModelError(f"{name} must be {listed}, not {given if str(given).isalnum() else repr(given)}")
 
 
 def expect_at_least(minimum: int, **attributes: int | Sequence[int]) -> None:

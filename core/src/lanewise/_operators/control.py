@@ -10,14 +10,13 @@ from collections.abc import Sequence
 
 from lanewise._errors import ModelError
 from lanewise._ir.graph import Program
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Element, Shape
-from lanewise._ir.value import Value
+
+from . import checks
+from .base import ONNX, Element, Op, Shape, Value
 
 
 class If(Op, domain=ONNX):
-    """The outputs of one branch. Both take all the captured values."""
+    """See `lanewise.ops.if_`. Both branches take all the captured values."""
 
     then_branch: Program
     else_branch: Program
@@ -31,7 +30,7 @@ class If(Op, domain=ONNX):
         return first
 
     def infer_shapes(self, condition: Value, *captured: Value) -> Sequence[Shape | None]:
-        if condition.dtype != bool or any(isinstance(dim, int) and dim != 1 for dim in _dims(condition)):
+        if condition.dtype != bool or any(checks.differ(dim, 1) for dim in condition.type.shape or ()):
             raise ModelError(f"the condition must be one bool, not {condition.type}")
         for body in self.bodies().values():
             _expect_inputs(body, [value.element for value in captured])
@@ -43,11 +42,7 @@ class If(Op, domain=ONNX):
 
 
 class Loop(Op, domain=ONNX):
-    """Runs `body` up to `trip_count` times, while the condition holds.
-
-    The body maps (iteration, condition, *carried, *captured) to (condition, *carried, *scanned), and the
-    node gives (*carried, *scanned), each scanned value stacked along a new first axis.
-    """
+    """See `lanewise.ops.loop`. The first `carried` of the values are carried, and the rest captured."""
 
     body: Program
     carried: int
@@ -73,11 +68,7 @@ class Loop(Op, domain=ONNX):
 
 
 class Scan(Op, domain=ONNX):
-    """Runs `body` on each slice of its scanned inputs.
-
-    The body maps (*carried, *slices, *captured) to (*carried, *scanned). An empty tuple of axes or
-    directions means 0 for each; direction 1 is backwards.
-    """
+    """See `lanewise.ops.scan`. The inputs are `carried` values, the scanned ones, then the captured."""
 
     body: Program
     carried: int
@@ -113,10 +104,6 @@ class Scan(Op, domain=ONNX):
         return {"body": self.body}
 
 
-def _dims(value: Value) -> Shape:
-    return value.type.shape or ()
-
-
 def _expect_inputs(body: Program, elements: Sequence[Element]) -> None:
     expected = [value.element for value in body.inputs]
     if expected != list(elements):
@@ -135,7 +122,7 @@ def _common_shape(first: Shape | None, second: Shape | None) -> Shape | None:
 
 
 def _sizes_only(value: Value) -> Shape | None:
-    """A body's names hold for one iteration only."""
+    """The shape without its named sizes, which hold for one iteration only."""
     shape = value.type.shape
     return None if shape is None else tuple(dim if isinstance(dim, int) else None for dim in shape)
 

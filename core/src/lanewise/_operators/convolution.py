@@ -6,24 +6,22 @@ import math
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.geometry import Geometry, Sliding, WindowAxis, per_axis
+
+from . import checks
+from .base import ONNX, Dim, Node, OnFloats, Op, Shape, Value, function
+from .geometry import Geometry, Sliding, WindowAxis, per_axis
 
 
-class Convolution(Sliding, register=False, kw_only=True):
-    """What the convolutions share. The weights give the kernel's shape, so `kernel_shape` may be empty."""
+@function(rename={"weights": "w", "bias": "b"}, omit="kernel_shape")
+class Convolution(OnFloats, Sliding, register=False, kw_only=True):
+    """`group` cuts the channels into so many groups, each with weights of its own.
+
+    The weights give the kernel's shape, so `kernel_shape` may be empty.
+    """
 
     group: int = 1
 
     is_heavy = True
-
-    def infer_dtypes(self, x: DType, *others: DType | None) -> Sequence[DType]:
-        return [checks.float_type(x, *others)]
 
     def infer_shapes(self, x: Value, weights: Value, bias: Value | None = None) -> Sequence[Shape]:
         checks.expect_at_least(1, group=self.group)
@@ -57,6 +55,7 @@ class Conv(Convolution, domain=ONNX):
     """Cross-correlation with weights of shape `(output channels, input channels / group, *kernel)`."""
 
 
+@function(output_padding="per_axis(x)")
 class ConvTranspose(Convolution, domain=ONNX, kw_only=True):
     """The gradient of Conv, with weights of shape `(input channels, output channels / group, *kernel)`.
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise._ir.op import Op
-from lanewise._ir.registry import LANEWISE, ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import FLOAT32, INT64
+from . import checks
+from .base import LANEWISE, ONNX, DType, Op, Shape, Value, function
+from .checks import FLOAT32, INT64
 
 
+@function(iou_threshold="typed_like(scores)", score_threshold="typed_like(scores)")
 class NonMaxSuppression(Op, domain=ONNX):
     """Rows of (batch, class, box): the best boxes of each class, less those that overlap a better one.
 
@@ -55,6 +53,7 @@ class NonMaxSuppression(Op, domain=ONNX):
         return [(None, 3)]
 
 
+@function(outputs="all")
 class DetectionPostProcess(Op, domain=LANEWISE, kw_only=True):
     """The end of an SSD detector, as in TFLite: decodes boxes against their anchors, and keeps the best.
 

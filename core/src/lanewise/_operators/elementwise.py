@@ -8,37 +8,30 @@ from functools import reduce
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Pointwise
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import BOOL
+
+from . import checks
+from .base import ONNX, Builder, Dim, DType, OnFloats, OnNumbers, Pointwise, Shape, Value, function
+from .checks import BOOL
 
 
-class Unary(Pointwise, register=False):
+class Unary(OnNumbers, Pointwise, register=False):
     """A function of one number."""
-
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.number_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         return [x.shape]
 
 
-class FloatUnary(Unary, register=False):
+class FloatUnary(OnFloats, Unary, register=False):
     """A function of one floating-point number."""
 
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.float_type(x)]
+
+@function(rename={"x": "input"})
+class _Transcendental(FloatUnary, register=False):
+    pass
 
 
-class Binary(Pointwise, register=False):
+class Binary(OnNumbers, Pointwise, register=False):
     """A function of two numbers of one type."""
-
-    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
-        return [checks.number_type(a, b)]
 
     def infer_shapes(self, a: Value, b: Value) -> Sequence[Shape]:
         return [checks.broadcast(a.shape, b.shape)]
@@ -52,6 +45,7 @@ class Neg(Unary, domain=ONNX):
     """`-x`."""
 
 
+@function(rename={"x": "input"})
 class Sign(Unary, domain=ONNX):
     """-1, 0 or 1, by the sign of `x`."""
 
@@ -65,7 +59,7 @@ class Floor(FloatUnary, domain=ONNX):
 
 
 class Round(FloatUnary, domain=ONNX):
-    """Rounds to the nearest whole number, halves to even."""
+    """Rounds to the nearest whole number, ties to even."""
 
 
 class Reciprocal(FloatUnary, domain=ONNX):
@@ -76,71 +70,71 @@ class Sqrt(FloatUnary, domain=ONNX):
     """The square root."""
 
 
-class Exp(FloatUnary, domain=ONNX):
+class Exp(_Transcendental, domain=ONNX):
     """`e ** x`."""
 
 
-class Expm1(FloatUnary, domain=ONNX):
+class Expm1(_Transcendental, domain=ONNX):
     """`exp(x) - 1`, accurate near 0."""
 
 
-class Log(FloatUnary, domain=ONNX):
+class Log(_Transcendental, domain=ONNX):
     """The natural logarithm."""
 
 
-class Log1p(FloatUnary, domain=ONNX):
+class Log1p(_Transcendental, domain=ONNX):
     """`log(1 + x)`, accurate near 0."""
 
 
-class Erf(FloatUnary, domain=ONNX):
+class Erf(_Transcendental, domain=ONNX):
     """The error function."""
 
 
-class Sin(FloatUnary, domain=ONNX):
+class Sin(_Transcendental, domain=ONNX):
     """The sine."""
 
 
-class Cos(FloatUnary, domain=ONNX):
+class Cos(_Transcendental, domain=ONNX):
     """The cosine."""
 
 
-class Tan(FloatUnary, domain=ONNX):
+class Tan(_Transcendental, domain=ONNX):
     """The tangent."""
 
 
-class Asin(FloatUnary, domain=ONNX):
+class Asin(_Transcendental, domain=ONNX):
     """The inverse sine."""
 
 
-class Acos(FloatUnary, domain=ONNX):
+class Acos(_Transcendental, domain=ONNX):
     """The inverse cosine."""
 
 
-class Atan(FloatUnary, domain=ONNX):
+class Atan(_Transcendental, domain=ONNX):
     """The inverse tangent."""
 
 
-class Sinh(FloatUnary, domain=ONNX):
+class Sinh(_Transcendental, domain=ONNX):
     """The hyperbolic sine."""
 
 
-class Cosh(FloatUnary, domain=ONNX):
+class Cosh(_Transcendental, domain=ONNX):
     """The hyperbolic cosine."""
 
 
-class Tanh(FloatUnary, domain=ONNX):
+class Tanh(_Transcendental, domain=ONNX):
     """The hyperbolic tangent."""
 
 
-class Asinh(FloatUnary, domain=ONNX):
+class Asinh(_Transcendental, domain=ONNX):
     """The inverse hyperbolic sine."""
 
 
-class Acosh(FloatUnary, domain=ONNX):
+class Acosh(_Transcendental, domain=ONNX):
     """The inverse hyperbolic cosine."""
 
 
-class Atanh(FloatUnary, domain=ONNX):
+class Atanh(_Transcendental, domain=ONNX):
     """The inverse hyperbolic tangent."""
 
 
@@ -170,7 +164,7 @@ class Arithmetic(Binary, register=False):
         raise NotImplementedError
 
     def expand(self, builder: Builder, a: Value, b: Value) -> Sequence[Value] | None:
-        """A float `dtype` as casts. Halves are combined in float32, which rounds to the same result."""
+        """A float `dtype` as casts. fp16 is combined in float32, which rounds to the same result."""
         if self.dtype is None or self.dtype.kind != "f" or a.quantization or b.quantization:
             return None
 
@@ -224,6 +218,7 @@ class Mod(Binary, domain=ONNX):
     fmod: bool = False
 
 
+@function(rename={"a": "x", "b": "y"})
 class Pow(Binary, domain=ONNX):
     """`a ** b`, in the type of `a`."""
 
@@ -232,11 +227,8 @@ class Pow(Binary, domain=ONNX):
         return [checks.number_type(a)]
 
 
-class Variadic(Pointwise, register=False):
+class Variadic(OnNumbers, Pointwise, register=False):
     """A function of one or more operands."""
-
-    def infer_dtypes(self, first: DType, *others: DType) -> Sequence[DType]:
-        return [checks.number_type(first, *others)]
 
     def infer_shapes(self, first: Value, *others: Value) -> Sequence[Shape]:
         return [checks.broadcast(first.shape, *(value.shape for value in others))]
@@ -265,11 +257,8 @@ class Sum(Variadic, domain=ONNX):
         return [reduce(lambda a, b: builder.add(Add(), a, b), inputs)]
 
 
-class Mean(Variadic, domain=ONNX):
+class Mean(OnFloats, Variadic, domain=ONNX):
     """The mean of the operands."""
-
-    def infer_dtypes(self, first: DType, *others: DType) -> Sequence[DType]:
-        return [checks.float_type(first, *others)]
 
     def expand(self, builder: Builder, *inputs: Value) -> Sequence[Value] | None:
         if checks.overflows_early(inputs[0]):
@@ -297,7 +286,7 @@ class Equal(Comparison, domain=ONNX):
                 return None
             if a == b or (isinstance(a, int) and isinstance(b, int)):
                 return int(a == b)
-            # A name is a size, so it is never the -1 that exporters test for.
+            # A named size is never negative, so it differs from the -1 that exporters test for.
             return 0 if any(isinstance(dim, int) and dim < 0 for dim in (a, b)) else None
 
         return [equal(*pair) for pair in checks.aligned_dims(a, b)] if a.real_dtype.kind in "ib" else None
@@ -343,6 +332,7 @@ class Not(Unary, domain=ONNX):
         return [_bool_type(x)]
 
 
+@function("is_nan")
 class IsNaN(Unary, domain=ONNX):
     """True where `x` is not a number."""
 
@@ -362,6 +352,7 @@ class IsInf(Unary, domain=ONNX):
         return [BOOL]
 
 
+@function(rename={"a": "x", "b": "y"})
 class Where(Pointwise, domain=ONNX):
     """`a` where the condition holds, and `b` elsewhere."""
 
@@ -379,6 +370,7 @@ class Where(Pointwise, domain=ONNX):
         ]
 
 
+@function(rename={"x": "input"})
 class Cast(Unary, domain=ONNX):
     """Converts to the type `to`. Floats become integers by rounding towards zero, and integers wrap.
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lanewise._errors import ModelError
-from lanewise._ir.op import Spatial
-from lanewise._ir.types import Dim, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
+
+from . import checks
+from .base import Dim, Shape, Spatial, Value, function
 
 _MAX_ATTRIBUTE = 2**31 - 1  # So that a kernel's index arithmetic cannot overflow.
 
 
 class WindowAxis(NamedTuple):
-    """How a window slides along one axis. `Geometry` defines the fields. The default leaves one item be."""
+    """How a window slides along one axis. `Geometry` defines the fields. The default is the identity."""
 
     input: int = 1
     output: int = 1
@@ -61,8 +60,18 @@ class Geometry(NamedTuple):
         return list(map(WindowAxis, *self))
 
 
+# For `function`: one number may stand for all axes.
+PER_AXIS: dict[str, Any] = {
+    "kernel_shape": "per_axis(x)",
+    "strides": "per_axis(x)",
+    "dilations": "per_axis(x)",
+    "pads": "per_axis(x, times=2)",
+}
+
+
+@function(**PER_AXIS)
 class Sliding(Spatial, register=False, kw_only=True):
-    """An operator with a sliding window. An empty tuple means 1 for each axis, or no padding.
+    """A window slides over the spatial axes. An empty tuple means 1 for each axis, or no padding.
 
     `pads` lists the amounts before each spatial axis, then those after. It counts only if `auto_pad` is
     "NOTSET". "SAME_UPPER" and "SAME_LOWER" pad for one output per stride, with any odd element after or

@@ -10,15 +10,13 @@ from typing import ClassVar
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import LANEWISE
-from lanewise._ir.types import Array, DType, Element, Shape, format_shape
-from lanewise._ir.value import Value
+from lanewise._ir.types import format_shape
 from lanewise._windows.access import RectangleAccess
 from lanewise._windows.region import BorderSize, ValidRegion
 from lanewise._windows.window import Window
+
+from . import checks
+from .base import LANEWISE, Array, Builder, DType, Element, Node, Op, Shape, Value, function
 
 BORDERS = ("replicate", "constant", "reflect", "valid")
 MAX_STENCIL_SIDE = 255  # A row of a box this wide still sums in 16 bits.
@@ -37,13 +35,6 @@ _DEFAULT_GAUSSIANS = {  # In 256ths, up to the centre.
 }
 
 
-def check_choice(name: str, given: object, accepted: Collection[object]) -> None:
-    if given not in accepted:
-        *others, last = map(str, accepted)
-        listed = f"{', '.join(others)} or {last}" if others else last
-        raise ModelError(f"{name} must be {listed}, not {given}")
-
-
 def check_level(name: str, level: int) -> None:
     if not 0 <= level <= 255:
         raise ModelError(f"{name} must be a grey level from 0 to 255, not {level}")
@@ -57,27 +48,27 @@ def image_shape(image: Value, channels: Collection[int] = (1, 3, 4)) -> Shape:
         )
     count = shape[2] if len(shape) == 3 else 1
     if isinstance(count, int):
-        check_choice("the number of channels", count, channels)
+        checks.expect_choice("the number of channels", count, channels)
     return shape
 
 
 def common_shape(a: Value, b: Value) -> Shape:
     pairs = list(zip(a.shape, b.shape, strict=False))
-    if a.rank != b.rank or any(isinstance(m, int) and isinstance(n, int) and m != n for m, n in pairs):
+    if a.rank != b.rank or any(checks.differ(m, n) for m, n in pairs):
         raise ModelError(f"the shapes must be equal, not {format_shape(a.shape)} and {format_shape(b.shape)}")
     return tuple(n if isinstance(n, int) else m for m, n in pairs)
 
 
 class ImageOp(Op, register=False):
-    """Works on plain stored numbers. Integer results are exact, and so the same on every backend."""
+    """Takes no quantised types. Integer results are exact, and so the same on every backend."""
 
     accepts: ClassVar[tuple[str, ...]] = ("uint8",)
 
     def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
         images = [value for value in self.images(inputs) if value is not None]
         for image in images:
-            check_choice("the image's type", str(image.element), self.accepts)
-            check_choice("the other image's type", str(image.element), [str(images[0].element)])
+            checks.expect_choice("the image's type", str(image.element), self.accepts)
+            checks.expect_choice("the other image's type", str(image.element), [str(images[0].element)])
         return self.infer_dtypes(*(value and value.dtype for value in inputs))
 
     def images(self, inputs: Sequence[Value | None]) -> Sequence[Value | None]:
@@ -85,14 +76,15 @@ class ImageOp(Op, register=False):
         return inputs
 
 
+@function(border="as_border")
 class Bordered(ImageOp, register=False, kw_only=True):
-    """Reads pixels outside the image. Row `1 2 3` continues as `3 3`, as `border_value`, or as `2 1`."""
+    """Reads pixels outside the image. The docstring of `lanewise.vision` defines each `border`."""
 
     border: str = "replicate"
     border_value: int = 0
 
     def __post_init__(self) -> None:
-        check_choice("border", self.border, BORDERS)
+        checks.expect_choice("border", self.border, BORDERS)
         check_level("border_value", self.border_value)
 
     def repeated(self, positions: Array, size: int) -> Array:
@@ -132,10 +124,8 @@ class Stencil(Bordered, register=False):
         if self.border != "valid":
             return shape
         known = [dim if isinstance(dim, int) else 0 for dim in shape[:2]]
-        whole, undefined = (
-            ValidRegion.whole(tuple(known)),
-            BorderSize.of(*(side // 2 for side in self.extent)),
-        )
+        whole = ValidRegion.whole(tuple(known))
+        undefined = BorderSize.of(*(side // 2 for side in self.extent))
         window = Window.maximum(whole, skip=undefined)
         valid = RectangleAccess.horizontal(0, 1).valid_region(window, whole, undefined)
         cropped = (
@@ -147,6 +137,7 @@ class Stencil(Bordered, register=False):
         return math.prod(node.output.sizes) * math.prod(self.extent)
 
 
+@function(size="stencil_size")
 class SizedStencil(Stencil, register=False):
     size: tuple[int, int]
 
@@ -172,7 +163,7 @@ class LinearFilter(Stencil, register=False):
 
     @cached_property
     def factors(self) -> tuple[Array, Array] | None:
-        """A column and a row whose outer product is `weights`, if there are any. The row is the smallest."""
+        """A column, and a row in lowest terms, whose outer product is `weights`, if there are any."""
         weights = self.weights
         if not weights.any():
             return None
@@ -192,7 +183,7 @@ class Convolve(LinearFilter, domain=LANEWISE):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("dtype", str(self.dtype), ("uint8", "int16", "int32"))
+        checks.expect_choice("dtype", str(self.dtype), ("uint8", "int16", "int32"))
         weights = [weight for row in self.kernel for weight in row]
         if min(weights) < -(2**15) or max(weights) >= 2**15 or 255 * sum(map(abs, weights)) >= 2**31:
             raise ModelError("a kernel's coefficients must fit int16, and 255 times their absolute sum int32")
@@ -246,31 +237,37 @@ class GaussianBlur(SizedStencil, LinearFilter, domain=LANEWISE):
         return np.asarray(coefficients // np.gcd.reduce(coefficients))
 
 
+@function("box")
 class BoxBlur(SizedStencil, LinearFilter, domain=LANEWISE):
+    """The mean of the `size` pixels around each, rounded to the nearest."""
+
     @property
     def weights(self) -> Array:
         return np.ones(self.size, np.int64)
 
 
+@function()
 class Median(SizedStencil, domain=LANEWISE):
-    pass
+    """The median of the `size` pixels around each."""
 
 
+@function()
 class Erode(SizedStencil, domain=LANEWISE):
-    """The minimum."""
+    """The minimum of the `size` pixels around each."""
 
 
+@function()
 class Dilate(SizedStencil, domain=LANEWISE):
-    """The maximum."""
+    """The maximum of the `size` pixels around each."""
 
 
 class Sobel(Stencil, domain=LANEWISE):
-    """The derivatives along x and along y."""
+    """Convolve with each of Sobel's two kernels."""
 
     size: int = 3
 
     def __post_init__(self) -> None:
-        check_choice("a Sobel filter's size", self.size, _SOBEL)
+        checks.expect_choice("a Sobel filter's size", self.size, _SOBEL)
         super().__post_init__()
 
     @property
@@ -290,8 +287,9 @@ class Sobel(Stencil, domain=LANEWISE):
         return [builder.add(each, image) for each in filters]
 
 
+@function()
 class AbsDiff(ImageOp, domain=LANEWISE):
-    """`|a - b|`, saturated."""
+    """`|a - b|` for two uint8 or two int16 images of one shape, saturated."""
 
     accepts = ("uint8", "int16")
 
@@ -299,8 +297,9 @@ class AbsDiff(ImageOp, domain=LANEWISE):
         return [common_shape(a, b)]
 
 
+@function()
 class Magnitude(ImageOp, domain=LANEWISE):
-    """`sqrt(gx * gx + gy * gy)`. Integers are rounded to the nearest, and saturated."""
+    """`sqrt(gx**2 + gy**2)` in the type of both: float32, or int16 or int32, rounded and saturated."""
 
     accepts = ("int16", "int32", "float32")
 
@@ -308,8 +307,9 @@ class Magnitude(ImageOp, domain=LANEWISE):
         return [common_shape(gx, gy)]
 
 
+@function()
 class Threshold(ImageOp, domain=LANEWISE):
-    """A uint8 mask: `above` where the image is strictly above `level`, and `below` elsewhere."""
+    """A uint8 mask: `above` where a uint8, int16, int32 or float32 image exceeds `level`, else `below`."""
 
     level: float
     above: int = 255
@@ -340,7 +340,7 @@ class Threshold(ImageOp, domain=LANEWISE):
 
 
 class TableLookup(ImageOp, domain=LANEWISE):
-    """`table[image]`."""
+    """See `lanewise.vision.lookup`."""
 
     def images(self, inputs: Sequence[Value | None]) -> Sequence[Value | None]:
         return inputs[:1]
@@ -349,7 +349,9 @@ class TableLookup(ImageOp, domain=LANEWISE):
         return [table]
 
     def infer_shapes(self, image: Value, table: Value) -> Sequence[Shape]:
-        check_choice("the table's type", str(table.element), ("uint8", "int8", "int16", "int32", "float32"))
-        if table.rank != 1 or (isinstance(table.shape[0], int) and table.shape[0] != 256):
+        checks.expect_choice(
+            "the table's type", str(table.element), ("uint8", "int8", "int16", "int32", "float32")
+        )
+        if table.rank != 1 or checks.differ(table.shape[0], 256):
             raise ModelError(f"the table must have 256 entries, not shape {format_shape(table.shape)}")
         return [image.shape]

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lanewise._errors import ModelError
-from lanewise._ir.registry import LANEWISE
-from lanewise._ir.types import Dim, Shape, format_shape
-from lanewise._ir.value import Value
-from lanewise._operators.image import ImageOp, check_choice, image_shape
+from lanewise._ir.types import format_shape
+
+from . import checks
+from .base import LANEWISE, Dim, Shape, Value
+from .image import ImageOp, image_shape
 
 # The channel that holds each of red, green, blue and perhaps alpha.
 _CHANNELS = {
@@ -35,8 +36,10 @@ class Component(NamedTuple):
 
 
 class Decoding(NamedTuple):
-    """With `luma = max(Y - black, 0) * gain + 128 >> 8`, and `(C - 128) * weight + 64 >> 7` for each term in
-    U or V, a channel is `luma + terms + 32 >> 6`, saturated."""
+    """YUV to RGB in fixed point. A channel is `luma + its chroma terms + 32 >> 6`, saturated.
+
+    `luma` is `max(Y - black, 0) * gain + 128 >> 8`, and a term is `(U or V - 128) * weight + 64 >> 7`.
+    """
 
     black: int
     gain: int
@@ -47,7 +50,7 @@ class Decoding(NamedTuple):
 
 
 class ConvertColor(ImageOp, domain=LANEWISE):
-    """A 4:2:0 source is one frame of `(height * 3 // 2, width)`, or its planes. YUYV is `(height, width, 2)`.
+    """The inputs are the planes of one frame, in a format that `lanewise.vision.convert_color` describes.
 
     As in OpenCV, chroma is replicated on decoding. On encoding, 4:2:0 takes the chroma of each block's first
     pixel, and YUYV that of each pair's mean. The grey of a YUV frame is its luma as stored.
@@ -59,9 +62,9 @@ class ConvertColor(ImageOp, domain=LANEWISE):
     full_range: bool = False
 
     def __post_init__(self) -> None:
-        check_choice("source", self.source, _FORMATS)
-        check_choice("target", self.target, _FORMATS)
-        check_choice("matrix", self.matrix, _RED_AND_BLUE_IN_LUMA)
+        checks.expect_choice("source", self.source, _FORMATS)
+        checks.expect_choice("target", self.target, _FORMATS)
+        checks.expect_choice("matrix", self.matrix, _RED_AND_BLUE_IN_LUMA)
 
     @property
     def from_yuv(self) -> bool:
@@ -84,7 +87,7 @@ class ConvertColor(ImageOp, domain=LANEWISE):
 
     def frame_size(self, planes: Sequence[Value]) -> tuple[Dim, Dim]:
         counts = {"nv12": (1, 2), "nv21": (1, 2), "i420": (1, 3)}.get(self.source, (1,))
-        check_choice(f"the number of {self.source} planes", len(planes), counts)
+        checks.expect_choice(f"the number of {self.source} planes", len(planes), counts)
         channels = 2 if self.source == "yuyv" else 1 if self.from_yuv else max(_CHANNELS[self.source]) + 1
         height, width = image_shape(planes[0], [channels])[:2]
         if len(counts) > 1 and len(planes) == 1:
@@ -101,7 +104,7 @@ class ConvertColor(ImageOp, domain=LANEWISE):
             shapes = [half, (*half, 1)] if self.source == "i420" else [(*half, 2), (half[0], width)]
             for plane in planes[1:]:
                 if plane.type.is_concrete:
-                    check_choice("a chroma plane's shape", plane.shape, shapes)
+                    checks.expect_choice("a chroma plane's shape", plane.shape, shapes)
         return height, width
 
     @staticmethod

@@ -9,21 +9,11 @@ from itertools import product
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.registry import LANEWISE
-from lanewise._ir.types import Array, DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators.image import (
-    Bordered,
-    ImageOp,
-    Sobel,
-    Stencil,
-    check_choice,
-    common_shape,
-    image_shape,
-)
 
-_FLOAT32 = np.dtype(np.float32)
+from . import checks
+from .base import LANEWISE, Array, Builder, DType, Shape, Value, function
+from .checks import FLOAT32
+from .image import Bordered, ImageOp, Sobel, Stencil, common_shape, image_shape
 
 
 class HarrisResponse(Stencil, domain=LANEWISE):
@@ -41,7 +31,7 @@ class HarrisResponse(Stencil, domain=LANEWISE):
     accepts = ("int16", "int32")
 
     def __post_init__(self) -> None:
-        check_choice("block_size", self.block_size, (3, 5, 7))
+        checks.expect_choice("block_size", self.block_size, (3, 5, 7))
         super().__post_init__()
 
     @property
@@ -49,7 +39,7 @@ class HarrisResponse(Stencil, domain=LANEWISE):
         return self.block_size, self.block_size
 
     def infer_dtypes(self, gx: DType, gy: DType) -> Sequence[DType]:
-        return [_FLOAT32]
+        return [FLOAT32]
 
     def infer_shapes(self, gx: Value, gy: Value) -> Sequence[Shape]:  # type: ignore[override]
         image_shape(gx, [1])
@@ -104,9 +94,17 @@ class SelectCorners(ImageOp, domain=LANEWISE):
         return np.array(corners, np.float32).reshape(-1, 3)
 
 
+@function()
 class HarrisCorners(Bordered, domain=LANEWISE):
+    """The corners of a grey image: `(n, 3)` float32 rows of x, y and strength, strongest first.
+
+    A corner is a local maximum of the Harris response that is above `threshold`, and is at least
+    `min_distance` from each stronger corner. A white square's corners on black have strength 0.097.
+    `gradient_size` and `block_size` are 3, 5 or 7.
+    """
+
     threshold: float
-    min_distance: float = 5.0
+    min_distance: float = 5
     sensitivity: float = 0.04
     gradient_size: int = 3
     block_size: int = 3
@@ -115,8 +113,8 @@ class HarrisCorners(Bordered, domain=LANEWISE):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("gradient_size", self.gradient_size, (3, 5, 7))
-        check_choice("block_size", self.block_size, (3, 5, 7))
+        checks.expect_choice("gradient_size", self.gradient_size, (3, 5, 7))
+        checks.expect_choice("block_size", self.block_size, (3, 5, 7))
         if not 0 <= self.min_distance < math.inf:
             raise ModelError(f"min_distance must be finite and at least 0, not {self.min_distance}")
         for name, number in (("threshold", self.threshold), ("sensitivity", self.sensitivity)):
@@ -124,7 +122,7 @@ class HarrisCorners(Bordered, domain=LANEWISE):
                 raise ModelError(f"{name} must be a number between -1e12 and 1e12, not {number}")
 
     def infer_dtypes(self, image: DType) -> Sequence[DType]:
-        return [_FLOAT32]
+        return [FLOAT32]
 
     def infer_shapes(self, image: Value) -> Sequence[Shape]:
         image_shape(image, [1])

@@ -8,10 +8,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.registry import LANEWISE
-from lanewise._ir.types import Array, DType, Shape, fits, format_shape
-from lanewise._ir.value import Value
-from lanewise._operators.image import Bordered, ImageOp, check_choice, image_shape
+from lanewise._ir.types import fits, format_shape
+
+from . import checks
+from .base import LANEWISE, Array, DType, Shape, Value, function
+from .image import Bordered, ImageOp, image_shape
 
 MAX_SIDE = 2**24  # Keeps the positions below within int64.
 
@@ -32,10 +33,12 @@ def _resampled_shape(image: Value, size: tuple[int, int]) -> Sequence[Shape]:
     return [(*size, *shape[2:])]
 
 
+@function("resize", size="height_and_width", interpolation="as_interpolation")
 class ResizeImage(ImageOp, domain=LANEWISE):
-    """Results are rounded once, half up.
+    """The image at `size`, which is `(height, width)`. Results are rounded once, half up.
 
-    "area" is the exact mean over what a result's pixel covers. "bilinear" has half-pixel centres.
+    "bilinear" has half-pixel centres, "nearest" takes pixel `floor(i * in / out)`, and "area" is the exact
+    mean of what each new pixel covers.
     """
 
     size: tuple[int, int]
@@ -44,7 +47,7 @@ class ResizeImage(ImageOp, domain=LANEWISE):
     FRACTION_BITS: ClassVar[int] = 11
 
     def __post_init__(self) -> None:
-        check_choice("interpolation", self.interpolation, ("nearest", "bilinear", "area"))
+        checks.expect_choice("interpolation", self.interpolation, ("nearest", "bilinear", "area"))
 
     def infer_shapes(self, image: Value) -> Sequence[Shape]:
         return _resampled_shape(image, self.size)

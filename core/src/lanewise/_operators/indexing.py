@@ -8,14 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Unknown, Value
-from lanewise._operators import checks
-from lanewise._operators.checks import INT64
+
+from . import checks
+from .base import ONNX, Dim, DType, Op, Shape, Unknown, Value, function
+from .checks import INT64
 
 
+@function(rename={"x": "data"})
 class Lookup(Op, register=False):
     moves_data = True
 
@@ -56,6 +55,7 @@ class GatherND(Lookup, domain=ONNX):
         return [_addressed_shape(x, indices, self.batch_dims)]
 
 
+@function(rename={"x": "data"})
 class Scatter(Op, register=False, kw_only=True):
     """`reduction` combines an element with its updates. With "none", the last update replaces it."""
 

@@ -1,4 +1,4 @@
-"""Products and pooling on 8-bit integers, beyond what ordinary operators do on quantised types."""
+"""MatMul, Conv and pooling on 8-bit integers, beyond what the ordinary ones do on quantised types."""
 
 from __future__ import annotations
 
@@ -9,20 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import LANEWISE, ONNX
-from lanewise._ir.types import DType, Element, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.convolution import Conv
-from lanewise._operators.elementwise import Add
-from lanewise._operators.matrix import MatMul
-from lanewise._operators.pooling import AveragePool
-from lanewise._operators.quantize import Dequantize, is_single
 
-_FLOAT32, _INT32 = np.dtype(np.float32), np.dtype(np.int32)
+from . import checks
+from .base import LANEWISE, ONNX, Builder, DType, Element, Node, OnFloats, Op, Shape, Value, function
+from .checks import FLOAT32, INT32
+from .convolution import Conv
+from .elementwise import Add
+from .matrix import MatMul
+from .pooling import AveragePool
+from .quantize import Dequantize, is_single
+
 OpT = TypeVar("OpT", bound=Op)
 
 
@@ -62,11 +58,15 @@ class _Summed(Op, register=False):
         x_zero_point, w_zero_point = (*dtypes[2:], None, None)[:2]
         _expect_bytes(x, x_zero_point)
         _expect_bytes(w, w_zero_point)
-        return [_INT32]
+        return [INT32]
 
 
+@function(a_zero_point="stored_like(a)", b_zero_point="stored_like(b)")
 class MatMulInteger(_Summed, MatMul, domain=ONNX):
-    """`(a - a_zero_point) @ (b - b_zero_point)` in int32. Zero points may go by a's row and b's column."""
+    """`(a - a_zero_point) @ (b - b_zero_point)` of 8-bit integers, in int32.
+
+    There may be a zero point for each row of `a`, and for each column of `b`.
+    """
 
     def infer_shapes(
         self, a: Value, b: Value, a_zero_point: Value | None = None, b_zero_point: Value | None = None
@@ -76,8 +76,12 @@ class MatMulInteger(_Summed, MatMul, domain=ONNX):
         return super().infer_shapes(a, b)
 
 
+@function(x_zero_point="stored_like(x)", w_zero_point="stored_like(w)")
 class ConvInteger(_Summed, Conv, domain=ONNX):
-    """Conv of `x - x_zero_point` and `w - w_zero_point` in int32. The latter may go by output channel."""
+    """Conv of `x - x_zero_point` and `w - w_zero_point`, which are 8-bit integers, in int32.
+
+    `w` may have a zero point for each output channel.
+    """
 
     def infer_shapes(
         self, x: Value, w: Value, x_zero_point: Value | None = None, w_zero_point: Value | None = None
@@ -88,7 +92,7 @@ class ConvInteger(_Summed, Conv, domain=ONNX):
 
 
 class _QLinear(Op, register=False):
-    """Takes data, scale and zero point for each factor, then the result's scale and zero point."""
+    """Takes data, scale and zero point for each operand, then the result's scale and zero point."""
 
     def infer_dtypes(self, *dtypes: Any) -> Sequence[DType]:
         _expect_bytes(dtypes[0], dtypes[2])
@@ -100,8 +104,9 @@ class _QLinear(Op, register=False):
         return super().flops(Node(self, (node.inputs[0], node.inputs[3]), node.outputs))
 
 
+@function(a_zero_point="stored_like(a)", b_zero_point="stored_like(b)", y_zero_point="stored_like(a)")
 class QLinearMatMul(_QLinear, MatMul, domain=ONNX):
-    """MatMul of quantised matrices whose scales and zero points are inputs."""
+    """MatMulInteger, requantised. The scales and the zero points are inputs."""
 
     def infer_shapes(  # type: ignore[override]
         self, a: Value, a_scale: Value, a_zero_point: Value, b: Value, b_scale: Value, b_zero_point: Value,
@@ -113,8 +118,14 @@ class QLinearMatMul(_QLinear, MatMul, domain=ONNX):
         return super().infer_shapes(a, b)
 
 
+@function(
+    x_zero_point="stored_like(x)",
+    w_zero_point="stored_like(w)",
+    y_zero_point="stored_like(x)",
+    b="typed_as('int32')",
+)
 class QLinearConv(_QLinear, Conv, domain=ONNX):
-    """Conv of quantised tensors whose scales and zero points are inputs. The bias is added to the sums."""
+    """ConvInteger plus the int32 `b`, requantised. The scales and the zero points are inputs."""
 
     def infer_shapes(  # type: ignore[override]
         self, x: Value, x_scale: Value, x_zero_point: Value, w: Value, w_scale: Value, w_zero_point: Value,
@@ -124,12 +135,12 @@ class QLinearConv(_QLinear, Conv, domain=ONNX):
             x_scale=x_scale, x_zero_point=x_zero_point, y_scale=y_scale, y_zero_point=y_zero_point
         )
         _expect_per_channel(w, w_scale, w_zero_point)
-        if b and b.dtype != _INT32:
+        if b and b.dtype != INT32:
             raise ModelError(f"the bias must be int32, not {b.dtype}")
         return super().infer_shapes(x, w, b)
 
 
-class Dynamic(Op, register=False, kw_only=True):
+class Dynamic(OnFloats, register=False, kw_only=True):
     """Quantises float32 `x` to 8 bits over its own range, multiplies exactly, and gives float32.
 
     The weights are quantised, with one scale or one for each output channel. The bias is float32.
@@ -138,13 +149,10 @@ class Dynamic(Op, register=False, kw_only=True):
     per_row: bool = False  # A range for each row of a matrix, or for each image, rather than one in all.
     symmetric: bool = False  # -127 to 127 about zero, rather than 0 to 255 with a zero point.
 
-    def infer_dtypes(self, *dtypes: Any) -> Sequence[DType]:
-        return [checks.float_type(*dtypes)]
-
     @staticmethod
     def _check(x: Value, w: Value, channel_axis: int) -> None:
         weights = w.quantization
-        if x.element != _FLOAT32 or weights is None or w.dtype.itemsize != 1:
+        if x.element != FLOAT32 or weights is None or w.dtype.itemsize != 1:
             raise ModelError("it takes float32 data and 8-bit quantised weights")
         if weights.axis not in (None, channel_axis):
             raise ModelError(f"the weights' scales must lie along axis {channel_axis}, not {weights.axis}")
@@ -159,8 +167,8 @@ class DynamicMatMul(Dynamic, MatMul, domain=LANEWISE, kw_only=True):
         return super().infer_shapes(x, w)
 
     def expand(self, builder: Builder, x: Value, w: Value, bias: Value | None = None) -> Sequence[Value]:
-        product = builder.add(MatMul(), x, builder.add(Dequantize(), w))
-        return [builder.add(Add(), product, bias) if bias else product]
+        y = builder.add(MatMul(), x, builder.add(Dequantize(), w))
+        return [builder.add(Add(), y, bias) if bias else y]
 
 
 class DynamicConv(Dynamic, Conv, domain=LANEWISE, kw_only=True):
@@ -175,7 +183,7 @@ class DynamicConv(Dynamic, Conv, domain=LANEWISE, kw_only=True):
 
 
 class IntegerAveragePool(AveragePool, domain=LANEWISE):
-    """TFLite's quantised pooling: the mean of the stored integers, with halves rounded away from zero."""
+    """TFLite's quantised pooling: the mean of the stored integers, with ties rounded away from zero."""
 
     def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
         x = inputs[0]

@@ -7,28 +7,21 @@ import re
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import INT64
-from lanewise._operators.elementwise import Add, Mul
-from lanewise._operators.reduce import ReduceSum
-from lanewise._operators.shape import Expand, Reshape, Squeeze, Transpose, Unsqueeze
-from lanewise._operators.shape import Shape as ShapeOf
-from lanewise._operators.structural import checked
+
+from . import checks
+from .base import ONNX, Builder, Dim, Node, OnFloats, OnNumbers, Op, Shape, Value
+from .checks import INT64
+from .elementwise import Add, Mul
+from .reduce import ReduceSum
+from .shape import Expand, Reshape, Squeeze, Transpose, Unsqueeze
+from .shape import Shape as ShapeOf
+from .structural import checked
 
 
-class MatMul(Op, domain=ONNX):
+class MatMul(OnNumbers, domain=ONNX):
     """`a @ b`, as in NumPy: leading axes broadcast, and a vector loses its axis."""
 
     is_heavy = True
-
-    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
-        return [checks.number_type(a, b)]
 
     def infer_shapes(self, a: Value, b: Value) -> Sequence[Shape]:
         return [matmul_shape(checks.expect_min_rank("a", a, 1), checks.expect_min_rank("b", b, 1))]
@@ -43,7 +36,7 @@ def matmul_shape(a: Shape, b: Shape) -> Shape:
     return (*checks.broadcast(a[:-2], b[:-2]), *a[-2:-1], *columns)
 
 
-class Gemm(Op, domain=ONNX):
+class Gemm(OnNumbers, domain=ONNX):
     """`alpha * a @ b + beta * c`. `b` is a matrix, `a` has any rank, and `c` broadcasts to the result.
 
     `trans_a` and `trans_b` first swap the last two axes. With a `beta` of 0, `c` is not read.
@@ -55,9 +48,6 @@ class Gemm(Op, domain=ONNX):
     trans_b: bool = False
 
     is_heavy = True
-
-    def infer_dtypes(self, a: DType, b: DType, c: DType | None = None) -> Sequence[DType]:
-        return [checks.number_type(a, b, c)]
 
     def infer_shapes(self, a: Value, b: Value, c: Value | None = None) -> Sequence[Shape]:
         left, right = checks.expect_min_rank("a", a, 1), checks.expect_rank("b", b, 2)
@@ -94,15 +84,12 @@ class Gemm(Op, domain=ONNX):
 _BROADCAST_LABELS = "0123456789!#$%&*"  # Stand for the axes under an ellipsis, from the last to the first.
 
 
-class Einsum(Op, domain=ONNX):
+class Einsum(OnNumbers, domain=ONNX):
     """The sum of products that `equation` spells, as in NumPy."""
 
     equation: str
 
     is_heavy = True
-
-    def infer_dtypes(self, first: DType, *others: DType) -> Sequence[DType]:
-        return [checks.number_type(first, *others)]
 
     def infer_shapes(self, first: Value, *others: Value) -> Sequence[Shape]:
         terms, result = self.labels([value.rank for value in (first, *others)])
@@ -200,11 +187,8 @@ def _broadcast_last_axes(builder: Builder, a: Value, b: Value, count: int) -> tu
     return a, builder.add(Expand(), b, builder.add(ShapeOf(-count), a))
 
 
-class Det(Op, domain=ONNX):
+class Det(OnFloats, domain=ONNX):
     """The determinant of each square matrix."""
-
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.float_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         *batch, rows, columns = checks.expect_min_rank("x", x, 2)

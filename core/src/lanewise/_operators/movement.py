@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from lanewise._errors import ModelError
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Unknown, Value
-from lanewise._operators import checks
+
+from . import checks
+from .base import ONNX, Dim, DType, Op, Shape, Unknown, Value, function
 
 DimT = TypeVar("DimT", bound=Dim)
 
@@ -41,6 +39,7 @@ class Concat(Op, domain=ONNX):
         return [dim for value in inputs for dim in value.dims()]
 
 
+@function(rename={"x": "input"}, outputs="all", split="as_integers")
 class Split(Op, domain=ONNX):
     """Cuts `axis` into the lengths `split`, or into `num_outputs` equal parts; the last may be shorter."""
 
@@ -81,6 +80,9 @@ class Split(Op, domain=ONNX):
         return [length] * (count - 1) + [size - length * (count - 1)]
 
 
+@function(
+    rename={"x": "data"}, starts="as_integers", ends="as_integers", axes="as_integers", steps="as_integers"
+)
 class Slice(Op, domain=ONNX):
     """`x[start:end:step]` along each of `axes`, by default the first few."""
 
@@ -138,10 +140,11 @@ class Slice(Op, domain=ONNX):
 def _picked(size: int, start: int, end: int, step: int) -> range:
     """Python's rule, except that a backward slice from before the first element still takes that one."""
     picked = range(size)[max(start, -size) : end : step]
-    # The step of a short range is never taken, and may be too large for a kernel to multiply.
+    # With fewer than two elements the step is unused, and a huge one could overflow in a kernel.
     return picked if len(picked) > 1 else range(picked[0], picked[0] + 1) if picked else range(0)
 
 
+@function(rename={"x": "data"}, pads="as_pads", constant_value="typed_like(data)", axes="as_integers")
 class Pad(Op, domain=ONNX):
     """Adds `pads` elements around `x`: first the amounts before each of `axes`, then those after.
 

@@ -4,40 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Op, Spatial
-from lanewise._ir.registry import LANEWISE, ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import FLOAT32, INT64
-from lanewise._operators.elementwise import (
-    Add,
-    Cast,
-    Div,
-    Equal,
-    Exp,
-    Floor,
-    Log1p,
-    Mul,
-    Reciprocal,
-    Sqrt,
-    Sub,
-    Where,
-)
-from lanewise._operators.reduce import ReduceL1, ReduceL2, ReduceMax, ReduceMean, ReduceSum
-from lanewise._operators.shape import Reshape, Unsqueeze
-from lanewise._operators.shape import Shape as ShapeOf
-from lanewise._operators.structural import checked
+from . import checks
+from .base import LANEWISE, ONNX, Builder, DType, OnFloats, Op, Shape, Spatial, Value, function
+from .checks import FLOAT32, INT64
+from .elementwise import Add, Cast, Div, Equal, Exp, Floor, Log1p, Mul, Reciprocal, Sqrt, Sub, Where
+from .reduce import ReduceL1, ReduceL2, ReduceMax, ReduceMean, ReduceSum
+from .shape import Reshape, Unsqueeze
+from .shape import Shape as ShapeOf
+from .structural import checked
 
 
-class AlongAxis(Op, register=False):
+@function(rename={"x": "input"})
+class AlongAxis(OnFloats, register=False):
     """Maps each line along `axis` to a line of the same length."""
 
     axis: int = -1
-
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.float_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         checks.normal_axis(self.axis, x.rank)
@@ -56,7 +37,7 @@ class LogSoftmax(AlongAxis, domain=ONNX):
         wide = widen(builder, x)
         shifted = builder.add(Sub(), wide, builder.add(ReduceMax(), wide, axes))
         powers = builder.add(Exp(), shifted)
-        # The ones are summed apart, or they would round the small terms away.
+        # The largest terms are 1. They are summed apart, or they would round the small ones away.
         ones = builder.add(Floor(), powers)
         small = builder.add(ReduceSum(), builder.add(Sub(), powers, ones), axes)
         ties = builder.add(Sub(), builder.add(ReduceSum(), ones, axes), Value.of(1, wide.real_dtype))
@@ -69,6 +50,7 @@ class Hardmax(AlongAxis, domain=ONNX):
     """1 at the first largest element along `axis`, and 0 elsewhere."""
 
 
+@function(rename={"bias": "b", "mean": "input_mean", "variance": "input_var"})
 class BatchNormalization(Spatial, domain=ONNX, kw_only=True):
     """`(x - mean) / sqrt(variance + epsilon) * scale + bias`, with an entry of each for each channel."""
 
@@ -106,10 +88,13 @@ class TrailingNormalization(Op, register=False):
         return tuple(range(checks.normal_axis(self.axis, rank), rank))
 
 
+@function(rename={"bias": "b"})
 class LayerNormalization(TrailingNormalization, domain=ONNX):
-    """`(x - mean) / sqrt(variance + epsilon) * scale + bias` over the axes from `axis` on.
+    """`(x - mean) / sqrt(variance + epsilon) * scale + bias`.
 
-    `scale` and `bias` broadcast to `x`. Optionally also gives the mean and `1 / sqrt(variance + epsilon)`.
+    `scale` and `bias` broadcast to `x`.
+
+    Also gives the mean and `1 / sqrt(variance + epsilon)`.
     """
 
     optional_outputs = True
@@ -134,7 +119,7 @@ class LayerNormalization(TrailingNormalization, domain=ONNX):
 
 
 class RMSNormalization(TrailingNormalization, domain=ONNX):
-    """`x / sqrt(mean(x * x) + epsilon) * scale` over the axes from `axis` on, in the type of `scale`."""
+    """`x / sqrt(mean(x * x) + epsilon) * scale`, in the type of `scale`."""
 
     def infer_dtypes(self, x: DType, scale: DType) -> Sequence[DType]:
         checks.float_type(x)
@@ -154,13 +139,11 @@ class RMSNormalization(TrailingNormalization, domain=ONNX):
         return [checked(builder, self, y, x, scale, fits=checks.surely_broadcast_to(x.shape, scale))]
 
 
-class InstanceNormalization(Spatial, domain=ONNX, kw_only=True):
+@function(rename={"x": "input", "bias": "b"})
+class InstanceNormalization(OnFloats, Spatial, domain=ONNX, kw_only=True):
     """Standardises each channel of each sample, then applies that channel's `scale` and `bias`."""
 
     epsilon: float = 1e-5
-
-    def infer_dtypes(self, x: DType, scale: DType, bias: DType) -> Sequence[DType]:
-        return [checks.float_type(x, scale, bias)]
 
     def infer_shapes(self, x: Value, scale: Value, bias: Value) -> Sequence[Shape]:
         _, channels, _ = self.split_shape(checks.expect_min_rank("x", x, 3))
@@ -219,14 +202,11 @@ def standardize(
     return cast(builder, builder.add(Mul(), centred, inverse), x.real_dtype), mean, inverse
 
 
-class GroupNormalization(Spatial, domain=ONNX, kw_only=True):
+class GroupNormalization(OnFloats, Spatial, domain=ONNX, kw_only=True):
     """Standardises each group of channels of each sample, then applies each channel's `scale` and `bias`."""
 
     num_groups: int
     epsilon: float = 1e-5
-
-    def infer_dtypes(self, x: DType, scale: DType, bias: DType) -> Sequence[DType]:
-        return [checks.float_type(x, scale, bias)]
 
     def infer_shapes(self, x: Value, scale: Value, bias: Value) -> Sequence[Shape]:
         _, channels, _ = self.split_shape(checks.expect_min_rank("x", x, 2))
@@ -252,16 +232,13 @@ class GroupNormalization(Spatial, domain=ONNX, kw_only=True):
         return [checked_by_channel(builder, self, y, x, scale, bias)]
 
 
-class LRN(Spatial, domain=ONNX, kw_only=True):
+class LRN(OnFloats, Spatial, domain=ONNX, kw_only=True):
     """`x / (bias + alpha / size * sum(x * x)) ** beta`, summed over `size` neighbouring channels."""
 
     size: int
     alpha: float = 1e-4
     beta: float = 0.75
     bias: float = 1.0
-
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.float_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         checks.expect_at_least(1, size=self.size)
@@ -286,6 +263,7 @@ class LpNormalization(AlongAxis, domain=ONNX):
         return [builder.add(Div(), x, builder.add(Where(), is_zero, Value.of(1, FLOAT32), norm))]
 
 
+@function(rename={"bias": "b", "mean": "input_mean", "variance": "input_var"}, outputs="all")
 class TrainingBatchNormalization(Op, domain=LANEWISE):
     """BatchNormalization of a channels-first `x` by its own statistics.
 
@@ -305,8 +283,5 @@ class TrainingBatchNormalization(Op, domain=LANEWISE):
     def infer_shapes(
         self, x: Value, scale: Value, bias: Value, mean: Value, variance: Value
     ) -> Sequence[Shape]:
-        return [
-            *BatchNormalization().infer_shapes(x, scale, bias, mean, variance),
-            mean.shape,
-            variance.shape,
-        ]
+        (shape,) = BatchNormalization().infer_shapes(x, scale, bias, mean, variance)
+        return [shape, mean.shape, variance.shape]

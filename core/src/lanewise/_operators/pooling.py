@@ -6,26 +6,19 @@ import math
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError, UnsupportedError
-from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op, Spatial
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import INT64
-from lanewise._operators.convolution import ConvTranspose
-from lanewise._operators.geometry import Geometry, Sliding, WindowAxis
-from lanewise._operators.reduce import ReduceMax, ReduceMean
+
+from . import checks
+from .base import ONNX, Builder, DType, Node, OnFloats, Op, Shape, Spatial, Value, function
+from .checks import INT64
+from .convolution import ConvTranspose
+from .geometry import PER_AXIS, Geometry, Sliding, WindowAxis
+from .reduce import ReduceMax, ReduceMean
 
 
-class Pool(Sliding, register=False, kw_only=True):
+class Pool(OnFloats, Sliding, register=False, kw_only=True):
     """`ceil_mode` adds a last window that overhangs the end, if it starts before the padding there."""
 
     ceil_mode: bool = False
-
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.float_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         if not self.kernel_shape:
@@ -49,10 +42,13 @@ class Pool(Sliding, register=False, kw_only=True):
         return math.prod(node.output.sizes) * math.prod(self.kernel_shape)
 
 
+@function(omit="storage_order")
+@function("max_pool_with_indices", outputs="all")
 class MaxPool(Pool, domain=ONNX, kw_only=True):
-    """The largest element of each window, and optionally its index in the flattened, channels-first `x`.
+    """The largest element of each window.
 
-    With `storage_order`, that index runs over the spatial axes in column-major order.
+    Also gives its index in the flattened, channels-first `x`. With `storage_order`, that index runs over the
+    spatial axes in column-major order.
     """
 
     storage_order: bool = False
@@ -81,11 +77,8 @@ class AveragePool(Pool, domain=ONNX, kw_only=True):
         return super().infer_shapes(x)
 
 
-class GlobalPool(Spatial, register=False):
+class GlobalPool(OnFloats, Spatial, register=False):
     """Reduces each spatial axis to size 1."""
-
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.float_type(x)]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         batch, channels, spatial = self.split_shape(checks.expect_min_rank("x", x, 3))
@@ -132,6 +125,7 @@ class GlobalLpPool(GlobalPool, domain=ONNX, kw_only=True):
         return super().infer_shapes(x)
 
 
+@function(rename={"indices": "i"}, output_shape="as_sizes", **PER_AXIS)
 class MaxUnpool(Op, domain=ONNX):
     """Zeros, with each element of a channels-first `x` at the flat index that MaxPool gave for it."""
 
@@ -148,9 +142,8 @@ class MaxUnpool(Op, domain=ONNX):
     def infer_shapes(self, x: Value, indices: Value, output_shape: Value | None = None) -> Sequence[Shape]:
         checks.expect_shape("indices", indices, checks.expect_min_rank("x", x, 3))
         checks.expect_shape("output_shape", output_shape, (x.rank,))
-        spatial = ConvTranspose(strides=self.strides, pads=self.pads).output_dims(
-            x.shape[2:], self.kernel_shape
-        )
+        inverse = ConvTranspose(strides=self.strides, pads=self.pads)
+        spatial = inverse.output_dims(x.shape[2:], self.kernel_shape)
         return [output_shape.dims() if output_shape else (*x.shape[:2], *spatial)]
 
 

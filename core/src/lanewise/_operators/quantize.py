@@ -4,27 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Op, Pointwise
-from lanewise._ir.registry import LANEWISE, ONNX
-from lanewise._ir.types import DType, Element, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.elementwise import Cast
-from lanewise._operators.indexing import Gather
-from lanewise._operators.structural import Reinterpret
 
-_FLOAT32, _UINT8 = np.dtype(np.float32), np.dtype(np.uint8)
+from . import checks
+from .base import LANEWISE, ONNX, Builder, DType, Element, Op, Pointwise, Shape, Value, function
+from .checks import FLOAT32, INT32, UINT8
+from .elementwise import Cast
+from .indexing import Gather
+from .structural import Reinterpret
 
 
 class Quantize(Pointwise, domain=LANEWISE):
     """A float32 or quantised tensor in the quantised type that the node's output is given."""
 
     def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        if x != _FLOAT32:
+        if x != FLOAT32:
             raise ModelError(f"only float32 and quantised tensors can be quantised, not {x}")
         return [x]
 
@@ -62,7 +56,7 @@ class QuantizedLookup(Pointwise, domain=LANEWISE):
 
     def expand(self, builder: Builder, x: Value, table: Value) -> Sequence[Value]:
         # A negative index counts from the end, which is the same as reading its byte as unsigned.
-        indices = builder.add(Cast(np.dtype(np.int32)), builder.add(Reinterpret(x.dtype), x))
+        indices = builder.add(Cast(INT32), builder.add(Reinterpret(x.dtype), x))
         return [builder.add(Gather(), table, indices)]
 
     def parts(self) -> Sequence[Op]:
@@ -70,7 +64,7 @@ class QuantizedLookup(Pointwise, domain=LANEWISE):
 
 
 class _Linear(Op, register=False, kw_only=True):
-    """One scale for the tensor, one for each index along `axis`, or one for each block along it."""
+    """There is one scale for the tensor, one for each index along `axis`, or one for each block along it."""
 
     axis: int = 1
     block_size: int = 0
@@ -92,20 +86,27 @@ class _Linear(Op, register=False, kw_only=True):
         checks.expect_shape("the scale and the zero point", parameter, expected)
 
 
+@function(
+    rename={"scale": "y_scale", "zero_point": "y_zero_point"}, zero_point="typed_as(output_dtype, 'uint8')"
+)
 class QuantizeLinear(_Linear, domain=ONNX, kw_only=True):
-    """`saturate(round(x / scale) + zero_point)`, dividing in `precision`, or else in the scale's type."""
+    """`saturate(round(x / scale) + zero_point)`, dividing in `precision`, or else in the scale's type.
+
+    The result is plain numbers of the zero point's type. Without a typed one, it is `output_dtype` or uint8.
+    """
 
     saturate: bool = True
     precision: DType | None = None
 
     def infer_dtypes(self, x: DType, scale: DType, zero_point: DType | None = None) -> Sequence[DType]:
         if zero_point is None:
-            return [_UINT8 if self.output_dtype is None else self.output_dtype]
+            return [UINT8 if self.output_dtype is None else self.output_dtype]
         if self.output_dtype is not None and self.output_dtype != zero_point:
             raise ModelError(f"the zero point must be {self.output_dtype}, not {zero_point}")
         return [zero_point]
 
 
+@function(rename={"scale": "x_scale", "zero_point": "x_zero_point"}, zero_point="stored_like(x)")
 class DequantizeLinear(_Linear, domain=ONNX):
     """`(x - zero_point) * scale`, in the scale's type unless `output_dtype` is given."""
 
@@ -115,13 +116,14 @@ class DequantizeLinear(_Linear, domain=ONNX):
         return [scale if self.output_dtype is None else self.output_dtype]
 
 
+@function(outputs="all")
 class DynamicQuantizeLinear(Op, domain=ONNX):
     """`x` as uint8 over its own range, widened to hold zero; then the scale and the zero point."""
 
     def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        if x != _FLOAT32:
+        if x != FLOAT32:
             raise ModelError(f"it takes float32, not {x}")
-        return [_UINT8, _FLOAT32, _UINT8]
+        return [UINT8, FLOAT32, UINT8]
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         return [x.shape, (), ()]

@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from lanewise._errors import ModelError
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import BOOL, FLOAT32
 
-_INT32 = np.dtype(np.int32)
+from . import checks
+from .base import ONNX, DType, Op, Shape, Value, function
+from .checks import BOOL, FLOAT32, INT32
 
 
+@function(rename={"x": "input"})
 class RandomLike(Op, register=False, kw_only=True):
-    """Numbers in the shape of `x`, and in its type unless `dtype` is given."""
+    """The result has the shape of `x`, and its type unless `dtype` is given."""
 
     dtype: DType | None = None
     seed: float | None = None
@@ -82,11 +77,12 @@ class RandomUniform(RandomOfShape, domain=ONNX, kw_only=True):
     high: float = 1.0
 
 
+@function(rename={"x": "input"})
 class Multinomial(Op, domain=ONNX, kw_only=True):
     """Draws `sample_size` classes for each row of `x`, which holds unnormalised log-probabilities."""
 
     sample_size: int = 1
-    dtype: DType = _INT32
+    dtype: DType = INT32
     seed: float | None = None
 
     is_random = True
@@ -103,8 +99,12 @@ class Multinomial(Op, domain=ONNX, kw_only=True):
         return [(batch, self.sample_size)]
 
 
+@function(rename={"x": "data"})
 class Dropout(Op, domain=ONNX):
-    """In `training_mode`, zeroes a `ratio` of `x` and scales up the rest. Also gives what was kept."""
+    """In `training_mode`, zeroes a `ratio` of `x` and scales up the rest.
+
+    Also gives the mask of what was kept.
+    """
 
     seed: float | None = None
 

@@ -7,12 +7,9 @@ from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 from lanewise._errors import ModelError
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
+
+from . import checks
+from .base import ONNX, DType, Node, Op, Shape, Value, function
 
 # The defaults of the parameters, alpha and then beta, that each function takes.
 _ACTIVATIONS: dict[str, tuple[float, ...]] = {
@@ -27,6 +24,7 @@ class GateFunction(NamedTuple):
     parameters: tuple[float, ...]
 
 
+@function(rename={"bias": "b", "peepholes": "p"}, outputs="all")
 class Recurrent(Op, register=False, kw_only=True):
     """`x` is `(steps, batch, features)`, and each state `(directions, batch, hidden)`.
 
@@ -126,8 +124,8 @@ class GRU(Recurrent, domain=ONNX, kw_only=True):
 class LSTM(Recurrent, domain=ONNX, kw_only=True):
     """Long short-term memory, with gates in the order input, output, forget, cell.
 
-    `peepholes` are those of the first three. With `input_forget`, the forget gate is 1 minus the input gate.
-    `cell_clip`, which is TensorFlow's, bounds each new cell state.
+    `peepholes` weight the cell state in the first three. With `input_forget`, forget is 1 minus input.
+    `cell_clip`, which is TensorFlow's, bounds each new cell state. The last cell state is a third output.
     """
 
     input_forget: bool = False

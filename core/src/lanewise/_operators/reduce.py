@@ -6,17 +6,14 @@ import math
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import BOOL, FLOAT32, INT64
-from lanewise._operators.elementwise import Abs, Log, Mul, Sqrt
+
+from . import checks
+from .base import ONNX, Builder, Dim, DType, Node, Op, Shape, Value, function
+from .checks import BOOL, FLOAT32, INT64
+from .elementwise import Abs, Log, Mul, Sqrt
 
 
+@function(rename={"x": "data"}, axes="as_integers")
 class Reduce(Op, register=False):
     """Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`."""
 
@@ -133,6 +130,7 @@ class ReduceLogSumExp(Reduce, domain=ONNX):
     """`log(sum(exp(x)))`, without overflow."""
 
 
+@function(rename={"x": "data"})
 class ArgExtreme(Op, register=False):
     """Among equals the first wins, or the last with `select_last_index`. NaN beats every number."""
 

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Array, Dim, DType, Shape, format_shape
-from lanewise._ir.value import Unknown, Value
-from lanewise._operators import checks
+from lanewise._ir.types import format_shape
+
+from . import checks
+from .base import ONNX, Array, Dim, DType, Op, Shape, Unknown, Value, function
 
 _TRANSFORMATIONS = (
     "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
@@ -29,6 +28,7 @@ class Taps(NamedTuple):
     outside: Array  # The outputs that take `extrapolation_value` instead; only "tf_crop_and_resize" has any.
 
 
+@function(roi="as_floats", scales="as_floats", sizes="named_sizes(x)")
 class Resize(Op, domain=ONNX):
     """Resamples `axes`, by default all, to `sizes` or by `scales`. An empty input counts as absent.
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.convolution import Conv
+
+from . import checks
+from .base import ONNX, DType, Node, OnFloats, Op, Shape, Value, function
+from .convolution import Conv
+from .geometry import PER_AXIS
+from .integer import recast
 
 
 class GridSample(Op, domain=ONNX):
@@ -37,6 +36,7 @@ class GridSample(Op, domain=ONNX):
         return [(batch, channels, *grid.shape[1:-1])]
 
 
+@function(size="as_sizes")
 class AffineGrid(Op, domain=ONNX):
     """The grid for GridSample that applies each matrix of `theta` to an image of shape `size`."""
 
@@ -86,14 +86,11 @@ class RoiAlign(Op, domain=ONNX):
         return [(rois.shape[0], _image(x)[1], self.output_height, self.output_width)]
 
 
-class MaxRoiPool(Op, domain=ONNX):
+class MaxRoiPool(OnFloats, domain=ONNX):
     """Cuts each region `(image, x1, y1, x2, y2)` into `pooled_shape` bins, and takes the maximum of each."""
 
     pooled_shape: tuple[int, ...]
     spatial_scale: float = 1.0
-
-    def infer_dtypes(self, x: DType, rois: DType) -> Sequence[DType]:
-        return [checks.float_type(x, rois)]
 
     def infer_shapes(self, x: Value, rois: Value) -> Sequence[Shape]:
         checks.expect_choice("the length of pooled_shape", len(self.pooled_shape), (2,))
@@ -102,7 +99,8 @@ class MaxRoiPool(Op, domain=ONNX):
         return [(rois.shape[0], checks.expect_rank("x", x, 4)[1], *self.pooled_shape)]
 
 
-class DeformConv(Op, domain=ONNX, kw_only=True):
+@function(rename={"weights": "w", "bias": "b"}, omit="kernel_shape", **PER_AXIS)
+class DeformConv(OnFloats, domain=ONNX, kw_only=True):
     """A Conv whose taps are moved by `offset` and weighted by `mask`, anew for each output position.
 
     The channels of `offset` run over (offset group, tap, spatial axis), and `mask`'s over the first two.
@@ -120,16 +118,7 @@ class DeformConv(Op, domain=ONNX, kw_only=True):
     @property
     def rigid(self) -> Conv:
         """The convolution that this is where the offsets are zero."""
-        return Conv(
-            kernel_shape=self.kernel_shape,
-            strides=self.strides,
-            dilations=self.dilations,
-            pads=self.pads,
-            group=self.group,
-        )
-
-    def infer_dtypes(self, x: DType, *others: DType | None) -> Sequence[DType]:
-        return [checks.float_type(x, *others)]
+        return recast(self, Conv)
 
     def infer_shapes(
         self, x: Value, weights: Value, offset: Value, bias: Value | None = None, mask: Value | None = None

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import INT64
-from lanewise._operators.elementwise import Cast, GreaterOrEqual, LessOrEqual, Sub, Where
-from lanewise._operators.shape import Unsqueeze, positions
+
+from . import checks
+from .base import ONNX, Builder, DType, Op, Shape, Value, function
+from .checks import INT64
+from .elementwise import Cast, GreaterOrEqual, LessOrEqual, Sub, Where
+from .shape import Unsqueeze, positions
 
 
+@function(outputs="all")
 class TopK(Op, domain=ONNX):
     """The `k` largest or smallest elements along `axis`, best first, and their indices.
 
@@ -42,6 +40,7 @@ class TopK(Op, domain=ONNX):
         return [checks.replace_dim(x.shape, axis, count)] * 2
 
 
+@function(outputs="all")
 class Unique(Op, domain=ONNX):
     """The distinct elements, or slices along `axis`: in rising order if `sorted`, else as they first occur.
 
@@ -61,6 +60,7 @@ class Unique(Op, domain=ONNX):
         return [_thinned(x, self.axis), (None,), (None,), (None,)]
 
 
+@function(rename={"x": "input"})
 class Compress(Op, domain=ONNX):
     """The elements, or slices along `axis`, at which `condition` holds. It may be shorter than they are."""
 
@@ -104,6 +104,7 @@ class OneHot(Op, domain=ONNX):
         return [(*indices.shape[:axis], depth.dims()[0], *indices.shape[axis:])]
 
 
+@function(rename={"x": "input"})
 class Trilu(Op, domain=ONNX):
     """Zeroes each matrix below its `k`th diagonal, or above it if `upper` is off."""
 
@@ -126,6 +127,7 @@ class Trilu(Op, domain=ONNX):
         return [builder.add(Where(), kept, x, Value.of(0, x.real_dtype))]
 
 
+@function(rename={"x": "input"})
 class EyeLike(Op, domain=ONNX):
     """Ones on the `k`th diagonal and zeros elsewhere, in the shape of `x`, and in its type or `dtype`."""
 
@@ -139,6 +141,7 @@ class EyeLike(Op, domain=ONNX):
         return [checks.expect_rank("x", x, 2)]
 
 
+@function(rename={"x": "input"})
 class ReverseSequence(Op, domain=ONNX):
     """Reverses the first `sequence_lens` steps of each sequence. The two axes are 0 and 1, either way."""
 
@@ -158,6 +161,7 @@ class ReverseSequence(Op, domain=ONNX):
         return [x.shape]
 
 
+@function(rename={"cache": "past_cache"})
 class TensorScatter(Op, domain=ONNX):
     """`cache`, with `update` written along `axis` from each sample's `write_indices`, by default 0.
 

@@ -8,17 +8,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, format_shape
 from lanewise._ir.types import Shape as Dims
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import FLOAT32, INT64
-from lanewise._operators.indexing import Gather
+from lanewise._ir.types import format_shape
+
+from . import checks
+from .base import ONNX, Builder, Dim, DType, OnNumbers, Op, Value, function
+from .checks import FLOAT32, INT64
+from .indexing import Gather
 
 
+@function(rename={"x": "data"})
 class Shape(Op, domain=ONNX):
     """The sizes of axes `start` up to `end`, as int64."""
 
@@ -37,6 +36,7 @@ class Shape(Op, domain=ONNX):
         return x.shape[self.start : self.end]
 
 
+@function(rename={"x": "data"})
 class Size(Op, domain=ONNX):
     """The number of elements, as an int64 scalar."""
 
@@ -65,10 +65,11 @@ class View(Op, register=False):
         return x.dims()
 
     def is_view(self, x: Value, *_: Any) -> bool:
-        # Scales along an axis do not pass through, so that result is dequantised.
+        # An input with a scale for each index along an axis gives a dequantised result.
         return x.quantization is None or x.quantization.axis is None
 
 
+@function(rename={"x": "input"})
 class Identity(View, domain=ONNX):
     """Its input."""
 
@@ -76,8 +77,12 @@ class Identity(View, domain=ONNX):
         return [x.shape]
 
 
+@function(rename={"x": "data"}, shape="named_sizes(data)")
 class Reshape(View, domain=ONNX):
-    """A size of -1 takes what is left. One of 0 copies the input's, unless `allowzero`."""
+    """The same elements in another shape.
+
+    A size of -1 takes what is left, and one of 0 copies the input's, unless `allowzero`.
+    """
 
     allowzero: bool = False
 
@@ -130,6 +135,7 @@ def _quotient(whole: Sequence[Dim], part: Sequence[Dim]) -> Dim:
     return checks.product([dividend // divisor, *(Counter(names) - Counter(cancelled)).elements()])
 
 
+@function(rename={"x": "input"})
 class Flatten(View, domain=ONNX):
     """A matrix whose rows run over the axes before `axis`."""
 
@@ -142,6 +148,7 @@ class Flatten(View, domain=ONNX):
         return [(checks.product(x.shape[:axis]), checks.product(x.shape[axis:]))]
 
 
+@function(rename={"x": "data"}, axes="as_integers")
 class Squeeze(View, domain=ONNX):
     """Removes the given axes of size 1, or all of them."""
 
@@ -160,6 +167,7 @@ class Squeeze(View, domain=ONNX):
         return [tuple(dim for axis, dim in enumerate(x.shape) if axis not in removed)]
 
 
+@function(rename={"x": "data"}, axes="as_integers")
 class Unsqueeze(View, domain=ONNX):
     """Inserts axes of size 1. `axes` are their places in the result."""
 
@@ -173,6 +181,7 @@ class Unsqueeze(View, domain=ONNX):
         return [tuple(1 if axis in added else next(kept) for axis in range(rank))]
 
 
+@function(rename={"x": "data"})
 class Transpose(View, domain=ONNX):
     """Axis `i` of the result is axis `perm[i]` of the input. An empty `perm` reverses the axes."""
 
@@ -194,6 +203,7 @@ class Transpose(View, domain=ONNX):
         return moved == sorted(moved) and super().is_view(x)
 
 
+@function(rename={"x": "input"}, shape="named_sizes(input)")
 class Expand(Op, domain=ONNX):
     """Broadcasts `x` against `shape`."""
 
@@ -216,6 +226,7 @@ class Expand(Op, domain=ONNX):
         return is_known and x.quantization is None and self.infer_shapes(x, shape) == [x.shape]
 
 
+@function(rename={"x": "input"}, repeats="as_sizes")
 class Tile(Op, domain=ONNX):
     """Repeats the whole of `x` along each axis."""
 
@@ -231,6 +242,7 @@ class Tile(Op, domain=ONNX):
         return [tuple(map(checks.product, zip(x.shape, _sizes("repeats", repeats), strict=True)))]
 
 
+@function(rename={"shape": "input"}, shape="as_sizes")
 class ConstantOfShape(Op, domain=ONNX):
     """A tensor filled with one number."""
 
@@ -251,13 +263,15 @@ class ConstantOfShape(Op, domain=ONNX):
         return [int(self.value)] * count if isinstance(count, int) else None
 
 
-class Range(Op, domain=ONNX):
+@function(
+    start="typed_alike(start, limit, delta)",
+    limit="typed_alike(start, limit, delta)",
+    delta="typed_alike(start, limit, delta)",
+)
+class Range(OnNumbers, domain=ONNX):
     """`start`, `start + delta` and so on, up to but not including `limit`."""
 
     shape_inputs = (0, 1, 2)
-
-    def infer_dtypes(self, start: DType, limit: DType, delta: DType) -> Sequence[DType]:
-        return [checks.number_type(start, limit, delta)]
 
     def infer_shapes(self, start: Value, limit: Value, delta: Value) -> Sequence[Dims]:
         checks.expect_single(start=start, limit=limit, delta=delta)

@@ -8,14 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
-from lanewise._ir.op import Op
-from lanewise._ir.registry import ONNX
-from lanewise._ir.types import Dim, DType, Shape
-from lanewise._ir.value import Value
-from lanewise._operators import checks
-from lanewise._operators.checks import FLOAT32
+
+from . import checks
+from .base import ONNX, Dim, DType, Op, Shape, Value, function
+from .checks import FLOAT32
 
 
+@function(rename={"x": "input"})
 class DFT(Op, domain=ONNX):
     """The discrete Fourier transform along `axis`, by default -2, of `x` cut or padded to `dft_length`.
 
@@ -135,6 +134,7 @@ class BlackmanWindow(CosineWindow, domain=ONNX):
     """`0.42 - 0.5 * cos(t) + 0.08 * cos(2 * t)`, as `t` goes once round the circle."""
 
 
+@function(lower_edge_hertz="as_floats", upper_edge_hertz="as_floats")
 class MelWeightMatrix(Op, domain=ONNX):
     """Triangular filters, `(dft_length // 2 + 1, num_mel_bins)`, that are evenly spaced on the mel scale."""
 

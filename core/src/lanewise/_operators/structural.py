@@ -7,11 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.builder import Builder
-from lanewise._ir.op import Op
-from lanewise._ir.registry import LANEWISE
-from lanewise._ir.types import Dim, DType, Element, Quantized, Shape
-from lanewise._ir.value import Value
+from lanewise._ir.types import Quantized
+
+from .base import LANEWISE, Builder, Dim, DType, Element, Op, Shape, Value
 
 
 class Sizes(Op, domain=LANEWISE):
@@ -57,8 +55,8 @@ class Reinterpret(Op, domain=LANEWISE):
 class Checked(Op, domain=LANEWISE):
     """The first input, once the others have passed the shape rule of `op`.
 
-    Arithmetic broadcasts more freely than the operators that expand into it. Where open sizes may yet
-    turn out not to fit, an expansion ends in this, so that they are refused as `op` would refuse them.
+    An expansion may accept shapes that `op` refuses, as Add and Mul broadcast freely. While sizes are still
+    unknown, it ends in this node, which refuses them once they are known.
     """
 
     op: Op

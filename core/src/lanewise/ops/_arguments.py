@@ -1,4 +1,8 @@
-"""Conveniences of `lanewise.ops`: one number for all axes, pairs of pads, and numbers typed like tensors."""
+"""The conversions that an operator's `@function` may name, from an argument to an input or a field.
+
+The argument takes the annotation of the helper's first parameter. A docstring that names that parameter
+joins the function's.
+"""
 
 from __future__ import annotations
 
@@ -6,31 +10,34 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lanewise._frontend.apply import Tensor, TensorLike, as_tensor, is_literal, type_of
-from lanewise._frontend.arguments import Integers, PerAxis, as_integers, as_tuple, shape_of
+from lanewise._frontend.arguments import Integers as Integers
+from lanewise._frontend.arguments import PerAxis as PerAxis
+from lanewise._frontend.arguments import as_dtype as as_dtype
+from lanewise._frontend.arguments import as_integers as as_integers
+from lanewise._frontend.arguments import as_sizes as as_sizes
+from lanewise._frontend.arguments import as_tuple as as_tuple
+from lanewise._frontend.arguments import shape_of
 
 
 def per_axis(numbers: PerAxis, x: TensorLike, *, times: int = 1) -> tuple[int, ...]:
-    """One number is repeated `times` for each spatial axis of `x`."""
+    """`numbers` may be one number for all spatial axes."""
     return as_tuple(numbers) * (1 if np.iterable(numbers) else times * (len(shape_of(x)) - 2))
 
 
-def window(x: TensorLike, strides: PerAxis, dilations: PerAxis, pads: PerAxis) -> dict[str, Any]:
-    """The attributes that say how a window slides over `x`."""
-    return {
-        "strides": per_axis(strides, x),
-        "dilations": per_axis(dilations, x),
-        "pads": per_axis(pads, x, times=2),
-    }
+def named_sizes(sizes: Integers | None, x: TensorLike) -> TensorLike | None:
+    """An entry of `sizes` may also be one of the names in the shape of `x`, or a scalar value."""
+    return as_sizes(sizes, like=x)
 
 
-def as_pads(given: Integers) -> TensorLike | None:
-    """Pairs of (before, after) become all the befores, then all the afters."""
-    pairs: Any = given
-    if isinstance(given, Sequence) and all(isinstance(pair, Sequence) and len(pair) == 2 for pair in given):
+def as_pads(pads: Integers) -> TensorLike | None:
+    """`pads` may also be a `(before, after)` pair for each axis."""
+    pairs: Any = pads
+    if isinstance(pads, Sequence) and all(isinstance(pair, Sequence) and len(pair) == 2 for pair in pads):
         return as_integers([pair[side] for side in (0, 1) for pair in pairs])
-    return as_integers(given)
+    return as_integers(pads)
 
 
 def as_operands(inputs: Sequence[Any]) -> Sequence[TensorLike]:
@@ -39,13 +46,26 @@ def as_operands(inputs: Sequence[Any]) -> Sequence[TensorLike]:
     return inputs[0] if is_list and not all(map(is_literal, inputs[0])) else inputs
 
 
+def typed_as(number: TensorLike | None, *dtypes: DTypeLike | None) -> Tensor | None:
+    """Python's numbers take the first of the types that is not None. Arrays and values stay as they are."""
+    return None if number is None else as_tensor(number, next(it for it in dtypes if it is not None))
+
+
+def as_floats(numbers: TensorLike | None) -> Tensor | None:
+    return typed_as(numbers, np.float32)
+
+
 def typed_like(number: TensorLike | None, x: TensorLike) -> Tensor | None:
-    """A Python number in the type that `x` is computed in."""
+    """A Python number as `number` takes the type that `x` is computed in."""
     type = type_of(x)
-    return None if number is None else as_tensor(number, np.float32 if type.quantization else type.dtype)
+    return typed_as(number, np.float32 if type.quantization else type.dtype)
 
 
-def of_one_type(*operands: TensorLike) -> list[Tensor | None]:
-    """Python numbers take the type of the first tensor among `operands`, or else the widest of their own."""
-    model = next((x for x in operands if not is_literal(x)), list(operands))
-    return [typed_like(x, model) for x in operands]  # type: ignore[arg-type]
+def stored_like(number: TensorLike | None, x: TensorLike) -> Tensor | None:
+    """A Python number as `number` takes the type of `x`."""
+    return typed_as(number, type_of(x).dtype)
+
+
+def typed_alike(number: TensorLike, *operands: Any) -> Tensor | None:
+    """Python's numbers take the type of the first tensor among the operands, or the widest of their own."""
+    return typed_like(number, next((x for x in operands if not is_literal(x)), list(operands)))

@@ -43,9 +43,8 @@ def loop(
     are the last carried values, then each scanned value stacked along a new first axis.
     """
     counters = [TensorType(np.dtype(np.int64), ()), TensorType(np.dtype(np.bool_), ())]
-    carried = [
-        TensorType(type_of(x).element, (None,) * len(shape_of(x))) for x in v_initial
-    ]  # They may grow.
+    # A carried value may change its sizes from one iteration to the next.
+    carried = [TensorType(type_of(x).element, (None,) * len(shape_of(x))) for x in v_initial]
     program = _trace(body, [*counters, *carried, *map(type_of, captured)])
     return apply_all(operators.Loop(program, len(carried)), [m, cond, *v_initial, *captured])
 

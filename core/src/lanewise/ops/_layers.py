@@ -8,22 +8,21 @@ from typing import Any
 from lanewise._errors import InputError
 from lanewise._frontend.apply import Tensor, TensorLike, as_tensor
 from lanewise._frontend.arguments import as_tuple
-from lanewise.ops import _shape as shapes
+from lanewise.ops import _derived as ops
 from lanewise.ops._arguments import as_operands
-from lanewise.ops._elementwise import div
 
 _BEFORE_THE_START = -(2**63)
 
 
 def stack(*inputs: TensorLike | Sequence[TensorLike], axis: int = 0) -> Tensor:
     """Joins tensors of one shape along a new `axis`."""
-    return shapes.concat(*(shapes.unsqueeze(x, axis) for x in as_operands(inputs)), axis=axis)
+    return ops.concat(*(ops.unsqueeze(x, axis) for x in as_operands(inputs)), axis=axis)
 
 
 def flip(x: TensorLike, *, axes: int | Sequence[int]) -> Tensor:
     """Reverses the order along each of `axes`."""
     count = len(as_tuple(axes))
-    return shapes.slice(x, [-1] * count, [_BEFORE_THE_START] * count, axes, [-1] * count)
+    return ops.slice(x, [-1] * count, [_BEFORE_THE_START] * count, axes, [-1] * count)
 
 
 def channel_shuffle(x: TensorLike, *, groups: int, axis: int = 1) -> Tensor:
@@ -32,9 +31,9 @@ def channel_shuffle(x: TensorLike, *, groups: int, axis: int = 1) -> Tensor:
     if not -x.ndim <= axis < x.ndim:
         raise InputError(f"axis {axis} is out of range for rank {x.ndim}")
     axis %= x.ndim
-    cut = shapes.reshape(x, [*_sizes(x, 0, axis), groups, -1, *_sizes(x, axis + 1, x.ndim)])
-    swapped = shapes.transpose(cut, perm=[*range(axis), axis + 1, axis, *range(axis + 2, x.ndim + 1)])
-    return shapes.reshape(swapped, _sizes(x, 0, x.ndim))
+    cut = ops.reshape(x, [*_sizes(x, 0, axis), groups, -1, *_sizes(x, axis + 1, x.ndim)])
+    swapped = ops.transpose(cut, perm=[*range(axis), axis + 1, axis, *range(axis + 2, x.ndim + 1)])
+    return ops.reshape(swapped, _sizes(x, 0, x.ndim))
 
 
 def space_to_batch(
@@ -44,17 +43,17 @@ def space_to_batch(
     blocks, x = _blocks(block_shape), as_tensor(x)
     count = len(blocks)
     if pads:
-        x = shapes.pad(x, pads, axes=range(1, count + 1))
+        x = ops.pad(x, pads, axes=range(1, count + 1))
     batch, *sizes = _sizes(x, 0, x.ndim)
     outer = [
-        size // block if isinstance(size, int) else div(size, block)
+        size // block if isinstance(size, int) else ops.div(size, block)
         for size, block in zip(sizes, blocks, strict=False)
     ]
-    cut = shapes.reshape(
+    cut = ops.reshape(
         x, [batch, *(size for pair in zip(outer, blocks, strict=True) for size in pair), *sizes[count:]]
     )
     perm = [*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count, 2), *range(2 * count + 1, cut.ndim)]
-    return shapes.reshape(shapes.transpose(cut, perm=perm), [-1, *outer, *sizes[count:]])
+    return ops.reshape(ops.transpose(cut, perm=perm), [-1, *outer, *sizes[count:]])
 
 
 def batch_to_space(
@@ -63,15 +62,13 @@ def batch_to_space(
     """The inverse of `space_to_batch`."""
     blocks, x = _blocks(block_shape), as_tensor(x)
     count, sizes = len(blocks), _sizes(x, 1, x.ndim)
-    cut = shapes.reshape(x, [*blocks, -1, *sizes])
+    cut = ops.reshape(x, [*blocks, -1, *sizes])
     paired = [axis for at in range(count) for axis in (count + 1 + at, at)]
-    moved = shapes.transpose(cut, perm=[count, *paired, *range(2 * count + 1, cut.ndim)])
+    moved = ops.transpose(cut, perm=[count, *paired, *range(2 * count + 1, cut.ndim)])
     wide = [size * block for size, block in zip(sizes, blocks, strict=False)]
-    y = shapes.reshape(moved, [-1, *wide, *sizes[count:]])
+    y = ops.reshape(moved, [-1, *wide, *sizes[count:]])
     return (
-        shapes.pad(y, [(-before, -after) for before, after in crops], axes=range(1, count + 1))
-        if crops
-        else y
+        ops.pad(y, [(-before, -after) for before, after in crops], axes=range(1, count + 1)) if crops else y
     )
 
 
@@ -85,6 +82,6 @@ def _blocks(block_shape: Sequence[int]) -> tuple[int, ...]:
 def _sizes(x: Tensor, start: int, end: int) -> list[Any]:
     """Each is a number, or a value where it is known only when the model runs."""
     return [
-        size if isinstance(size, int) else shapes.shape(x, start=axis, end=axis + 1)
+        size if isinstance(size, int) else ops.shape(x, start=axis, end=axis + 1)
         for axis, size in enumerate(x.shape[start:end], start)
     ]

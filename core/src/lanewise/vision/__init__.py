@@ -9,10 +9,14 @@ function says otherwise. `border` says what lies outside it:
 - "valid": nothing. The result is cropped to the pixels that need nothing from outside.
 """
 
-from lanewise.vision._filters import box, convolve, dilate, erode, gaussian, harris_corners, median, sobel
-from lanewise.vision._pixels import abs_diff, convert_color, lookup, magnitude, resize, threshold, warp_affine
+# Generated from here on by `python -m scripts.generate`. Do not edit.
+# fmt: off
+# ruff: noqa: E402, I001, RUF022, RUF100
+from ._derived import (abs_diff, box, dilate, erode, harris_corners, magnitude, median, resize, threshold)
+from ._filters import (convolve, gaussian, sobel)
+from ._pixels import (convert_color, lookup, warp_affine)
 
 __all__ = [
     "abs_diff", "box", "convert_color", "convolve", "dilate", "erode", "gaussian", "harris_corners", "lookup",
     "magnitude", "median", "resize", "sobel", "threshold", "warp_affine",
-]  # fmt: skip
+]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, Literal, TypeAlias, TypedDict
+from collections.abc import Sized
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -14,13 +15,16 @@ Border: TypeAlias = Literal["replicate", "constant", "reflect", "valid"]
 Size: TypeAlias = int | tuple[int, int]
 
 
-class BorderAttributes(TypedDict):
-    border: str
-    border_value: int
-
-
-def outside(border: str, border_value: int) -> BorderAttributes:
+def outside(border: str, border_value: int) -> dict[str, Any]:
     return {"border": word(border), "border_value": whole("border_value", border_value)}
+
+
+def as_border(given: Border) -> str:
+    return word(given)
+
+
+def as_interpolation(given: Literal["nearest", "bilinear", "area"]) -> str:
+    return word(given)
 
 
 def word(given: object) -> str:
@@ -41,7 +45,7 @@ def real(name: str, given: Any) -> float:
         raise InputError(f"{name} must be a number, not {given!r}") from None
 
 
-def height_and_width(given: Any) -> tuple[int, int]:
+def height_and_width(given: tuple[int, int]) -> tuple[int, int]:
     try:
         height, width = given
     except (TypeError, ValueError):
@@ -50,7 +54,7 @@ def height_and_width(given: Any) -> tuple[int, int]:
 
 
 def stencil_size(given: Size) -> tuple[int, int]:
-    return height_and_width(given) if hasattr(given, "__len__") else (whole("size", given),) * 2
+    return height_and_width(given) if isinstance(given, Sized) else (whole("size", given),) * 2
 
 
 def fixed_matrix(name: str, given: Any) -> Array:

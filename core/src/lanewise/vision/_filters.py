@@ -1,4 +1,4 @@
-"""Operators that look at a pixel's neighbours."""
+"""The filters whose functions do more than pass their arguments on."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise._errors import InputError
 from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all
-from lanewise._operators.image import BoxBlur, Convolve, Dilate, Erode, GaussianBlur, Median, Sobel
-from lanewise._operators.image_corners import HarrisCorners
+from lanewise._frontend.arguments import as_dtype
+from lanewise._operators.image import Convolve, GaussianBlur, Sobel
 from lanewise.vision._arguments import Border, Size, fixed_matrix, outside, real, stencil_size, whole
 
 
@@ -32,10 +32,7 @@ def convolve(
     rows = tuple(tuple(map(int, row)) for row in weights.tolist())
     if scale is None or (whole("scale", scale) == 0 and len(rows) == len(rows[0])):
         scale = max(1, abs(sum(map(sum, rows))))
-    try:
-        result_type = np.dtype(np.uint8 if dtype is None else dtype)
-    except TypeError:
-        raise InputError(f"dtype must be uint8, int16 or int32, not {dtype!r}") from None
+    result_type = as_dtype(np.uint8 if dtype is None else dtype)
     return apply(Convolve(rows, whole("scale", scale), result_type, **outside(border, border_value)), image)
 
 
@@ -52,57 +49,9 @@ def gaussian(
     return apply(GaussianBlur(stencil_size(size), spread, **outside(border, border_value)), image)
 
 
-def box(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
-    """The mean of the `size` pixels around each, rounded to the nearest."""
-    return apply(BoxBlur(stencil_size(size), **outside(border, border_value)), image)
-
-
-def median(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
-    """The median of the `size` pixels around each."""
-    return apply(Median(stencil_size(size), **outside(border, border_value)), image)
-
-
-def erode(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
-    """The least of the `size` pixels around each."""
-    return apply(Erode(stencil_size(size), **outside(border, border_value)), image)
-
-
-def dilate(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
-    """The greatest of the `size` pixels around each."""
-    return apply(Dilate(stencil_size(size), **outside(border, border_value)), image)
-
-
 def sobel(
     image: TensorLike, size: int = 3, *, border: Border = "replicate", border_value: int = 0
 ) -> tuple[Tensor, Tensor]:
     """The derivatives `(gx, gy)`: int16 for `size` 3 or 5, and int32 for 7."""
     gx, gy = apply_all(Sobel(whole("size", size), **outside(border, border_value)), [image])
     return gx, gy
-
-
-def harris_corners(
-    image: TensorLike,
-    threshold: float,
-    min_distance: float = 5,
-    sensitivity: float = 0.04,
-    gradient_size: int = 3,
-    block_size: int = 3,
-    *,
-    border: Border = "replicate",
-    border_value: int = 0,
-) -> Tensor:
-    """The corners of a grey image: `(n, 3)` float32 rows of x, y and strength, strongest first.
-
-    A corner is a local maximum of the Harris response that is above `threshold`, and is at least
-    `min_distance` from each stronger corner. A white square's corners on black have strength 0.097.
-    `gradient_size` and `block_size` are 3, 5 or 7.
-    """
-    detector = HarrisCorners(
-        real("threshold", threshold),
-        real("min_distance", min_distance),
-        real("sensitivity", sensitivity),
-        whole("gradient_size", gradient_size),
-        whole("block_size", block_size),
-        **outside(border, border_value),
-    )
-    return apply(detector, image)

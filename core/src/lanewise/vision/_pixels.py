@@ -1,4 +1,4 @@
-"""Operators that move, convert or combine pixels."""
+"""Warping, colour conversion and lookup, whose functions do more than pass their arguments on."""
 
 from __future__ import annotations
 
@@ -11,26 +11,13 @@ from numpy.typing import ArrayLike
 from lanewise._errors import InputError
 from lanewise._frontend.apply import Tensor, TensorLike, apply
 from lanewise._ir.types import Array
-from lanewise._operators.image import AbsDiff, Magnitude, TableLookup, Threshold
+from lanewise._operators.image import TableLookup
 from lanewise._operators.image_color import ConvertColor
-from lanewise._operators.image_geometry import ResizeImage, WarpAffine
-from lanewise.vision._arguments import Border, fixed_matrix, height_and_width, outside, real, whole, word
+from lanewise._operators.image_geometry import WarpAffine
+from lanewise.vision._arguments import Border, fixed_matrix, height_and_width, outside, word
 
 _FORMAT_ALIASES = {"grey": "gray", "iyuv": "i420", "yuy2": "yuyv"}
 _FARTHEST_SAMPLE = 2**30  # In pixels. With the fraction bits, that fits int64.
-
-
-def resize(
-    image: TensorLike,
-    size: tuple[int, int],
-    interpolation: Literal["nearest", "bilinear", "area"] = "bilinear",
-) -> Tensor:
-    """The image at `size`, which is `(height, width)`.
-
-    "bilinear" has half-pixel centres, "nearest" takes pixel `floor(i * in / out)`, and "area" is the mean of
-    what each new pixel covers.
-    """
-    return apply(ResizeImage(height_and_width(size), word(interpolation)), image)
 
 
 def warp_affine(
@@ -79,21 +66,6 @@ def convert_color(
     source, target = (_FORMAT_ALIASES.get(word(name), word(name)) for name in (source, target))
     planes = image if isinstance(image, tuple | list) else [image]
     return apply(ConvertColor(source, target, word(matrix), bool(full_range)), *planes)
-
-
-def abs_diff(a: TensorLike, b: TensorLike) -> Tensor:
-    """`|a - b|` for two uint8 or two int16 images of one shape, saturated."""
-    return apply(AbsDiff(), a, b)
-
-
-def threshold(image: TensorLike, level: float, above: int = 255, below: int = 0) -> Tensor:
-    """A uint8 mask: `above` where a uint8, int16, int32 or float32 image exceeds `level`, else `below`."""
-    return apply(Threshold(real("level", level), whole("above", above), whole("below", below)), image)
-
-
-def magnitude(gx: TensorLike, gy: TensorLike) -> Tensor:
-    """`sqrt(gx**2 + gy**2)` in the type of both: float32, or int16 or int32, rounded and saturated."""
-    return apply(Magnitude(), gx, gy)
 
 
 def lookup(image: TensorLike, table: TensorLike) -> Tensor:
