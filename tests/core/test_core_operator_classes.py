@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import inspect
 import pickle
 from dataclasses import KW_ONLY, dataclass, field
 
@@ -9,8 +10,9 @@ import numpy as np
 import pytest
 from scripts import generate
 
+from lanewise import ops, vision
 from lanewise._ir.registry import BUILT_IN
-from lanewise.plugin import Op, Pointwise, Spatial, operators
+from lanewise.plugin import Op, Pointwise, Quantized, Spatial, TensorType, Value, operators
 from lanewise.plugin.operators import Concat, Conv, GaussianBlur, Gemm, LeakyRelu
 
 
@@ -106,3 +108,24 @@ def test_a_class_that_keeps_attributes_of_its_own_gets_no_fields_from_them():
 
     assert Constants() in {Constants()} and HandMade(2.0).gain == 2.0
     assert dataclasses.fields(Constants) == dataclasses.fields(HandMade) == ()
+
+
+def test_a_functions_docstring_is_its_operators_in_its_own_names():
+    assert ops.pow.__doc__ == "`x ** y`, in the type of `x`."
+    assert "`ceil_mode`" in ops.max_pool.__doc__ and "`strides` or" in ops.max_pool.__doc__
+    assert "storage_order" in ops.max_pool_with_indices.__doc__ and "index" not in ops.max_pool.__doc__
+    assert all(getattr(module, name).__doc__ for module in (ops, vision) for name in module.__all__)
+
+
+@pytest.mark.parametrize("name", [name for name, it in BUILT_IN.items() if issubclass(it, Pointwise)])
+def test_a_pointwise_result_has_the_broadcast_shape_of_the_inputs_that_it_names(name):
+    op_type = BUILT_IN[name]
+    required = {it.name: None for it in dataclasses.fields(op_type) if it.default is dataclasses.MISSING}
+    shapes = {"Clip": [(2, 3), (), (1,)], "PRelu": [(2, 3), (3,)], "QuantizedLookup": [(2, 3), (256,)]}.get(
+        name, [(2, 1, 1), (3, 1), (4,)][: len(inspect.signature(op_type.infer_shapes).parameters) - 1]
+    )
+    op, element = op_type(**required), Quantized.of(np.dtype(np.int8), 0.5, 0)
+    inputs = [Value(TensorType(element, shape)) for shape in shapes]
+    named = [shapes[at] for at in op.broadcast_inputs(inputs)]
+    assert op.infer_shapes(*inputs) == [np.broadcast_shapes(*named)]
+    assert len(named) == len(shapes) - (name == "QuantizedLookup")

@@ -64,3 +64,12 @@ def test_each_older_format_has_its_migration():
 )
 def test_a_pickle_finds_an_operator_in_any_module_of_the_first_release(module, name):
     assert pickle.loads(f"clanewise._operators.{module}\n{name}\n.".encode()) is getattr(operators, name)
+
+
+@pytest.mark.parametrize(
+    ("package", "module", "name"),
+    [("ops", "_activation", "relu"), ("ops", "_quantize", "quantize"), ("vision", "_filters", "box")],
+)
+def test_a_pickle_finds_a_function_in_its_module_of_the_first_release(package, module, name):
+    found = pickle.loads(f"clanewise.{package}.{module}\n{name}\n.".encode())
+    assert found is getattr(getattr(lw, package), name)

@@ -9,12 +9,16 @@ function says otherwise. `border` says what lies outside it:
 - "valid": nothing. The result is cropped to the pixels that need nothing from outside.
 """
 
+import sys as _sys
+
+# A pickle from release 0.1.0 names a function by the module that held it then.
+_sys.modules[f"{__name__}._filters"] = _sys.modules[f"{__name__}._pixels"] = _sys.modules[__name__]
+
 # Generated from here on by `python -m scripts.generate`. Do not edit.
 # fmt: off
 # ruff: noqa: E402, I001, RUF022, RUF100
 from ._derived import (abs_diff, box, dilate, erode, harris_corners, magnitude, median, resize, threshold)
-from ._filters import (convolve, gaussian, sobel)
-from ._pixels import (convert_color, lookup, warp_affine)
+from ._hand_written import (convert_color, convolve, gaussian, lookup, sobel, warp_affine)
 
 __all__ = [
     "abs_diff", "box", "convert_color", "convolve", "dilate", "erode", "gaussian", "harris_corners", "lookup",
