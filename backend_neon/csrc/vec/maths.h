@@ -8,9 +8,9 @@
 #include "vec/vec.h"
 
 #if LANES > 1
-typedef uint32_t vbits __attribute__((vector_size(sizeof(vf32))));
+typedef uint32_t vu32 __attribute__((vector_size(sizeof(vf32))));
 #else
-typedef uint32_t vbits;
+typedef uint32_t vu32;
 #endif
 
 #define SIGN_BIT 0x80000000u
@@ -20,13 +20,13 @@ typedef uint32_t vbits;
 /* Adding this rounds to a whole number n, and leaves n + 127, the exponent of 2^n, in the low bits. */
 #define EXPONENT_ROUNDER (0x1.8p23f + 127)
 
-INLINE vbits vf32_bits(vf32 x) {
-    vbits bits;
+INLINE vu32 vf32_bits(vf32 x) {
+    vu32 bits;
     memcpy(&bits, &x, sizeof x);
     return bits;
 }
 
-INLINE vf32 vf32_from_bits(vbits bits) {
+INLINE vf32 vf32_from_bits(vu32 bits) {
     vf32 x;
     memcpy(&x, &bits, sizeof x);
     return x;
@@ -95,7 +95,7 @@ INLINE vf32 vf32_expm1_of_negative(vf32 x) {
 INLINE vf32 vf32_log(vf32 x) {
     const uint32_t root_half = 0x3f3504f3, one = 0x3f800000, two_to_23 = 0x4b000000;
     const vmask is_subnormal = vf32_less(x, vf32_splat(FLT_MIN));
-    const vbits bits = vf32_bits(vf32_select(is_subnormal, x * 0x1p24f, x)) + (one - root_half);
+    const vu32 bits = vf32_bits(vf32_select(is_subnormal, x * 0x1p24f, x)) + (one - root_half);
     const vf32 bias = vf32_select(is_subnormal, vf32_splat(0x1p23f + 127 + 24), vf32_splat(0x1p23f + 127));
     const vf32 n = vf32_from_bits(bits >> 23 | two_to_23) - bias;
     const vf32 rest = vf32_from_bits((bits & 0x7fffff) + root_half) - 1.0f;
@@ -159,7 +159,7 @@ INLINE vf32 vf32_erf(vf32 x) {
 
 /* sin(x - turns * pi), negated where the lowest bit of `flip` is set. It is NaN for |x| >= 8192, because the
  * products with the pieces of pi would no longer be exact. */
-INLINE vf32 reduced_sine(vf32 x, vf32 turns, vbits flip) {
+INLINE vf32 reduced_sine(vf32 x, vf32 turns, vu32 flip) {
     const float pi[] = {0x1.92p+1f, 0x1.fb4p-11f, 0x1.444p-23f, 0x1.68c234p-38f};
     vf32 rest = x;
     UNROLLED_FOR(i, 4) rest = vf32_fma(turns, vf32_splat(-pi[i]), rest);

@@ -223,17 +223,17 @@ KERNEL(attention_by_rows, attention_params) {
         if (keys) weigh(p, scores, keys);
         const float *v = position_of(run, &p->v, batch, kv_head, 0);
         float *y = position_of(run, &p->y, batch, head, query);
-        for (size_t col = 0; col < p->width; col += CHAINS * LANES) {
+        for (size_t col = 0; col < p->width; col += ACCUMULATORS * LANES) {
             const size_t left = p->width - col;
-            vf32 sums[CHAINS] = {0};
+            vf32 sums[ACCUMULATORS] = {0};
             for (size_t key = 0; key < keys; key++)
-                UNROLLED_FOR(j, CHAINS) {
+                UNROLLED_FOR(j, ACCUMULATORS) {
                     if (j * LANES >= left) break;
                     const vf32 value =
                         vf32_load_up_to(v + key * p->v.stride + col + j * LANES, left - j * LANES);
                     sums[j] = vf32_fma(vf32_splat(scores[key]), value, sums[j]);
                 }
-            UNROLLED_FOR(j, CHAINS) {
+            UNROLLED_FOR(j, ACCUMULATORS) {
                 if (j * LANES < left) vf32_store_up_to(y + col + j * LANES, sums[j], left - j * LANES);
             }
         }

@@ -3,7 +3,7 @@
 #include "kernels/conv/taps.h"
 #include "kernels/elementwise/chain.h"
 
-enum { MOST_PIXELS = 8, FEWEST_PIXELS = 4, WIDEST_KERNEL = 7 };
+enum { MAX_PIXELS = 8, MIN_PIXELS = 4, MAX_KERNEL = 7 };
 
 /* One line of output. */
 typedef struct {
@@ -23,18 +23,18 @@ INLINE void filter_pixels(const depthwise_params *p, const line_view *line, size
                  width = (pixels - 1) * stride + kernel;
     const ptrdiff_t left = origin_of(&w->across, first);
     const span cols = inside(left, width, 1, w->across.input);
-    const float *ahead = line->x + line->rows * x_down + first * stride * x_stride; /* The next line's own. */
+    const float *ahead = line->x + line->rows * x_down + first * stride * x_stride; /* For the next line. */
     const bool clamps = p->after.clamps;
     for (size_t next = 0; next < channels; next += LANES) {
         const size_t c = min_size(next, channels - LANES);
         UNROLLED_FOR(row, stride) prefetch_floats(ahead + row * x_down, pixels * stride * LANES);
         ahead += pixels * stride * LANES;
-        vf32 sum[MOST_PIXELS];
+        vf32 sum[MAX_PIXELS];
         const vf32 bias = line->bias ? vf32_load(line->bias + c) : vf32_zero();
         UNROLLED_FOR(i, pixels) sum[i] = bias;
         const float *weights = line->weights + c, *row = line->x + left * (ptrdiff_t)x_stride + c;
         for (size_t rows = line->rows; rows; rows--, row += x_down) {
-            vf32 weight[WIDEST_KERNEL];
+            vf32 weight[MAX_KERNEL];
             UNROLLED_FOR(tap, kernel) weight[tap] = vf32_load_and_step(&weights, channels);
             const float *x = row;
             UNROLLED_FOR(col, width) {
@@ -59,10 +59,10 @@ INLINE void filter_pixels(const depthwise_params *p, const line_view *line, size
 /* The last block overlaps the one before it, so the size of block is the one that wastes least. */
 INLINE void filter_line(const depthwise_params *p, const line_view *line, size_t kernel, size_t stride) {
     const size_t width = p->window.across.output;
-    const size_t pixels = width < 7 ? FEWEST_PIXELS : round_up(width, 7) < round_up(width, 8) ? 7 : 8;
+    const size_t pixels = width < 7 ? MIN_PIXELS : round_up(width, 7) < round_up(width, 8) ? 7 : 8;
     for (size_t x = 0; x < width; x += pixels) {
-        if (width - x <= FEWEST_PIXELS || pixels == FEWEST_PIXELS)
-            filter_pixels(p, line, min_size(x, width - FEWEST_PIXELS), kernel, stride, FEWEST_PIXELS);
+        if (width - x <= MIN_PIXELS || pixels == MIN_PIXELS)
+            filter_pixels(p, line, min_size(x, width - MIN_PIXELS), kernel, stride, MIN_PIXELS);
         else if (pixels == 7)
             filter_pixels(p, line, min_size(x, width - 7), kernel, stride, 7);
         else
@@ -84,15 +84,15 @@ DEFINE(5, 2)
 DEFINE(7, 1)
 
 static line_filter choose_filter(const sliding *w) {
-    static const line_filter FILTERS[WIDEST_KERNEL + 1][3] = {
+    static const line_filter FILTERS[MAX_KERNEL + 1][3] = {
         [3] = {NULL, depthwise_3_by_1, depthwise_3_by_2},
         [5] = {NULL, depthwise_5_by_1, depthwise_5_by_2},
         [7] = {NULL, depthwise_7_by_1},
     };
     const window_axis *a = &w->across;
     const ptrdiff_t half = a->kernel / 2;
-    const bool fits = LANES > 1 && w->channels >= LANES && a->output >= FEWEST_PIXELS && a->dilation == 1 &&
-                      a->before <= half && a->after <= half && a->kernel <= WIDEST_KERNEL && a->stride <= 2;
+    const bool fits = LANES > 1 && w->channels >= LANES && a->output >= MIN_PIXELS && a->dilation == 1 &&
+                      a->before <= half && a->after <= half && a->kernel <= MAX_KERNEL && a->stride <= 2;
     return fits ? FILTERS[a->kernel][a->stride] : NULL;
 }
 

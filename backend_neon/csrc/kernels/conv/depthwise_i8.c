@@ -1,9 +1,13 @@
-/* Integer depthwise convolutions. Three taps of each channel are zipped into a lane, so that a dot product
- * does the work, and narrowing the sums undoes the zip's order for free. */
+/* Depthwise convolution of quantised bytes. Three taps of each channel, a `triple`, are interleaved in one
+ * lane, so that a dot product instruction sums them. That reorders the channels as `vbytes_widen` does, and
+ * narrowing the sums puts them back. */
 #include "kernels/conv/depthwise_i8_params.h"
 #include "kernels/stage_i8.h"
 
-enum { TRIPLE_DOTS = (3 + DOT - 1) / DOT, MOST_PLANES = sizeof(weight) == 1 ? 2 : 1 };
+enum { TRIPLE_DOTS = (3 + DOT - 1) / DOT, MAX_PLANES = sizeof(weight) == 1 ? 2 : 1 };
+
+EXPORT_CONSTANT(depthwise_i8_block_channels, BYTES);
+EXPORT_CONSTANT(depthwise_i8_max_planes, MAX_PLANES);
 
 typedef struct {
     vdot part[TRIPLE_DOTS][4];
@@ -13,15 +17,23 @@ typedef struct {
     vsum part[4];
 } sums;
 
+/* The packed weights of one vector of channels, in the order of `vbytes_widen`. A weight less its zero point
+ * may need nine bits. Where a `weight` has only eight, it is the sum of two `planes`. */
 typedef struct {
     sums start;
     vf32 scale[4];
-    triple weights[];
+    triple weights[]; /* [planes][triples] */
 } channel_block;
 
-INLINE const channel_block *block_at(const void *packed, size_t index, size_t triples) {
-    return (const channel_block *)((const char *)packed +
-                                   index * (sizeof(channel_block) + triples * sizeof(triple)));
+INLINE size_t block_bytes(size_t triples) { return sizeof(channel_block) + triples * sizeof(triple); }
+
+INLINE channel_block *block_at(const void *packed, size_t index, size_t triples) {
+    return (channel_block *)((const char *)packed + index * block_bytes(triples));
+}
+
+/* The last vector ends at the last channel, so it may overlap the one before. */
+INLINE size_t first_channel(size_t index, size_t channels) {
+    return min_size(index * BYTES, max_size(channels, BYTES) - BYTES);
 }
 
 INLINE triple zip(vbytes a, vbytes b, vbytes c) {
@@ -148,8 +160,8 @@ KERNEL(depthwise_3x3_i8, depthwise_i8_params) {
         s = strip_at(run, p, begin, end);
         UNROLLED_FOR(n, 2) {
             if (p->x.across.stride != n + 1) continue;
-            if (MOST_PLANES > 1 && p->planes > 1)
-                slide_strip(p, packed, s, n + 1, MOST_PLANES, p->is_plain);
+            if (MAX_PLANES > 1 && p->planes > 1)
+                slide_strip(p, packed, s, n + 1, MAX_PLANES, p->is_plain);
             else if (p->is_plain)
                 slide_strip(p, packed, s, n + 1, 1, true);
             else
@@ -157,6 +169,12 @@ KERNEL(depthwise_3x3_i8, depthwise_i8_params) {
         }
     }
 }
+
+INLINE size_t staged_row_bytes(const byte_images *x) {
+    return inputs_for(&x->across, max_size(x->across.output, 1)) * x->channels;
+}
+
+EXPORT_SIZE(depthwise_i8_row_bytes, byte_images) { return staged_row_bytes(p); }
 
 INLINE triple read_taps(const byte *x, const size_t offsets[3]) {
     return zip(vbytes_load(x + offsets[0]), vbytes_load(x + offsets[1]), vbytes_load(x + offsets[2]));
@@ -188,25 +206,70 @@ INLINE void slide_staged(const depthwise_i8_params *p, const channel_block *bloc
             for (size_t n = 0; !is_nine && n < triples; n++) {
                 const triple taps = read_taps(x + from, p->tap_offsets + 3 * n);
                 sum = add_triple(sum, &taps, &block->weights[n]);
-                if (MOST_PLANES > 1 && planes > 1) sum = add_triple(sum, &taps, &block->weights[triples + n]);
+                if (MAX_PLANES > 1 && planes > 1) sum = add_triple(sum, &taps, &block->weights[triples + n]);
             }
             vbytes_store_up_to(y + to, requantize(sum, block, &format, is_plain), min_size(kept, y_row - to));
         }
 }
 
+EXPORT_SIZE(depthwise_i8_scratch_bytes, depthwise_i8_params) {
+    return inputs_for(&p->x.down, p->strip_rows) * staged_row_bytes(&p->x) + BYTES;
+}
+
+/* For any window. It first stages each strip's input, with its padding, in scratch. */
 KERNEL(depthwise_i8, depthwise_i8_params) {
     const size_t channels = p->x.channels;
     for (strip s; begin < end; begin += s.rows) {
         s = strip_at(run, p, begin, end);
         stage(&p->x, s.image, s.row, s.rows, p->x.format.zero_point, false, run->scratch);
         for (size_t index = 0; index * BYTES < channels; index++) {
-            const size_t channel = min_size(index * BYTES, max_size(channels, BYTES) - BYTES);
+            const size_t channel = first_channel(index, channels);
             const channel_block *block = block_at(address_of(run, p->packed), index, p->triples * p->planes);
             const byte *x = (const byte *)run->scratch + channel;
             if (p->triples == 3 && p->planes == 1)
                 slide_staged(p, block, x, s.rows, s.y + channel, true);
             else
                 slide_staged(p, block, x, s.rows, s.y + channel, false);
+        }
+    }
+}
+
+EXPORT_SIZE(depthwise_i8_packed_bytes, pack_depthwise_i8_params) {
+    return ceil_div(p->channels, BYTES) * block_bytes(p->planes * ceil_div(p->tap_count, 3));
+}
+
+INLINE void put_tap(triple *plane, size_t tap, size_t lane, int value) {
+    ((weight *)plane[tap / 3].part[tap % 3 / DOT])[lane * DOT + tap % 3 % DOT] = (weight)value;
+}
+
+KERNEL(pack_depthwise_i8, pack_depthwise_i8_params) {
+    const int32_t *bias = address_of(run, p->bias);
+    const float *scales = address_of(run, p->scales);
+    const size_t triples = ceil_div(p->tap_count, 3);
+    vbytes numbers;
+    for (size_t i = 0; i < BYTES; i++) numbers[i] = (byte)i;
+    vsum order[4]; /* Which channel of the vector each lane holds. */
+    vbytes_widen(numbers, order);
+    for (size_t index = begin; index < end; index++) {
+        channel_block *block = block_at(address_of(run, p->packed), index, p->planes * triples);
+        memset(block, 0, block_bytes(p->planes * triples));
+        for (size_t lane = 0; lane < BYTES; lane++) {
+            const size_t channel =
+                (first_channel(index, p->channels) + ((int32_t *)order)[lane]) % p->channels;
+            const int16_t *taps = (const int16_t *)address_of(run, p->taps) + channel * p->tap_count;
+            uint32_t start = bias ? bias[channel] : 0;
+            int sign = 1; /* Two bytes add up to -255 but not to 255, so such a channel is negated. */
+            for (size_t tap = 0; tap < p->tap_count; tap++) {
+                start -= p->zero_point * taps[tap];
+                if (p->planes > 1 && taps[tap] == 255) sign = -1;
+            }
+            ((uint32_t *)&block->start)[lane] = sign * start;
+            ((float *)block->scale)[lane] = sign * scales[channel];
+            for (size_t tap = 0; tap < p->tap_count; tap++) {
+                const int whole = sign * taps[tap], first = p->planes > 1 ? whole >> 1 : whole;
+                put_tap(block->weights, tap, lane, first);
+                if (p->planes > 1) put_tap(block->weights + triples, tap, lane, whole - first);
+            }
         }
     }
 }

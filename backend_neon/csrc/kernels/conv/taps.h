@@ -1,4 +1,5 @@
-/* A window over each channel alone, of any size, stride and dilation: pools and unusual depthwise filters. */
+/* Walks a window of any size, stride and dilation over each channel: for pools and unusual depthwise filters.
+ */
 #pragma once
 #include <math.h>
 

@@ -1,9 +1,9 @@
-/* Folds runs of floats into one, along a row or down columns. */
+/* The inner loops of float reductions, along a row or down columns. */
 #pragma once
-#include "kernels/reduce/lines_params.h"
+#include "kernels/reduce/reduce_params.h"
 #include "vec/maths.h"
 
-enum { CHAINS = 4 }; /* Independent totals, to hide the latency of an addition. */
+enum { ACCUMULATORS = 4 }; /* Independent totals, to hide the latency of an addition. */
 
 INLINE float identity_of(reduction kind) {
     return kind == REDUCE_SUM       ? 0.0f
@@ -30,11 +30,11 @@ INLINE vf32 keep_first(vf32 x, size_t count, float rest) {
 
 /* A row, folded down to one vector. */
 INLINE vf32 fold_row(reduction kind, const float *x, size_t count) {
-    vf32 totals[CHAINS];
-    UNROLLED_FOR(i, CHAINS) totals[i] = vf32_splat(identity_of(kind));
+    vf32 totals[ACCUMULATORS];
+    UNROLLED_FOR(i, ACCUMULATORS) totals[i] = vf32_splat(identity_of(kind));
     size_t at = 0;
-    for (; at + CHAINS * LANES <= count; at += CHAINS * LANES)
-        UNROLLED_FOR(i, CHAINS) totals[i] = combine(kind, totals[i], vf32_load(x + at + i * LANES));
+    for (; at + ACCUMULATORS * LANES <= count; at += ACCUMULATORS * LANES)
+        UNROLLED_FOR(i, ACCUMULATORS) totals[i] = combine(kind, totals[i], vf32_load(x + at + i * LANES));
     vf32 total = combine(kind, combine(kind, totals[0], totals[1]), combine(kind, totals[2], totals[3]));
     for (; at + LANES <= count; at += LANES) total = combine(kind, total, vf32_load(x + at));
     if (at == count) return total;
@@ -44,11 +44,11 @@ INLINE vf32 fold_row(reduction kind, const float *x, size_t count) {
 
 /* Up to one vector of columns, folded down `rows`. */
 INLINE vf32 fold_column(reduction kind, const float *x, size_t stride, size_t rows, size_t cols) {
-    vf32 totals[CHAINS];
-    UNROLLED_FOR(i, CHAINS) totals[i] = vf32_splat(identity_of(kind));
+    vf32 totals[ACCUMULATORS];
+    UNROLLED_FOR(i, ACCUMULATORS) totals[i] = vf32_splat(identity_of(kind));
     size_t row = 0;
-    for (; row + CHAINS <= rows; row += CHAINS)
-        UNROLLED_FOR(i, CHAINS) {
+    for (; row + ACCUMULATORS <= rows; row += ACCUMULATORS)
+        UNROLLED_FOR(i, ACCUMULATORS) {
             totals[i] = combine(kind, totals[i], vf32_load_up_to(x + (row + i) * stride, cols));
         }
     for (; row < rows; row++) totals[0] = combine(kind, totals[0], vf32_load_up_to(x + row * stride, cols));

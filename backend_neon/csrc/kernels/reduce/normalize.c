@@ -2,14 +2,13 @@
  * so it keeps its digits however large the mean is. y may be x. */
 #include "kernels/elementwise/chain.h"
 #include "kernels/reduce/fold.h"
-
-enum { CHAIN_ITEMS = 2048 }; /* Rows go to the chain together, while they are still in the level 1 cache. */
+#include "kernels/reduce/normalize_params.h"
 
 INLINE float squared_deviations(const float *x, size_t count, vf32 mean) {
-    vf32 totals[CHAINS] = {0};
+    vf32 totals[ACCUMULATORS] = {0};
     size_t at = 0;
-    for (; at + CHAINS * LANES <= count; at += CHAINS * LANES)
-        UNROLLED_FOR(i, CHAINS) {
+    for (; at + ACCUMULATORS * LANES <= count; at += ACCUMULATORS * LANES)
+        UNROLLED_FOR(i, ACCUMULATORS) {
             const vf32 deviation = vf32_load(x + at + i * LANES) - mean;
             totals[i] = vf32_fma(deviation, deviation, totals[i]);
         }
@@ -39,18 +38,37 @@ KERNEL(layer_norm, layer_norm_params) {
         size_t at = 0;
         for (; at + LANES <= cols; at += LANES) scale_vector(x, mean, factor, scale, bias, y, at, LANES);
         if (at < cols) scale_vector(x, mean, factor, scale, bias, y, at, cols - at);
-        if (!p->chain.count || (++waiting * cols < CHAIN_ITEMS && row + 1 < end)) continue;
+        /* Rows wait to go through the chain together. */
+        if (!p->chain.count || (++waiting * cols < CHAIN_BLOCK && row + 1 < end)) continue;
         apply_chain(&p->chain, run, y - (waiting - 1) * cols, cols, row + 1 - waiting, 0, waiting, cols);
         waiting = 0;
     }
 }
 
+INLINE size_t image_bands(const group_norm_params *p) { return ceil_div(p->pixels, p->band_pixels); }
+
+/* The statistics are pairs of rows of `channels` floats. Each band of the batch has a pair: the means, and
+ * the sums of squared deviations. After those, each image has one: its groups' means, and the scales. */
+INLINE size_t pair_offset(const group_norm_params *p, size_t pair) { return pair * 2 * p->channels; }
+
+INLINE float *band_moments(const context *run, const group_norm_params *p, size_t band) {
+    return (float *)address_of(run, p->statistics) + pair_offset(p, band);
+}
+
+INLINE float *image_factors(const context *run, const group_norm_params *p, size_t image) {
+    return band_moments(run, p, p->batch * image_bands(p) + image);
+}
+
+EXPORT_SIZE(group_norm_statistics_bytes, group_norm_params) {
+    return pair_offset(p, p->batch * image_bands(p) + p->batch) * sizeof(float);
+}
+
 typedef struct {
-    size_t batch, first, rows; /* `first` counts pixels from the start of the tensor. */
+    size_t image, first, rows; /* `first` counts pixels from the start of the tensor. */
 } band;
 
 INLINE band band_of(const group_norm_params *p, size_t item) {
-    const size_t bands = ceil_div(p->pixels, p->band_pixels), top = item % bands * p->band_pixels;
+    const size_t bands = image_bands(p), top = item % bands * p->band_pixels;
     return (band){item / bands, item / bands * p->pixels + top, min_size(p->band_pixels, p->pixels - top)};
 }
 
@@ -59,7 +77,7 @@ KERNEL(group_norm_moments, group_norm_params) {
     for (size_t item = begin; item < end; item++) {
         const band part = band_of(p, item);
         const float *x = (const float *)address_of(run, p->x) + part.first * channels;
-        float *means = (float *)address_of(run, p->moments) + item * 2 * channels;
+        float *means = band_moments(run, p, item);
         for (size_t col = 0; col < channels; col += LANES) {
             const size_t left = channels - col;
             const vf32 mean = fold_column(REDUCE_SUM, x + col, channels, part.rows, left) / (float)part.rows;
@@ -75,12 +93,11 @@ KERNEL(group_norm_moments, group_norm_params) {
 }
 
 KERNEL(group_norm_factors, group_norm_params) {
-    const size_t channels = p->channels, width = channels / p->groups,
-                 bands = ceil_div(p->pixels, p->band_pixels);
+    const size_t channels = p->channels, width = channels / p->groups, bands = image_bands(p);
     const float *scale = address_of(run, p->scale);
     for (size_t item = begin; item < end; item++) {
-        const size_t batch = item / p->groups, first = item % p->groups * width;
-        const float *moments = (const float *)address_of(run, p->moments) + batch * bands * 2 * channels;
+        const size_t image = item / p->groups, first = item % p->groups * width;
+        const float *moments = band_moments(run, p, image * bands);
         const double origin = moments[first], count = (double)p->pixels * (double)width;
         double sum = 0, squares = 0; /* About an origin near the mean. */
         for (size_t i = 0; i < bands; i++, moments += 2 * channels) {
@@ -92,7 +109,7 @@ KERNEL(group_norm_factors, group_norm_params) {
             }
         }
         const double factor = 1 / sqrt((squares - sum * sum / count) / count + p->epsilon);
-        float *factors = (float *)address_of(run, p->factors) + batch * 2 * channels;
+        float *factors = image_factors(run, p, image);
         for (size_t col = first; col < first + width; col++) {
             factors[col] = (float)(origin + sum / count);
             factors[channels + col] = (float)(factor * scale[col]);
@@ -106,7 +123,7 @@ KERNEL(group_norm_apply, group_norm_params) {
     for (size_t item = begin; item < end; item++) {
         const band part = band_of(p, item);
         const float *x = (const float *)address_of(run, p->x) + part.first * channels;
-        const float *means = (const float *)address_of(run, p->factors) + part.batch * 2 * channels;
+        const float *means = image_factors(run, p, part.image);
         float *y = (float *)address_of(run, p->y) + part.first * channels;
         for (size_t start = 0; start < part.rows * channels; start += channels)
             for (size_t col = 0; col < channels; col += LANES) {

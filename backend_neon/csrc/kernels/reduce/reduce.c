@@ -1,12 +1,12 @@
-/* Float reductions. Each is done in runs, so that a long sum's error grows slowly. */
+/* Float reductions. A long line is reduced in parts, so that the rounding error of a sum grows slowly. */
 #include "kernels/reduce/fold.h"
 
-enum { RUN_ITEMS = 4096, RUN_ROWS = 64, BLOCK_COLS = 256 };
+enum { PART_ITEMS = 4096, PART_ROWS = 64, BLOCK_COLS = 256 };
 
 INLINE float reduce_row(reduction kind, const float *x, size_t count) {
     vf32 total = vf32_splat(identity_of(kind));
-    for (size_t at = 0; at < count; at += RUN_ITEMS)
-        total = combine(kind, total, fold_row(kind, x + at, min_size(RUN_ITEMS, count - at)));
+    for (size_t at = 0; at < count; at += PART_ITEMS)
+        total = combine(kind, total, fold_row(kind, x + at, min_size(PART_ITEMS, count - at)));
     if (kind == REDUCE_SUM) return vf32_sum(total);
     for (int distinct = LANES; distinct > 1; distinct /= 2) {
         total = combine(kind, vf32_zip_low(total, total), vf32_zip_high(total, total));
@@ -16,12 +16,12 @@ INLINE float reduce_row(reduction kind, const float *x, size_t count) {
     return lanes[0];
 }
 
-INLINE void reduce_columns(reduction kind, const lines_params *p, const float *x, float *y, size_t cols) {
+INLINE void reduce_columns(reduction kind, const reduce_params *p, const float *x, float *y, size_t cols) {
     vf32 totals[BLOCK_COLS / LANES];
     for (size_t col = 0; col < cols; col += LANES) totals[col / LANES] = vf32_splat(identity_of(kind));
-    for (size_t row = 0; row < p->length; row += RUN_ROWS)
+    for (size_t row = 0; row < p->length; row += PART_ROWS)
         for (size_t col = 0; col < cols; col += LANES) {
-            const size_t rows = min_size(RUN_ROWS, p->length - row);
+            const size_t rows = min_size(PART_ROWS, p->length - row);
             const vf32 part = fold_column(kind, x + row * p->inner + col, p->inner, rows, cols - col);
             totals[col / LANES] = combine(kind, totals[col / LANES], part);
         }
@@ -29,7 +29,7 @@ INLINE void reduce_columns(reduction kind, const lines_params *p, const float *x
         vf32_store_up_to(y + col, totals[col / LANES] / p->divisor, cols - col);
 }
 
-INLINE void reduce_items(reduction kind, const context *run, const lines_params *p, size_t begin,
+INLINE void reduce_items(reduction kind, const context *run, const reduce_params *p, size_t begin,
                          size_t end) {
     const float *x = address_of(run, p->x);
     float *y = address_of(run, p->y);
@@ -46,7 +46,7 @@ INLINE void reduce_items(reduction kind, const context *run, const lines_params 
 }
 
 /* An item of work is up to BLOCK_COLS neighbouring lines. */
-KERNEL(reduce, lines_params) {
+KERNEL(reduce, reduce_params) {
     switch (p->reduction) {
     case REDUCE_SUM:
         reduce_items(REDUCE_SUM, run, p, begin, end);

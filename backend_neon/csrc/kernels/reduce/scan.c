@@ -1,13 +1,13 @@
-/* What walks along each line one element at a time: arg-max, running totals and integer reductions.
+/* Kernels that walk along each line one element at a time: arg-max, running sums and integer reductions.
  * An item of work is a line. */
 #include "kernels/elementwise/convert.h"
-#include "kernels/reduce/lines_params.h"
+#include "kernels/reduce/reduce_params.h"
 
 typedef struct {
     ptrdiff_t first, step; /* In items, and in the direction of the walk. */
 } line;
 
-INLINE line line_of(const lines_params *p, size_t item) {
+INLINE line line_of(const reduce_params *p, size_t item) {
     const size_t start =
         p->inner == 1 ? item * p->length : item / p->inner * p->inner * p->length + item % p->inner;
     if (!p->reverse) return (line){(ptrdiff_t)start, (ptrdiff_t)p->inner};
@@ -27,29 +27,30 @@ INLINE int64_t integer_at(item_type type, const void *x, ptrdiff_t at) {
     }
 }
 
-/* An integer that is larger for the better element. `flip` is all ones when the smallest is wanted. */
-INLINE int64_t merit_at(item_type type, const void *x, ptrdiff_t at, int64_t flip) {
+/* A sort key, which is largest for NaN and then for the largest element. If `flip` is all ones, it is largest
+ * for NaN and then for the smallest. */
+INLINE int64_t key_at(item_type type, const void *x, ptrdiff_t at, int64_t flip) {
     if (type != ITEM_FLOAT32) return integer_at(type, x, at) ^ flip;
     const int32_t bits = ((const int32_t *)x)[at], size = bits & INT32_MAX;
     return size > 0x7f800000 ? INT64_MAX : (bits < 0 ? -size : size) ^ flip;
 }
 
-INLINE void find_extremes(item_type type, const void *x, int64_t *y, lines_params p, size_t begin,
+INLINE void find_extremes(item_type type, const void *x, int64_t *y, reduce_params p, size_t begin,
                           size_t end) {
     const int64_t flip = p.reduction == REDUCE_MIN ? -1 : 0;
     for (size_t item = begin; item < end; item++) {
         const line walk = line_of(&p, item);
-        int64_t best = merit_at(type, x, walk.first, flip), found = 0;
+        int64_t best = key_at(type, x, walk.first, flip), found = 0;
         for (ptrdiff_t i = 1; i < (ptrdiff_t)p.length; i++) {
-            const int64_t merit = merit_at(type, x, walk.first + i * walk.step, flip);
-            found = merit > best ? i : found;
-            best = merit > best ? merit : best;
+            const int64_t key = key_at(type, x, walk.first + i * walk.step, flip);
+            found = key > best ? i : found;
+            best = key > best ? key : best;
         }
         y[item] = p.reverse ? (int64_t)p.length - 1 - found : found;
     }
 }
 
-KERNEL(arg_extreme, lines_params) {
+KERNEL(arg_extreme, reduce_params) {
     const void *x = address_of(run, p->x);
     int64_t *y = address_of(run, p->y);
     if (p->type == ITEM_FLOAT32)
@@ -68,11 +69,11 @@ INLINE int64_t combine_integers(reduction kind, int64_t a, int64_t b) {
     return (kind == REDUCE_MIN) == (a < b) ? a : b;
 }
 
-KERNEL(reduce_integers, lines_params) {
+KERNEL(reduce_integers, reduce_params) {
     const void *x = address_of(run, p->x);
     for (size_t item = begin; item < end; item++) {
         const line walk = line_of(p, item);
-        int64_t total = p->length ? integer_at(p->type, x, walk.first) : p->of_nothing;
+        int64_t total = p->length ? integer_at(p->type, x, walk.first) : p->identity;
         for (ptrdiff_t i = 1; i < (ptrdiff_t)p->length; i++)
             total = combine_integers(p->reduction, total, integer_at(p->type, x, walk.first + i * walk.step));
         store_ints(p->type, &total, (char *)address_of(run, p->y) + item * p->item_bytes, 1);
@@ -80,7 +81,7 @@ KERNEL(reduce_integers, lines_params) {
 }
 
 /* For float32, int32 and int64. y may be x. */
-KERNEL(running_sum, lines_params) {
+KERNEL(running_sum, reduce_params) {
     const void *x = address_of(run, p->x);
     void *y = address_of(run, p->y);
     for (size_t item = begin; item < end; item++) {

@@ -5,10 +5,11 @@
 /* y = exp(x - largest) for `count` vectors that are `stride` floats apart. Returns their sum. */
 INLINE vf32 exponentiate_vectors(const float *x, float *y, size_t stride, size_t count, vf32 largest) {
     vf32 sum = vf32_zero();
-    for (; count >= CHAINS; count -= CHAINS, x += CHAINS * stride, y += CHAINS * stride) {
-        vf32 e[CHAINS];
-        UNROLLED_FOR(i, CHAINS) e[i] = vf32_exp_of_negative(vf32_load(x + i * stride) - largest);
-        UNROLLED_FOR(i, CHAINS) vf32_store(y + i * stride, e[i]);
+    for (; count >= ACCUMULATORS;
+         count -= ACCUMULATORS, x += ACCUMULATORS * stride, y += ACCUMULATORS * stride) {
+        vf32 e[ACCUMULATORS];
+        UNROLLED_FOR(i, ACCUMULATORS) e[i] = vf32_exp_of_negative(vf32_load(x + i * stride) - largest);
+        UNROLLED_FOR(i, ACCUMULATORS) vf32_store(y + i * stride, e[i]);
         sum += (e[0] + e[1]) + (e[2] + e[3]);
     }
     for (; count; count--, x += stride, y += stride) {

@@ -1,27 +1,26 @@
-"""Integer depthwise convolutions. `kernels/conv/depthwise_i8_params.h` describes the packed weights."""
+"""Depthwise convolution of quantised bytes."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, anchor_of
+from lanewise.plugin import Array, Call, Needs, Node, Op, Weights, aligned_empty
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats as formats
-from lanewise_neon._kernels.byte_formats import has_zero_point
+from lanewise_neon._kernels.byte_formats import has_zero_point, scale_of
 from lanewise_neon._kernels.gemm import factors
 from lanewise_neon._kernels.views import row_stride
-from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, round_up, scratch_bytes
+from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div, reserve_scratch, run_now
 from lanewise_neon._registry import implements
 
 _STRIP_BYTES = 24 << 10  # Of input, so that a staged strip stays in the level 1 cache.
-_LEAST_STRIP_ROWS = 4
+_MIN_STRIP_ROWS = 4
 
 
-def _refuses(node: Node[Any], device: Device) -> str | None:
+def _refuses(node: Node[ops.Conv], device: Device) -> str | None:
     w = node.inputs[1]
     if reason := factors.refuses(node, device) or formats.needs_bytes(node.output):
         return reason
@@ -31,99 +30,75 @@ def _refuses(node: Node[Any], device: Device) -> str | None:
 
 
 @implements(ops.Conv, refuses=_refuses, fuses=formats.fuses_clamps, priority=1)
-class Depthwise(NativeKernel):
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        self._node, self._anchor, self._device = node, anchor_of(node), device
+class ByteDepthwise(NodeKernel[ops.Conv]):
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        super().__init__(node, device)
         x, w = node.inputs[:2]
-        self._vectors, self._channels = formats.vectors_of(device), x.sizes[-1]
-        self._down, self._across = down, across = formats.windows_of(self._anchor.op.geometry(x, w))
+        self._channels, self._block_channels = x.sizes[-1], device.constant("depthwise_i8_block_channels")
+        self._down, self._across = down, across = formats.windows_of(self.op.geometry(x, w))
         self._format = formats.format_of(x.element, device)
-        self._planes = 2 if self._vectors.factor_bytes == 1 and has_zero_point(w.quantization) else 1
-        self._is_staged = bool(
-            (down.kernel, across.kernel, across.dilation) != (3, 3, 1) or across.stride > 2
-            or self._channels < 4 * self._vectors.byte_lanes or self._format.flip
-        )  # fmt: skip
+        self._images = {"format": self._format, "channels": self._channels, "down": down, "across": across}
+        self._planes = device.constant("depthwise_i8_max_planes") if has_zero_point(w.quantization) else 1
+        self._scales = scale_of(x.element) * scale_of(w.element) / scale_of(self.anchor.output.element)
+        is_3x3 = (down.kernel, across.kernel, across.dilation) == (3, 3, 1) and across.stride <= 2
+        self._is_staged = not is_3x3 or self._channels < self._block_channels or bool(self._format.flip)
         self.name = "depthwise_i8" if self._is_staged else "depthwise_3x3_i8"
-        self._row_bytes = max(across.inputs_for(across.output), 1) * self._channels
-        rows = max(_STRIP_BYTES // (self._row_bytes * down.stride), _LEAST_STRIP_ROWS)
+        self._row_bytes = device.size("depthwise_i8_row_bytes", **self._images)
+        rows = max(_STRIP_BYTES // (self._row_bytes * down.stride), _MIN_STRIP_ROWS)
         self._strip_rows = max(min(rows, down.output), 1)
-        self._thread_bytes = self._is_staged * (down.inputs_for(self._strip_rows) * self._row_bytes + 64)
-        self._packed: Operand | None = None
 
     def configure(self) -> Needs:
+        staged = reserve_scratch(self.device, "depthwise_i8", x=self._images, strip_rows=self._strip_rows)
         return Needs(
-            scratch_bytes=scratch_bytes(self._device, self._thread_bytes),
-            absorbed=formats.constant_inputs(self._node),
-            gaps=formats.pixel_gaps(self._node.output),
+            staged if self._is_staged else 0,
+            absorbed=formats.constant_inputs(self.node),
+            gaps=formats.pixel_gaps(self.node.output),
         )
 
     def prepare(self, weights: Weights) -> None:
-        anchor = self._anchor
-        form = f"i8 depthwise {self._device.isa} {anchor.inputs[0].element!r} {anchor.output.element!r}"
+        anchor = self.anchor
+        form = f"i8 depthwise {self.device.isa} {anchor.inputs[0].element!r} {anchor.output.element!r}"
         self._packed = weights.packed(anchor.inputs[1:], form, self._pack)
 
     def _pack(self, stored: Array, bias: Array | None = None) -> Array:
-        types, channels = factors.factors_of(self._anchor), self._channels
-        # Each triple of taps is a column of a 3x3 window.
-        taps = np.moveaxis(stored, 2, -1).reshape(channels, -1) - np.reshape(types.w.zero_point, (-1, 1))
-        starts = (0 if bias is None else bias) - self._format.zero_point * taps.sum(axis=1)
-        scales = types.sum_scales() / formats.scale_of(self._anchor.output.element)
-        planes = [taps]
-        if self._planes == 2:
-            signs = np.where(taps.max(axis=1) == 255, -1, 1)  # Two bytes add up to -255, but not to 255.
-            taps, starts, scales = taps * signs[:, None], starts * signs, scales * signs
-            planes = [taps // 2, taps - taps // 2]
+        zero_points = np.reshape(self.anchor.inputs[1].quantization.zero_point, (-1, 1))
+        # Column by column, so that each triple of taps is one column of a 3x3 window.
+        taps = np.moveaxis(stored, 2, -1).reshape(self._channels, -1) - zero_points
+        arrays = {"taps": taps.astype(np.int16, order="C"), "scales": np.full(len(taps), self._scales)}
+        if bias is not None:
+            arrays["bias"] = np.array(bias, np.int32)
+        shape = {"channels": self._channels, "tap_count": taps.shape[1], "planes": self._planes}
+        arrays["packed"] = aligned_empty(self.device.size("depthwise_i8_packed_bytes", **shape), np.uint8)
 
-        order, dot = self._channel_order(), self._vectors.dot_depth
-        triples = np.zeros(
-            (channels, self._planes, round_up(taps.shape[1], 3)), f"i{self._vectors.factor_bytes}"
-        )
-        triples[..., : taps.shape[1]] = np.stack(planes, axis=1)
-        padded = np.zeros((channels, triples[0].size // 3, round_up(3, dot)), triples.dtype)
-        padded[..., :3] = triples.reshape(channels, -1, 3)
-        parts = (
-            starts.astype(np.int32)[order],
-            np.broadcast_to(scales, channels).astype(np.float32)[order],
-            padded.reshape(channels, -1, dot)[order].transpose(0, 2, 1, 3),
-        )
-        return np.hstack(
-            [np.ascontiguousarray(part).reshape(len(order), -1).view(np.uint8) for part in parts]
-        )
+        def pack_step(linker: Linker) -> Step:
+            fields = {name: linker.array(array) for name, array in arrays.items()} | shape
+            params = linker.params("pack_depthwise_i8_params", zero_point=self._format.zero_point, **fields)
+            return Step("pack_depthwise_i8", params, ceil_div(self._channels, self._block_channels))
 
-    def _channel_order(self) -> Array:
-        """The channel in each lane of each block's four vectors."""
-        width = 4 * self._vectors.byte_lanes
-        within = np.arange(width).reshape(-1, 4, min(4, width // 4)).transpose(1, 0, 2).ravel()
-        firsts = np.minimum(np.arange(0, self._channels, width), max(self._channels - width, 0))
-        return np.asarray((firsts[:, None] + within) % self._channels)
+        run_now(self.device, pack_step)
+        return arrays["packed"]
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        assert self._packed is not None
         down, across, channels, y = self._down, self._across, self._channels, call.outputs[0]
-        width, format = 4 * self._vectors.byte_lanes, formats.result_of(self._node).format(self._device)
+        format = formats.result_of(self.node).format(self.device)
         offsets = [
             row * down.dilation * self._row_bytes + column * across.dilation * channels
             for column in range(across.kernel)
             for row in range(down.kernel)
         ]
-        blocks = self._packed.block.reshape(ceil_div(channels, width), -1)
-        largest_scale = np.abs(blocks[:, 4 * width : 8 * width].view(np.float32)).max()
-        is_dense = row_stride(y) == channels
         params = linker.params(
             "depthwise_i8_params",
-            x=(linker.operand(call.inputs[0]), self._format, channels, down, across),
+            x={"data": linker.operand(call.inputs[0]), **self._images},
             packed=linker.operand(self._packed),
             y=linker.operand(y),
             format=format,
             y_stride=row_stride(y),
             planes=self._planes,
-            strip_rows=self._strip_rows,
-            is_plain=bool(format.is_plain and largest_scale < 1),
             triples=ceil_div(len(offsets), 3),
-            tap_offsets=linker.new("size_t[]", [*offsets, 0, 0]),
-            is_flat=is_dense and across.stride == 1 and width % channels == 0,
+            strip_rows=self._strip_rows,
+            is_plain=bool(format.is_plain and np.abs(self._scales).max() < 1),
+            tap_offsets=linker.new("size_t[]", [*offsets, 0, 0]),  # The last triple may be short.
+            is_flat=row_stride(y) == channels and across.stride == 1 and self._block_channels % channels == 0,
         )
-        cycles = math.prod(y.type.sizes) * (12 + 2 * len(offsets)) // width
-        return [
-            Step(self.name, params, y.type.sizes[0] * down.output, cycles, scratch_bytes=self._thread_bytes)
-        ]
+        cycles = math.prod(y.type.sizes) * (12 + 2 * len(offsets)) // self._block_channels
+        return [Step(self.name, params, y.type.sizes[0] * down.output, cycles)]

@@ -1,47 +1,116 @@
-"""Pooling over a sliding window."""
+"""Max and average pooling over a sliding window, of floats and of quantised bytes."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
 
-from lanewise.plugin import Call, Needs, Node, WindowAxis, anchor_of
+import numpy as np
+
+from lanewise.plugin import Call, Needs, Node, Op, WindowAxis, anchor_of, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels import byte_formats as formats
+from lanewise_neon._kernels.byte_formats import format_of, fuses_clamps, needs_bytes, scale_of
 from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
 from lanewise_neon._kernels.sliding import LineKernel, axes_of, refuses_window, window_params
-from lanewise_neon._link import Linker, Step
+from lanewise_neon._link import Linker, NodeKernel, Step
+from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
 
+_BYTE_KINDS = {
+    ops.MaxPool: lib.POOL_I8_MAX,
+    ops.AveragePool: lib.POOL_I8_MEAN,
+    ops.IntegerAveragePool: lib.POOL_I8_STORED_MEAN,
+}
 
-def _refuses(node: Node[Any], device: Device) -> str | None:
+
+def _counts_padding(op: Op) -> bool:
+    return is_a(op, ops.AveragePool, ops.IntegerAveragePool) and op.count_include_pad
+
+
+def _refuses_floats(node: Node[ops.Pool], device: Device) -> str | None:
     return "gives no indices" if len(node.outputs) > 1 else refuses_window(node, device)
 
 
-@implements(ops.MaxPool, ops.AveragePool, refuses=_refuses, fuses=fuses_chain)
-class Pool(LineKernel):
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        self._op, self._x, self._y = anchor_of(node).op, node.inputs[0], node.output
-        self._kernel = "max_pool" if self._op.full_name == "MaxPool" else "average_pool"
+@implements(ops.MaxPool, ops.AveragePool, refuses=_refuses_floats, fuses=fuses_chain)
+class FloatPool(NodeKernel[ops.Pool], LineKernel):
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        super().__init__(node, device)
+        self._kernel = "max_pool" if is_a(self.op, ops.MaxPool) else "average_pool"
         self.name = f"{self._kernel}_f32"
-        self.down, self.across = axes_of(self._op.geometry(self._x))
+        self.down, self.across = axes_of(self.op.geometry(node.inputs[0]))
         self._chain = Chain(node)
 
     def work_by_lines(self) -> WindowAxis | None:
-        return self.down if self.down.output == self._y.sizes[1] else None
+        return self.down if self.down.output == self.node.output.sizes[1] else None
 
     def configure(self) -> Needs:
-        return Needs(
-            absorbed=self._chain.absorbed, gaps={each: [each.rank - 2] for each in (self._x, self._y)}
-        )
+        gaps = {value: [value.rank - 2] for value in (self.node.inputs[0], self.node.output)}
+        return Needs(absorbed=self._chain.absorbed, gaps=gaps)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        sizes = self._y.sizes
+        sizes = self.node.output.sizes
         params = linker.params(
             "pool_params",
             window=window_params(call, linker, sizes[-1], self.down, self.across),
-            counts_padding=getattr(self._op, "count_include_pad", False),
+            counts_padding=_counts_padding(self.op),
             chain=self._chain.params(call, linker),
         )
         cycles = math.prod(sizes) * (self.down.kernel * self.across.kernel + 4) // 8
         return [Step(self._kernel, params, sizes[0] * self.down.output, cycles)]
+
+
+def _refuses_bytes(node: Node[ops.Pool], device: Device) -> str | None:
+    x, y = node.inputs[0], node.output
+    if len(node.outputs) > 1:
+        return "gives no indices"
+    if not is_a(node.op, ops.MaxPool):
+        return needs_bytes(x, y) or formats.needs_images(node)
+    if x.element in (np.int8, np.uint8) or formats.differ_only_in_sign(x.element, y.element):
+        return formats.needs_images(node)
+    return f"cannot take the largest of {x.element} as {y.element}"
+
+
+@implements(*_BYTE_KINDS, refuses=_refuses_bytes, fuses=fuses_clamps)
+def pool_bytes(node: Node[Op], device: Device) -> BytePool:
+    op: ops.Pool = anchor_of(node).op
+    x = node.inputs[0]
+    return BytePool(
+        node, device, _BYTE_KINDS[type(op)], x.sizes[0], *formats.windows_of(op.geometry(x)), x.sizes[-1]
+    )
+
+
+class BytePool(NodeKernel[Op]):
+    """Sees its input as `(images, down.input, across.input, channels)`. `kind` is a C `pool_i8_kind`."""
+
+    def __init__(
+        self,
+        node: Node[Op],
+        device: Device,
+        kind: int,
+        images: int,
+        down: WindowAxis,
+        across: WindowAxis,
+        channels: int,
+    ) -> None:
+        super().__init__(node, device)
+        self.name = "max_pool_i8" if kind == lib.POOL_I8_MAX else "mean_i8"
+        self._kind, self._lines, self._taps = kind, images * down.output, down.kernel * across.kernel
+        self._images = (format_of(node.inputs[0].element, device), channels, down, across)
+
+    def configure(self) -> Needs:
+        return Needs(absorbed=formats.constant_inputs(self.node))
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        params = linker.params(
+            "pool_i8_params",
+            x=(linker.operand(call.inputs[0]), *self._images),
+            y=linker.operand(call.outputs[0]),
+            format=formats.result_of(self.node).format(self.device),
+            kind=self._kind,
+            counts_padding=_counts_padding(self.op),
+        )
+        if self._kind == lib.POOL_I8_MEAN:
+            params.ratio = scale_of(self.node.inputs[0].element) / scale_of(self.anchor.output.element)
+        cycles = math.prod(self.node.output.sizes) * (4 + self._taps) // 16
+        return [Step("pool_i8", params, self._lines, cycles)]

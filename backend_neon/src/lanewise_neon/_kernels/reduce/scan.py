@@ -1,0 +1,38 @@
+"""Running sums, ArgMax and ArgMin."""
+
+from __future__ import annotations
+
+from lanewise.plugin import Call, Needs, Node, Op, is_a
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.reduce.reduce import AlongLines, takes
+from lanewise_neon._link import Linker, Step
+from lanewise_neon._native import lib
+from lanewise_neon._registry import implements
+
+
+@implements(ops.CumSum, refuses=takes("float32 int32 int64"))
+class RunningSum(AlongLines[ops.CumSum]):
+    def configure(self) -> Needs:
+        return Needs(absorbed=[1], in_place=[0])
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        axis = self.node.inputs[1].ints()[0]
+        fields = {"exclusive": self.op.exclusive, "reverse": self.op.reverse}
+        return [self.step("running_sum", call, linker, self.x.sizes, axis, **fields)]
+
+
+def _refuses_arg(node: Node[Op], device: Device) -> str | None:
+    x = node.inputs[0]
+    if x.quantization and x.quantization.axis is not None:
+        return "cannot compare integers that have different scales"
+    is_known = x.dtype in ("float32", "int8", "uint8", "int32", "int64")
+    return None if is_known else f"has no kernel for {x.element}"
+
+
+@implements(ops.ArgMax, ops.ArgMin, refuses=_refuses_arg)
+class ArgExtreme(AlongLines[ops.ArgExtreme]):
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        reduction = lib.REDUCE_MAX if is_a(self.op, ops.ArgMax) else lib.REDUCE_MIN
+        fields = {"reduction": reduction, "reverse": self.op.select_last_index}
+        return [self.step("arg_extreme", call, linker, self.x.sizes, self.op.axis, **fields)]
