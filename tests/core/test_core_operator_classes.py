@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from scripts import generate
 
-from lanewise import ops, vision
+from lanewise import ModelError, ops, vision
 from lanewise._ir.registry import BUILT_IN
-from lanewise.plugin import Op, Pointwise, Quantized, Spatial, TensorType, Value, operators
+from lanewise.plugin import Builder, Op, Pointwise, Quantized, Spatial, TensorType, Value, operators
 from lanewise.plugin.operators import Concat, Conv, GaussianBlur, Gemm, LeakyRelu
 
 
@@ -129,3 +129,28 @@ def test_a_pointwise_result_has_the_broadcast_shape_of_the_inputs_that_it_names(
     named = [shapes[at] for at in op.broadcast_inputs(inputs)]
     assert op.infer_shapes(*inputs) == [np.broadcast_shapes(*named)]
     assert len(named) == len(shapes) - (name == "QuantizedLookup")
+
+
+def shapes_of(op, *types):
+    return Builder().add(op, *(Value(TensorType(np.dtype(dtype), shape)) for dtype, shape in types)).shape
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: operators.BoxBlur((3,)), "sides in size must be 2, not 1"),
+        (lambda: shapes_of(operators.ResizeImage((8,)), ("uint8", (4, 4))), "sides in size must be 2"),
+        (lambda: operators.Convolve(()), "one or more rows"),
+        (lambda: operators.Convolve(((1,), (1, 2, 3), (1,))), "all of one length"),
+        (lambda: operators.SelectCorners(np.inf), "min_distance must be finite"),
+        (lambda: operators.HarrisCorners(0.1, np.nan), "min_distance must be finite"),
+        (lambda: shapes_of(operators.QuantizeLinear(), ("f4", (2,)), ("f4", ()), ("?", ())), "not bool"),
+    ],
+)
+def test_malformed_attributes_are_refused(make, message):
+    with pytest.raises(ModelError, match=message):
+        make()
+
+
+def test_a_lookup_takes_a_table_whose_size_is_still_unknown():
+    assert shapes_of(operators.QuantizedLookup(), ("int8", (2,)), ("int8", (None,))) == (2,)

@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable, Hashable
 from functools import cache
 from operator import attrgetter
-from typing import Any, ClassVar, NamedTuple, dataclass_transform
+from typing import Any, ClassVar, dataclass_transform
 
 
 class _FromDataclass:
@@ -40,27 +40,33 @@ class Record:
         cls._kw_only = kw_only
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
-        _, defaults, positional, required, _ = _schema(self.__class__)
-        given = dict(zip(positional, args, strict=False), **kwargs) if args else kwargs
-        if len(given) < len(args) + len(kwargs) or not required <= given.keys() <= defaults.keys():
-            _as_dataclass(self.__class__)(*args, **kwargs)  # Raises Python's own TypeError.
-        self.__dict__.update(defaults, **given)
+        schema = _schema(type(self))
+        if args or kwargs or schema.defaults:
+            given = dict(zip(schema.positional, args), **kwargs) if args else kwargs  # noqa: B905
+            values = schema.defaults | given
+            if (
+                len(given) < len(args) + len(kwargs)
+                or len(values) > len(schema.defaults)
+                or (schema.required and not schema.required <= given.keys())
+            ):
+                _as_dataclass(type(self))(*args, **kwargs)  # Raises Python's own TypeError.
+            self.__dict__.update(values)
         self.__post_init__()
 
     def __post_init__(self) -> None:
         """Override this to check the fields."""
 
     def __eq__(self, other: object) -> bool:
-        if other.__class__ is not self.__class__:
+        if type(other) is not type(self):
             return NotImplemented
-        key = _schema(self.__class__).key
-        return bool(key(self) == key(other))
+        key = _schema(type(self)).key
+        return self is other or key(self) == key(other)
 
     def __hash__(self) -> int:
-        return hash(_schema(self.__class__).key(self))
+        return hash(_schema(type(self)).key(self))
 
     def __repr__(self) -> str:
-        fields = (f"{name}={getattr(self, name)!r}" for name in _schema(self.__class__).defaults)
+        fields = (f"{name}={getattr(self, name)!r}" for name in _schema(type(self)).defaults)
         return f"{type(self).__qualname__}({', '.join(fields)})"
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -72,44 +78,40 @@ class Record:
         super().__delattr__(name)
 
     def _refuse_field(self, name: str) -> None:
-        if name in _schema(self.__class__).defaults:
+        if name in _schema(type(self)).defaults:
             raise dataclasses.FrozenInstanceError(f"cannot change field {name!r}")
 
 
-class _Schema(NamedTuple):
-    annotations: dict[str, Any]
-    defaults: dict[str, Any]  # Of every field, in order. MISSING for a required one.
-    positional: list[str]
-    required: set[str]
-    key: Callable[[Any], object]  # What `==` and `hash` go by.
+class _Schema:
+    """The fields of a class."""
 
-
-def _read_schema(cls: type[Record]) -> _Schema:
-    annotations, kw_only, constants = {}, {}, set()
-    # A class with an `__init__`, which `@dataclass` also gives it, looks after its own attributes.
-    for base in reversed(cls.__mro__):
-        if issubclass(base, Record) and "__init__" not in vars(base):
-            for name, annotation in inspect.get_annotations(base).items():
-                if "ClassVar" in str(annotation) or not isinstance(getattr(cls, name, None), Hashable):
-                    constants.add(name)
-                elif name not in constants:
-                    annotations[name], kw_only[name] = annotation, base._kw_only
-    defaults = {name: getattr(cls, name, dataclasses.MISSING) for name in annotations}
-    positional = [name for name in annotations if not kw_only[name]]
-    required = {name for name, default in defaults.items() if default is dataclasses.MISSING}
-    return _Schema(annotations, defaults, positional, required, attrgetter("__class__", *annotations))
+    def __init__(self, cls: type[Record]) -> None:
+        self.annotations: dict[str, Any] = {}
+        kw_only, constants = {}, set()
+        # A class with an `__init__`, which `@dataclass` also gives it, looks after its own attributes.
+        for base in reversed(cls.__mro__):
+            if issubclass(base, Record) and "__init__" not in vars(base):
+                for name, annotation in inspect.get_annotations(base).items():
+                    if "ClassVar" in str(annotation) or not isinstance(getattr(cls, name, None), Hashable):
+                        constants.add(name)
+                    elif name not in constants:
+                        self.annotations[name], kw_only[name] = annotation, base._kw_only
+        self.defaults = {name: getattr(cls, name, dataclasses.MISSING) for name in kw_only}
+        self.positional = [name for name in kw_only if not kw_only[name]]
+        self.required = {name for name, default in self.defaults.items() if default is dataclasses.MISSING}
+        self.key = attrgetter("__class__", *kw_only)  # What `==` and `hash` go by.
 
 
 def _make_dataclass(cls: type[Record]) -> type:
     """A plain dataclass with the same fields."""
-    annotations, defaults, positional, _, _ = _schema(cls)
+    schema = _schema(cls)
     fields = [
-        (name, annotations[name], dataclasses.field(default=default, kw_only=name not in positional))
-        for name, default in defaults.items()
+        (name, schema.annotations[name], dataclasses.field(default=it, kw_only=name not in schema.positional))
+        for name, it in schema.defaults.items()
     ]
     return dataclasses.make_dataclass(cls.__name__, fields, frozen=True, eq=False, repr=False)
 
 
 # Made at first use. They change no class, so a second thread or a Ctrl-C can only make one be made again.
-_schema: Callable[[type], _Schema] = cache(_read_schema)
+_schema: Callable[[type], _Schema] = cache(_Schema)
 _as_dataclass: Callable[[type], type] = cache(_make_dataclass)

@@ -106,6 +106,7 @@ class Stencil(Bordered, register=False):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        checks.expect_choice("the number of sides in size", len(self.extent), (2,))
         if any(size % 2 == 0 or not 0 < size <= MAX_STENCIL_SIDE for size in self.extent):
             raise ModelError(
                 f"a kernel's sides must be odd, from 1 to {MAX_STENCIL_SIDE}, not {format_shape(self.extent)}"
@@ -182,6 +183,8 @@ class Convolve(LinearFilter, domain=LANEWISE):
     dtype: DType = np.dtype(np.uint8)
 
     def __post_init__(self) -> None:
+        if len(set(map(len, self.kernel))) != 1:
+            raise ModelError("a kernel must have one or more rows, all of one length")
         super().__post_init__()
         checks.expect_choice("dtype", str(self.dtype), ("uint8", "int16", "int32"))
         weights = [weight for row in self.kernel for weight in row]

@@ -72,6 +72,10 @@ class SelectCorners(ImageOp, domain=LANEWISE):
     accepts = ("float32",)
     sized_by_data = True
 
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_distance < math.inf:
+            raise ModelError(f"min_distance must be finite and at least 0, not {self.min_distance}")
+
     def infer_shapes(self, strengths: Value) -> Sequence[Shape]:
         image_shape(strengths, [1])
         return [(None, 3)]
@@ -115,8 +119,7 @@ class HarrisCorners(Bordered, domain=LANEWISE):
         super().__post_init__()
         checks.expect_choice("gradient_size", self.gradient_size, (3, 5, 7))
         checks.expect_choice("block_size", self.block_size, (3, 5, 7))
-        if not 0 <= self.min_distance < math.inf:
-            raise ModelError(f"min_distance must be finite and at least 0, not {self.min_distance}")
+        SelectCorners(self.min_distance)  # It checks the distance.
         for name, number in (("threshold", self.threshold), ("sensitivity", self.sensitivity)):
             if not abs(number) < 1e12:
                 raise ModelError(f"{name} must be a number between -1e12 and 1e12, not {number}")

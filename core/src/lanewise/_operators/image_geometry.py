@@ -26,6 +26,7 @@ class ImageTaps(NamedTuple):
 
 
 def _resampled_shape(image: Value, size: tuple[int, int]) -> Sequence[Shape]:
+    checks.expect_choice("the number of sides in size", len(size), (2,))
     shape = image_shape(image)
     for name, sides in (("image", shape[:2]), ("result", size)):
         if any(isinstance(side, int) and not 0 < side <= MAX_SIDE for side in sides):

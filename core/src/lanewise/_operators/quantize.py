@@ -50,8 +50,8 @@ class QuantizedLookup(Pointwise, domain=LANEWISE):
         return (0,)
 
     def infer_shapes(self, x: Value, table: Value) -> Sequence[Shape]:
-        if x.dtype.itemsize != 1 or table.shape != (256,):
-            raise ModelError("it needs bytes, and a table of 256 entries")
+        checks.expect_choice("the bytes in an element of x", x.dtype.itemsize, (1,))
+        checks.expect_shape("the table", table, (256,))
         return [x.shape]
 
     def expand(self, builder: Builder, x: Value, table: Value) -> Sequence[Value]:
@@ -100,10 +100,10 @@ class QuantizeLinear(_Linear, domain=ONNX, kw_only=True):
 
     def infer_dtypes(self, x: DType, scale: DType, zero_point: DType | None = None) -> Sequence[DType]:
         if zero_point is None:
-            return [UINT8 if self.output_dtype is None else self.output_dtype]
+            return [UINT8 if self.output_dtype is None else checks.number_type(self.output_dtype)]
         if self.output_dtype is not None and self.output_dtype != zero_point:
             raise ModelError(f"the zero point must be {self.output_dtype}, not {zero_point}")
-        return [zero_point]
+        return [checks.number_type(zero_point)]
 
 
 @function(rename={"scale": "x_scale", "zero_point": "x_zero_point"}, zero_point="stored_like(x)")
