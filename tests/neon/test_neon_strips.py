@@ -78,3 +78,24 @@ def test_weights_that_are_an_input_run_apart():
     net = Net()
     y = net.Conv(net.input(1, 23, 9, 5), net.input(18, 5, 1, 1))
     assert net.check(depthwise(net, y)) == ["conv_1x1_f32", "conv_depthwise_f32"]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_strip_may_cross_from_one_image_into_the_next(threads):
+    net = Net()
+    y = depthwise(net, pointwise(net, net.input(5, 19, 9, 3), 19), kernel=5, stride=2)
+    assert net.check(depthwise(net, y), threads=threads)[0].startswith("strips")
+
+
+def test_pools_alone_make_strips():
+    net = Net()
+    y = net.MaxPool(net.input(1, 45, 9, 12), kernel_shape=(3, 3), pads=(1, 1, 1, 1))
+    y = net.MaxPool(y, kernel_shape=(2, 2), strides=(2, 2))
+    assert net.check(y) == ["strips(max_pool_f32, max_pool_f32)"]
+
+
+def test_layers_that_share_weights():
+    net = Net()
+    weights = net.constant(16, 16, 1, 1)
+    y = net.Conv(net.Conv(net.input(1, 40, 6, 16), weights), weights)
+    assert net.check(y) == ["strips(conv_1x1_f32, conv_1x1_f32)"]

@@ -1,6 +1,9 @@
 import pytest
 from vision_cases import families
-from vision_harness import BASE_SETS, assert_matches_reference
+from vision_harness import BASE_SETS, assert_matches_reference, noise
+
+import lanewise_neon._device
+from lanewise import vision
 
 FAMILIES = families(stencil_count=12)
 
@@ -12,3 +15,18 @@ def test_every_instruction_set_gives_the_references_bytes(family, isa, monkeypat
     monkeypatch.setenv("LANEWISE_ISA", isa)
     for function, arrays in FAMILIES[family]():
         assert_matches_reference(function, arrays, "neon", function, threads=2)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("cache_bytes", [1 << 10, 64 << 10])
+def test_results_of_several_heights_share_strips(cache_bytes, threads, monkeypatch):
+    """The blur's readers move at different rates, and one often needs no row in a strip."""
+
+    def readers(image):
+        blurred = vision.gaussian(image, 3)
+        taller, shorter = vision.resize(blurred, (331, 40)), vision.resize(blurred, (7, 50), "area")
+        return vision.erode(taller, 3), shorter, vision.median(blurred, 3)
+
+    monkeypatch.setattr(lanewise_neon._device, "_level2_bytes", lambda: cache_bytes)
+    assert_matches_reference(readers, [noise(97, 150)], "neon", threads=threads)

@@ -1,5 +1,4 @@
-/* Runs several kernels, called stages, over a strip of a few rows at a time. What one stage gives another is
- * never whole: a buffer in each thread's scratch holds only the rows in use, which so stay in the cache. */
+/* Runs several kernels, called stages, a strip of rows at a time. _kernels/strips.py explains. */
 #pragma once
 #include "runtime/api_params.h"
 
@@ -20,12 +19,13 @@ typedef struct {
     const strip_source *sources;
     size_t source_count, height;
     bool is_result; /* It writes a whole tensor, and has no buffer. */
-    size_t buffer_rows, row_bytes;
+    size_t row_bytes;
+    size_t buffer_rows, buffer_offset; /* Set by `strips_scratch_bytes`, which linking calls. */
 } strip_stage;
 
 /* An item of work is one of the `height` rows of the tallest result. Other results keep pace with it. */
 typedef struct {
-    const strip_stage *stages;
-    size_t stage_count, height, strip_rows;
-    size_t stage_scratch_bytes; /* The stages use this much in turn. */
+    strip_stage *stages;
+    size_t stage_count, height, strip_rows, grain;
+    size_t stage_scratch_bytes; /* What the stages use in turn: a multiple of 64. */
 } strips_params;

@@ -58,11 +58,6 @@ def vector_cycles(device: Device, operations: int) -> int:
     return operations // device.constant("lanes")
 
 
-def local_slot(index: int) -> int:
-    """For a `Place` that is none of the plan's: a buffer that `strips` gives an address."""
-    return FIXED - 1 - index
-
-
 class NativeKernel(Kernel):
     """A kernel of this backend."""
 
@@ -97,7 +92,7 @@ class Linker:
         slot, start = operand.place.slot, operand.place.offset_bytes
         if slot == FIXED:
             return self.array(operand.block, start + offset_bytes)
-        if slot < FIXED:
+        if slot < FIXED:  # From `buffer_operand`, in strips.py.
             return slot - FIXED, start + offset_bytes
         return self._slots.setdefault(slot, len(self._slots) + 1), start + offset_bytes
 
@@ -120,13 +115,14 @@ class Linker:
         self._kept.append(made := ffi.new(c_type, value))
         return made
 
-    def thread_scratch_bytes(self, step: Step) -> int:
+    def scratch_bytes(self, step: Step) -> int:
+        """What each thread of `step` needs."""
         return round_up(self.device.scratch_bytes(step.kernel, step.params) or step.scratch_bytes, 64)
 
     def native_step(self, step: Step, scratch: Operand | None) -> tuple[Any, ...]:
         """The fields of a C `step`."""
         threads = max(1, min(self.device.threads, step.cycles // _CYCLES_PER_THREAD))
-        own_bytes = self.thread_scratch_bytes(step)
+        own_bytes = self.scratch_bytes(step)
         reserved_bytes = scratch.type.size_bytes if scratch else 0
         shared_bytes = round_up(step.scratch_offset_bytes, 64)
         if own_bytes and shared_bytes + threads * own_bytes > reserved_bytes:
@@ -140,24 +136,19 @@ class Linker:
         table = self.new("step[]", [self.native_step(step, scratch) for step, scratch, _ in steps])
         program = self.params("program", steps=table, step_count=len(steps), slot_count=len(self._slots) + 1)
         faults = [(label, step.fault) for step, _, label in steps]
-        return _Task(program, tuple(self._slots), faults, self._kept).run
 
+        def run(blocks: Sequence[Block]) -> None:
+            """Holds on to the linker, and so to all that `program` points to."""
+            bases = [_NO_BASE]
+            for slot in self._slots:
+                bases.append(_from_buffer(blocks[slot]))
+            found = _new(_FAULT)
+            if not _run(program, bases, found):
+                label, message = faults[found.step]
+                cause = message.format(index=found.index, limit=found.limit)
+                raise lw.InputError(f"{label}: {cause}" if label else cause)
 
-class _Task:
-    def __init__(
-        self, program: Any, slots: Sequence[int], faults: Sequence[tuple[str, str]], kept: list[Any]
-    ) -> None:
-        self._program, self._slots, self._faults, self._kept = program, slots, faults, kept
-
-    def run(self, blocks: Sequence[Block]) -> None:
-        bases = [_NO_BASE]
-        for slot in self._slots:
-            bases.append(_from_buffer(blocks[slot]))
-        found = _new(_FAULT)
-        if not _run(self._program, bases, found):
-            label, message = self._faults[found.step]
-            cause = message.format(index=found.index, limit=found.limit)
-            raise lw.InputError(f"{label}: {cause}" if label else cause)
+        return run
 
 
 # Bound once, because each lookup would show in the time of a small model.

@@ -88,29 +88,13 @@ INLINE void convert(color_params p, image_tile t, color_layout source) {
 }
 
 STAGE(convert_color, color_params) {
-    switch (p->source) {
-    case LAYOUT_GRAY:
-        convert(*p, t, LAYOUT_GRAY);
-        break;
-    case LAYOUT_RGB:
-        convert(*p, t, LAYOUT_RGB);
-        break;
-    case LAYOUT_RGBA:
-        convert(*p, t, LAYOUT_RGBA);
-        break;
-    case LAYOUT_NV12:
-        convert(*p, t, LAYOUT_NV12);
-        break;
-    case LAYOUT_I420:
-        convert(*p, t, LAYOUT_I420);
-        break;
-    case LAYOUT_YUV444:
-        convert(*p, t, LAYOUT_YUV444);
-        break;
-    case LAYOUT_YUYV:
-        convert(*p, t, LAYOUT_YUYV);
-        break;
-    }
+    if (p->source == LAYOUT_GRAY) convert(*p, t, LAYOUT_GRAY);
+    if (p->source == LAYOUT_RGB) convert(*p, t, LAYOUT_RGB);
+    if (p->source == LAYOUT_RGBA) convert(*p, t, LAYOUT_RGBA);
+    if (p->source == LAYOUT_NV12) convert(*p, t, LAYOUT_NV12);
+    if (p->source == LAYOUT_I420) convert(*p, t, LAYOUT_I420);
+    if (p->source == LAYOUT_YUV444) convert(*p, t, LAYOUT_YUV444);
+    if (p->source == LAYOUT_YUYV) convert(*p, t, LAYOUT_YUYV);
 }
 
 KERNEL(encode_color, encode_params) {

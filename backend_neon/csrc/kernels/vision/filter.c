@@ -13,6 +13,18 @@ typedef struct {
     int32_t weights;
 } located_pair;
 
+INLINE size_t ring_sums(const filter_params *p, size_t columns) {
+    return p->second.count ? p->height * (columns / PIXELS) : 0;
+}
+
+INLINE size_t filter_bytes(const filter_params *p, size_t columns) {
+    return ring_sums(p, columns) * sizeof(sum16) + (p->second.count + p->first.count) * sizeof(located_pair);
+}
+STAGE_SCRATCH(filter_16, filter_bytes)
+STAGE_SCRATCH(filter_32, filter_bytes)
+STAGE_SCRATCH(separable_16, filter_bytes)
+STAGE_SCRATCH(separable_32, filter_bytes)
+
 static const located_pair *locate(located_pair *located, filter_pass pass, size_t stride_bytes) {
     for (size_t i = 0; i < pass.count; i++) {
         const tap_pair pair = pass.pairs[i];
@@ -83,12 +95,6 @@ INLINE void direct_rows(size_t count, const located_pair *pairs, filter_params p
     }
 }
 
-static size_t direct_bytes(const filter_params *p, UNUSED size_t columns) {
-    return p->first.count * sizeof(located_pair);
-}
-STAGE_SCRATCH(filter_16, direct_bytes)
-STAGE_SCRATCH(filter_32, direct_bytes)
-
 STAGE(filter_16, filter_params) {
     const located_pair *pairs = locate(t.scratch, p->first, t.in_stride_bytes[0]);
     WITH_PAIRS(p->first.count, pairs, direct_rows, *p, t);
@@ -135,14 +141,6 @@ INLINE void vertical_row_32(size_t count, const located_pair *pairs, filter_para
         store_32(out, i * PIXELS, sum, p.finish);
     }
 }
-
-INLINE size_t ring_sums(const filter_params *p, size_t columns) { return p->height * (columns / PIXELS); }
-
-static size_t separable_bytes(const filter_params *p, size_t columns) {
-    return ring_sums(p, columns) * sizeof(sum16) + (p->second.count + p->first.count) * sizeof(located_pair);
-}
-STAGE_SCRATCH(separable_16, separable_bytes)
-STAGE_SCRATCH(separable_32, separable_bytes)
 
 INLINE void separable(filter_params p, image_tile t, bool is_wide) {
     const size_t steps = t.columns / PIXELS;

@@ -15,10 +15,10 @@ INLINE size_t edge_stride(const image_access *access) {
 
 /* Scratch holds an edge tile's copy of each input and of the output, and then the stage's own bytes. This
  * is the offset of part `index` of those. */
-INLINE size_t scratch_offset(const image_stage_params *stage, size_t index) {
+INLINE size_t scratch_offset(const image_stage_params *p, size_t index) {
     size_t offset = 0;
     for (size_t i = 0; i < index; i++) {
-        const image_access *access = i < stage->input_count ? &stage->inputs[i] : &stage->output;
+        const image_access *access = i < p->input_count ? &p->inputs[i] : &p->output;
         offset += (EDGE_ROWS + access->height) * edge_stride(access);
     }
     return offset;
@@ -75,19 +75,19 @@ INLINE void copy_with_border(uint8_t *copy, uintptr_t origin, const image_access
 }
 
 /* The tile of `rows` and of steps [first, end), on the planes themselves. */
-static image_tile tile_in_place(const context *run, const image_stage_params *stage, span rows, size_t first,
+static image_tile tile_in_place(const context *run, const image_stage_params *p, span rows, size_t first,
                                 size_t end) {
     image_tile tile = {
-        .out = row_start(run, &stage->output.plane, rows.first) + first * stage->output.step_bytes,
-        .out_stride_bytes = stage->output.plane.stride_bytes,
+        .out = row_start(run, &p->output.plane, rows.first) + first * p->output.step_bytes,
+        .out_stride_bytes = p->output.plane.stride_bytes,
         .y = rows.first,
-        .x = first * stage->step,
+        .x = first * p->step,
         .rows = rows.end - rows.first,
-        .columns = (end - first) * stage->step,
-        .scratch = (char *)run->scratch + scratch_offset(stage, stage->input_count + 1),
+        .columns = (end - first) * p->step,
+        .scratch = (char *)run->scratch + scratch_offset(p, p->input_count + 1),
     };
-    for (size_t i = 0; i < stage->input_count; i++) {
-        const image_access *access = &stage->inputs[i];
+    for (size_t i = 0; i < p->input_count; i++) {
+        const image_access *access = &p->inputs[i];
         const ptrdiff_t y = access->whole ? 0 : (ptrdiff_t)(rows.first >> access->y_shift) + access->top;
         const uintptr_t row = (uintptr_t)row_start(run, &access->plane, y);
         tile.in[i] = (const uint8_t *)(row + first * access->step_bytes + access->left_bytes);
@@ -96,60 +96,64 @@ static image_tile tile_in_place(const context *run, const image_stage_params *st
     return tile;
 }
 
-static void run_edge_tile(const context *run, const image_stage_params *stage, span rows, size_t first,
+static void run_edge_tile(const context *run, const image_stage_params *p, span rows, size_t first,
                           size_t end) {
-    image_tile tile = tile_in_place(run, stage, rows, first, end);
-    for (size_t i = 0; i < stage->input_count; i++) {
-        const image_access access = stage->inputs[i];
+    image_tile tile = tile_in_place(run, p, rows, first, end);
+    for (size_t i = 0; i < p->input_count; i++) {
+        const image_access access = p->inputs[i];
         if (access.whole) continue;
         const ptrdiff_t top = (ptrdiff_t)(rows.first >> access.y_shift) + access.top;
         const ptrdiff_t bottom = (ptrdiff_t)(((rows.end - 1) >> access.y_shift) + access.height) + access.top;
         const ptrdiff_t from = (ptrdiff_t)(first * access.step_bytes) + access.left_bytes;
         const ptrdiff_t to = from + (ptrdiff_t)((end - first - 1) * access.step_bytes + access.width_bytes);
         const uintptr_t origin = (uintptr_t)row_start(run, &access.plane, 0);
-        uint8_t *copy = (uint8_t *)run->scratch + scratch_offset(stage, i);
+        uint8_t *copy = (uint8_t *)run->scratch + scratch_offset(p, i);
         tile.in[i] = copy;
         tile.in_stride_bytes[i] = edge_stride(&access);
         for (ptrdiff_t y = top; y < bottom; y++, copy += edge_stride(&access))
             copy_with_border(copy, origin, &access, y, from, to);
     }
-    const image_access *output = &stage->output;
-    if ((end - 1) * output->step_bytes + output->width_bytes <= stage->writable_bytes) {
-        stage->function(stage->params, &tile);
+    const image_access *output = &p->output;
+    if ((end - 1) * output->step_bytes + output->width_bytes <= p->writable_bytes) {
+        p->function(p->params, &tile);
         return;
     }
     const image_tile direct = tile;
-    tile.out = (uint8_t *)run->scratch + scratch_offset(stage, stage->input_count);
+    tile.out = (uint8_t *)run->scratch + scratch_offset(p, p->input_count);
     tile.out_stride_bytes = edge_stride(output);
-    stage->function(stage->params, &tile);
+    p->function(p->params, &tile);
     const size_t bytes =
         min_size(end * output->step_bytes, output->plane.row_bytes) - first * output->step_bytes;
     for (size_t row = 0; row < tile.rows; row++) copy_short(out_row(direct, row), out_row(tile, row), bytes);
 }
 
-static void run_edge(const context *run, const image_stage_params *stage, span rows, size_t first,
-                     size_t end) {
+static void run_edge(const context *run, const image_stage_params *p, span rows, size_t first, size_t end) {
     for (size_t y = rows.first; y < rows.end; y += EDGE_ROWS)
         for (size_t at = first; at < end; at += EDGE_STEPS)
-            run_edge_tile(run, stage, (span){y, min_size(y + EDGE_ROWS, rows.end)}, at,
+            run_edge_tile(run, p, (span){y, min_size(y + EDGE_ROWS, rows.end)}, at,
                           min_size(at + EDGE_STEPS, end));
 }
 
-/* Writes the left and right border into the padding of the buffered rows that `rows` read. */
-static void fill_padding(const context *run, const image_access *input, span rows) {
-    const image_access access = *input;
-    const ptrdiff_t top = max_signed((ptrdiff_t)rows.first + access.top, 0), left = access.left_bytes;
-    const ptrdiff_t bottom = min_signed((ptrdiff_t)rows.end - access.top, access.plane.height);
-    uint8_t *row = row_start(run, &access.plane, top);
-    for (ptrdiff_t y = top; y < bottom; y++, row += access.plane.stride_bytes)
-        write_border(row + left, row, &access, left, access.plane.row_bytes - left);
+/* Writes the border into the padding of rows [top, bottom), which may lie above or below the plane. */
+static void fill_padding(const context *run, image_access access, ptrdiff_t top, ptrdiff_t bottom) {
+    const ptrdiff_t from = access.left_bytes, to = access.plane.row_bytes - from;
+    const uintptr_t origin = (uintptr_t)row_start(run, &access.plane, 0);
+    for (ptrdiff_t y = top; y < bottom; y++) {
+        uint8_t *row = (uint8_t *)(origin + y * access.plane.stride_bytes);
+        if (0 <= y && y < (ptrdiff_t)access.plane.height)
+            write_border(row + from, row, &access, from, to);
+        else
+            copy_with_border(row + from, origin, &access, y, from, to);
+    }
 }
 
 /* The interior comes before the sides: it brings their rows into the cache, and its last step may overshoot
  * into the right side's output. */
 KERNEL(image_stage, image_stage_params) {
-    for (size_t i = 0; i < p->input_count; i++)
-        if (p->inputs[i].fills_padding) fill_padding(run, &p->inputs[i], (span){begin, end});
+    for (const image_access *it = p->inputs; it < p->inputs + p->input_count; it++)
+        if (it->fills_padding)
+            fill_padding(run, *it, max_signed(begin + it->top, 0),
+                         min_signed(end - it->top, it->plane.height));
     const size_t top = min_size(max_size(p->interior_rows.first, begin), end);
     const span rows = {top, max_size(min_size(p->interior_rows.end, end), top)}, steps = p->interior_steps;
     run_edge(run, p, (span){begin, rows.first}, 0, p->steps);
@@ -162,15 +166,5 @@ KERNEL(image_stage, image_stage_params) {
     run_edge(run, p, (span){rows.end, end}, 0, p->steps);
 }
 
-/* Writes the border into the padding of a whole tensor. An item of work is one row, padding included. */
-KERNEL(image_border, image_access) {
-    const ptrdiff_t from = p->left_bytes, to = p->plane.row_bytes - from;
-    const uintptr_t origin = (uintptr_t)row_start(run, &p->plane, 0);
-    for (ptrdiff_t y = (ptrdiff_t)begin + p->top; y < (ptrdiff_t)end + p->top; y++) {
-        uint8_t *row = row_start(run, &p->plane, y);
-        if (0 <= y && y < (ptrdiff_t)p->plane.height)
-            write_border(row + from, row, p, from, to);
-        else
-            copy_with_border(row + from, origin, p, y, from, to);
-    }
-}
+/* For a whole tensor. An item of work is one row, padding included. */
+KERNEL(image_border, image_access) { fill_padding(run, *p, begin + p->top, end + p->top); }

@@ -1,19 +1,20 @@
 """Runs several kernels, called stages, over a strip of a few rows at a time.
 
-What one stage gives another then stays in the cache. Layers of a network and image pipelines both run so.
+What one stage gives another is never whole: a buffer in each thread's scratch holds only the rows in use, so
+they stay in the cache. Threads share the rows of the results. Where stages have tall windows, a strip needs
+some rows of the strip before, its halo: a thread keeps those, or computes them if that strip was not its own.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import HOST, Array, Operand, Place, TensorType, dense_strides
+from lanewise.plugin import FIXED, HOST, Array, Operand, Place, TensorType, dense_strides
 from lanewise_neon._device import Device
-from lanewise_neon._link import Linker, Step, local_slot, reserve_scratch
-from lanewise_neon._native import ffi
+from lanewise_neon._link import Address, Linker, Step, reserve_scratch
 
 
 class StripStage(NamedTuple):
@@ -23,63 +24,44 @@ class StripStage(NamedTuple):
     """Each is an earlier stage's index, and the first row and the end of what each row here reads of it."""
 
 
+def buffer_address(stage: int, offset_bytes: int = 0) -> Address:
+    """Kernels address a stage's buffer as a whole tensor, though only some of its rows exist."""
+    return -1 - stage, offset_bytes
+
+
 def buffer_operand(stage: int, type: TensorType) -> Operand:
-    """What a stage writes, for kernels to address as a whole tensor, though only some of its rows exist."""
-    return Operand(type, HOST, Place(local_slot(stage), 0, dense_strides(type.sizes)))
+    return Operand(type, HOST, Place(FIXED - 1 - stage, 0, dense_strides(type.sizes)))
 
 
-class Strips:
-    """Stages cut into strips of up to `strip_rows` rows of the results. Each starts at a multiple of `grain`.
-
-    Threads share the rows. Each thread computes for itself the halo of its first strip: the rows above it
-    that stages with tall windows read. Later strips keep the halo from the one before.
-    """
-
-    def __init__(self, stages: Sequence[StripStage], strip_rows: int, grain: int = 1) -> None:
-        self._stages, self._strip_rows, self._grain = stages, strip_rows, grain
-        self._height = max((stage.height for stage in stages if stage.row_bytes is None), default=1)
-        self._buffers = [
-            {"is_result": True} if row_bytes is None else {"buffer_rows": rows, "row_bytes": row_bytes}
-            for (_, row_bytes, _), rows in zip(stages, self._max_rows_needed(), strict=True)
-        ]
-
-    def _max_rows_needed(self) -> list[int]:
-        """For each stage, the most rows that any strip needs of it, working back from the results."""
-        starts = np.arange(0, self._height, self._grain)
-        strips = np.minimum([starts, starts + self._strip_rows], self._height)
-        needed = [
-            strips * height // self._height if row_bytes is None else np.tile([[height], [0]], len(starts))
-            for height, row_bytes, _ in self._stages
-        ]
-        for stage, (first, end) in zip(self._stages[::-1], needed[::-1], strict=True):
-            (live,) = np.nonzero(first < end)
-            for source, rows in stage.sources:
-                top, bottom = needed[source]
-                top[live] = np.minimum(top[live], rows[first[live], 0])
-                bottom[live] = np.maximum(bottom[live], rows[end[live] - 1, 1])
-        return [int((end - first).max(initial=0)) for first, end in needed]
+class Strips(NamedTuple):
+    stages: Sequence[StripStage]
+    strip_rows: int  # The most, counted in the tallest result.
+    grain: int = 1  # Strips start at multiples of this.
 
     def scratch_bytes(self, device: Device, stage_bytes: int = 0) -> int:
         """For `Needs`: every thread's buffers, and the `stage_bytes` that its stages use in turn."""
-        stages = ffi.new("strip_stage[]", self._buffers)
-        return reserve_scratch(
-            device, "strips", stages=stages, stage_count=len(stages), stage_scratch_bytes=stage_bytes
-        )
+        linker = Linker(device)  # Keeps the tables alive while C reads them.
+        return reserve_scratch(device, "strips", **self._params(linker, stage_bytes))
 
     def step(self, steps: Sequence[Step], linker: Linker) -> Step:
         """One step that runs `steps`: one for each stage, whose item of work is a row."""
-        stages = linker.new("strip_stage[]", self._buffers)
-        for native, stage, step in zip(stages, self._stages, steps, strict=True):
-            sources = [(at, linker.pointer("span", rows.astype(np.uintp))) for at, rows in stage.sources]
-            native.function, native.params = linker.device.function(step.kernel), step.params
-            native.sources, native.source_count = linker.new("strip_source[]", sources), len(sources)
-            native.height = stage.height
-        params = linker.params(
-            "strips_params",
-            stages=stages,
-            stage_count=len(stages),
-            height=self._height,
-            strip_rows=self._strip_rows,
-            stage_scratch_bytes=max(map(linker.thread_scratch_bytes, steps)),
-        )
-        return Step("strips", params, self._height, sum(step.cycles for step in steps), self._grain)
+        params = linker.params("strips_params", **self._params(linker, max(map(linker.scratch_bytes, steps))))
+        for at, step in enumerate(steps):
+            params.stages[at].function = linker.device.function(step.kernel)
+            params.stages[at].params = step.params
+        return Step("strips", params, params.height, sum(step.cycles for step in steps), self.grain)
+
+    def _params(self, linker: Linker, stage_bytes: int) -> dict[str, Any]:
+        stages = linker.new("strip_stage[]", len(self.stages))
+        for stage, (height, row_bytes, sources) in zip(stages, self.stages, strict=True):
+            tables = [(at, linker.pointer("span", rows.astype(np.uintp))) for at, rows in sources]
+            stage.sources, stage.source_count = linker.new("strip_source[]", tables), len(tables)
+            stage.height, stage.is_result, stage.row_bytes = height, row_bytes is None, row_bytes or 0
+        return {
+            "stages": stages,
+            "stage_count": len(stages),
+            "height": max((stage.height for stage in stages if stage.is_result), default=0),
+            "strip_rows": self.strip_rows,
+            "grain": self.grain,
+            "stage_scratch_bytes": stage_bytes,
+        }

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from lanewise.plugin import Node, Op, Program, Subgraph, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.vision.lowering import LOWERINGS
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline, create_pipeline
+from lanewise_neon._kernels.vision.stage import LOWERINGS
 from lanewise_neon._registry import implements
 from lanewise_neon._rewrites.image_tables import ChannelLookup, fold_into_lookup
 

@@ -14,11 +14,8 @@ import numpy as np
 
 from lanewise.plugin import Array, Element, Node, Op, Program, Quantized, Shape, Value, is_a
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
 from lanewise_neon._kernels.vision.per_pixel import lookup
-from lanewise_neon._kernels.vision.stage import (
-    Plane,
-)
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, lowers
 
 _CHANNEL = 2
 _FORMULAS: Mapping[type[Op], Callable[..., Array]] = {
@@ -144,9 +141,8 @@ def _evaluated(state: _Folded, node: Node[Op], axes: tuple[int | None, ...]) -> 
             return table
         limits = np.iinfo(target.storage)
         steps = np.nan_to_num(np.rint(table / np.asarray(target.scale, np.float32)))
-        return np.asarray(
-            np.clip(steps.astype(np.float64) + target.zero_point, limits.min, limits.max), target.storage
-        )
+        stored = np.clip(steps.astype(np.float64) + target.zero_point, limits.min, limits.max)
+        return np.asarray(stored, target.storage)
     if isinstance(source, Quantized) or isinstance(target, Quantized):
         return None
     if is_a(node, ops.Cast) and target.kind in "iuf":
@@ -154,14 +150,9 @@ def _evaluated(state: _Folded, node: Node[Op], axes: tuple[int | None, ...]) -> 
         return cast if target.kind == "f" or np.array_equal(cast, np.trunc(table)) else None
     if type(node.op) not in _FORMULAS or target != np.float32:
         return None
-    operands = [
-        table if value is state.value else value and _by_channel(value, axes) for value in node.inputs
-    ]
-    if any(
-        value is not None and operand is None for value, operand in zip(node.inputs, operands, strict=True)
-    ):
-        return None
-    return _FORMULAS[type(node.op)](*(None if each is None else each.astype(np.float32) for each in operands))
+    operands = {value: _by_channel(value, axes) for value in node.present_inputs} | {state.value: table}
+    floats = {value: each.astype(np.float32) for value, each in operands.items() if each is not None}
+    return _FORMULAS[type(node.op)](*map(floats.get, node.inputs)) if len(floats) == len(operands) else None
 
 
 def _by_channel(value: Value, axes: tuple[int | None, ...]) -> Array | None:

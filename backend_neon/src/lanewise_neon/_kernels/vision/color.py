@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,8 @@ from lanewise.plugin import Array, Call, Needs, Node, Operand, Value
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import input_of
-from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
 from lanewise_neon._kernels.vision.pick import bytes_of, pick
-from lanewise_neon._kernels.vision.stage import (
-    ImageStage,
-    Plane,
-    PlaneAccess,
-    channels_of,
-)
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, channels_of, lowers
 from lanewise_neon._link import Linker, NativeKernel, Step
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
@@ -32,19 +26,12 @@ _YUV = {"nv12": lib.LAYOUT_NV12, "nv21": lib.LAYOUT_NV12, "i420": lib.LAYOUT_I42
 def convert_color(node: Node[ops.ConvertColor], builder: PipelineBuilder) -> Plane:
     op, (height, width) = node.op, node.output.sizes[:2]
     if not op.from_yuv:
-        return _convert(
-            node,
-            _PACKED[channels_of(node.inputs[0])],
-            [builder.plane(node.inputs[0])],
-            height,
-            width,
-            builder,
-        )
+        return _convert(node, [builder.plane(node.inputs[0])], width, builder)
     if op.target == "gray":
         return convert_picked(node, np.arange(height), np.arange(width), builder)
     count = {"yuyv": 1, "i420": 3}.get(op.source, 2)
     planes = [_component(node, index)[0] for index in range(count)]
-    return _convert(node, _YUV[op.source], planes, height, width, builder)
+    return _convert(node, planes, width, builder, _YUV[op.source])
 
 
 def convert_picked(
@@ -54,16 +41,14 @@ def convert_picked(
     op, source = node.op, node.inputs[0]
     if not op.from_yuv:
         pixels = pick(builder.plane(source), rows, bytes_of(columns, channels_of(source)).ravel(), builder)
-        return _convert(node, _PACKED[channels_of(source)], [pixels], len(rows), len(columns), builder)
+        return _convert(node, [pixels], len(columns), builder)
     planes = [
         pick(plane, rows >> at.y_shift, (columns >> at.x_shift) * at.step + at.offset % at.step, builder)
         for plane, at in (_component(node, index) for index in range(1 if op.target == "gray" else 3))
     ]
-    return (
-        planes[0]
-        if op.target == "gray"
-        else _convert(node, lib.LAYOUT_YUV444, planes, len(rows), len(columns), builder)
-    )
+    if op.target == "gray":
+        return planes[0]
+    return _convert(node, planes, len(columns), builder, lib.LAYOUT_YUV444)
 
 
 def _component(node: Node[ops.ConvertColor], index: int) -> tuple[Plane, ops.Component]:
@@ -82,40 +67,28 @@ def _component(node: Node[ops.ConvertColor], index: int) -> tuple[Plane, ops.Com
 
 def _convert(
     node: Node[ops.ConvertColor],
-    layout: int,
-    planes: Sequence[Plane],
-    height: int,
+    planes: list[Plane],
     width: int,
     builder: PipelineBuilder,
+    yuv_layout: int = 0,
 ) -> Plane:
-    op, channels, step = node.op, channels_of(node.output), builder.pixels
+    op, channels = node.op, channels_of(node.output)
     if op.source == op.target:
         return planes[0]
     from_bgr, weights = op.source.startswith("bgr"), op.encoding[0][:3]
-    fields: dict[str, Any] = {
-        "source": layout,
+    fields = {
+        "source": yuv_layout if op.from_yuv else _PACKED[channels_of(node.inputs[0])],
         "target": _PACKED[channels],
         "swaps_chroma": op.source == "nv21",
         "swaps_red_and_blue": from_bgr != op.target.startswith("bgr"),
         "gray_weights": weights[::-1] if from_bgr else weights,
         **op.decoding._asdict(),
     }
-    inputs = [
-        PlaneAccess.along(plane, step, plane.row_bytes / width, plane.height / height) for plane in planes
-    ]
-    output = PlaneAccess.along(Plane(height, width * channels), step, channels)
-    return builder.add(
-        ImageStage(
-            "convert_color", inputs, output, width, step, "color_params", fields, cycles_per_column=0.5
-        )
-    )
+    output = Plane(planes[0].height, width * channels)
+    return builder.add("convert_color", "color_params", planes, output, width, builder.pixels, 0.5, **fields)
 
 
-def _refuses_to_encode(node: Node[ops.ConvertColor], device: Device) -> str | None:
-    return None if node.op.to_yuv else "the target is not YUV"
-
-
-@implements(ops.ConvertColor, refuses=_refuses_to_encode)
+@implements(ops.ConvertColor, refuses=lambda node, device: None if node.op.to_yuv else "only encodes YUV")
 class EncodeColor(NativeKernel):
     """To a YUV format, whose rows are not the image's and so cannot be a stage's."""
 

@@ -18,7 +18,6 @@ from lanewise.plugin import (
     Operand,
     Place,
     Program,
-    Task,
     TensorType,
     Value,
     aligned_empty,
@@ -27,13 +26,8 @@ from lanewise.plugin import (
 )
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.vision.lowering import PipelineBuilder
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline
-from lanewise_neon._kernels.vision.stage import (
-    ImageStage,
-    Plane,
-    PlaneAccess,
-)
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane
 from lanewise_neon._link import Linker, NativeKernel, Step, link, run_now
 from lanewise_neon._registry import implements
 
@@ -61,28 +55,22 @@ class Corners(NativeKernel):
         self._keys = Value(TensorType(np.dtype(np.uint64), (1 + max_candidates,)))
         builder = PipelineBuilder(Program((self._image,), tuple(stencils), (strengths,)), device)
         if max_candidates:
-            peaks = PlaneAccess.along(builder.plane(strengths), 1, 4)
-            keys = PlaneAccess.along(Plane(height, 0, self._keys, lambda stride_of: (0, 0)), 1, 0)
-            builder.add(ImageStage("collect_corners", [peaks], keys, width))
-        self._pipeline = ImagePipeline(Node(node.op, [self._image], [self._keys]), builder.stages, device)
-        self._scratch_bytes = self._pipeline.configure().scratch_bytes
-        self.name = self._pipeline.name
-        self._collect = self._linked() if max_candidates else None
-
-    def _linked(self) -> Task:
+            keys = Plane(height, 0, self._keys, lambda stride_of: (0, 0))  # Every row starts at the count.
+            builder.add("collect_corners", "", [builder.plane(strengths)], keys, width)
+        pipeline = ImagePipeline(Node(node.op, [self._image], [self._keys]), builder.stages, device)
+        self.name, self._scratch_bytes = pipeline.name, pipeline.configure().scratch_bytes
         types = (self._image.type, self._keys.type, TensorType(np.dtype(np.uint8), (self._scratch_bytes,)))
-        image, keys, scratch = (
-            Operand(type, HOST, Place(slot, 0, dense_strides(type.sizes))) for slot, type in enumerate(types)
+        x, y, scratch = (
+            Operand(it, HOST, Place(at, 0, dense_strides(it.sizes))) for at, it in enumerate(types)
         )
-        return link([Call(self._pipeline, (image,), (keys,), scratch)], self._device)
+        self._collect = link([Call(pipeline, (x,), (y,), scratch)], device) if max_candidates else None
 
     def compute(self, inputs: Sequence[Array | None]) -> Sequence[Array]:
         keys = np.empty(self._keys.sizes, np.uint64)
         keys[0] = 0
         if self._collect:
-            self._collect(
-                [np.ascontiguousarray(inputs[0]), keys, aligned_empty(self._scratch_bytes, np.uint8)]
-            )
+            scratch = aligned_empty(self._scratch_bytes, np.uint8)
+            self._collect([np.ascontiguousarray(inputs[0]), keys, scratch])
         candidates = keys[1 : 1 + int(keys[0])]
         candidates.sort()
         return [self._spaced(candidates)]

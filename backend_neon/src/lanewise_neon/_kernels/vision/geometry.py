@@ -9,14 +9,8 @@ import numpy as np
 from lanewise.plugin import Array, Node, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.vision.color import convert_picked
-from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
 from lanewise_neon._kernels.vision.pick import bytes_of, pick
-from lanewise_neon._kernels.vision.stage import (
-    ImageStage,
-    Plane,
-    PlaneAccess,
-    channels_of,
-)
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess, channels_of, lowers
 from lanewise_neon._link import round_up
 from lanewise_neon._native import lib
 
@@ -28,9 +22,7 @@ _SPARSE_SHARE = 0.25  # Picking a pixel's components costs about three times as 
 def resize(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     op, image, channels = node.op, node.inputs[0], channels_of(node.output)
     if op.interpolation == "area":
-        if any(
-            source not in (target, 2 * target) for source, target in zip(image.sizes, op.size, strict=False)
-        ):
+        if any(side not in (new, 2 * new) for side, new in zip(image.sizes, op.size, strict=False)):
             return _area(node, builder)
         op = ops.ResizeImage(op.size)  # At these scales, bilinear interpolation takes the same mean.
     down, across = (op.taps(axis, image.sizes[axis]) for axis in (0, 1))
@@ -42,20 +34,16 @@ def resize(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     source = _picked(image, rows, pairs, builder, may_alias=reach == row_bytes)
     first, last = np.searchsorted(rows, down.first), np.searchsorted(rows, down.last)
     weights = np.zeros((reach, 2), np.int16)
-    weights[:row_bytes] = np.stack([(1 << op.FRACTION_BITS) - across.weight, across.weight], 1).repeat(
-        channels, 0
-    )
+    left = (1 << op.FRACTION_BITS) - across.weight
+    weights[:row_bytes] = np.stack([left, across.weight], 1).repeat(channels, 0)
     fields = {
         "first_rows": first.astype(np.uintp),
         "last_rows": last.astype(np.uintp),
         "row_weights": down.weight.astype(np.int16),
         "column_weights": weights,
     }
-    inputs, cycles = [PlaneAccess.anywhere(source, (first, last), 2 * reach)], 0.4
-    output = PlaneAccess.along(Plane.like(node.output), builder.pixels, 1)
-    return builder.add(
-        ImageStage("blend", inputs, output, row_bytes, builder.pixels, "blend_params", fields, cycles)
-    )
+    inputs, output = [PlaneAccess.anywhere(source, (first, last), 2 * reach)], Plane.like(node.output)
+    return builder.add("blend", "blend_params", inputs, output, row_bytes, builder.pixels, 0.4, **fields)
 
 
 def _picked(
@@ -63,9 +51,8 @@ def _picked(
 ) -> Plane:
     """These rows of `image`, with each channel of each result as the bytes of its `taps` side by side."""
     producer = builder.sole_producer(image)
-    (kept_rows, row_indices), (kept_columns, tap_indices) = (
-        np.unique(each, return_inverse=True) for each in (rows, taps)
-    )
+    kept_rows, row_indices = np.unique(rows, return_inverse=True)
+    kept_columns, tap_indices = np.unique(taps, return_inverse=True)
     is_sparse = kept_rows.size * kept_columns.size < _SPARSE_SHARE * math.prod(image.sizes[:2])
     if is_sparse and is_a(producer, ops.ConvertColor):
         source = convert_picked(producer, kept_rows, kept_columns, builder)
@@ -81,9 +68,10 @@ def _area(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     source, target = (sizes // np.gcd(*sizes)).tolist()
     fields = {"source": source, "target": target, "source_width": image.sizes[1], "channels": channels}
     inputs = [PlaneAccess.anywhere(builder.plane(image), op.taps(0, image.sizes[0])[:2])]
-    output = PlaneAccess.along(Plane.like(node.output), 1, channels)
     cycles = channels * (8 + math.prod(source) / math.prod(target))
-    return builder.add(ImageStage("area", inputs, output, op.size[1], 1, "area_params", fields, cycles))
+    return builder.add(
+        "area", "area_params", inputs, Plane.like(node.output), op.size[1], 1, cycles, **fields
+    )
 
 
 @lowers(ops.WarpAffine)
@@ -98,5 +86,5 @@ def warp_affine(node: Node[ops.WarpAffine], builder: PipelineBuilder) -> Plane:
         "constant": op.border_value,
     }
     inputs = [PlaneAccess.anywhere(builder.plane(value)) for value in node.inputs]
-    output, cycles = PlaneAccess.along(Plane.like(node.output), step, channels), 2 + channels
-    return builder.add(ImageStage("warp", inputs, output, op.size[1], step, "warp_params", fields, cycles))
+    output = Plane.like(node.output)
+    return builder.add("warp", "warp_params", inputs, output, op.size[1], step, 2 + channels, **fields)

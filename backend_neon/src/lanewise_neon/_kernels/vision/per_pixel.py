@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
 from lanewise.plugin import Array, Node, Op, Value, is_a
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
-from lanewise_neon._kernels.vision.stage import (
-    PIXEL_TYPES,
-    ImageStage,
-    Plane,
-    PlaneAccess,
-)
+from lanewise_neon._kernels.vision.stage import PIXEL_TYPES, PipelineBuilder, Plane, PlaneAccess, lowers
 from lanewise_neon._native import lib
 
 _OPERATIONS: dict[type[Op], int] = {
@@ -46,16 +39,10 @@ def _needs_integer_images(node: Node[Op], device: object) -> str | None:
     return None if all(map(fits, node.present_inputs)) else "broadcasts an operand"
 
 
-def _columns(value: Value) -> int:
-    return Plane.like(value).row_bytes // value.dtype.itemsize
-
-
-def _stage(
-    name: str, inputs: list[Plane], result: Value, builder: PipelineBuilder, struct: str, **fields: Any
-) -> Plane:
-    """A stage that steps by one element. The `type` in its struct is the result's, unless given."""
-    fields.setdefault("type", PIXEL_TYPES[result.dtype])
-    return builder.add_per_element(name, inputs, Plane.like(result), _columns(result), struct, **fields)
+def _elements(value: Value) -> tuple[Plane, int]:
+    """A buffer for `value`, and the elements in each row."""
+    plane = Plane.like(value)
+    return plane, plane.row_bytes // value.dtype.itemsize
 
 
 def _constant(numbers: Array, result: Value) -> Plane:
@@ -69,15 +56,15 @@ def _operand(value: Value, result: Value, builder: PipelineBuilder, saturates: b
     plane = builder.plane(value) if value.sizes == result.sizes else _constant(value.array(), result)
     if value.dtype == result.dtype:
         return plane
-    fields = {"source": PIXEL_TYPES[value.dtype], "saturates": saturates}
-    return _stage("convert_integers", [plane], result, builder, "integer_params", **fields)
+    fields = {"source": PIXEL_TYPES[value.dtype], "type": PIXEL_TYPES[result.dtype], "saturates": saturates}
+    return builder.add("convert_integers", "integer_params", [plane], *_elements(result), **fields)
 
 
 def _combine(
     op_type: type[Op], a: Plane, b: Plane, result: Value, builder: PipelineBuilder, saturates: bool = False
 ) -> Plane:
-    fields = {"operation": _OPERATIONS[op_type], "saturates": saturates}
-    return _stage("combine_integers", [a, b], result, builder, "integer_params", **fields)
+    fields = {"operation": _OPERATIONS[op_type], "type": PIXEL_TYPES[result.dtype], "saturates": saturates}
+    return builder.add("combine_integers", "integer_params", [a, b], *_elements(result), **fields)
 
 
 @lowers(ops.AbsDiff)
@@ -113,14 +100,13 @@ def threshold(node: Node[ops.Threshold], builder: PipelineBuilder) -> Plane:
     (image,), result = node.inputs, node.output
     level, below = node.op.comparison(image.dtype)
     fields = {"type": PIXEL_TYPES[image.dtype], "level": float(level), "above": node.op.above, "below": below}
-    return _stage("threshold", [builder.plane(image)], result, builder, "threshold_params", **fields)
+    return builder.add("threshold", "threshold_params", [builder.plane(image)], *_elements(result), **fields)
 
 
 @lowers(ops.Magnitude)
 def magnitude(node: Node[ops.Magnitude], builder: PipelineBuilder) -> Plane:
-    return _stage(
-        "magnitude", list(map(builder.plane, node.inputs)), node.output, builder, "magnitude_params"
-    )
+    inputs, type = list(map(builder.plane, node.inputs)), PIXEL_TYPES[node.output.dtype]
+    return builder.add("magnitude", "magnitude_params", inputs, *_elements(node.output), type=type)
 
 
 @lowers(ops.TableLookup)
@@ -130,18 +116,12 @@ def lookup(
     """With one table, or one for each channel. A result that `reshapes` the image is dense, or planar."""
     (image, table), item_bytes = node.inputs, node.output.dtype.itemsize
     channels, output = math.prod(table.sizes) // 256, Plane.like(image, table.dtype)
-    columns = _columns(image) // channels
+    columns = _elements(image)[1] // channels
     fields = {"channels": channels, "item_bytes": item_bytes}
     if is_planar:
         output.row_bytes = columns * item_bytes
         fields["channel_stride_bytes"] = output.height * output.row_bytes
     if reshapes:
         output.locate, output.allows_gaps = lambda stride_of: (0, output.row_bytes), False
-    inputs = [
-        PlaneAccess.along(builder.plane(image), 1, channels),
-        PlaneAccess.anywhere(builder.plane(table)),
-    ]
-    write = PlaneAccess.along(output, 1, output.row_bytes // columns)
-    return builder.add(
-        ImageStage("lookup", inputs, write, columns, 1, "lookup_params", fields, cycles_per_column=channels)
-    )
+    inputs = builder.plane(image), PlaneAccess.anywhere(builder.plane(table))
+    return builder.add("lookup", "lookup_params", inputs, output, columns, 1, channels, **fields)

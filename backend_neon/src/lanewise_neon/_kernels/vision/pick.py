@@ -5,12 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lanewise.plugin import Array, RectangleAccess
-from lanewise_neon._kernels.vision.lowering import PipelineBuilder
-from lanewise_neon._kernels.vision.stage import (
-    ImageStage,
-    Plane,
-    PlaneAccess,
-)
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess
 from lanewise_neon._native import lib
 
 
@@ -28,28 +23,17 @@ def pick(
     )
     if is_whole and (may_alias or source.is_buffer):
         return source
-    padded = np.concatenate([columns, columns[-1:].repeat(lib.PICK_BYTES)])
-    for step in range(lib.PICK_BYTES, 0, -1):
+    size = lib.PICK_BYTES
+    padded = np.concatenate([columns, columns[-1:].repeat(size)])
+    for step in range(size, 0, -1):  # The most results for which one load of `size` bytes is always enough.
         groups = padded[: len(columns) + -len(columns) % step].reshape(-1, step)
-        if (
-            np.ptp(groups[:4], axis=1).max() < lib.PICK_BYTES
-            and np.ptp(groups, axis=1).max() < lib.PICK_BYTES
-        ):
+        if np.ptp(groups[:4], axis=1).max() < size and np.ptp(groups, axis=1).max() < size:
             break
-    offsets = np.minimum(groups.min(1), max(0, source.row_bytes - lib.PICK_BYTES))
-    patterns = np.zeros((len(groups), lib.PICK_BYTES), np.uint8)
+    offsets = np.minimum(groups.min(1), max(0, source.row_bytes - size))
+    patterns = np.zeros((len(groups), size), np.uint8)
     patterns[:, :step] = groups - offsets[:, None]
-    fields = {
-        "rows": rows.astype(np.uintp),
-        "offsets": offsets.astype(np.uintp),
-        "patterns": patterns,
-        "step": step,
-        "source_bytes": source.row_bytes,
-    }
-    output = PlaneAccess(Plane(len(rows), len(columns)), RectangleAccess.horizontal(0, lib.PICK_BYTES))
+    tables = {"rows": rows.astype(np.uintp), "offsets": offsets.astype(np.uintp), "patterns": patterns}
+    fields = {**tables, "step": step, "source_bytes": source.row_bytes}
     inputs = [PlaneAccess.anywhere(source, (rows, rows))]
-    return builder.add(
-        ImageStage(
-            "pick", inputs, output, len(columns), step, "pick_params", fields, cycles_per_column=1.5 / step
-        )
-    )
+    output = PlaneAccess(Plane(len(rows), len(columns)), RectangleAccess.horizontal(0, size))
+    return builder.add("pick", "pick_params", inputs, output, len(columns), step, 1.5 / step, **fields)

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from lanewise.plugin import (
     AccessWindow,
@@ -19,15 +16,12 @@ from lanewise.plugin import (
     PaddedLayout,
     Program,
     RectangleAccess,
-    TensorType,
     Value,
-    fit_window,
 )
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.strips import Strips, StripStage, buffer_operand
-from lanewise_neon._kernels.vision.lowering import LOWERINGS, PipelineBuilder
-from lanewise_neon._kernels.vision.stage import ImageStage, Plane
+from lanewise_neon._kernels.strips import Strips, StripStage, buffer_address
+from lanewise_neon._kernels.vision.stage import LOWERINGS, ImageStage, PipelineBuilder, Placed, Plane
 from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, round_up
 from lanewise_neon._registry import implements
 
@@ -71,15 +65,15 @@ class ImagePipeline(NativeKernel):
         threads = self._device.threads
         wanted = max(ceil_div(touched, self._device.level2_bytes // 4), _STRIPS_PER_THREAD * (threads - 1))
         # A separable filter starts each strip afresh, so strips are several halos tall if memory allows.
-        stencils = (each.border.stencil for stage in self._stages for each in stage.inputs if each.border)
-        allowed = height // max(1, 4 * max((stencil.extent[0] - 1 for stencil in stencils), default=0))
+        halos = [it.stencil.op.extent[0] - 1 for stage in self._stages for it in stage.inputs if it.stencil]
+        allowed = height // max(1, 4 * max(halos, default=0))
         return ceil_div(height, max(min(wanted, allowed), ceil_div(buffered, _MAX_BUFFER_BYTES), 1))
 
     def configure(self) -> Needs:
         tensors = {plane.tensor for plane in self._planes if plane.tensor}
         dense = {plane.tensor for plane in self._planes if not plane.allows_gaps}
-        linker = Linker(self._device)
-        stage_bytes = (linker.thread_scratch_bytes(stage.step(linker)) for stage in self._stages)
+        linker, nowhere = Linker(self._device), dict.fromkeys(self._planes, Placed())
+        stage_bytes = (linker.scratch_bytes(stage.step(linker, nowhere)) for stage in self._stages)
         return Needs(
             scratch_bytes=self._strips.scratch_bytes(self._device, max(stage_bytes, default=0)),
             absorbed=[at for at, value in enumerate(self._node.inputs) if value and value not in tensors],
@@ -100,61 +94,33 @@ class ImagePipeline(NativeKernel):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         pairs = zip((*self._node.inputs, *self._node.outputs), (*call.inputs, *call.outputs), strict=True)
         operands = {value: operand for value, operand in pairs if operand is not None}
-        layouts = {plane: self._layout(plane, operands) for plane in self._planes}
+        placed = {plane: self._place(plane, operands, linker) for plane in self._planes}
         border_steps, stage_steps = [], []
         for stage in self._stages:
-            interior, _ = fit_window(
-                stage.window, [(each.window, layouts[each.plane]) for each in stage.accesses]
-            )
-            placed = [
-                {"plane": self._plane_fields(each.plane, operands, linker), **each.border_fields(linker)}
-                for each in stage.accesses
-            ]
-            step = stage.step(
-                linker,
-                placed,
-                interior_rows=(interior.y.start, interior.y.end),
-                interior_steps=(interior.x.start // stage.step_columns, interior.x.end // stage.step_columns),
-                writable_bytes=stage.output.plane.row_bytes + layouts[stage.output.plane].padding.right,
-            )
+            step = stage.step(linker, placed)
             stage_steps.append(step)
-            for (plane, _, border, _), access in zip(stage.inputs, step.params.inputs, strict=False):
-                if border and plane.tensor and any(layouts[plane].padding):
+            for (plane, _, stencil, _), access in zip(stage.inputs, step.params.inputs, strict=False):
+                if stencil and plane.tensor and any(placed[plane].padding):
                     params = linker.new("image_access *", access)
                     border_steps.append(Step("image_border", params, plane.height - 2 * access.top))
         return [*border_steps, self._strips.step(stage_steps, linker)]
 
-    def _layout(self, plane: Plane, operands: Mapping[Value, Operand]) -> PaddedLayout:
-        """In bytes, with the padding that stages may use."""
-        if plane.is_buffer:
-            return self._buffers[plane]
-        padding = BorderSize()
-        if plane.tensor in self._declared_access():
-            (top, right, bottom, left), size = (
-                operands[plane.tensor].place.padding,
-                plane.tensor.dtype.itemsize,
-            )
-            padding = BorderSize(top, right * size, bottom, left * size)
-        return PaddedLayout((plane.height, plane.row_bytes), 1, padding, resizable=False)
-
-    def _plane_fields(
-        self, plane: Plane, operands: Mapping[Value, Operand], linker: Linker
-    ) -> dict[str, Any]:
-        """The C `image_plane`."""
-
+    def _place(self, plane: Plane, operands: Mapping[Value, Operand], linker: Linker) -> Placed:
         def stride_of(tensor: Value) -> int:
             return operands[tensor].place.strides[0] * tensor.dtype.itemsize if tensor.rank else 0
 
         if plane.constant_row is not None:
-            start, stride = linker.array(plane.constant_row), 0
-        elif plane.tensor is not None:
-            offset, stride = plane.locate(stride_of) if plane.locate else (0, stride_of(plane.tensor))
-            start = linker.operand(operands[plane.tensor], offset)
-        else:
+            return Placed(linker.array(plane.constant_row))
+        if (tensor := plane.tensor) is None:
             layout = self._buffers[plane]
-            buffer = buffer_operand(self._writers[plane], TensorType(np.dtype(np.uint8), layout.padded_shape))
-            start, stride = linker.operand(buffer, layout.first_offset_bytes), layout.strides[0]
-        return {"start": start, "height": plane.height, "row_bytes": plane.row_bytes, "stride_bytes": stride}
+            start = buffer_address(self._writers[plane], layout.first_offset_bytes)
+            return Placed(start, layout.strides[0], layout.padding)
+        offset, stride = plane.locate(stride_of) if plane.locate else (0, stride_of(tensor))
+        start, size = linker.operand(operands[tensor], offset), tensor.dtype.itemsize
+        if tensor not in self._declared_access():
+            return Placed(start, stride)
+        top, right, bottom, left = operands[tensor].place.padding
+        return Placed(start, stride, BorderSize(top, right * size, bottom, left * size))
 
 
 def _buffer_layouts(stages: Sequence[ImageStage]) -> dict[Plane, PaddedLayout]:

@@ -1,21 +1,36 @@
-"""An image stage: a C function of tiles, and the access windows that say what it touches in each plane.
+"""Image stages, and the builder to which lowerings add them. A lowering gives one operator's stages.
 
-From those alone the pipeline gives it borders, strips and threads.
+A stage is a C function of tiles, with access windows that say what it touches in each plane. From those alone
+the pipeline gives it borders, strips and threads.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, DType, RectangleAccess, StaticAccess, ValidRegion, Value, Window
+from lanewise.plugin import (
+    Array,
+    BorderSize,
+    DType,
+    KernelTable,
+    Node,
+    Op,
+    PaddedLayout,
+    Program,
+    RectangleAccess,
+    StaticAccess,
+    ValidRegion,
+    Value,
+    Window,
+)
 from lanewise.plugin import operators as ops
-from lanewise_neon._link import Linker, Step
+from lanewise_neon._device import Device
+from lanewise_neon._link import NULL, Address, Linker, Step
 from lanewise_neon._native import ffi, lib
 
 PIXEL_TYPES: Mapping[Any, int] = {
@@ -47,12 +62,12 @@ class Plane:
         return self.tensor is None and self.constant_row is None
 
 
-class Border(NamedTuple):
-    """What a stencil finds outside a plane of pixels of this type and number of channels."""
+class Placed(NamedTuple):
+    """Where a plane is, and the padding that stages may use. In bytes."""
 
-    stencil: ops.Stencil
-    dtype: DType
-    channels: int
+    start: Address = NULL
+    stride: int = 0
+    padding: BorderSize = BorderSize()
 
 
 class PlaneAccess(NamedTuple):
@@ -60,13 +75,8 @@ class PlaneAccess(NamedTuple):
 
     plane: Plane
     window: RectangleAccess | StaticAccess
-    border: Border | None = None
+    stencil: Node[ops.Stencil] | None = None  # Says what lies outside the plane.
     rows: tuple[Array, Array] | None = None  # Narrows a static one: each output row's first and last row.
-
-    @classmethod
-    def along(cls, plane: Plane, step: int, column_bytes: float, scale_y: float = 1) -> PlaneAccess:
-        """Just the bytes of a step's own columns."""
-        return cls(plane, RectangleAccess(0, 0, 1, int(step * column_bytes), scale_y, column_bytes))
 
     @classmethod
     def anywhere(
@@ -85,12 +95,13 @@ class PlaneAccess(NamedTuple):
         tops = (np.arange(height) * window.scale_y).astype(np.int64) + window.y
         return np.add.outer(tops, (0, window.height)).clip(0, self.plane.height)
 
-    def window_fields(self, step_columns: int) -> dict[str, Any]:
-        """The fields of a C `image_access` that give the window."""
-        window = self.window
+    def fields(self, placed: Placed, step_columns: int, linker: Linker) -> dict[str, Any]:
+        """The C `image_access`."""
+        plane, window, node, _ = self
+        fields: dict[str, Any] = {"plane": (placed.start, plane.height, plane.row_bytes, placed.stride)}
         if isinstance(window, StaticAccess):
-            return {"whole": True}
-        return {
+            return fields | {"whole": True}
+        fields |= {
             "top": window.y,
             "left_bytes": window.x,
             "height": window.height,
@@ -98,72 +109,59 @@ class PlaneAccess(NamedTuple):
             "step_bytes": int(step_columns * window.scale_x),
             "y_shift": -int(math.log2(window.scale_y)),
         }
-
-    def border_fields(self, linker: Linker) -> dict[str, Any]:
-        """The fields of a C `image_access` that give the border."""
-        plane, window, border, _ = self
-        if border is None or isinstance(window, StaticAccess) or not (window.y or window.x):
-            return {}
-        stencil, dtype, channels = border
-        pixel_bytes = dtype.itemsize * channels
+        if node is None or not (window.y or window.x):
+            return fields
+        stencil, dtype = node.op, node.inputs[0].dtype
+        pixel_bytes = dtype.itemsize * channels_of(node.inputs[0])
 
         def beyond(count: int, size: int) -> Array:
             return stencil.repeated(np.concatenate([np.arange(-count, 0), size + np.arange(count)]), size)
 
         columns = beyond(-window.x // pixel_bytes, plane.row_bytes // pixel_bytes)
-        fields = {
-            "border_rows": beyond(-window.y, plane.height).astype(np.uintp),
-            "border_bytes": np.add.outer(columns * pixel_bytes, np.arange(pixel_bytes)).astype(np.uintp),
-            "fills_padding": plane.is_buffer,
-        }
+        fields["border_rows"] = beyond(-window.y, plane.height).astype(np.uintp)
+        fields["border_bytes"] = np.add.outer(columns * pixel_bytes, range(pixel_bytes)).astype(np.uintp)
+        fields["fills_padding"] = plane.is_buffer
         if stencil.border == "constant":  # As long as all that the steps of one row touch.
             count = (plane.row_bytes + window.width) // dtype.itemsize
             fields["constant_row"] = np.full(count, stencil.border_value, dtype)
         return _with_pointers(fields, linker)
 
 
-@dataclass
-class ImageStage:
+class ImageStage(NamedTuple):
     name: str  # As in `STAGE(name, struct)`.
+    struct: str
+    fields: Mapping[str, Any]  # Arrays among them become pointers.
     inputs: Sequence[PlaneAccess]
     output: PlaneAccess
-    columns: int
-    step_columns: int = 1  # How many the C function computes at a time.
-    struct: str = ""
-    fields: Mapping[str, Any] = field(default_factory=dict)  # Arrays among them become pointers.
-    cycles_per_column: float = 0.1
-
-    @cached_property
-    def window(self) -> Window:
-        """The execution window: the rows and the steps at which the stage runs."""
-        whole = ValidRegion.whole((self.output.plane.height, self.columns))
-        return Window.maximum(whole, (1, self.step_columns))
+    window: Window  # The rows and the steps at which it runs.
+    cycles: int
 
     @property
     def accesses(self) -> list[PlaneAccess]:
         return [*self.inputs, self.output]
 
-    def step(self, linker: Linker, placed: Sequence[Mapping[str, Any]] = (), **fields: Any) -> Step:
-        """`placed` has the rest of each `image_access`. Without it, the step only serves to size scratch."""
-        accesses = [each.window_fields(self.step_columns) for each in self.accesses]
-        for access, rest in zip(accesses, placed, strict=False):
-            access.update(rest)
+    def step(self, linker: Linker, placed: Mapping[Plane, Placed]) -> Step:
+        step, interior = self.window.x.step, self.window
+        for plane, window, *_ in self.accesses:
+            layout = PaddedLayout((plane.height, plane.row_bytes), 1, placed[plane].padding, resizable=False)
+            interior = window.shrink_window(interior, layout)
+        *inputs, output = (each.fields(placed[each.plane], step, linker) for each in self.accesses)
+        own = linker.params(self.struct, **_with_pointers(self.fields, linker)) if self.struct else ffi.NULL
         params = linker.params(
             "image_stage_params",
             function=ffi.cast("stage_function", linker.device.function(f"image_{self.name}")),
-            params=linker.params(self.struct, **_with_pointers(self.fields, linker))
-            if self.struct
-            else ffi.NULL,
-            step=self.step_columns,
+            params=own,
+            step=step,
             steps=self.window.x.iterations,
-            input_count=len(self.inputs),
-            inputs=accesses[:-1],
-            output=accesses[-1],
-            **fields,
+            input_count=len(inputs),
+            inputs=inputs,
+            output=output,
+            interior_rows=(interior.y.start, interior.y.end),
+            interior_steps=(interior.x.start // step, interior.x.end // step),
+            writable_bytes=self.output.plane.row_bytes + placed[self.output.plane].padding.right,
         )
         params.scratch_bytes = linker.device.scratch_bytes(f"image_{self.name}", params)
-        height = self.output.plane.height
-        return Step("image_stage", params, height, int(height * self.columns * self.cycles_per_column))
+        return Step("image_stage", params, self.output.plane.height, self.cycles)
 
 
 def _with_pointers(fields: Mapping[str, Any], linker: Linker) -> dict[str, Any]:
@@ -177,3 +175,72 @@ def _with_pointers(fields: Mapping[str, Any], linker: Linker) -> dict[str, Any]:
 
 def channels_of(image: Value) -> int:
     return image.sizes[2] if image.rank == 3 else 1
+
+
+class PipelineBuilder:
+    """Collects the stages of a program of image nodes at concrete shapes."""
+
+    def __init__(self, program: Program, device: Device) -> None:
+        self.program, self.device = program, device
+        self.pixels = device.constant("image_pixels")  # The bytes in a vector.
+        self.stages: list[ImageStage] = []
+        self._planes: dict[Value, Plane] = {}
+
+    def plane(self, value: Value) -> Plane:
+        """Where `value` is. Its producer is lowered on this first call, so a reader may absorb it instead."""
+        if value not in self._planes:
+            if node := self.program.producers.get(value):
+                self._planes[value] = LOWERINGS.kernels_for(type(node.op))[0](node, self)
+            else:
+                self._planes[value] = Plane.like(value)
+                self._planes[value].tensor = value
+        return self._planes[value]
+
+    def sole_producer(self, value: Value) -> Node[Op] | None:
+        """The node that gives `value`, if that has only one reader."""
+        is_private = len(self.program.readers[value]) == 1 and value not in self.program.outputs
+        return self.program.producers.get(value) if is_private else None
+
+    def add(
+        self,
+        name: str,
+        struct: str,
+        inputs: Sequence[Plane | PlaneAccess],
+        output: Plane | PlaneAccess,
+        columns: int,
+        step: int = 1,
+        cycles: float = 0.1,
+        /,
+        **fields: Any,
+    ) -> Plane:
+        """Add the C `STAGE(name, struct)`, which computes `step` of its `columns` at a time.
+
+        `cycles` is a column's cost. In a plane that comes with no window, a step touches its own columns.
+        """
+        result = output if isinstance(output, Plane) else output.plane
+
+        def own_columns(plane: Plane) -> PlaneAccess:
+            scale_y, scale_x = plane.height / result.height, plane.row_bytes / columns
+            return PlaneAccess(plane, RectangleAccess(0, 0, 1, int(step * scale_x), scale_y, scale_x))
+
+        *reads, write = (own_columns(it) if isinstance(it, Plane) else it for it in (*inputs, output))
+        window = Window.maximum(ValidRegion.whole((result.height, columns)), (1, step))
+        total_cycles = int(result.height * columns * cycles)
+        self.stages.append(ImageStage(name, struct, fields, reads, write, window, total_cycles))
+        return result
+
+    def write_outputs(self, tensors: Sequence[Value]) -> None:
+        """Lower all that leads to the program's outputs, and write those to `tensors`."""
+        pairs = zip(self.program.outputs, tensors, strict=True)
+        planes = {tensor: self.plane(value) for value, tensor in pairs if value.type.size_bytes}
+        read = {access.plane for stage in self.stages for access in stage.inputs}
+        for tensor, plane in planes.items():
+            # Stages must not read a result: a halo would meet rows that another thread has yet to write.
+            if plane in read or not plane.is_buffer:
+                plane = self.add("copy", "", [plane], Plane(plane.height, plane.row_bytes), plane.row_bytes)
+            plane.tensor = tensor
+
+
+# Each adds a node's stages to a builder, and returns the plane of its result.
+LOWERINGS = KernelTable[Callable[[Node[Op], PipelineBuilder], Plane]]()
+lowers = LOWERINGS.implements

@@ -10,14 +10,13 @@ import numpy as np
 
 from lanewise.plugin import Array, DType, Node, Op, RectangleAccess
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.vision.lowering import PipelineBuilder, lowers
 from lanewise_neon._kernels.vision.stage import (
     PIXEL_TYPES,
-    Border,
-    ImageStage,
+    PipelineBuilder,
     Plane,
     PlaneAccess,
     channels_of,
+    lowers,
 )
 from lanewise_neon._native import ffi
 
@@ -37,17 +36,11 @@ def _stencil_stage(
 ) -> Plane:
     """A stage that yields a vector's worth of elements at each step, in `cycles` for each of them."""
     image, step = node.inputs[0], builder.pixels
-    size, channels = image.dtype.itemsize, channels_of(image)
-    reach = node.op.access(step, channels)
+    size, reach = image.dtype.itemsize, node.op.access(step, channels_of(image))
     access = RectangleAccess(reach.y, reach.x * size, reach.height, reach.width * size, 1, size)
-    inputs = [
-        PlaneAccess(builder.plane(value), access, Border(node.op, image.dtype, channels))
-        for value in node.inputs
-    ]
-    output = PlaneAccess.along(Plane.like(node.output), step, node.output.dtype.itemsize)
-    return builder.add(
-        ImageStage(name, inputs, output, math.prod(node.output.sizes[1:]), step, struct, fields, cycles)
-    )
+    inputs = [PlaneAccess(builder.plane(value), access, node) for value in node.inputs]
+    output, columns = Plane.like(node.output), math.prod(node.output.sizes[1:])
+    return builder.add(name, struct, inputs, output, columns, step, cycles, **fields)
 
 
 @lowers(*_PLAIN_STAGES)
