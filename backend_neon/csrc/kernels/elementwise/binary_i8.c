@@ -1,5 +1,6 @@
 /* Sums, differences and products of quantised tensors. */
 #include "kernels/elementwise/binary_i8_params.h"
+#include "kernels/view.h"
 #include "vec/bytes.h"
 
 INLINE vbytes load_or_splat(const byte *x, size_t stride, size_t at, size_t count) {
@@ -11,7 +12,7 @@ INLINE void combine_row(const binary_i8_params *p, const byte *a, const byte *b,
     const vformat a_format = vformat_of(&p->a_format), b_format = vformat_of(&p->b_format);
     const vformat format = vformat_of(&p->format);
     const vf32 a_ratio = vf32_splat(p->a_ratio), b_ratio = vf32_splat(p->b_ratio);
-    const size_t a_stride = p->a_strides[0], b_stride = p->b_strides[0];
+    const size_t a_stride = p->a.col_stride, b_stride = p->b.col_stride;
     for (size_t i = 0; i < count; i += BYTES) {
         vf32 first[4], second[4];
         steps_of(load_or_splat(a, a_stride, i, count) ^ a_format.flip, &a_format, first);
@@ -24,12 +25,9 @@ INLINE void combine_row(const binary_i8_params *p, const byte *a, const byte *b,
 
 KERNEL(binary_i8, binary_i8_params) {
     for (size_t count; begin < end; begin += count) {
-        const byte *a = address_of(run, p->a), *b = address_of(run, p->b);
-        for (size_t axis = 0, rest = begin; axis < p->rank; rest /= p->sizes[axis++]) {
-            a += rest % p->sizes[axis] * p->a_strides[axis];
-            b += rest % p->sizes[axis] * p->b_strides[axis];
-        }
-        count = min_size(end - begin, p->sizes[0] - begin % p->sizes[0]);
+        const size_t row = begin / p->cols, col = begin % p->cols;
+        const byte *a = view_at(run, &p->a, row, col, 1), *b = view_at(run, &p->b, row, col, 1);
+        count = min_size(end - begin, p->cols - col);
         byte *y = (byte *)address_of(run, p->y) + begin;
         if (p->multiplies)
             combine_row(p, a, b, y, count, true);

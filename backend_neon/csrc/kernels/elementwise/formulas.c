@@ -1,6 +1,6 @@
 /* What each link of a chain computes, from the result so far `x`, its other operand `z`, and its parameters
  * `alpha` and `beta`. To give an operator a kernel, add one line to the list of operators below. */
-#include "kernels/elementwise/formulas.h"
+#include "kernels/elementwise/chain.h"
 #include "vec/maths.h"
 
 enum { UNROLL = LANES > 1 ? 4 : 1 }; /* Independent vectors, to hide the latency of long polynomials. */

@@ -18,11 +18,13 @@
     DO(PIXEL_INT32, int32_t, int64_t, INT32_MIN, INT32_MAX)
 
 #define EACH_PAIR(T, result)                                                                                 \
-    for (size_t i = 0; i < count; i++) {                                                                     \
-        const T a = first[i], b = second[i];                                                                 \
-        out[i] = (T)(result);                                                                                \
-    }                                                                                                        \
-    return
+    do {                                                                                                     \
+        for (size_t i = 0; i < count; i++) {                                                                 \
+            const T a = first[i], b = second[i];                                                             \
+            out[i] = (T)(result);                                                                            \
+        }                                                                                                    \
+        return;                                                                                              \
+    } while (0)
 
 #define DEFINE_COMBINE(tag, T, WIDE, LOW, HIGH)                                                              \
     INLINE T min_##T(T a, T b) { return MIN(a, b); }                                                         \
@@ -43,19 +45,13 @@
                             size_t count) {                                                                  \
         switch (p.operation) {                                                                               \
         case INTEGER_ADD:                                                                                    \
-            if (p.saturates) {                                                                               \
-                EACH_PAIR(T, add_##T(a, b));                                                                 \
-            }                                                                                                \
+            if (p.saturates) EACH_PAIR(T, add_##T(a, b));                                                    \
             EACH_PAIR(T, (uint32_t)a + (uint32_t)b);                                                         \
         case INTEGER_SUB:                                                                                    \
-            if (p.saturates) {                                                                               \
-                EACH_PAIR(T, sub_##T(a, b));                                                                 \
-            }                                                                                                \
+            if (p.saturates) EACH_PAIR(T, sub_##T(a, b));                                                    \
             EACH_PAIR(T, (uint32_t)a - (uint32_t)b);                                                         \
         case INTEGER_MUL:                                                                                    \
-            if (p.saturates) {                                                                               \
-                EACH_PAIR(T, narrow_##T((WIDE)a *(WIDE)b));                                                  \
-            }                                                                                                \
+            if (p.saturates) EACH_PAIR(T, narrow_##T((WIDE)a *(WIDE)b));                                     \
             EACH_PAIR(T, (uint32_t)a *(uint32_t)b);                                                          \
         case INTEGER_MIN:                                                                                    \
             EACH_PAIR(T, min_##T(a, b));                                                                     \

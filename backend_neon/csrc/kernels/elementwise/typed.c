@@ -19,6 +19,7 @@ typedef void (*chunk_function)(const chunk *restrict inputs, chunk *restrict y, 
     }
 #define ON_FLOATS(name, result) FUNCTION(float_##name, float, floats, result)
 #define ON_INTS(name, result) FUNCTION(int_##name, int64_t, ints, result)
+#define ON_BOTH(name, result) ON_FLOATS(name, result) ON_INTS(name, result)
 #define WRAPPED(a, operator, b) (int64_t)((uint64_t)(a) operator(uint64_t)(b))
 
 INLINE int64_t truncated_remainder(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
@@ -28,20 +29,13 @@ INLINE int64_t floored_remainder(int64_t a, int64_t b) {
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-ON_FLOATS(Equal, a == b)
-ON_FLOATS(Less, a < b)
-ON_FLOATS(LessOrEqual, a <= b)
-ON_FLOATS(Greater, a > b)
-ON_FLOATS(GreaterOrEqual, a >= b)
+ON_BOTH(Equal, a == b)
+ON_BOTH(Less, a < b)
+ON_BOTH(LessOrEqual, a <= b)
+ON_BOTH(Greater, a > b)
+ON_BOTH(GreaterOrEqual, a >= b)
+ON_BOTH(Where, a != 0 ? b : c)
 ON_FLOATS(IsNaN, a != a)
-ON_FLOATS(Where, a != 0 ? b : c)
-
-ON_INTS(Equal, a == b)
-ON_INTS(Less, a < b)
-ON_INTS(LessOrEqual, a <= b)
-ON_INTS(Greater, a > b)
-ON_INTS(GreaterOrEqual, a >= b)
-ON_INTS(Where, a ? b : c)
 ON_INTS(And, a &b)
 ON_INTS(Or, a | b)
 ON_INTS(Xor, a ^ b)
@@ -56,6 +50,7 @@ ON_INTS(Mul, WRAPPED(a, *, b))
 ON_INTS(Div, b == 0 ? 0 : b == -1 ? WRAPPED(0, -, a) : a / b)
 ON_INTS(Mod, floored_remainder(a, b))
 ON_INTS(fmod, truncated_remainder(a, b))
+ON_INTS(Identity, a)
 ON_INTS(Neg, WRAPPED(0, -, a))
 ON_INTS(Abs, a < 0 ? WRAPPED(0, -, a) : a)
 ON_INTS(Sign, (a > 0) - (a < 0))

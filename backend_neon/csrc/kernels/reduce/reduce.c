@@ -47,20 +47,8 @@ INLINE void reduce_items(reduction kind, const context *run, const reduce_params
 
 /* An item of work is up to BLOCK_COLS neighbouring lines. */
 KERNEL(reduce, reduce_params) {
-    switch (p->reduction) {
-    case REDUCE_SUM:
-        reduce_items(REDUCE_SUM, run, p, begin, end);
-        break;
-    case REDUCE_PRODUCT:
-        reduce_items(REDUCE_PRODUCT, run, p, begin, end);
-        break;
-    case REDUCE_MIN:
-        reduce_items(REDUCE_MIN, run, p, begin, end);
-        break;
-    case REDUCE_MAX:
-        reduce_items(REDUCE_MAX, run, p, begin, end);
-        break;
-    }
+    UNROLLED_FOR(kind, REDUCE_MAX + 1) /* Each kind is compiled by itself. */
+        if (p->reduction == kind) reduce_items(kind, run, p, begin, end);
 }
 
 EXPORT_CONSTANT(reduce_block_cols, BLOCK_COLS);

@@ -1,6 +1,6 @@
 /* Kernels that walk along each line one element at a time: arg-max, running sums and integer reductions.
  * An item of work is a line. */
-#include "kernels/elementwise/convert.h"
+#include "kernel.h"
 #include "kernels/reduce/reduce_params.h"
 
 typedef struct {
@@ -53,14 +53,9 @@ INLINE void find_extremes(item_type type, const void *x, int64_t *y, reduce_para
 KERNEL(arg_extreme, reduce_params) {
     const void *x = address_of(run, p->x);
     int64_t *y = address_of(run, p->y);
-    if (p->type == ITEM_FLOAT32)
-        find_extremes(ITEM_FLOAT32, x, y, *p, begin, end);
-    else if (p->type == ITEM_UINT8)
-        find_extremes(ITEM_UINT8, x, y, *p, begin, end);
-    else if (p->type == ITEM_INT8)
-        find_extremes(ITEM_INT8, x, y, *p, begin, end);
-    else
-        find_extremes(p->type, x, y, *p, begin, end);
+    static const item_type TYPES[] = {ITEM_FLOAT32, ITEM_INT8, ITEM_UINT8, ITEM_INT32, ITEM_INT64};
+    UNROLLED_FOR(i, 5)
+        if (p->type == TYPES[i]) find_extremes(TYPES[i], x, y, *p, begin, end);
 }
 
 INLINE int64_t combine_integers(reduction kind, int64_t a, int64_t b) {
@@ -76,7 +71,9 @@ KERNEL(reduce_integers, reduce_params) {
         int64_t total = p->length ? integer_at(p->type, x, walk.first) : p->identity;
         for (ptrdiff_t i = 1; i < (ptrdiff_t)p->length; i++)
             total = combine_integers(p->reduction, total, integer_at(p->type, x, walk.first + i * walk.step));
-        store_ints(p->type, &total, (char *)address_of(run, p->y) + item * p->item_bytes, 1);
+        if (p->type == ITEM_BOOL) total = total != 0;
+        memcpy((char *)address_of(run, p->y) + item * p->item_bytes, &total,
+               p->item_bytes); /* Little-endian. */
     }
 }
 

@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import math
-
 from lanewise.plugin import Call, Needs, Node, Op, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats as formats
 from lanewise_neon._kernels.byte_formats import format_of, fuses_clamps, needs_bytes, scale_of
-from lanewise_neon._kernels.views import broadcast_strides, input_of, merge_axes
+from lanewise_neon._kernels.views import as_matrix, input_of, row_view
 from lanewise_neon._link import Linker, NodeKernel, Step
 from lanewise_neon._registry import implements
 
 _GRAIN = 1024
 
 
-@implements(
-    ops.Add,
-    ops.Sub,
-    ops.Mul,
-    refuses=lambda node, device: needs_bytes(*node.inputs, node.output),
-    fuses=fuses_clamps,
-)
+def _refuses(node: Node[Op], device: Device) -> str | None:
+    return needs_bytes(*node.inputs, node.output)
+
+
+@implements(ops.Add, ops.Sub, ops.Mul, refuses=_refuses, fuses=fuses_clamps)
 class ByteArithmetic(NodeKernel[ops.Arithmetic]):
     def __init__(self, node: Node[Op], device: Device) -> None:
         super().__init__(node, device)
@@ -35,22 +31,18 @@ class ByteArithmetic(NodeKernel[ops.Arithmetic]):
         a, b, y = input_of(call, 0), input_of(call, 1), call.outputs[0]
         multiplies, shape = is_a(self.op, ops.Mul), y.type.sizes
         a_scale, b_scale, scale = map(scale_of, (a.type.element, b.type.element, self.anchor.output.element))
-        axes = merge_axes(shape, broadcast_strides(a, len(shape)), broadcast_strides(b, len(shape)))
-        sizes, a_strides, b_strides = (linker.new("size_t[]", column) for column in zip(*axes, strict=True))
+        split, rows, cols = as_matrix(shape, [a, b])
         params = linker.params(
             "binary_i8_params",
-            a=linker.operand(a),
-            b=linker.operand(b),
+            a=row_view(linker, a, shape, split),
+            b=row_view(linker, b, shape, split),
             y=linker.operand(y),
+            cols=cols,
             a_format=format_of(a.type.element, self.device),
             b_format=format_of(b.type.element, self.device),
             format=formats.result_of(self.node).format(self.device),
             a_ratio=(a_scale * b_scale if multiplies else a_scale) / scale,
             b_ratio=(-b_scale if is_a(self.op, ops.Sub) else b_scale) / scale,
             multiplies=multiplies,
-            rank=len(axes),
-            sizes=sizes,
-            a_strides=a_strides,
-            b_strides=b_strides,
         )
-        return [Step("binary_i8", params, math.prod(shape), math.prod(shape) // 2, _GRAIN)]
+        return [Step("binary_i8", params, rows * cols, rows * cols // 2, _GRAIN)]

@@ -9,9 +9,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from lanewise.plugin import RESULT, Call, Fused, Link, Needs, Node, Op, Pointwise
+from lanewise.plugin import RESULT, Call, Fused, Needs, Node, Op, Pointwise
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.elementwise.formulas import Term, joined, terms_of
+from lanewise_neon._kernels.elementwise.formulas import Term, as_link, joined, terms_of
 from lanewise_neon._kernels.views import BlockGrid, any_gaps, as_matrix, input_of, row_view
 from lanewise_neon._link import Linker, NodeKernel, Step
 from lanewise_neon._native import lib
@@ -63,16 +63,11 @@ class Chain:
         return {"count": len(links), "links": linker.new("chain_link[]", links)}
 
 
-def _anchor_terms(node: Node[Op], source: int) -> list[Term] | None:
-    """`node` as a link whose result so far is its input `source`."""
-    operands = [RESULT if at == source else value and at for at, value in enumerate(node.inputs)]
-    return terms_of(Link(node.op, tuple(operands), node.output.element), node.inputs)
-
-
 def _refuses(node: Node[Op], device: Device) -> str | None:
     if reason := needs_type("float32", node.inputs[0], node.output):
         return reason
-    return f"has no float32 kernel for this {node.op.name}" if _anchor_terms(node, 0) is None else None
+    has_formula = terms_of(as_link(node), node.inputs) is not None
+    return None if has_formula else f"has no float32 kernel for this {node.op.name}"
 
 
 @implements(Pointwise, refuses=_refuses, fuses=fuses_chain, priority=1)
@@ -88,7 +83,7 @@ class FloatPointwise(NodeKernel[Pointwise]):
             if value and value.element == "float32" and math.prod(value.sizes) == count
         ]
         self._source = whole[0] if whole else None
-        first = _anchor_terms(self.anchor, self._source or 0)
+        first = terms_of(as_link(self.anchor, self._source or 0), node.inputs)
         assert first is not None
         # If both operands are broadcast, the first is spread over the output to begin with.
         self._chain = Chain(node, before=first if whole else [Term("other", 0), *first])

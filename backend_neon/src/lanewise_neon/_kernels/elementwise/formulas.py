@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import RESULT, Link, Op, Value, is_a
+from lanewise.plugin import RESULT, Link, Node, Op, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._native import lib
 
@@ -53,6 +53,12 @@ def own_function(prefix: str, op: Op | type[Op]) -> str | None:
 def _is_defined(function: str) -> bool:
     # Every instruction set has the same functions, and every build has the scalar set.
     return bool(lib.lw_symbol(f"lw_{function}_scalar".encode()))
+
+
+def as_link(node: Node[Op], source: int = 0) -> Link:
+    """`node` as a link whose result so far is its input `source`."""
+    operands = [RESULT if at == source else value and at for at, value in enumerate(node.inputs)]
+    return Link(node.op, tuple(operands), node.output.element)
 
 
 def terms_of(link: Link, inputs: Sequence[Value | None]) -> list[Term] | None:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Call, DType, Needs, Node, Op, Operand, Pointwise, is_a
+from lanewise.plugin import Call, Needs, Node, Op, Operand, Pointwise, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.formulas import own_function
-from lanewise_neon._kernels.views import any_gaps, as_matrix, row_view, view_of_axes
+from lanewise_neon._kernels.views import any_gaps, as_matrix, row_view
 from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_type
@@ -29,6 +29,8 @@ def _works_in_floats(node: Node[Op]) -> bool:
 def _function(node: Node[Op]) -> str | None:
     """The one of `typed.c` that computes `node`. A cast has none."""
     op, prefix = node.op, "float" if _works_in_floats(node) else "int"
+    if is_a(op, ops.Clip) and len(node.present_inputs) < 3:
+        op = ops.Max() if node.input(1) else ops.Min() if node.input(2) else ops.Identity()
     name = own_function(prefix, op)
     return name and f"{prefix}_{'fmod' if is_a(op, ops.Mod) and op.fmod else name}"
 
@@ -49,9 +51,8 @@ def _refuses(node: Node[Op], device: Device) -> str | None:
         return f"has no kernel for {op.name} of {source}"
     if is_a(op, ops.Min, ops.Max) and len(node.inputs) != 2:
         return "takes two operands at a time"
-    if is_a(op, ops.Arithmetic) and (
-        op.overflow != "wrap" or "f" in (target.kind, node.inputs[0].dtype.kind)
-    ):
+    has_floats = "f" in (target.kind, node.inputs[0].dtype.kind)
+    if is_a(op, ops.Arithmetic) and (op.overflow != "wrap" or has_floats):
         return "has integer arithmetic that wraps, and no other"
     return None
 
@@ -67,28 +68,18 @@ class Typed(NodeKernel[Pointwise]):
         return Needs(in_place=present, gaps=any_gaps(*self.node.present_inputs, self.node.output))
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        y, sizes = call.outputs[0], self.node.output.sizes
-        split, rows, cols = as_matrix(sizes, [y, *filter(None, call.inputs)])
+        y, inputs, sizes = call.outputs[0], list(filter(None, call.inputs)), self.node.output.sizes
+        split, rows, cols = as_matrix(sizes, [y, *inputs])
 
-        def typed(place: dict[str, Any], dtype: DType) -> dict[str, Any]:
-            return {"place": place, "type": ITEM_TYPES[dtype], "item_bytes": dtype.itemsize}
+        def typed(operand: Operand) -> tuple[Any, ...]:
+            dtype = operand.type.dtype
+            return row_view(linker, operand, sizes, split), ITEM_TYPES[dtype], dtype.itemsize
 
-        def planned(operand: Operand) -> dict[str, Any]:
-            return typed(row_view(linker, operand, sizes, split), operand.type.dtype)
-
-        def fixed(number: int) -> dict[str, Any]:
-            array = np.array([number], np.int64)
-            return typed(view_of_axes(linker, linker.array(array), [], 0), array.dtype)
-
-        inputs = [operand and planned(operand) for operand in call.inputs]
-        if is_a(self.op, ops.Clip):
-            _, low, high = [*inputs, None, None][:3]
-            inputs[1:] = low or fixed(-(2**63)), high or fixed(2**63 - 1)
         params = linker.params(
             "typed_params",
-            inputs=inputs,
+            inputs=list(map(typed, inputs)),
             input_count=len(inputs),
-            y=planned(y),
+            y=typed(y),
             cols=cols,
             in_floats=_works_in_floats(self.node),
         )
