@@ -8,7 +8,7 @@ from lanewise import ops
 from lanewise_cl._kernels.conv.winograd import Winograd
 from lanewise_cl._kernels.gemm import matmul
 from lanewise_cl._kernels.gemm.driver import Tiling
-from lanewise_cl._kernels.gemm.tilings import DIRECT, TILED
+from lanewise_cl._kernels.gemm.tiling import DIRECT, TILED
 
 pytestmark = pytest.mark.oclgrind
 

@@ -17,7 +17,7 @@ from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._kernels.elementwise.elementwise import fill
 from lanewise_cl._kernels.gemm import tuning_file
 from lanewise_cl._kernels.gemm.driver import Addressing, Factors, GemmShape, Tiling, gemm_launches
-from lanewise_cl._kernels.gemm.tilings import candidates, estimated_best
+from lanewise_cl._kernels.gemm.tiling import candidates, estimated_best
 from lanewise_cl._memory import Buffer
 from lanewise_cl._task import LaunchTask
 

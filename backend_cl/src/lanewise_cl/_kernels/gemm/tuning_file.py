@@ -9,7 +9,7 @@ from pathlib import Path
 from lanewise_cl import _cache
 from lanewise_cl._device import Device
 from lanewise_cl._kernels.gemm.driver import Addressing, GemmShape, Tiling
-from lanewise_cl._kernels.gemm.tilings import candidates
+from lanewise_cl._kernels.gemm.tiling import candidates
 
 _FORMAT = 1
 _ADDRESSING_NAMES = {

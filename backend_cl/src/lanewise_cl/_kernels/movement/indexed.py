@@ -9,7 +9,7 @@ from lanewise.plugin import Call
 from lanewise.plugin import operators as ops
 from lanewise_cl._epilogue import Epilogue, register_type
 from lanewise_cl._kernels.base import FusingKernel, fuses_chain, implements
-from lanewise_cl._kernels.movement.movement import refuses_requantizing
+from lanewise_cl._kernels.movement.rearrange import refuses_requantizing
 from lanewise_cl._launch import Argument, Fault, Launch, c_type, input_of
 
 

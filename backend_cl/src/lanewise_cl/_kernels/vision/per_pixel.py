@@ -12,7 +12,7 @@ from lanewise.plugin import operators as ops
 from lanewise_cl._kernels.base import DeviceKernel, implements
 from lanewise_cl._launch import Launch, c_type, input_of
 
-_FORMULAS = {  # Macros of pixelwise.cl.
+_FORMULAS = {  # Macros of per_pixel.cl.
     ops.AbsDiff: "ABS_DIFF",
     ops.Magnitude: "MAGNITUDE",
     ops.Threshold: "THRESHOLD",
@@ -21,7 +21,7 @@ _FORMULAS = {  # Macros of pixelwise.cl.
 
 
 @implements(*_FORMULAS)
-class Pixelwise(DeviceKernel[ops.ImageOp]):
+class PerPixel(DeviceKernel[ops.ImageOp]):
     name = "pixelwise"
 
     def launches(self, call: Call) -> Iterable[Launch]:
@@ -33,4 +33,4 @@ class Pixelwise(DeviceKernel[ops.ImageOp]):
         elif dtype.kind == "f":
             formula = "FLOAT_MAGNITUDE"
         defines = {"A": c_type(a), "B": c_type(b), "Y": c_type(y), "FORMULA": formula}
-        return [Launch("vision/pixelwise", [a, b, y, count, above, below, level[()]], (count,), defines)]
+        return [Launch("vision/per_pixel", [a, b, y, count, above, below, level[()]], (count,), defines)]

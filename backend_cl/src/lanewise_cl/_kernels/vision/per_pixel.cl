@@ -18,7 +18,7 @@ INLINE ulong rounded_root(ulong square) {
 #define THRESHOLD a[at] > level ? above : below
 #define LOOKUP b[a[at]]
 
-kernel void pixelwise(INPUT(A, a), INPUT(B, b), TENSOR(Y, y), int count, int above, int below, A level) {
+kernel void per_pixel(INPUT(A, a), INPUT(B, b), TENSOR(Y, y), int count, int above, int below, A level) {
     const int at = get_global_id(0);
     if (at >= count) return;
     a += a_first, b += b_first;
