@@ -83,6 +83,11 @@ def test_a_cast_to_fp16_rounds_in_the_middle_of_a_chain():
     agree(lambda x: ops.cast(ops.cast(x * 3.0, to="float16"), to="float32") + 1.0, normal(8) * 1e4)
 
 
+@pytest.mark.parametrize("view", [ops.max, ops.min, ops.sum, ops.mean])
+def test_a_view_that_has_no_formula_stays_out_of_a_chain(view):
+    agree(lambda x: -view(ops.relu(x)), normal(8))
+
+
 def test_names_never_reach_the_source():
     graph = lw.Graph()
     x = graph.input('*/ "\n#error', (4,))

@@ -54,8 +54,9 @@ def refuses_non_float(node: Node[Op], device: Device) -> str | None:
 
 
 def fuses_chain(node: Node[Fused], device: Device) -> bool:
-    """The `fuses` of a `FusingKernel`. Its epilogue can hold any pointwise node that the backend took."""
-    return len(node.inputs) <= _MAX_FUSED_INPUTS
+    """The `fuses` of a `FusingKernel`. The new link may be a view, about which no backend was asked."""
+    link = node.op.unfused(node.inputs)[-1]
+    return len(node.inputs) <= _MAX_FUSED_INPUTS and not KERNELS.refusal(link, device)
 
 
 class Scratch(NamedTuple):
