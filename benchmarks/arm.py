@@ -8,15 +8,22 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from scripts import emulate
 
 from benchmarks.corpus import fetch
 from benchmarks.report import table
 from benchmarks.timing import Options
+from lanewise_neon._microkernels import MICROKERNELS, Microkernel
 
-_CORES = ("cortex-a53", "cortex-a55", "cortex-a72", "neoverse-n1", "neoverse-v1")
+_CORES = {  # With their features.
+    "cortex-a53": {"neon"},
+    "cortex-a55": {"neon", "dot", "fp16"},
+    "cortex-a72": {"neon"},
+    "neoverse-n1": {"neon", "dot", "fp16"},
+    "neoverse-v1": {"neon", "dot", "fp16", "i8mm"},
+}
+_MULTIPLIES = ("fmla", "smlal", "sdot", "smmla")
 _ITERATIONS = 200
 _MODELS = (
     "tiny_resnet8_f32.tflite",
@@ -50,26 +57,13 @@ run(), os.getppid(), run(), os.getppid()
 """
 
 
-class _Loop(NamedTuple):
-    """In its object file, the innermost loop with the most of `multiply`."""
-
-    title: str
-    target: str
-    source: str
-    multiply: str
-    cores: tuple[str, ...] = _CORES
-
-
-_WITH_DOT = ("cortex-a55", "neoverse-n1", "neoverse-v1")
-_LOOPS = (
-    _Loop("float tile", "neon", "kernels/gemm/gemm.c", "fmla"),
-    _Loop("half tile", "neon_fp16", "kernels/gemm/gemm_fp16.c", "fmla", _WITH_DOT),
-    _Loop("int8 tile, Armv8.0", "neon", "kernels/gemm/tile_i8.c", "smlal"),
-    _Loop("int8 tile, dot product", "neon_dot", "kernels/gemm/tile_i8.c", "sdot", _WITH_DOT),
-    _Loop("int8 tile, i8mm", "neon_i8mm", "kernels/gemm/tile_i8.c", "smmla", ("neoverse-v1",)),
-    _Loop("float depthwise", "neon", "kernels/conv/depthwise.c", "fmla"),
-    _Loop("int8 depthwise, dot product", "neon_dot", "kernels/conv/depthwise_i8.c", "sdot", _WITH_DOT),
-)
+def _loops() -> Iterator[tuple[str, Microkernel, str]]:
+    """The title of each hot loop, the row of the table that it is compiled with, and its source."""
+    rows = {(row.format, row.name): row for row in reversed(MICROKERNELS) if row.vec == "neon"}
+    for row in sorted(rows.values(), key=lambda row: row.format):
+        yield f"{row.format} tile, {row.name}", row, f"micro/{row.source}"
+    yield "f32 depthwise, neon", rows["f32", "neon"], "kernels/conv/depthwise.c"
+    yield "i8 depthwise, neon-dot", rows["i8", "neon-dot"], "kernels/conv/depthwise_i8.c"
 
 
 def _innermost_loops(file: Path) -> Iterator[list[str]]:
@@ -89,29 +83,33 @@ def _cycles(body: list[str], core: str) -> float:
     return int(re.findall(r"Total Cycles: +(\d+)", report)[0]) / _ITERATIONS
 
 
-def _loop_row(loop: _Loop) -> list[object]:
-    def multiplies(body: list[str]) -> list[str]:
-        return [line for line in body if line.startswith(loop.multiply)]
+def _loop_row(title: str, row: Microkernel, source: str) -> list[object]:
+    """The figures for the innermost loop of `source` that has the most multiplications."""
 
-    (file,) = emulate.BUILD.glob(f"objects/**/{loop.target}.dir/{loop.source}.o")
+    def multiplies(body: list[str]) -> list[str]:
+        return [line for line in body if line.startswith(_MULTIPLIES)]
+
+    (file,) = emulate.BUILD.glob(f"objects/**/{row.format}_{row.suffix}.dir/{source}.o")
     body = max(_innermost_loops(file), key=lambda body: len(multiplies(body)))
     # The limit is the same multiplications alone, with enough sums that none waits for another.
     independent = [re.sub(r"v\d+", "v0", line) for line in multiplies(body)]
     independent = [line.replace("v0", f"v{1 + at % 30}", 1) for at, line in enumerate(independent * 30)]
     cells: list[object] = []
-    for core in _CORES:
-        if core in loop.cores:
+    for core, features in _CORES.items():
+        if row.needs <= features:
             cycles, limit = _cycles(body, core), _cycles(independent, core) / 30
             cells.append(f"{cycles:.0f} ({limit / cycles:.0%})")
         else:
             cells.append(None)
     spills = sum(bool(re.search(r"\b[qd]\d+, \[sp", line)) for line in body)
-    return [loop.title, len(body), len(multiplies(body)), spills, *cells]
+    return [title, len(body), len(multiplies(body)), spills, *cells]
 
 
 def pipelines(options: Options) -> str:
     emulate.prepare()
-    return table(["loop", "instructions", "multiplies", "spills", *_CORES], map(_loop_row, _LOOPS))
+    return table(
+        ["loop", "instructions", "multiplies", "spills", *_CORES], (_loop_row(*loop) for loop in _loops())
+    )
 
 
 def _millions(model: str, runtime: str, plugin: Path) -> float:
@@ -134,6 +132,6 @@ def instructions(options: Options) -> str:
         )
         for model in options.models or _MODELS:
             ours, peer = (_millions(model, runtime, plugin) for runtime in ("float32", "peer"))
-            halves = None if "int8" in model else _millions(model, "float16", plugin)
-            rows.append([model, ours, peer, ours / peer, halves])
+            fp16 = None if "int8" in model else _millions(model, "float16", plugin)
+            rows.append([model, ours, peer, ours / peer, fp16])
     return table(["millions of instructions", "Lanewise", "peer", "our share", "Lanewise, float16"], rows)

@@ -1,7 +1,6 @@
-"""The two ends of the scale: a large matrix product against the core's peak, and the cost of a call."""
+"""The two ends of the scale: a large GEMM against the core's peak, and the cost of a call."""
 
 import ctypes
-import platform
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -12,22 +11,20 @@ import numpy as np
 
 import lanewise as lw
 from benchmarks.export import Writer
-from benchmarks.report import instruction_set, machine, table
+from benchmarks.report import machine, table
 from benchmarks.runtimes import OURS, RUNTIMES
 from benchmarks.timing import Options, race
 from benchmarks.workloads import Workload
+from lanewise.plugin import Settings
+from lanewise_neon._device import Device
 
 _SIDE = 512
 
 
 def _multiply_adds() -> Callable[[], float]:
     """A function that keeps one core at its peak for a few milliseconds, and returns its operations."""
-    if platform.machine() == "aarch64":
-        flags = ["-DVECTOR_BYTES=16"]
-    elif "avx512" in instruction_set():
-        flags = ["-DVECTOR_BYTES=64", "-mavx512f"]
-    else:
-        flags = ["-DVECTOR_BYTES=32", "-mavx2", "-mfma"]
+    sources = Path(__file__).parent.parent / "backend_neon/csrc"
+    flags = ["-march=native", f"-I{sources}", f"-DISA_{Device(Settings()).base_isa.upper()}"]
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name("peak.c"), f"{folder}/peak.so"
         subprocess.run(["cc", "-O3", "-shared", "-fPIC", *flags, str(source), "-o", library], check=True)
@@ -41,13 +38,13 @@ def matmul(options: Options) -> str:
     peak = _multiply_adds()
     constant = lw.jit(lambda x: x @ b, backends=["neon"], threads=1).compile(a)
     variable = lw.jit(lambda x, y: x @ y, backends=["neon"], threads=1).compile(a, b)
-    products = {
+    gemms = {
         "Lanewise, constant weights": lambda: constant(a),
         "Lanewise, two inputs": lambda: variable(a, b),
     }
-    for product in products.values():
-        np.testing.assert_allclose(product(), a @ b, atol=1e-3)
-    seconds = race({"peak": peak, **products, "NumPy": lambda: a @ b}, quick=options.quick)
+    for gemm in gemms.values():
+        np.testing.assert_allclose(gemm(), a @ b, atol=1e-3)
+    seconds = race({"peak": peak, **gemms, "NumPy": lambda: a @ b}, quick=options.quick)
     peak_gflops = peak() / seconds.pop("peak") / 1e9
     rates = {"multiply-adds in registers": peak_gflops}
     rates |= {name: 2 * _SIDE**3 / time / 1e9 for name, time in seconds.items()}

@@ -63,6 +63,20 @@ def pytest_configure(config):
     os.environ["LANEWISE_CACHE"] = cache.name
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Names the microkernels that no test on this machine can have run."""
+    from lanewise_neon._microkernels import MICROKERNELS
+
+    stand_ins = {(row.format, row.name) for row in MICROKERNELS if row.is_stand_in and row.can_run}
+    missed = [
+        f"{row.format} {row.name}"
+        + " (tested with its one instruction written in C)" * ((row.format, f"{row.name}-in-c") in stand_ins)
+        for row in MICROKERNELS
+        if not row.can_run and not row.is_stand_in
+    ]
+    terminalreporter.write_line(f"Microkernels that this machine cannot run: {', '.join(missed)}")
+
+
 def pytest_itemcollected(item):
     parameters = getattr(getattr(item, "callspec", None), "params", {})
     names_it = any(isinstance(value, str) and value == "cl" for value in parameters.values())

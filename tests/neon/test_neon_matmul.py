@@ -10,7 +10,7 @@ pytestmark = [pytest.mark.emulated, pytest.mark.usefixtures("base_isa")]
 
 
 def test_every_size_of_tile():
-    lanes, mr, nr = map(device().constant, ("lanes", "gemm_mr", "gemm_nr"))
+    lanes, mr, nr = device().constant("lanes"), device().microkernel("f32").rows, device().panel_cols("f32")
     widths = sorted({*range(lanes, nr + 1, lanes), *around(lanes), nr + 1})
     for rows, cols in itertools.product([*range(1, mr + 3), 2 * mr + 1], widths):
         net = Net()

@@ -1,8 +1,8 @@
 /* The arithmetic of a `window_axis`. */
 #pragma once
 #include "kernel.h"
-#include "kernels/conv/conv_params.h"
 #include "kernels/strips_params.h"
+#include "kernels/window_params.h"
 
 INLINE size_t extent_of(const window_axis *axis) { return (axis->kernel - 1) * axis->dilation + 1; }
 

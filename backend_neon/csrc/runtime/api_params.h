@@ -44,8 +44,5 @@ bool lw_run(const program *steps, void *const *bases, fault *found);
 /* The address of an exported kernel or constant, or NULL. */
 void *lw_symbol(const char *name);
 
-/* Whether this build has kernels for a set, such as "avx2", and the CPU and the system can run them. */
-bool lw_has_instruction_set(const char *name);
-
 /* The size of one core's level 2 cache, or 0 if it is not known. */
 size_t lw_level2_bytes(void);

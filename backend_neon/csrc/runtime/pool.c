@@ -11,8 +11,10 @@
 #include <stdalign.h>
 #include <time.h>
 
+#include "micro/cpu.h"
+
 enum {
-    MOST_THREADS = 256,
+    MAX_THREADS = 256,
     SPIN_NANOSECONDS = 1000 * 1000, /* Outlasts serial steps and the Python between two runs. */
     SPINS_PER_YIELD = 256,
     CHUNK_SHARE = 2, /* A chunk is half of what a share has left, so the last ones are small. */
@@ -36,16 +38,12 @@ static struct {
     size_t workers;
     pthread_mutex_t lock;
     pthread_cond_t wake;
-    share shares[MOST_THREADS];
+    share shares[MAX_THREADS];
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
 
 static void relax(size_t spins) {
     if (spins % SPINS_PER_YIELD == 0) sched_yield(); /* The thread that we wait for may need this core. */
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("isb");
-#endif
+    cpu_pause();
 }
 
 static int64_t nanoseconds(void) {
@@ -140,7 +138,7 @@ void pool_release(void) { atomic_store(&pool.taken, false); }
 
 void pool_share(const step *work, const context *run) {
     const size_t grains = ceil_div(work->count, work->grain);
-    const size_t threads = min_size(min_size(work->threads, grains), MOST_THREADS);
+    const size_t threads = min_size(min_size(work->threads, grains), MAX_THREADS);
     if (pool.workers + 1 < threads) start_workers(threads - 1);
     for (size_t i = 0; i < threads; i++) {
         atomic_store_explicit(&pool.shares[i].next, grains * i / threads, memory_order_relaxed);

@@ -41,7 +41,7 @@ INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
 }
 
 /* A whole vector holds DOT_LANES lanes of factors, and VSUM_DOT_LANE gives one of them to every sum. */
-#if defined(__ARM_FEATURE_DOTPROD)
+#if defined(HAS_DOT)
 #define DOT 4
 #define DOT_LANES 4
 /* With the intrinsic, GCC 12 moves sums between registers, and each load to just before its use. */

@@ -91,7 +91,7 @@ INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
     return (vbytes)found;
 }
 
-#if defined(__AVX512VNNI__)
+#if defined(HAS_AVX512VNNI)
 #define DOT 4
 typedef uint8_t factor;
 typedef int8_t weight;

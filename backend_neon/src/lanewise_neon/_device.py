@@ -2,50 +2,42 @@
 
 from __future__ import annotations
 
+import math
 import os
 from functools import cache
 from typing import Any
 
 import lanewise as lw
 from lanewise.plugin import Settings
+from lanewise_neon._microkernels import MICROKERNELS, Microkernel, address_of, microkernels_within
 from lanewise_neon._native import ffi, lib
 from lanewise_neon._slabs import Slabs
 
-# Each set, from least to best, with the sets whose symbols it uses. Only integer code has the extensions.
-_SYMBOL_SUFFIXES = {
-    "scalar": ("scalar",),
-    "avx2": ("avx2",),
-    "avx512": ("avx512",),
-    "avx512-vnni": ("avx512_vnni", "avx512"),
-    "neon": ("neon",),
-    "neon-dot": ("neon_dot", "neon"),
-    "neon-i8mm": ("neon_i8mm", "neon"),
-}
+# A value of LANEWISE_ISA is the name of an i8 row of the table, and stands for the features that it needs.
+_SETS = {row.name: row for row in reversed(MICROKERNELS) if row.format == "i8" and not row.max_rows}
 _USUAL_LEVEL2_BYTES = 512 << 10  # Linux does not tell a process on Arm. This is a Cortex-A76's.
 
 
 @cache
 def instruction_sets() -> tuple[str, ...]:
     """The sets that this machine can run, from least to best."""
-    return tuple(name for name in _SYMBOL_SUFFIXES if lib.lw_has_instruction_set(name.encode()))
+    names = [name for name, row in _SETS.items() if row.can_run]
+    return tuple(sorted(names, key=lambda name: not _SETS[name].is_stand_in))
 
 
 def _chosen_set() -> str:
-    sets, names = instruction_sets(), list(_SYMBOL_SUFFIXES)
     cap = os.environ.get("LANEWISE_ISA", "").strip().lower().replace("_", "-")
-    if not cap:
-        return sets[-1]
-    if cap not in names:
+    if cap and cap not in _SETS:
+        names = (name for name, row in _SETS.items() if not row.is_stand_in)
         raise lw.InputError(f"LANEWISE_ISA is {cap!r}; expected one of {', '.join(names)}")
-    if cap in sets:
-        return cap
-    return sets[-1]  # The cap is above what this machine has, or is for another architecture.
+    # A cap does nothing if it is above what this machine has, or is for another architecture.
+    return cap if cap in instruction_sets() else instruction_sets()[-1]
 
 
 @cache
 def _address(name: str, isa: str) -> Any:
-    addresses = (lib.lw_symbol(f"lw_{name}_{suffix}".encode()) for suffix in _SYMBOL_SUFFIXES[isa])
-    return next(filter(None, addresses), None)
+    """Only the kernels that multiply bytes are compiled for each set. The others are for each `vec`."""
+    return address_of(f"{name}_{_SETS[isa].suffix}") or address_of(f"{name}_{_SETS[isa].vec}")
 
 
 @cache
@@ -70,22 +62,34 @@ class Device:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.isa = _chosen_set()
-        self.base_isa = _SYMBOL_SUFFIXES[self.isa][-1]  # The set that float kernels were compiled for.
+        self.base_isa = _SETS[self.isa].vec  # The set that float kernels were compiled for.
+        self._features = _SETS[self.isa].needs | ({"fp16"} if settings.precision == "float16" else set())
         self.threads = min(settings.threads, _cores())  # More could only take turns.
         self.level2_bytes = _level2_bytes()
         self.runs_strips = settings.options.get("strips", True)
         if not isinstance(self.runs_strips, bool):
             raise lw.InputError(f"neon's option 'strips' must be True or False, not {self.runs_strips!r}")
-        self.multiplies_halves = (
-            settings.precision == "float16"
-            and self.isa in ("neon-dot", "neon-i8mm")
-            and bool(lib.lw_has_instruction_set(b"neon-fp16"))
-        )
         self.slabs = Slabs()
 
     @property
     def description(self) -> str:
-        return f"{self.isa}, with half precision" if self.multiplies_halves else self.isa
+        return f"{self.isa}, with half precision" if self.has_format("fp16") else self.isa
+
+    def has_format(self, format: str) -> bool:
+        return bool(microkernels_within(self._features, self.base_isa, format))
+
+    def microkernel(self, format: str, rows: float = math.inf) -> Microkernel:
+        """The best for a GEMM of so many rows."""
+        allowed = microkernels_within(self._features, self.base_isa, format)
+        return next(row for row in allowed if not row.max_rows or rows <= row.max_rows)
+
+    def panel_cols(self, format: str) -> int:
+        """The width of a format's panels of packed weights."""
+        return self.microkernel(format).vectors * self.constant("lanes")
+
+    def gemm_format(self, format: str) -> Any:
+        """The C `gemm_format`."""
+        return _symbol(f"format_{format}", self.isa, "gemm_format *")
 
     def function(self, name: str) -> Any:
         """The C function that `KERNEL(name, ...)` defines."""

@@ -112,28 +112,28 @@ static void attend(const context *run, const attention_params *p, query_block *b
     const size_t block_keys = round_up(ceil_div(visible, ceil_div(visible, KEY_BLOCK)), GEMM_MR);
     for (size_t key = 0; key < visible; key += block_keys) {
         const size_t keys = min_size(block_keys, visible - key);
-        gemm(&(product){.rows = keys,
-                        .cols = lanes,
-                        .depth = p->depth,
-                        .a = k + key * p->k.stride,
-                        .a_stride = p->k.stride,
-                        .b = b->q,
-                        .c = b->scores,
-                        .c_stride = lanes});
+        gemm(&(gemm_job){.rows = keys,
+                         .cols = lanes,
+                         .depth = p->depth,
+                         .a = k + key * p->k.stride,
+                         .a_stride = p->k.stride,
+                         .b = b->q,
+                         .c = b->scores,
+                         .c_stride = lanes});
         for (const attention_mask *mask = p->masks; mask < p->masks + p->mask_count; mask++)
             apply_mask(mask, b, position_of(run, &mask->numbers, batch, head, b->first), key, keys);
         if (p->is_causal) hide_later_keys(b, key, keys);
         exponentiate(b, keys, key ? p->width : 0);
-        gemm(&(product){.rows = p->width,
-                        .cols = lanes,
-                        .depth = keys,
-                        .a = values + key,
-                        .a_stride = values_stride,
-                        .b = b->scores,
-                        .c = b->y,
-                        .c_stride = lanes,
-                        .addend = key ? b->y : NULL,
-                        .addend_stride = lanes});
+        gemm(&(gemm_job){.rows = p->width,
+                         .cols = lanes,
+                         .depth = keys,
+                         .a = values + key,
+                         .a_stride = values_stride,
+                         .b = b->scores,
+                         .c = b->y,
+                         .c_stride = lanes,
+                         .addend = key ? b->y : NULL,
+                         .addend_stride = lanes});
     }
     if (p->zeroes_nans) zero_nan_weights(p, b, values, values_stride);
     const vf32 unattended = vf32_splat(p->zeroes_unattended ? 0 : NAN);

@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/conv/conv_params.h"
+#include "kernels/gemm/epilogue_params.h"
 
 /* One filter for each channel; the weights are taps x channels. An item of work is a line. */
 typedef struct {

@@ -1,5 +1,6 @@
 /* Transposed convolution: an ordinary one gives every phase of the stride, and these are then dealt out. */
-#include "kernels/conv/direct.h"
+#include "kernels/conv/transposed_params.h"
+#include "kernels/gemm/driver.h"
 
 /* The tap of the transposed kernel that a phase applies at tap `tap` of the ordinary one, or -1. */
 static ptrdiff_t source_tap(const window_axis *axis, size_t tap, size_t phase) {
@@ -51,36 +52,46 @@ static void deal_line(const conv_transpose_params *p, float *to, const float *fr
     }
 }
 
+/* After the driver's part, a thread's scratch holds a bias for each phase, and then a block's results. */
+INLINE size_t driver_bytes(const conv_transpose_params *p) {
+    return ISA(lw_gemm_driver_scratch_bytes)(&p->phases);
+}
+
+EXPORT_SIZE(conv_transpose_scratch_bytes, conv_transpose_params) {
+    const tiling *t = &p->phases.tiles;
+    return driver_bytes(p) + (round_up(t->cols, LANES) + max_block_rows(t) * t->cols) * sizeof(float);
+}
+
 KERNEL(conv_transpose, conv_transpose_params) {
-    const conv_params *conv = &p->phases;
+    const gemm_params *conv = &p->phases;
     const size_t cols = conv->tiles.cols, channels = p->group_channels, y_stride = conv->window.y_stride;
-    const size_t line_floats = p->across.output * y_stride;
-    float *phase_bias = (float *)run->scratch + p->results_offset,
+    const size_t line_floats = p->across.output * y_stride, width = conv->window.across.output;
+    float *phase_bias = skip_bytes(run->scratch, driver_bytes(p)),
           *results = phase_bias + round_up(cols, LANES);
     const float *bias = address_of(run, conv->after.bias);
     for (size_t item = begin; item < end;) {
         const block b = next_block(&conv->tiles, run, &item, end);
-        const ptrdiff_t top = origin_of(&p->down, b.row);
-        const span lines = inside(top, b.rows * p->down.stride, 1, p->down.output);
+        const ptrdiff_t top = origin_of(&p->down, b.row / width);
+        const span lines = inside(top, b.rows / width * p->down.stride, 1, p->down.output);
         const size_t first_line = b.matrix * p->down.output + top + lines.first;
         float *y = (float *)address_of(run, conv->window.y) + first_line * line_floats;
 
-        product part = conv_product(conv, run, &b);
-        set_epilogue(&part, &conv->after, run, 0, 0);
+        gemm_job part = open_block(conv, run, &b);
+        set_result(&part, &conv->window, &conv->after, run, 0, 0);
         part.bias = bias ? phase_bias : NULL;
         part.c = results;
         part.c_stride = cols;
-        for (size_t group = 0; group < conv->groups; group++, next_group(&part, conv)) {
+        for (size_t group = 0; group < conv->shape.groups; group++, next_group(&part, conv)) {
             for (size_t col = 0; bias && col < cols; col += channels)
                 memcpy(phase_bias + col, bias + group * channels, channels * sizeof(float));
             gemm(&part);
             for (size_t line = lines.first; line < lines.end; line++) {
-                const float *from = results + line / p->down.stride * part.line_rows * cols;
+                const float *from = results + line / p->down.stride * width * cols;
                 from += line % p->down.stride * p->across.stride * channels;
                 deal_line(p, y + (line - lines.first) * line_floats + group * channels, from);
             }
         }
         apply_chain(&conv->after.chain, run, y, y_stride, first_line * p->across.output, 0,
-                    (lines.end - lines.first) * p->across.output, conv->groups * channels);
+                    (lines.end - lines.first) * p->across.output, conv->shape.groups * channels);
     }
 }

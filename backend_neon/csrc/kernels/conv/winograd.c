@@ -1,12 +1,12 @@
-/* 3x3 convolution with fewer products: transform a block of tiles, multiply at each of the (size + 2)^2
- * points, and transform back, all while the block is in cache.
+/* 3x3 convolution with fewer multiplications: transform a block of tiles, multiply at each of the (size +
+ * 2)^2 points, and transform back, all while the block is in cache.
  *
  * The weights are in slabs of WINOGRAD_COLS columns; a slab holds a packed matrix for each point. Scratch
  * holds a pixel of zeros, the inputs as [point][tile][channel], and a slab's products as [point][tile][col].
  */
 #include "kernels/conv/winograd.h"
-#include "kernels/gemm/blocks.h"
-#include "kernels/window.h"
+#include "kernels/conv/winograd_params.h"
+#include "kernels/gemm/driver.h"
 
 enum {
     WINOGRAD_COLS = 64,
@@ -33,9 +33,9 @@ INLINE size_t first_pixel(const sliding *w, tile_place at) {
     return (at.image * w->down.output + at.y) * w->across.output + at.x;
 }
 
-INLINE void transform_tile(float *to, size_t point_stride, const float *pixels[][MOST_POINTS], size_t c,
+INLINE void transform_tile(float *to, size_t point_stride, const float *pixels[][MAX_POINTS], size_t c,
                            size_t width, size_t size) {
-    vf32 rows[MOST_POINTS][MOST_POINTS], v[MOST_POINTS];
+    vf32 rows[MAX_POINTS][MAX_POINTS], v[MAX_POINTS];
     UNROLLED_FOR(x, size + 2) {
         UNROLLED_FOR(y, size + 2) v[y] = vf32_load_up_to(pixels[y][x] + c, width);
         transform_inputs(v, size);
@@ -53,7 +53,7 @@ INLINE void transform_block(const sliding *w, const context *run, const block *b
     tile_place at = place_of(w, b->row, size);
     for (size_t tile = 0; tile < b->rows; tile++, advance(&at, w, size)) {
         const ptrdiff_t top = origin_of(&w->down, at.y), left = origin_of(&w->across, at.x);
-        const float *pixels[MOST_POINTS][MOST_POINTS];
+        const float *pixels[MAX_POINTS][MAX_POINTS];
         for (size_t y = 0; y < size + 2; y++) {
             const float *line = input_pixel(w, run, at.image, top + y, left);
             const size_t width = top + y < w->down.input ? w->across.input : 0;
@@ -68,9 +68,9 @@ INLINE void transform_block(const sliding *w, const context *run, const block *b
 }
 
 /* One vector of a tile's outputs, of which rows x cols are inside the image. `out` says where they go. */
-INLINE void restore_tile(const product *out, const float *from, size_t point_stride, size_t line_pixels,
+INLINE void restore_tile(const gemm_job *out, const float *from, size_t point_stride, size_t line_pixels,
                          size_t c, size_t width, size_t size) {
-    vf32 rows[MOST_POINTS][MOST_POINTS], v[MOST_POINTS];
+    vf32 rows[MAX_POINTS][MAX_POINTS], v[MAX_POINTS];
     UNROLLED_FOR(y, size + 2) {
         UNROLLED_FOR(x, size + 2) rows[y][x] = vf32_load_and_step(&from, point_stride);
         transform_products(rows[y], size);
@@ -85,8 +85,9 @@ INLINE void restore_tile(const product *out, const float *from, size_t point_str
         UNROLLED_FOR(y, size) {
             if (y >= out->rows) break;
             const size_t pixel = y * line_pixels + x;
-            if (out->addend) v[y] += vf32_load_up_to(out->addend + pixel * out->addend_stride + c, width);
-            vf32_store_up_to(out->c + pixel * out->c_stride + c, vf32_clamp(v[y], low, high), width);
+            if (out->addend)
+                v[y] += vf32_load_up_to((const float *)out->addend + pixel * out->addend_stride + c, width);
+            vf32_store_up_to((float *)out->c + pixel * out->c_stride + c, vf32_clamp(v[y], low, high), width);
         }
     }
 }
@@ -96,10 +97,8 @@ INLINE void restore_block(const winograd_params *p, const context *run, const bl
     const sliding *w = &p->window;
     tile_place at = place_of(w, b->row, size);
     for (size_t tile = 0; tile < b->rows; tile++, advance(&at, w, size)) {
-        product out = {
-            .rows = w->down.output - at.y, .cols = w->across.output - at.x, .c_stride = w->y_stride};
-        out.c = (float *)address_of(run, w->y) + first_pixel(w, at) * w->y_stride + col;
-        set_epilogue(&out, &p->after, run, first_pixel(w, at), col);
+        gemm_job out = {.rows = w->down.output - at.y, .cols = w->across.output - at.x};
+        set_result(&out, w, &p->after, run, first_pixel(w, at), col);
         size_t c = 0;
         for (; c + LANES <= cols; c += LANES, products += LANES)
             restore_tile(&out, products, point_stride, w->across.output, c, LANES, size);
@@ -124,19 +123,27 @@ static void chain_block(const winograd_params *p, const context *run, const bloc
     }
 }
 
+EXPORT_SIZE(winograd_scratch_bytes, winograd_params) {
+    const size_t inputs = round_up(p->window.channels, LANES);
+    const size_t products = min_size(WINOGRAD_COLS, round_up(p->tiles.cols, LANES));
+    const size_t point_floats = max_block_rows(&p->tiles) * (inputs + products) + 2 * SKEW;
+    return (inputs + (p->size + 2) * (p->size + 2) * point_floats) * sizeof(float);
+}
+
 INLINE void convolve_block(const winograd_params *p, const context *run, const block *b, size_t size) {
     const size_t points = (size + 2) * (size + 2), channels = p->window.channels;
     const size_t input_stride = round_up(channels, LANES), inputs_apart = b->rows * input_stride + SKEW;
     float *inputs = (float *)run->scratch + input_stride, *products = inputs + points * inputs_apart;
     if (b->has_new_rows) transform_block(&p->window, run, b, inputs, inputs_apart, size);
 
-    product part = {.rows = b->rows, .depth = channels, .a_stride = input_stride, .b_is_cold = true};
-    part.b = (const float *)address_of(run, p->weights) + points * channels * b->col;
+    gemm_job part = {.rows = b->rows, .depth = channels, .a_stride = input_stride, .b_is_cold = true};
+    const float *weights = (const float *)address_of(run, p->weights) + points * channels * b->col;
     for (size_t col = b->col; col < b->col + b->cols; col += WINOGRAD_COLS) {
         part.cols = min_size(WINOGRAD_COLS, b->col + b->cols - col);
         part.c_stride = round_up(part.cols, LANES);
         const size_t products_apart = b->rows * part.c_stride + SKEW;
-        for (size_t point = 0; point < points; point++, part.b += channels * part.c_stride) {
+        for (size_t point = 0; point < points; point++, weights += channels * part.c_stride) {
+            part.b = weights;
             part.a = inputs + point * inputs_apart;
             part.c = products + point * products_apart;
             gemm(&part);
@@ -159,7 +166,7 @@ KERNEL(winograd, winograd_params) {
 /* A vector of columns of one channel's 3x3 weights, whose taps are `tap_stride` apart, at every point. */
 INLINE void transform_filter(float *to, size_t point_stride, const float *taps, size_t tap_stride,
                              size_t size) {
-    vf32 rows[MOST_POINTS][MOST_POINTS], v[MOST_POINTS];
+    vf32 rows[MAX_POINTS][MAX_POINTS], v[MAX_POINTS];
     UNROLLED_FOR(x, 3) {
         UNROLLED_FOR(y, 3) v[y] = vf32_load(taps + (y * 3 + x) * tap_stride);
         transform_weights(v, size);
@@ -169,6 +176,10 @@ INLINE void transform_filter(float *to, size_t point_stride, const float *taps, 
         transform_weights(rows[y], size);
         UNROLLED_FOR(x, size + 2) vf32_store_and_step(&to, rows[y][x], point_stride);
     }
+}
+
+EXPORT_SIZE(winograd_packed_bytes, pack_winograd_params) {
+    return (p->size + 2) * (p->size + 2) * gemm_packed_floats(p->channels, p->cols) * sizeof(float);
 }
 
 KERNEL(pack_winograd, pack_winograd_params) {

@@ -3,7 +3,7 @@
 #pragma once
 #include "vec/vec.h"
 
-enum { MOST_POINTS = 6 };
+enum { MAX_POINTS = 6 };
 
 INLINE vf32 scaled_sum(float factor, vf32 x, vf32 y) { return vf32_fma(vf32_splat(factor), x, y); }
 

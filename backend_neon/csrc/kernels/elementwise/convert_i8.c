@@ -93,7 +93,7 @@ INLINE piece piece_at(const dynamic_i8_params *p, size_t item) {
 
 /* The range always holds zero, which is also what a partial vector is filled with. A NaN spoils it. */
 KERNEL(extremes_f32, dynamic_i8_params) {
-    float(*extremes)[2] = address_of(run, p->extremes);
+    float_extremes *extremes = address_of(run, p->extremes);
     for (size_t item = begin; item < end; item++) {
         const piece part = piece_at(p, item);
         const float *x = (const float *)address_of(run, p->x) + part.first;

@@ -9,11 +9,13 @@ typedef struct {
     operand table; /* 256 bytes, for a lookup. */
 } convert_i8_params;
 
+typedef float float_extremes[2]; /* The minimum and the maximum. */
+
 /* Quantises stretches of floats to native bytes, each over its own range. An item of work is one piece of
  * a stretch: the first step finds the extremes of each, and the second quantises. */
 typedef struct {
     operand x, y;
-    operand extremes; /* The least and the greatest of each piece. */
+    operand extremes; /* A `float_extremes` for each piece. */
     operand ranges;   /* A `dynamic_range` for each stretch. */
     size_t stretch_size, piece_size;
     bool symmetric;

@@ -16,7 +16,7 @@ static void multiply_gate(const context *run, const recurrent_params *p, bool of
                           size_t gate, const float *a, size_t rows, float *c) {
     const size_t depth = of_state ? p->hidden : p->features;
     const float *packed = address_of(run, of_state ? p->packed_r : p->packed_w);
-    gemm(&(product){
+    gemm(&(gemm_job){
         .rows = rows,
         .cols = p->hidden,
         .depth = depth,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,13 @@ from lanewise.plugin import (
     Geometry,
     Link,
     Node,
+    Op,
     Quantized,
     Value,
     WindowAxis,
+    is_a,
 )
+from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 
 
@@ -31,8 +34,6 @@ class Vectors(NamedTuple):
     byte_is_signed: int
     factor_bytes: int
     dot_depth: int
-    depth_group: int
-    panel_columns: int
 
 
 _VECTORS: dict[str, Vectors] = {}
@@ -112,14 +113,14 @@ class Result(NamedTuple):
 
     def through(self, link: Link, inputs: Sequence[Value | None]) -> Result | None:
         """This result after `link`, or None unless all that does is clamp it or change its sign."""
-        name, bounds = link.op.full_name, [None if at is None else inputs[at] for at in link.operands[1:]]
-        if name not in ("Relu", "Clip", "Quantize") or link.operands.count(RESULT) > 1:
+        bounds = [None if at is None else inputs[at] for at in link.operands[1:]]
+        if not is_a(link.op, ops.Relu, ops.Clip, ops.Quantize) or link.operands.count(RESULT) > 1:
             return None
         if link.operands[0] != RESULT or not differ_only_in_sign(self.element, link.element):
             return None
         if not all(bound.is_constant and bound.element == np.float32 for bound in bounds if bound):
             return None
-        low, high = 0.0 if name == "Relu" else -math.inf, math.inf
+        low, high = 0.0 if is_a(link.op, ops.Relu) else -math.inf, math.inf
         low, high = (
             bound.array().item() if bound else default
             for bound, default in zip((*bounds, None, None), (low, high), strict=False)
@@ -155,7 +156,7 @@ def fuses_clamps(node: Node[Fused], device: Device) -> bool:
     return not clamps(node.op.anchor_element, node.op.chain, node.inputs)[1]
 
 
-def result_of(node: Node[Any]) -> Result:
+def result_of(node: Node[Op]) -> Result:
     """The result of a node that is not fused, or that `fuses_clamps`."""
     op = node.op
     return (
@@ -165,7 +166,7 @@ def result_of(node: Node[Any]) -> Result:
     )
 
 
-def constant_inputs(node: Node[Any], first: int = 1) -> list[int]:
+def constant_inputs(node: Node[Op], first: int = 1) -> list[int]:
     return [
         index for index, value in enumerate(node.inputs) if index >= first and value and value.is_constant
     ]
@@ -177,7 +178,7 @@ def windows_of(geometry: Geometry) -> tuple[WindowAxis, WindowAxis]:
     return windows[0], windows[1]
 
 
-def needs_images(node: Node[Any]) -> str | None:
+def needs_images(node: Node[Op]) -> str | None:
     shape = node.output.type.shape
     return None if shape is not None and len(shape) in (3, 4) else "needs one or two spatial axes"
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from lanewise.plugin import Decline, Node, Op, Program, Rewriter, Shape, Value, rewrite, rule
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.conv.direct import create_planar
+from lanewise_neon._kernels.conv.algorithms import create_planar
 from lanewise_neon._kernels.elementwise.chain import fuses_chain
 from lanewise_neon._registry import implements, needs_float32
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from collections.abc import Sequence
 
-from lanewise.plugin import Call, Node, WindowAxis
+from lanewise.plugin import Call, Node, Op, WindowAxis, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.conv.direct import Window
 from lanewise_neon._kernels.elementwise.chain import fuses_chain
-from lanewise_neon._kernels.gemm.driver import by_rows
-from lanewise_neon._kernels.gemm.weights import WeightedKernel
+from lanewise_neon._kernels.gemm.format_f32 import GemmF32
+from lanewise_neon._kernels.gemm.layout import Layout
+from lanewise_neon._kernels.gemm.tiling import Tiling, by_rows
 from lanewise_neon._kernels.sliding import axes_of, refuses_window
-from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, round_up, vector_cycles
+from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div
+from lanewise_neon._microkernels import Microkernel
 from lanewise_neon._registry import implements
 
 
@@ -24,54 +26,47 @@ def _phases(axis: WindowAxis) -> WindowAxis:
 
 
 @implements(ops.ConvTranspose, refuses=refuses_window, fuses=fuses_chain)
-class ConvTranspose(WeightedKernel):
-    name = "conv_transpose_f32"
+class ConvTranspose(GemmF32[ops.ConvTranspose]):
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        anchor: Node[ops.ConvTranspose] = anchor_of(node)
+        down, across = axes_of(anchor.op.geometry(*anchor.inputs))
+        (channels, group_channels), groups = node.inputs[1].sizes[:2], anchor.op.group
+        cols, batch = down.stride * across.stride * group_channels, node.output.sizes[:1]
+        layout = Layout(_phases(down), _phases(across), channels, cols, groups, batch, batch)
+        super().__init__(node, device, layout, takes_addend=False)
+        self.name = "conv_transpose_f32"
+        self.form = f"phases of {down[2:5]} by {across[2:5]} in {groups} groups"
+        self._shape = {
+            "down": down._replace(before=down.before % down.stride),
+            "across": across._replace(before=across.before % across.stride),
+            "group_channels": group_channels,
+        }
 
-    def __init__(self, node: Node[Any], device: Device) -> None:
-        super().__init__(node, device, takes_addend=False)
-        op, lanes = self.anchor.op, device.constant("lanes")
-        down, across = axes_of(op.geometry(*self.anchor.inputs))
-        channels, self._group_channels = node.inputs[1].sizes[:2]
-        self._window = window = Window(_phases(down), _phases(across), channels, op.group)
-        self._down, self._across = (
-            axis._replace(before=axis.before % axis.stride) for axis in (down, across)
-        )
-        cols = down.stride * across.stride * self._group_channels
-        self.form = f"phases of {down[2:5]} by {across[2:5]} in {op.group} groups"
-        self.packed_floats = window.down.kernel * window.across.kernel * channels * round_up(cols, lanes)
+    def choose_tiling(self) -> Tiling:
+        """Blocks of whole lines, whose results stay in cache until they are dealt out."""
+        width, cols = max(self.layout.across.output, 1), max(self.layout.cols, 1)
+        block_rows = self.device.level2_bytes // 8 // (cols * FLOAT_BYTES)
+        return by_rows(max(self.layout.rows, 1), cols, width, block_rows)
 
-        line_floats = max(window.across.output * cols, 1)
-        lines = max(device.level2_bytes // 8 // (line_floats * FLOAT_BYTES), 1)
-        self._tiles = by_rows(max(window.down.output, 1), max(cols, 1), 1, lines)
-        self._results_offset = round_up(window.scratch_floats(self._tiles), lanes)
-        self.thread_floats = (
-            self._results_offset + round_up(cols, lanes) + self._tiles.block_rows * line_floats
-        )
+    def choose_microkernel(self) -> Microkernel:
+        """Never fp16."""
+        return self.device.microkernel("f32", self.layout.rows)
 
-    def pack_step(self, linker: Linker, source: Address, packed: Address, in_other_order: bool) -> Step:
+    def thread_bytes(self) -> int:
+        return self.device.size("conv_transpose_scratch_bytes", phases=self.scratch_fields())
+
+    def pack_step(
+        self, linker: Linker, sources: Sequence[Address], packed: Address, in_other_order: bool
+    ) -> Step:
+        inputs = self.layout.channels // self.layout.groups
         params = linker.params(
-            "pack_phases_params",
-            weights=source,
-            packed=packed,
-            down=self._down,
-            across=self._across,
-            group_inputs=self._window.channels // self._window.groups,
-            group_channels=self._group_channels,
+            "pack_phases_params", weights=sources[0], packed=packed, group_inputs=inputs, **self._shape
         )
-        panels = ceil_div(self._tiles.cols, self.device.constant("gemm_nr")) if self.packed_floats else 0
-        return Step("pack_phases", params, self._window.groups * panels, 2 * self.packed_floats)
+        return Step("pack_phases", params, self.panels.count, 2 * self.panels.weight_count)
 
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
-        after = self.epilogue.params(call, linker)
         params = linker.params(
-            "conv_transpose_params",
-            phases=self._window.params(call, linker)
-            | {"weights": packed, "tiles": self._tiles, "after": after},
-            down=self._down,
-            across=self._across,
-            group_channels=self._group_channels,
-            results_offset=self._results_offset,
+            "conv_transpose_params", phases=self.fields(call, linker, packed), **self._shape
         )
-        lines = self.node.output.sizes[0] * self._tiles.items
-        cycles = vector_cycles(self.device, lines * self._window.across.output * self.packed_floats)
-        return Step("conv_transpose", params, lines, cycles + self.epilogue.chain.cycles)
+        lines = math.prod(self.layout.stack) * self.tiles.items
+        return Step("conv_transpose", params, lines, self.cycles() + self.epilogue.cycles)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise.plugin import Call, Node, WindowAxis
+from lanewise.plugin import Call, Node, Op, WindowAxis, is_a
+from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.driver import by_panels, by_rows
+from lanewise_neon._kernels.gemm.tiling import by_panels, by_rows
 from lanewise_neon._kernels.gemm.weights import WeightedKernel
 from lanewise_neon._kernels.sliding import window_params
 from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, round_up
@@ -16,24 +17,24 @@ from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, ro
 # Costs are in vector multiply-adds, as measured on Zen 4.
 _TRANSFORM_COST = 4.5  # For each point of a tile and each vector of channels, in or out.
 _STREAMED_FLOAT_COST = 0.7  # For each float of weights, which come from memory at about 20 GB/s.
-_FEWEST_CHANNELS = 8  # With fewer the products are too short to reach their peak.
+_MIN_CHANNELS = 8  # With fewer, the GEMMs are too short to reach their peak.
 _LARGE_FILTER_COUNT = 128 * 128
-_SKEW = 16  # As in winograd.c.
 
 
-def is_winograd_shaped(node: Node[Any]) -> bool:
+def is_winograd_shaped(node: Node[Op]) -> bool:
     """Whether a node is a convolution that might use this algorithm, depending on its image."""
     op, weights = node.op, node.input(1)
-    if op.full_name != "Conv" or not (weights and weights.is_constant and weights.element == np.float32):
+    if not (is_a(op, ops.Conv) and weights and weights.is_constant and weights.element == np.float32):
         return False
     is_plain = weights.sizes[2:] == (3, 3) and {op.group, *op.strides, *op.dilations} == {1}
-    return is_plain and min(weights.sizes[:2]) >= _FEWEST_CHANNELS
+    return is_plain and min(weights.sizes[:2]) >= _MIN_CHANNELS
 
 
-def best_tile_size(conv: Node[Any], device: Device, down: WindowAxis, across: WindowAxis) -> int:
+def best_tile_size(conv: Node[ops.Conv], device: Device, down: WindowAxis, across: WindowAxis) -> int:
     """2 or 4 for the side of a tile, or 0 if the direct algorithm is cheaper.
 
-    The weights' own size leaves two of the three in the running, so no shape can add a third packed form.
+    The size of the weights rules out one of the three, so a model whose input changes size packs them
+    in at most two forms.
     """
     if not is_winograd_shaped(conv):
         return 0
@@ -42,27 +43,29 @@ def best_tile_size(conv: Node[Any], device: Device, down: WindowAxis, across: Wi
     return min(sizes, key=lambda size: _cost(conv, device, down, across, size))
 
 
-def _cost(conv: Node[Any], device: Device, down: WindowAxis, across: WindowAxis, size: int) -> float:
+def _cost(conv: Node[ops.Conv], device: Device, down: WindowAxis, across: WindowAxis, size: int) -> float:
     lanes, (cols, channels) = device.constant("lanes"), conv.inputs[1].sizes[:2]
     tiles = conv.output.sizes[0] * ceil_div(down.output, size or 1) * ceil_div(across.output, size or 1)
     points = (size + 2) ** 2 if size else 9
-    products = max(tiles * channels * ceil_div(cols, lanes), channels * cols * _STREAMED_FLOAT_COST)
+    multiplications = max(tiles * channels * ceil_div(cols, lanes), channels * cols * _STREAMED_FLOAT_COST)
     transforms = tiles * (ceil_div(channels, lanes) + ceil_div(cols, lanes)) * _TRANSFORM_COST if size else 0
-    return float(points * (products + transforms))
+    return float(points * (multiplications + transforms))
 
 
-class Winograd(WeightedKernel):
+class Winograd(WeightedKernel[ops.Conv]):
     def __init__(
-        self, node: Node[Any], device: Device, down: WindowAxis, across: WindowAxis, size: int
+        self, node: Node[Op], device: Device, down: WindowAxis, across: WindowAxis, size: int
     ) -> None:
         super().__init__(node, device)
         self.name = f"conv_winograd_{size}x{size}_f32"
         self.form = f"winograd {size}"
         self._down, self._across, self._size = down, across, size
         self._cols, self._channels = node.inputs[1].sizes[:2]
-        lanes, slab, unit = map(device.constant, ("lanes", "winograd_cols", "gemm_mr"))
+        lanes, slab = map(device.constant, ("lanes", "winograd_cols"))
+        unit = device.microkernel("f32").rows
         points = (size + 2) ** 2
-        self.packed_floats = points * self._channels * round_up(self._cols, lanes)
+        self._shape = {"size": size, "channels": self._channels, "cols": self._cols}
+        self.packed_bytes = device.size("winograd_packed_bytes", **self._shape)
 
         tiles = max(node.output.sizes[0] * ceil_div(down.output, size) * ceil_div(across.output, size), 1)
         tile_floats = round_up(self._channels, lanes) + min(slab, round_up(self._cols, lanes))
@@ -72,15 +75,17 @@ class Winograd(WeightedKernel):
             self._tiles = by_rows(tiles, self._cols, unit, block)
         else:
             self._tiles = by_panels(tiles, self._cols, 1, block + unit, slab, device.threads)
-        self.thread_floats = round_up(self._channels, lanes) + points * (
-            self._tiles.block_rows * tile_floats + 2 * _SKEW
-        )
 
-    def pack_step(self, linker: Linker, source: Address, packed: Address, in_other_order: bool) -> Step:
-        shape = {"size": self._size, "channels": self._channels, "cols": self._cols}
-        params = linker.params("pack_winograd_params", weights=source, packed=packed, **shape)
+    def thread_bytes(self) -> int:
+        window = {"channels": self._channels}
+        return self.device.size("winograd_scratch_bytes", window=window, size=self._size, tiles=self._tiles)
+
+    def pack_step(
+        self, linker: Linker, sources: Sequence[Address], packed: Address, in_other_order: bool
+    ) -> Step:
+        params = linker.params("pack_winograd_params", weights=sources[0], packed=packed, **self._shape)
         slabs = ceil_div(self._cols, self.device.constant("winograd_cols"))
-        return Step("pack_winograd", params, slabs, self.packed_floats)
+        return Step("pack_winograd", params, slabs, self.packed_bytes // FLOAT_BYTES)
 
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
         params = linker.params(

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from lanewise.plugin import Call, Needs, Node
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._link import Address, Linker, NativeKernel, Step, ceil_div, round_up
+from lanewise_neon._native import ffi
 from lanewise_neon._registry import implements
 
 _PIECE_SIZE = 8192
 
 
 class Quantizer:
-    """Quantises `stretches` of floats, each of `size` elements and each over its own range."""
+    """Quantises stretches of `size` floats, each over its own range."""
 
-    def __init__(self, stretches: int, size: int, *, symmetric: bool = False) -> None:
-        self._size, self._symmetric = size, symmetric
-        self._elements = stretches * size
-        self._pieces = stretches * max(ceil_div(size, _PIECE_SIZE), 1)
-        self.extremes_bytes = round_up(8 * self._pieces, 64)
+    def __init__(self, ranges: int, size: int, *, symmetric: bool = False) -> None:
+        self.ranges, self._size, self._symmetric = ranges, size, symmetric
+        self._elements = ranges * size
+        self._pieces = ranges * max(ceil_div(size, _PIECE_SIZE), 1)
+        self.extremes_bytes = round_up(self._pieces * ffi.sizeof("float_extremes"), 64)
+        self._y_offset_bytes = self.extremes_bytes + round_up(ranges * ffi.sizeof("dynamic_range"), 64)
+        self.scratch_bytes = self._y_offset_bytes + self._elements
+
+    def in_scratch(self, call: Call, linker: Linker, offset_bytes: int) -> dict[str, Address]:
+        """All that the steps write, as `scratch_bytes` of a call's scratch."""
+        starts = {"extremes": 0, "ranges": self.extremes_bytes, "y": self._y_offset_bytes}
+        return {name: linker.operand(call.scratch, offset_bytes + start) for name, start in starts.items()}
 
     def steps(self, linker: Linker, **operands: Address) -> list[Step]:
         params = linker.params(
@@ -41,7 +48,7 @@ class Quantizer:
 class DynamicQuantizeLinear(NativeKernel):
     name = "quantize_dynamic_i8"
 
-    def __init__(self, node: Node[Any], device: Device) -> None:
+    def __init__(self, node: Node[ops.DynamicQuantizeLinear], device: Device) -> None:
         self._quantizer = Quantizer(1, math.prod(node.inputs[0].sizes))
 
     def configure(self) -> Needs:

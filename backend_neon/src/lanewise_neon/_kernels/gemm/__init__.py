@@ -1,1 +1,1 @@
-"""Matrix products."""
+"""GEMM: matrix multiplications and direct convolutions, with one driver and a format for each type."""

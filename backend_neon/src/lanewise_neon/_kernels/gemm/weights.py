@@ -1,49 +1,63 @@
-"""What kernels with weights share: packing them."""
+"""Packed weights, and the life of a kernel that has them."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Operand, Value, Weights, anchor_of
+from lanewise.plugin import Array, Call, Needs, Node, Op, Operand, Value, Weights
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.elementwise.chain import Chain
-from lanewise_neon._kernels.elementwise.formulas import Term
 from lanewise_neon._kernels.gemm.epilogue import Epilogue
-from lanewise_neon._link import (
-    FLOAT_BYTES,
-    Address,
-    Linker,
-    NativeKernel,
-    Step,
-    ceil_div,
-    round_up,
-    run_now,
-    scratch_bytes,
-)
+from lanewise_neon._link import Address, Linker, NodeKernel, OpT, Step, ceil_div, run_now, scratch_bytes
 
 
-class WeightedKernel(NativeKernel):
-    """Packs input 1: once if it is a constant, and otherwise into scratch on every run. Input 2 is a bias."""
+class Panels:
+    """A stack of matrices as a format packs them. `shape` is the rest of the C `panels`."""
 
-    form: str  # Names the packed layout.
-    packed_floats: int
-    thread_floats = 0  # Each thread's scratch.
+    def __init__(self, device: Device, format: str, matrices: int = 1, **shape: int) -> None:
+        self.shape = {"format": device.gemm_format(format), **shape}
+        self.size_bytes = matrices * device.size("packed_bytes", **self.shape)
+        self.count = matrices * shape["groups"] * ceil_div(shape["cols"], device.panel_cols(format))
+        self.weight_count = matrices * shape["groups"] * shape["cols"] * shape["taps"] * shape["depth"]
+
+    def pack_step(self, linker: Linker, window_size: int = 1, **fields: Any) -> Step:
+        """`fields` are the rest of `pack_params`."""
+        params = linker.params("pack_params", shape=self.shape, window_size=window_size, **fields)
+        return Step("pack", params, self.count, cycles=self.weight_count // 2)
+
+
+class WeightedKernel(NodeKernel[OpT]):
+    """Packs its weights: once if they are constants, and otherwise into scratch on every run."""
+
+    form: str  # Names the packed layout. Saved models store it, so a new layout needs a new name.
+    packed_bytes: int
+    packed_inputs: Sequence[int] = (1,)  # The weights, and any others that are packed with them.
     other_order: tuple[int, ...] = ()  # An order of the weights' axes that `pack_step` can read as well.
 
-    def __init__(self, node: Node[Any], device: Device, *, takes_addend: bool = True) -> None:
-        self.node, self.anchor, self.device = node, anchor_of(node), device
-        bias = [Term("add", 2)] if self.anchor.input(2) else []
-        self.epilogue = Epilogue(node, Chain(node, before=bias), takes_addend=takes_addend)
-        self._weights: Value = node.inputs[1]
+    def __init__(self, node: Node[Op], device: Device, *, takes_addend: bool = True) -> None:
+        super().__init__(node, device)
+        self.epilogue = Epilogue(node, takes_addend=takes_addend)
+        self._sources = [node.inputs[at] for at in self.packed_inputs]
+        self._packs_once = all(source.is_constant for source in self._sources)
         self._packed: Operand | None = None
 
-    def pack_step(self, linker: Linker, source: Address, packed: Address, in_other_order: bool) -> Step:
+    def pack_step(
+        self, linker: Linker, sources: Sequence[Address], packed: Address, in_other_order: bool
+    ) -> Step:
         raise NotImplementedError
 
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
         raise NotImplementedError
+
+    def thread_bytes(self) -> int:
+        """Each thread's own scratch."""
+        return 0
+
+    def shared_bytes(self) -> int:
+        """The scratch that comes before the threads' own."""
+        return 0 if self._packs_once else self.packed_bytes
 
     def strided(self) -> list[Value]:
         """The operands whose rows may have gaps between them."""
@@ -51,9 +65,12 @@ class WeightedKernel(NativeKernel):
 
     def configure(self) -> Needs:
         inputs, addend = self.node.inputs, self.epilogue.addend
+        read = {0, *self.epilogue.reads, *(() if self._packs_once else self.packed_inputs)}
         return Needs(
-            scratch_bytes=scratch_bytes(self.device, self.thread_floats * FLOAT_BYTES, self._shared_bytes),
-            absorbed=[*self.epilogue.chain.absorbed, *([1] if self._weights.is_constant else [])],
+            scratch_bytes=scratch_bytes(self.device, self.thread_bytes(), self.shared_bytes()),
+            absorbed=[
+                at for at, value in enumerate(inputs) if value and value.is_constant and at not in read
+            ],
             in_place=[addend] if addend is not None and inputs.count(inputs[addend]) == 1 else [],
             gaps={
                 value: [value.rank - 2]
@@ -63,37 +80,26 @@ class WeightedKernel(NativeKernel):
         )
 
     def prepare(self, weights: Weights) -> None:
-        if self._weights.is_constant:
-            self._packed = weights.packed([self._weights], f"{self.form}/{self.device.base_isa}", self._pack)
+        if self._packs_once:
+            self._packed = weights.packed(self._sources, f"{self.form}/{self.device.base_isa}", self._pack)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         packed = linker.operand(self._packed or call.scratch)
-        compute = self.compute_step(call, linker, packed)._replace(
-            scratch_bytes=self.thread_floats * FLOAT_BYTES, scratch_offset_bytes=self._shared_bytes
-        )
+        compute = self.compute_step(call, linker, packed)._replace(scratch_offset_bytes=self.shared_bytes())
         if self._packed:
             return [compute]
-        return [self.pack_step(linker, linker.operand(call.inputs[1]), packed, False), compute]
+        sources = [linker.operand(call.inputs[at]) for at in self.packed_inputs]
+        return [self.pack_step(linker, sources, packed, False), compute]
 
-    @property
-    def _shared_bytes(self) -> int:
-        return 0 if self._weights.is_constant else round_up(self.packed_floats * FLOAT_BYTES, 64)
-
-    def _pack(self, weights: Array) -> Array:
+    def _pack(self, weights: Array, *others: Array) -> Array:
         reordered = weights.transpose(self.other_order or range(weights.ndim))
         in_other_order = not weights.flags.c_contiguous and reordered.flags.c_contiguous
-        source = np.require(reordered if in_other_order else weights, requirements=("C", "A"))
-        packed = self.device.slabs.take(self.packed_floats * FLOAT_BYTES).view(np.float32)
-        run_now(
-            self.device,
-            lambda linker: self.pack_step(linker, linker.array(source), linker.array(packed), in_other_order),
-        )
+        packed = self.device.slabs.take(self.packed_bytes)
+
+        def make_step(linker: Linker) -> Step:
+            arrays = (reordered if in_other_order else weights, *others)
+            sources = [linker.array(np.require(array, requirements=("C", "A"))) for array in arrays]
+            return self.pack_step(linker, sources, linker.array(packed), in_other_order)
+
+        run_now(self.device, make_step)
         return packed
-
-
-def pack_panels(linker: Linker, source: Address, packed: Address, matrices: int, **fields: int) -> Step:
-    """Packs a stack of matrices for `gemm`; `fields` are the rest of `pack_params`."""
-    depth, cols = fields["depth"], fields["cols"]
-    params = linker.params("pack_params", b=source, packed=packed, **fields)
-    panels = matrices * ceil_div(cols, linker.device.constant("gemm_nr"))
-    return Step("pack", params, panels, cycles=matrices * depth * cols // 2)

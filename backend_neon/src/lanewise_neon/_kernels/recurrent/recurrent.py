@@ -11,9 +11,8 @@ import numpy as np
 from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, aligned_empty, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.weights import pack_panels
+from lanewise_neon._kernels.gemm.weights import Panels
 from lanewise_neon._link import (
-    FLOAT_BYTES,
     Address,
     Linker,
     NativeKernel,
@@ -70,6 +69,8 @@ class Recurrent(NativeKernel):
             "gates": op.gates,
             "directions": op.directions,
         }
+        gates = {"groups": self._matrices, "cols": self._hidden, "taps": 1}
+        self._panels = {at: Panels(device, "f32", depth=node.inputs[at].sizes[2], **gates) for at in _WEIGHTS}
         self._packed: dict[int, Operand] = {}
         self._block_rows = max(1, ceil_div(batch, ceil_div(device.threads, op.directions)))
         # Scratch starts with the projected inputs, and then any weights that must be packed on every run.
@@ -78,7 +79,7 @@ class Recurrent(NativeKernel):
         for at in _WEIGHTS:
             if not node.inputs[at].is_constant:
                 self._packing_offsets[at] = self._shared_bytes
-                self._shared_bytes += round_up(self._packed_floats(at) * FLOAT_BYTES, 64)
+                self._shared_bytes += round_up(self._panels[at].size_bytes, 64)
 
     def configure(self) -> Needs:
         absorbed = [at for at in _WEIGHTS if at not in self._packing_offsets]
@@ -130,23 +131,13 @@ class Recurrent(NativeKernel):
         )
         return [*steps, projecting, stepping]
 
-    def _packed_floats(self, at: int) -> int:
-        depth: int = self._node.inputs[at].sizes[2]
-        return int(self._matrices * depth * round_up(self._hidden, self._device.constant("lanes")))
-
     def _pack_step(self, at: int, source: Address, packed: Address, linker: Linker) -> Step:
-        shape = {
-            "depth": self._node.inputs[at].sizes[2],
-            "cols": self._hidden,
-            "taps": 1,
-            "is_transposed": True,
-        }
-        return pack_panels(linker, source, packed, self._matrices, **shape)
+        return self._panels[at].pack_step(linker, weights=source, packed=packed, is_transposed=True)
 
     def _pack(self, at: int, weights: Array) -> Array:
         source, packed = (
             np.require(weights, requirements=("C", "A")),
-            aligned_empty(self._packed_floats(at), np.float32),
+            aligned_empty(self._panels[at].size_bytes, np.uint8),
         )
         run_now(
             self._device,

@@ -1,4 +1,4 @@
-"""Integer products give the reference's integers on every instruction set, on both sides of each tile."""
+"""Integer GEMMs give the reference's integers on every instruction set, on both sides of each tile."""
 
 import numpy as np
 import pytest
@@ -125,7 +125,7 @@ def test_an_addend_that_beta_magnifies_is_not_rounded_to_whole_sums():
 
 
 @pytest.mark.parametrize(("per_row", "symmetric"), [(False, False), (True, False), (True, True)])
-def test_dynamic_products(per_row, symmetric):
+def test_dynamic_gemm(per_row, symmetric):
     case, scheme = Case(), {"per_row": per_row, "symmetric": symmetric}
     rows = case.data((2, 14, 11), "float32")
     rows[0, 3] = 0

@@ -5,12 +5,12 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
-from lanewise_neon._native import lib
+from lanewise_neon._microkernels import MICROKERNELS
 
 pytestmark = pytest.mark.emulated
 
 RANDOM = np.random.default_rng(0)
-HAS_HALVES = all(lib.lw_has_instruction_set(name) for name in (b"neon-fp16", b"neon-dot"))
+HAS_FP16 = any(row.can_run for row in MICROKERNELS if row.format == "fp16")
 
 
 def whole(*shape):
@@ -18,14 +18,14 @@ def whole(*shape):
     return RANDOM.integers(-3, 4, shape).astype(np.float32)
 
 
-def in_halves(function, *arrays):
+def in_fp16(function, *arrays):
     return lw.jit(function, backends=["neon"], precision="float16", threads=2)(*arrays)
 
 
 @pytest.mark.parametrize(("rows", "depth", "cols"), [(32, 64, 16), (33, 65, 1), (39, 71, 21), (47, 1100, 38)])
-def test_products_at_the_tiles_edges(rows, depth, cols):
+def test_gemm_at_the_tiles_edges(rows, depth, cols):
     x, weights, bias, addend = whole(rows, depth), whole(depth, cols), whole(cols), whole(rows, cols)
-    y = in_halves(lambda x, addend: ops.relu(x @ weights + bias + addend), x, addend)
+    y = in_fp16(lambda x, addend: ops.relu(x @ weights + bias + addend), x, addend)
     np.testing.assert_array_equal(y, np.maximum(x @ weights + bias + addend, 0))
 
 
@@ -36,10 +36,10 @@ def test_convolutions(channels, kernel, stride):
     def layer(x):
         return ops.conv(x, weights, strides=(stride, stride), pads=(1, 1, 1, 1))
 
-    np.testing.assert_array_equal(in_halves(layer, x), lw.jit(layer, backends=["ref"])(x))
+    np.testing.assert_array_equal(in_fp16(layer, x), lw.jit(layer, backends=["ref"])(x))
 
 
-def test_operands_are_rounded_to_halves_only_where_the_cpu_has_them():
+def test_operands_are_rounded_to_fp16_only_where_the_cpu_has_it():
     x, weights = np.full((32, 64), 2049, np.float32), np.eye(64, dtype=np.float32)
-    assert in_halves(lambda x: x @ weights, x)[0, 0] == (2048 if HAS_HALVES else 2049)
+    assert in_fp16(lambda x: x @ weights, x)[0, 0] == (2048 if HAS_FP16 else 2049)
     assert lw.jit(lambda x: x @ weights)(x)[0, 0] == 2049

@@ -1,5 +1,5 @@
-/* tile.c's inner loop for Armv8.6, where one instruction multiplies two rows by two columns, eight deep. */
-#pragma once
+/* The int8 tile for Armv8.6, where one instruction multiplies two rows by two columns, eight deep. */
+#include "micro/generic/tile_i8.h"
 
 /* Turns two rows of four sums into two blocks of two by two, and back. A lone row pairs with itself. */
 INLINE void swap_layout(tile *t, size_t rows, size_t vectors) {
@@ -19,11 +19,11 @@ INLINE void add_blocks(tile *t, size_t rows, size_t vectors, const int8x16_t pai
             UNROLLED_FOR(pair, (rows + 1) / 2)
                 t->sum[2 * pair + half][j] = vmmlaq_s32(t->sum[2 * pair + half][j], pairs[pair], weights);
         }
-    t->weights += vectors * LANES * DEPTH_GROUP;
+    t->weights += vectors * LANES * GEMM_KR;
 }
 
-INLINE void add_run(tile *t, size_t rows, size_t vectors, size_t k, size_t end) {
-    int8x16_t first[MOST_ROWS / 2], second[MOST_ROWS / 2];
+INLINE void add_tap(tile *t, size_t rows, size_t vectors, size_t k, size_t end) {
+    int8x16_t first[MAX_ROWS / 2], second[MAX_ROWS / 2];
     for (const size_t whole = end - (end - k) % 16; k != whole; k += 16) {
         UNROLLED_FOR(pair, (rows + 1) / 2) {
             const int64x2_t upper = (int64x2_t)vld1q_s8(t->row[2 * pair] + k);

@@ -1,0 +1,49 @@
+/* Every CPU feature and every microkernel. The dispatch, the tests and the benchmarks read this table at run
+ * time. CMake reads its text, and compiles each row's source with the flags of the features that it needs. */
+#include "micro/cpu.h"
+#include "micro/table_params.h"
+
+/* Flags that start with + extend the -march before them. Sources see a feature as the macro HAS_NAME. */
+#define FEATURE(architecture, feature, flags, test)                                                          \
+    if (!strcmp(name, feature)) return ON_##architecture(test)
+
+/* clang-format off */
+bool lw_has_feature(const char *name) {
+    FEATURE(X86, "avx2", "-mavx2 -mfma -mf16c -mbmi2",
+            SUPPORTS("avx2") && SUPPORTS("fma") && SUPPORTS("bmi2") && cpuid(1, 0).ecx & bit_F16C);
+    FEATURE(X86, "avx512", "-mavx512f -mavx512bw -mavx512dq -mavx512vl",
+            SUPPORTS("avx512f") && SUPPORTS("avx512bw") && SUPPORTS("avx512dq") && SUPPORTS("avx512vl"));
+    FEATURE(X86, "avx512vnni", "-mavx512vnni", SUPPORTS("avx512vnni"));
+    FEATURE(ARM, "neon", "-march=armv8-a", true);
+    FEATURE(ARM, "dot", "-march=armv8.2-a+dotprod", has_caps(AT_HWCAP, CAP_ATOMICS | CAP_RDM | CAP_DOT));
+    FEATURE(ARM, "i8mm", "+i8mm", has_caps(AT_HWCAP2, CAP2_I8MM));
+    FEATURE(ARM, "fp16", "+fp16", has_caps(AT_HWCAP, CAP_FP16));
+    return false;
+}
+
+/* Best first: a GEMM takes the first row of its format that suits the CPU and its own height.
+ *
+ * The names of the i8 rows are the values of LANEWISE_ISA, and each stands for the features that it needs.
+ * A row called NAME-in-c is a stand-in, which lets any machine test the row NAME: the one instruction that
+ * the machine may lack is written in C. It runs only if LANEWISE_ISA names it. */
+const microkernel lw_microkernels[] = {
+    /* format, name,          vec,      needs,                    tile,    max_rows, source */
+    {"f32",  "avx512-row",    "avx512", "avx2 avx512",            1, 4, 1, 1, "generic/f32.c"},
+    {"f32",  "avx512",        "avx512", "avx2 avx512",            6, 4, 1, 0, "generic/f32.c"},
+    {"f32",  "avx2-row",      "avx2",   "avx2",                   1, 2, 1, 1, "generic/f32.c"},
+    {"f32",  "avx2",          "avx2",   "avx2",                   6, 2, 1, 0, "generic/f32.c"},
+    {"f32",  "neon-row",      "neon",   "neon",                   1, 4, 1, 1, "arm/f32_neon.c"},
+    {"f32",  "neon",          "neon",   "neon",                   5, 4, 1, 0, "arm/f32_neon.c"},
+    {"f32",  "scalar",        "scalar", "",                       6, 2, 1, 0, "generic/f32.c"},
+    {"fp16", "neon-fp16",     "neon",   "neon dot fp16",          8, 4, 1, 0, "arm/fp16.c"},
+    {"i8",   "avx512-vnni",   "avx512", "avx2 avx512 avx512vnni", 6, 4, 4, 0, "x86/i8_avx.c"},
+    {"i8",   "avx512",        "avx512", "avx2 avx512",            6, 4, 2, 0, "x86/i8_avx.c"},
+    {"i8",   "avx2",          "avx2",   "avx2",                   6, 2, 2, 0, "x86/i8_avx.c"},
+    {"i8",   "neon-i8mm",     "neon",   "neon dot i8mm",          4, 4, 8, 0, "arm/i8_i8mm.c"},
+    {"i8",   "neon-dot",      "neon",   "neon dot",               4, 4, 4, 0, "arm/i8_neon.c"},
+    {"i8",   "neon",          "neon",   "neon",                   4, 4, 1, 0, "arm/i8_neon.c"},
+    {"i8",   "scalar",        "scalar", "",                       2, 4, 1, 0, "generic/i8.c"},
+};
+/* clang-format on */
+
+const size_t lw_microkernel_count = sizeof lw_microkernels / sizeof *lw_microkernels;

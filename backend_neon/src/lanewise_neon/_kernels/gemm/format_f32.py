@@ -1,0 +1,98 @@
+"""The float32 format. Under `precision="float16"`, the fp16 microkernel may read its packed weights."""
+
+from __future__ import annotations
+
+import math
+
+from lanewise.plugin import Node, Op, WindowAxis, anchor_of
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.gemm.driver import GemmKernel
+from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
+from lanewise_neon._kernels.gemm.layout import GemmOp, Layout, layout_of
+from lanewise_neon._kernels.gemm.tiling import ITEMS_PER_THREAD, Tiling, by_panels, by_rows
+from lanewise_neon._kernels.sliding import LineKernel
+from lanewise_neon._link import FLOAT_BYTES, OpT, ceil_div, vector_cycles
+from lanewise_neon._microkernels import Microkernel
+from lanewise_neon._native import lib
+from lanewise_neon._registry import implements, needs_float32
+
+_LEVEL1_BLOCK_BYTES = 24 << 10  # Inputs and results of a block that is to stay in a 32 KiB cache.
+_MIN_BLOCK_TILES = 8  # So many tiles of rows share each reading of a panel.
+# A smaller GEMM does not pay for narrowing its weights and widening its sums.
+_MIN_FP16_ROWS, _MIN_FP16_DEPTH = 32, 64
+
+
+def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
+    """Core then offers the expansion, whose scaling and sum become an epilogue."""
+    op = node.op
+    is_plain = op.alpha == 1 and not op.trans_a and (op.beta == 1 or not node.input(2))
+    return needs_float32(node, device) or (None if is_plain else "takes no alpha, beta or trans_a")
+
+
+@implements(ops.MatMul, fuses=fuses_epilogue)
+@implements(ops.Gemm, refuses=_refuses_gemm, fuses=fuses_epilogue)
+def create(node: Node[Op], device: Device) -> GemmF32[GemmOp] | None:
+    if anchor_of(node) is not node and node.inputs[1].rank == 1:
+        return None  # What is fused would take the result's last axis for its columns.
+    return GemmF32(node, device, layout_of(anchor_of(node)))
+
+
+class GemmF32(GemmKernel[OpT], LineKernel):
+    format = "f32"
+
+    def __init__(self, node: Node[Op], device: Device, layout: Layout, *, takes_addend: bool = True) -> None:
+        super().__init__(node, device, layout, takes_addend=takes_addend)
+        if isinstance(self.op, ops.Conv):
+            self.name = "conv_direct_f32" if layout.stack else "conv_1x1_f32"
+            self.form = f"filters in {layout.groups} groups"
+        else:
+            self.name = "matmul_f32"
+            self.form = (
+                "panels of transpose" if isinstance(self.op, ops.Gemm) and self.op.trans_b else "panels"
+            )
+
+    def choose_tiling(self) -> Tiling:
+        """Blocks of whole lines.
+
+        Small weights stay in cache while short blocks stream past them. Large ones stream past as many lines
+        as stay in cache.
+        """
+        device, down, across = self.device, self.layout.down, self.layout.across
+        lines, width, cols = max(down.output, 1), max(across.output, 1), max(self.layout.cols, 1)
+        read = max(min(down.stride, down.extent) * across.inputs_for(width) * self.layout.channels, 1)
+        depth = down.kernel * across.kernel * self.layout.channels // self.layout.groups
+        tile_rows = device.microkernel("f32").rows
+        unit, min_lines = ceil_div(tile_rows, width), ceil_div(_MIN_BLOCK_TILES * tile_rows, width)
+        is_short = lines < ITEMS_PER_THREAD * unit * device.threads
+        if depth * cols * FLOAT_BYTES <= device.level2_bytes // 2 and not is_short:
+            block = max(_LEVEL1_BLOCK_BYTES // ((read + width * cols) * FLOAT_BYTES), min_lines)
+            tiles = by_rows(lines, cols, 1 if width > 1 else unit, block)
+        else:
+            block = max(device.level2_bytes * 2 // 5 // (read * FLOAT_BYTES), min_lines)
+            tiles = by_panels(lines, cols, unit, block, device.panel_cols("f32"), device.threads)
+        if tiles.item_cols >= cols and self.reads != lib.READ_IN_PLACE:
+            # The lines that blocks share are copied for each, so a block is at least twice as tall as they.
+            min_items = 2 * (down.extent - down.stride) // down.stride // tiles.item_rows
+            tiles = tiles._replace(block_items=max(tiles.block_items, min_items))
+        return tiles._replace(rows=lines * width, item_rows=tiles.item_rows * width)
+
+    def choose_microkernel(self) -> Microkernel:
+        *outer, cols = self.node.output.sizes or (1,)
+        depth = self.panels.weight_count // max(cols, 1)
+        if math.prod(outer) >= _MIN_FP16_ROWS and depth >= _MIN_FP16_DEPTH and self.device.has_format("fp16"):
+            return self.device.microkernel("fp16")
+        return super().choose_microkernel()
+
+    def cycles(self) -> int:
+        matrix_floats = self.packed_bytes // FLOAT_BYTES // max(math.prod(self.layout.matrices), 1)
+        rows = max(self.layout.rows, 4)  # A single row waits for memory, not for arithmetic.
+        return vector_cycles(self.device, math.prod(self.layout.stack) * rows * matrix_floats)
+
+    def work_by_lines(self) -> WindowAxis | None:
+        if not isinstance(self.op, ops.Conv):
+            return None
+        _, height, width, _ = self.node.output.sizes
+        down = self.layout.down if self.layout.stack else WindowAxis(height, height)
+        self.tiles = by_rows(self.tiles.rows, self.layout.cols, width, self.tiles.block_rows)
+        return down if down.output == height else None
