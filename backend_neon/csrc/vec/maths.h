@@ -198,3 +198,17 @@ INLINE vf32 vf32_pow(vf32 x, vf32 y) {
     const vf32 positive = vf32_select(vf32_less(vf32_zero(), x), x, vf32_splat(NAN));
     return mend_nans(vf32_exp(y * vf32_log(positive)), powf, x, y);
 }
+
+/* The remainder of x / y: C's fmod, which is exact, or where `is_floored` Python's %, which is correctly
+ * rounded and has the sign of y. The rounded quotient's floor is right or one too large, and either way an
+ * FMA finds the rest exactly. The C library takes quotients from 2^23 on, infinities, and the scalar set,
+ * which has no FMA. */
+INLINE vf32 vf32_remainder(vf32 x, vf32 y, vmask is_floored) {
+    const vf32 size = vf32_abs(y), quotient = vf32_floor(vf32_abs(x) / size);
+    vf32 rest = vf32_fma(-quotient, size, vf32_abs(x));
+    rest = vf32_copy_sign(vf32_select(vf32_is_negative(rest), rest + size, rest), x);
+    rest = vf32_select(vf32_less(quotient, vf32_splat(LANES > 1 ? 0x1p23f : 0)), rest, vf32_splat(NAN));
+    rest = mend_nans(rest, fmodf, x, y);
+    const vmask has_other_sign = vf32_is_negative(rest * vf32_copy_sign(vf32_splat(1.0f), y));
+    return vf32_select(is_floored, vf32_copy_sign(vf32_select(has_other_sign, rest + y, rest), y), rest);
+}

@@ -88,6 +88,7 @@ UNARY_OPERATOR(HardSigmoid, 0, vf32_clamp(vf32_fma(x, alpha, beta), ZERO, ONE))
 
 BINARY_OPERATOR(Sub, 0, x - z)
 BINARY_OPERATOR(Div, 0, x / z)
+BINARY_OPERATOR(Mod, 0, vf32_remainder(x, z, vf32_equal(beta, ZERO))) /* `beta` is `fmod`. */
 BINARY_OPERATOR(PRelu, 0, vf32_select(vf32_is_negative(x), x * z, x))
 
 LIBRARY_OPERATOR(Tan, 3, tanf)
