@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -23,9 +23,11 @@ from lanewise._model.model import Model
 
 Tensor: TypeAlias = Symbol | Array
 TensorLike: TypeAlias = Symbol | ArrayLike
+_Operand: TypeAlias = tuple[DType, tuple[int, ...], bytes | None]  # The contents are a constant's.
 
 _DEFAULT_DTYPES: dict[str, DType] = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
 _SETTINGS = ("LANEWISE_BACKENDS", "LANEWISE_THREADS", "LANEWISE_ISA")
+_LITERAL_TYPES = frozenset([bool, int, float, list, tuple, range])
 _LITERAL_BYTES = 1024  # Python's numbers up to this size become constants, which kernels can specialise on.
 
 
@@ -57,7 +59,7 @@ def apply_all(
 
 def is_literal(x: object) -> bool:
     """Python's own numbers and lists, which have no type of their own."""
-    return type(x) in (bool, int, float, list, tuple, range)
+    return type(x) in _LITERAL_TYPES
 
 
 def as_tensor(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
@@ -114,11 +116,6 @@ def _as_operand(x: TensorLike, dtype: DType | None) -> Tensor:
     return as_tensor(x, dtype) if adapts else tensor
 
 
-class _Operand(NamedTuple):
-    type: TensorType
-    contents: bytes | None  # Of one that becomes a constant.
-
-
 def _run_now(
     op: Op,
     given: Sequence[Any],
@@ -134,7 +131,7 @@ def _run_now(
             continue
         small = array.nbytes <= _LITERAL_BYTES
         fixed = index in op.shape_inputs or (index > 0 and small and is_literal(given[index]))
-        operands.append(_Operand(TensorType(array.dtype, array.shape), array.tobytes() if fixed else None))
+        operands.append((array.dtype, array.shape, array.tobytes() if fixed else None))
         fed += [] if fixed else [array]
     # `==` takes -0.0 for 0.0, so the signs of the attributes are part of the cache's key.
     signs = tuple([math.copysign(1, it) for it in vars(op).values() if isinstance(it, float)])
@@ -159,7 +156,7 @@ def _one_node_model(
 
 
 def _eager_value(operand: _Operand, name: str) -> Value:
-    type, contents = operand
+    dtype, shape, contents = operand
     if contents is None:
-        return Value(type, name)
-    return Value.of(np.frombuffer(contents, type.dtype).reshape(type.sizes), name=name)
+        return Value(TensorType(dtype, shape), name)
+    return Value.of(np.frombuffer(contents, dtype).reshape(shape), name=name)

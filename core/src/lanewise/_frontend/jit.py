@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import pkgutil
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator
@@ -60,8 +61,6 @@ class Jitted:
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """By name where a decorator left it in its function's place. Traces are made again."""
-        import pkgutil  # Here, since it would slow every import of lanewise.
-
         try:
             name: str = vars(self)["__qualname__"]
             if pkgutil.resolve_name(f"{self.__module__}:{name}") is self:
