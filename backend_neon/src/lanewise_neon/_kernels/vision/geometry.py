@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from lanewise.plugin import Array, Node, Value, is_a
+from lanewise.plugin import Array, Node, Value, aligned_empty, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.vision.color import convert_picked
 from lanewise_neon._kernels.vision.pick import bytes_of, pick
@@ -33,7 +33,8 @@ def resize(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     reach = round_up(row_bytes, builder.pixels)
     source = _picked(image, rows, pairs, builder, may_alias=reach == row_bytes)
     first, last = np.searchsorted(rows, down.first), np.searchsorted(rows, down.last)
-    weights = np.zeros((reach, 2), np.int16)
+    weights = aligned_empty((reach, 2), np.int16)
+    weights[row_bytes:] = 0
     left = (1 << op.FRACTION_BITS) - across.weight
     weights[:row_bytes] = np.stack([left, across.weight], 1).repeat(channels, 0)
     fields = {

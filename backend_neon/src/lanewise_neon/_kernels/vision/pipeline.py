@@ -72,8 +72,8 @@ class ImagePipeline(NativeKernel):
     def configure(self) -> Needs:
         tensors = {plane.tensor for plane in self._planes if plane.tensor}
         dense = {plane.tensor for plane in self._planes if not plane.allows_gaps}
-        linker, nowhere = Linker(self._device), dict.fromkeys(self._planes, Placed())
-        stage_bytes = (linker.scratch_bytes(stage.step(linker, nowhere)) for stage in self._stages)
+        linker = Linker(self._device)
+        stage_bytes = (linker.scratch_bytes(stage.step(linker, {})) for stage in self._stages)
         return Needs(
             scratch_bytes=self._strips.scratch_bytes(self._device, max(stage_bytes, default=0)),
             absorbed=[at for at, value in enumerate(self._node.inputs) if value and value not in tensors],

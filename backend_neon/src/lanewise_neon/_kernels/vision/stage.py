@@ -65,9 +65,12 @@ class Plane:
 class Placed(NamedTuple):
     """Where a plane is, and the padding that stages may use. In bytes."""
 
-    start: Address = NULL
+    start: Address
     stride: int = 0
     padding: BorderSize = BorderSize()
+
+
+_NOWHERE = Placed(NULL)
 
 
 class PlaneAccess(NamedTuple):
@@ -109,7 +112,7 @@ class PlaneAccess(NamedTuple):
             "step_bytes": int(step_columns * window.scale_x),
             "y_shift": -int(math.log2(window.scale_y)),
         }
-        if node is None or not (window.y or window.x):
+        if node is None or placed is _NOWHERE or not (window.y or window.x):
             return fields
         stencil, dtype = node.op, node.inputs[0].dtype
         pixel_bytes = dtype.itemsize * channels_of(node.inputs[0])
@@ -141,11 +144,14 @@ class ImageStage(NamedTuple):
         return [*self.inputs, self.output]
 
     def step(self, linker: Linker, placed: Mapping[Plane, Placed]) -> Step:
+        """With nothing `placed`, it has no interior or borders, and serves only to size scratch."""
         step, interior = self.window.x.step, self.window
-        for plane, window, *_ in self.accesses:
+        for plane, window, *_ in self.accesses if placed else ():
             layout = PaddedLayout((plane.height, plane.row_bytes), 1, placed[plane].padding, resizable=False)
             interior = window.shrink_window(interior, layout)
-        *inputs, output = (each.fields(placed[each.plane], step, linker) for each in self.accesses)
+        *inputs, output = (
+            each.fields(placed.get(each.plane, _NOWHERE), step, linker) for each in self.accesses
+        )
         own = linker.params(self.struct, **_with_pointers(self.fields, linker)) if self.struct else ffi.NULL
         params = linker.params(
             "image_stage_params",
@@ -158,7 +164,8 @@ class ImageStage(NamedTuple):
             output=output,
             interior_rows=(interior.y.start, interior.y.end),
             interior_steps=(interior.x.start // step, interior.x.end // step),
-            writable_bytes=self.output.plane.row_bytes + placed[self.output.plane].padding.right,
+            writable_bytes=self.output.plane.row_bytes
+            + placed.get(self.output.plane, _NOWHERE).padding.right,
         )
         params.scratch_bytes = linker.device.scratch_bytes(f"image_{self.name}", params)
         return Step("image_stage", params, self.output.plane.height, self.cycles)
