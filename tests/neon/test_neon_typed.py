@@ -39,9 +39,9 @@ def test_casts_to_and_from_floats(base_isa):
 
 
 def test_float16_is_exact_both_ways(base_isa):
-    halves = np.arange(2**16).astype(np.uint16).view(np.float16)
-    check(operators.Cast(np.dtype("float32")), halves)
-    finite = halves[:0x7C00].astype(np.float32)
+    fp16 = np.arange(2**16).astype(np.uint16).view(np.float16)
+    check(operators.Cast(np.dtype("float32")), fp16)
+    finite = fp16[:0x7C00].astype(np.float32)
     ties = np.append((finite[:-1] + finite[1:]) / 2, np.float32([65520, 1e30, np.inf, np.nan]))
     near = [ties, -np.nextafter(ties, np.float32(0)), np.nextafter(ties, np.float32(np.inf))]
     check(operators.Cast(np.dtype("float16")), np.concatenate(near))

@@ -1,4 +1,4 @@
-"""The native kernels on bytes that are not products, against the reference."""
+"""The native kernels on bytes other than GEMM, against the reference."""
 
 import numpy as np
 import pytest
@@ -79,7 +79,7 @@ def test_pooling(storage, window):
     )
 
 
-def test_tflite_pooling_rounds_stored_halves_away_from_zero():
+def test_tflite_pooling_rounds_ties_away_from_zero():
     case = Case()
     x = case.input((1, 2, 4), Quantized.of("int8", 0.1, -77), [[[0, 0, 2, -2], [1, -1, 3, -3]]])
     (y,) = case.check(case.add(operators.IntegerAveragePool(kernel_shape=(2,), channels_last=True), x))

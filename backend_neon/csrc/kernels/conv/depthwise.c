@@ -131,10 +131,3 @@ KERNEL(depthwise, depthwise_params) {
                         w->channels);
     }
 }
-
-KERNEL(pack_depthwise, pack_depthwise_params) {
-    const float *weights = address_of(run, p->weights);
-    float *packed = address_of(run, p->packed);
-    for (size_t c = begin; c < end; c++)
-        for (size_t tap = 0; tap < p->taps; tap++) packed[tap * p->channels + c] = weights[c * p->taps + tap];
-}

@@ -235,17 +235,20 @@ KERNEL(depthwise_i8, depthwise_i8_params) {
 }
 
 EXPORT_SIZE(depthwise_i8_packed_bytes, pack_depthwise_i8_params) {
-    return ceil_div(p->channels, BYTES) * block_bytes(p->planes * ceil_div(p->tap_count, 3));
+    return ceil_div(p->channels, BYTES) * block_bytes(p->planes * ceil_div(p->rows * p->cols, 3));
 }
 
-INLINE void put_tap(triple *plane, size_t tap, size_t lane, int value) {
-    ((weight *)plane[tap / 3].part[tap % 3 / DOT])[lane * DOT + tap % 3 % DOT] = (weight)value;
+/* A weight less its zero point. Taps go column by column, so each triple is a column of a 3x3 window. */
+INLINE int tap_at(const context *run, const pack_depthwise_i8_params *p, size_t channel, size_t tap) {
+    const int8_t *weights = address_of(run, p->weights);
+    const int32_t *zero_points = address_of(run, p->zero_points);
+    const int8_t stored = weights[(channel * p->rows + tap % p->rows) * p->cols + tap / p->rows];
+    return (p->is_unsigned ? (uint8_t)stored : stored) - zero_points[channel];
 }
 
 KERNEL(pack_depthwise_i8, pack_depthwise_i8_params) {
     const int32_t *bias = address_of(run, p->bias);
-    const float *scales = address_of(run, p->scales);
-    const size_t triples = ceil_div(p->tap_count, 3);
+    const size_t taps = p->rows * p->cols, triples = ceil_div(taps, 3);
     vbytes numbers;
     for (size_t i = 0; i < BYTES; i++) numbers[i] = (byte)i;
     vsum order[4]; /* Which channel of the vector each lane holds. */
@@ -254,22 +257,21 @@ KERNEL(pack_depthwise_i8, pack_depthwise_i8_params) {
         channel_block *block = block_at(address_of(run, p->packed), index, p->planes * triples);
         memset(block, 0, block_bytes(p->planes * triples));
         for (size_t lane = 0; lane < BYTES; lane++) {
-            const size_t channel =
-                (first_channel(index, p->channels) + ((int32_t *)order)[lane]) % p->channels;
-            const int16_t *taps = (const int16_t *)address_of(run, p->taps) + channel * p->tap_count;
-            uint32_t start = bias ? bias[channel] : 0;
+            const size_t c = (first_channel(index, p->channels) + ((int32_t *)order)[lane]) % p->channels;
             int sign = 1; /* Two bytes add up to -255 but not to 255, so such a channel is negated. */
-            for (size_t tap = 0; tap < p->tap_count; tap++) {
-                start -= p->zero_point * taps[tap];
-                if (p->planes > 1 && taps[tap] == 255) sign = -1;
+            for (size_t tap = 0; p->planes > 1 && tap < taps; tap++)
+                if (tap_at(run, p, c, tap) == 255) sign = -1;
+            uint32_t start = bias ? sign * (uint32_t)bias[c] : 0;
+            for (size_t tap = 0; tap < taps; tap++) {
+                const int whole = sign * tap_at(run, p, c, tap), first = whole >> (p->planes - 1);
+                start -= p->x_zero_point * whole;
+                for (size_t plane = 0; plane < p->planes; plane++) {
+                    weight *dots = (weight *)block->weights[plane * triples + tap / 3].part[tap % 3 / DOT];
+                    dots[lane * DOT + tap % 3 % DOT] = (weight)(plane ? whole - first : first);
+                }
             }
-            ((uint32_t *)&block->start)[lane] = sign * start;
-            ((float *)block->scale)[lane] = sign * scales[channel];
-            for (size_t tap = 0; tap < p->tap_count; tap++) {
-                const int whole = sign * taps[tap], first = p->planes > 1 ? whole >> 1 : whole;
-                put_tap(block->weights, tap, lane, first);
-                if (p->planes > 1) put_tap(block->weights + triples, tap, lane, whole - first);
-            }
+            ((uint32_t *)&block->start)[lane] = start;
+            ((float *)block->scale)[lane] = sign * ((float *)address_of(run, p->scales))[c];
         }
     }
 }

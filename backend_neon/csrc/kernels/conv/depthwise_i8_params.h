@@ -18,8 +18,9 @@ typedef struct {
 
 /* Packs its weights. An item of work is a vector of channels. */
 typedef struct {
-    operand taps;                 /* int16 [channels][tap_count], less their zero point. */
-    operand bias, scales, packed; /* An int32, which may be absent, and a float for each channel. */
-    size_t channels, tap_count, planes;
-    int32_t zero_point; /* Of the input, as a native byte. */
+    operand weights, packed;           /* The weights are [channels][rows][cols]. */
+    operand bias, zero_points, scales; /* For each channel: an optional int32, an int32 and a float. */
+    size_t channels, rows, cols, planes;
+    bool is_unsigned;
+    int32_t x_zero_point; /* As a native byte. */
 } pack_depthwise_i8_params;

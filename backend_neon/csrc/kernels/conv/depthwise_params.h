@@ -7,9 +7,3 @@ typedef struct {
     operand weights;
     epilogue after; /* It has no addend. */
 } depthwise_params;
-
-/* Packs them from channels x taps. An item of work is a channel. */
-typedef struct {
-    operand weights, packed;
-    size_t channels, taps;
-} pack_depthwise_params;

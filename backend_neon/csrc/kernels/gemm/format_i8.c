@@ -2,7 +2,6 @@
 #include "kernels/gemm/epilogue_i8.h"
 #include "kernels/stage_i8.h"
 
-EXPORT_CONSTANT(byte_lanes, LANES);
 EXPORT_CONSTANT(byte_is_signed, (byte)-1 < 1);
 EXPORT_CONSTANT(factor_bytes, sizeof(factor));
 EXPORT_CONSTANT(dot_depth, DOT);

@@ -33,15 +33,15 @@ EXPORT_SIZE(recurrent_projected_bytes, recurrent_params) {
     return p->directions * p->steps * p->batch * p->gates * p->hidden * sizeof(float);
 }
 
-/* Fills `projected`. An item of work is one gate of one direction, for a block of rows. */
+/* Fills `projected`. An item of work is one gate of one direction, for PROJECTED_ROWS rows of x. */
 KERNEL(recurrent_inputs, recurrent_params) {
     const size_t all_rows = p->steps * p->batch, matrices = p->directions * p->gates;
     for (size_t item = begin; item < end; item++) {
-        const size_t row = item / matrices * p->block_rows, direction = item % matrices / p->gates;
+        const size_t row = item / matrices * PROJECTED_ROWS, direction = item % matrices / p->gates;
         const float *x = (const float *)address_of(run, p->x) + row * p->features;
         float *projected =
             optional_at(run, p->projected, (direction * all_rows + row) * p->gates * p->hidden);
-        multiply_gate(run, p, false, direction, item % p->gates, x, min_size(p->block_rows, all_rows - row),
+        multiply_gate(run, p, false, direction, item % p->gates, x, min_size(PROJECTED_ROWS, all_rows - row),
                       projected);
     }
 }

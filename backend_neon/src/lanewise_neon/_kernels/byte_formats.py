@@ -27,24 +27,6 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 
 
-class Vectors(NamedTuple):
-    """What the integer kernels of one instruction set were compiled with."""
-
-    byte_lanes: int
-    byte_is_signed: int
-    factor_bytes: int
-    dot_depth: int
-
-
-_VECTORS: dict[str, Vectors] = {}
-
-
-def vectors_of(device: Device) -> Vectors:
-    if device.isa not in _VECTORS:
-        _VECTORS[device.isa] = Vectors(*map(device.constant, Vectors._fields))
-    return _VECTORS[device.isa]
-
-
 class ByteFormat(NamedTuple):
     """A C `byte_format`."""
 
@@ -64,7 +46,7 @@ def format_of(element: Element, device: Device) -> ByteFormat:
         (element.storage, element.zero_point) if isinstance(element, Quantized) else (element, 0)
     )
     assert isinstance(zero_point, int)
-    low, stored_low = -128 * vectors_of(device).byte_is_signed, -128 * (storage.kind == "i")
+    low, stored_low = -128 * device.constant("byte_is_signed"), -128 * (storage.kind == "i")
     return ByteFormat(zero_point + low - stored_low, low, low + 255, 0x80 * (low != stored_low))
 
 
@@ -181,8 +163,3 @@ def windows_of(geometry: Geometry) -> tuple[WindowAxis, WindowAxis]:
 def needs_images(node: Node[Op]) -> str | None:
     shape = node.output.type.shape
     return None if shape is not None and len(shape) in (3, 4) else "needs one or two spatial axes"
-
-
-def pixel_gaps(value: Value) -> dict[Value, list[int]]:
-    """For `Needs.gaps`: `value` may be some of the channels of a wider tensor."""
-    return {value: [value.rank - 2] if value.rank > 1 else []}

@@ -1,4 +1,4 @@
-"""Attention. What this kernel refuses, such as a cache of past keys, core spells out in simpler operators."""
+"""Attention. What this kernel refuses, such as a cache of past keys, core expands into simpler operators."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from lanewise.plugin import Call, Needs, Node, Operand
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
-from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, reserve_scratch, vector_cycles
+from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div, reserve_scratch, vector_cycles
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_float32, needs_type
 
@@ -44,13 +44,13 @@ def create_fused(node: Node[ops.FusedAttention], device: Device) -> Attention | 
 
 
 @implements(ops.Attention, refuses=_refuses)
-class Attention(NativeKernel):
+class Attention(NodeKernel[ops.Attention | ops.FusedAttention]):
     """The rewrites have made any mask float32."""
 
     name = "attention_f32"
 
     def __init__(self, node: Node[ops.Attention | ops.FusedAttention], device: Device) -> None:
-        self._node, self._device = node, device
+        super().__init__(node, device)
         (q, k, v), op = node.inputs[:3], node.op
         if q.rank == 4:
             (heads, depth), (kv_heads, width) = q.sizes[1::2], v.sizes[1::2]
@@ -82,8 +82,8 @@ class Attention(NativeKernel):
         self._block_queries = 1 if by_rows else device.constant("attention_query_block")
 
     def configure(self) -> Needs:
-        gaps = any_gaps(*self._node.present_inputs, self._node.output)
-        return Needs(reserve_scratch(self._device, self._kernel, **self._fields), gaps=gaps)
+        gaps = any_gaps(*self.node.present_inputs, self.node.output)
+        return Needs(reserve_scratch(self.device, self._kernel, **self._fields), gaps=gaps)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         def by_head(operand: Operand, head_size: int) -> tuple[Any, ...]:
@@ -104,11 +104,11 @@ class Attention(NativeKernel):
             mask_count=len(masks),
             **self._fields,
         )
-        heads = self._node.output.sizes[0] * params.heads
+        heads = self.node.output.sizes[0] * params.heads
         blocks = ceil_div(params.queries, self._block_queries)
         cycles = vector_cycles(
-            self._device, heads * max(params.queries, 4) * params.keys * (depth + width + 16)
+            self.device, heads * max(params.queries, 4) * params.keys * (depth + width + 16)
         )
         # Whole heads where there are enough to share out, because each range transposes its values anew.
-        grain = blocks if heads >= 4 * self._device.threads else 1
+        grain = blocks if heads >= 4 * self.device.threads else 1
         return [Step(self._kernel, params, heads * blocks, cycles, grain)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.plugin import Node, Op, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.conv.depthwise import Depthwise
+from lanewise_neon._kernels.conv.depthwise import Depthwise, is_depthwise
 from lanewise_neon._kernels.conv.winograd import Winograd, best_tile_size
 from lanewise_neon._kernels.elementwise.chain import fuses_chain
 from lanewise_neon._kernels.gemm.format_f32 import GemmF32
@@ -18,8 +18,8 @@ from lanewise_neon._registry import implements
 @implements(ops.Conv, refuses=refuses_window, fuses=fuses_chain)
 def create(node: Node[Op], device: Device) -> NativeKernel:
     conv: Node[ops.Conv] = anchor_of(node)
-    if conv.inputs[1].sizes[:2] == (conv.op.group, 1) and conv.op.group > 1:
-        return Depthwise(node, device, conv.op.geometry(*conv.inputs))
+    if is_depthwise(conv):
+        return Depthwise(node, device)
     layout = layout_of(conv)
     if size := best_tile_size(conv, device, layout.down, layout.across):
         return Winograd(node, device, layout.down, layout.across, size)

@@ -75,9 +75,8 @@ def _refuses_bytes(node: Node[ops.Pool], device: Device) -> str | None:
 def pool_bytes(node: Node[Op], device: Device) -> BytePool:
     op: ops.Pool = anchor_of(node).op
     x = node.inputs[0]
-    return BytePool(
-        node, device, _BYTE_KINDS[type(op)], x.sizes[0], *formats.windows_of(op.geometry(x)), x.sizes[-1]
-    )
+    down, across = formats.windows_of(op.geometry(x))
+    return BytePool(node, device, _BYTE_KINDS[type(op)], x.sizes[0], down, across, x.sizes[-1])
 
 
 class BytePool(NodeKernel[Op]):

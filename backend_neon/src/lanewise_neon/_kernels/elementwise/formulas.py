@@ -16,7 +16,7 @@ import numpy as np
 
 from lanewise.plugin import RESULT, Link, Node, Op, Value, is_a
 from lanewise.plugin import operators as ops
-from lanewise_neon._native import lib
+from lanewise_neon._microkernels import address_of
 
 
 class Term(NamedTuple):
@@ -52,7 +52,7 @@ def own_function(prefix: str, op: Op | type[Op]) -> str | None:
 @cache
 def _is_defined(function: str) -> bool:
     # Every instruction set has the same functions, and every build has the scalar set.
-    return bool(lib.lw_symbol(f"lw_{function}_scalar".encode()))
+    return bool(address_of(f"{function}_scalar"))
 
 
 def as_link(node: Node[Op], source: int = 0) -> Link:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Operand, Weights, aligned_empty, is_a
+from lanewise.plugin import Array, Call, Needs, Node, Weights, aligned_empty, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.weights import Panels
 from lanewise_neon._link import (
     Address,
     Linker,
-    NativeKernel,
+    NodeKernel,
     Step,
     ceil_div,
     reserve_scratch,
@@ -29,7 +29,6 @@ from lanewise_neon._registry import implements, needs_type
 _INPUTS = ("x", "packed_w", "packed_r", "bias", "lengths", "initial_h", "initial_c", "peepholes")
 _OUTPUTS = ("y", "last_h", "last_c")
 _WEIGHTS, _LENGTHS = (1, 2), 4
-_PROJECTED_ROWS = 120  # Whole tiles, and enough of them to pay for reading a gate's weights.
 
 
 def _functions(op: ops.Recurrent) -> set[tuple[str, ...]]:
@@ -54,55 +53,50 @@ def _refuses(node: Node[ops.Recurrent], device: Device) -> str | None:
 
 
 @implements(ops.RNN, ops.GRU, ops.LSTM, refuses=_refuses)
-class Recurrent(NativeKernel):
+class Recurrent(NodeKernel[ops.Recurrent]):
     def __init__(self, node: Node[ops.Recurrent], device: Device) -> None:
-        self._node, self._device, op = node, device, node.op
+        super().__init__(node, device)
+        op, (*leading, features), hidden = node.op, node.inputs[0].sizes, node.inputs[2].sizes[2]
         self.name = f"{op.name.lower()}_f32"
-        *leading, features = node.inputs[0].sizes
         steps, batch = leading[::-1] if op.layout else leading
-        self._hidden, self._matrices = node.inputs[2].sizes[2], op.directions * op.gates
+        self._matrices = op.directions * op.gates
         self._shape = {
             "steps": steps,
             "batch": batch,
             "features": features,
-            "hidden": self._hidden,
+            "hidden": hidden,
             "gates": op.gates,
             "directions": op.directions,
+            "block_rows": max(1, ceil_div(batch, ceil_div(device.threads, op.directions))),
         }
-        gates = {"groups": self._matrices, "cols": self._hidden, "taps": 1}
+        gates = {"groups": self._matrices, "cols": hidden, "taps": 1}
         self._panels = {at: Panels(device, "f32", depth=node.inputs[at].sizes[2], **gates) for at in _WEIGHTS}
-        self._packed: dict[int, Operand] = {}
-        self._block_rows = max(1, ceil_div(batch, ceil_div(device.threads, op.directions)))
+        self._constants = [at for at in _WEIGHTS if node.inputs[at].is_constant]
         # Scratch starts with the projected inputs, and then any weights that must be packed on every run.
-        self._shared_bytes = round_up(device.size("recurrent_projected_bytes", **self._shape), 64)
+        self._shared_bytes = device.size("recurrent_projected_bytes", **self._shape)
         self._packing_offsets = {}
         for at in _WEIGHTS:
-            if not node.inputs[at].is_constant:
-                self._packing_offsets[at] = self._shared_bytes
-                self._shared_bytes += round_up(self._panels[at].size_bytes, 64)
+            if at not in self._constants:
+                self._packing_offsets[at] = round_up(self._shared_bytes, 64)
+                self._shared_bytes = self._packing_offsets[at] + self._panels[at].size_bytes
 
     def configure(self) -> Needs:
-        absorbed = [at for at in _WEIGHTS if at not in self._packing_offsets]
-        fields = {"block_rows": self._block_rows, **self._shape}
-        return Needs(reserve_scratch(self._device, "recurrent_steps", self._shared_bytes, **fields), absorbed)
+        needed = reserve_scratch(self.device, "recurrent_steps", self._shared_bytes, **self._shape)
+        return Needs(needed, absorbed=self._constants)
 
     def prepare(self, weights: Weights) -> None:
-        form = f"panels of {self._matrices} gates/{self._device.base_isa}"
-        for at in _WEIGHTS:
-            if at not in self._packing_offsets:
-                self._packed[at] = weights.packed([self._node.inputs[at]], form, partial(self._pack, at))
+        form, inputs = f"panels of {self._matrices} gates/{self.device.base_isa}", self.node.inputs
+        self._packed = {
+            at: weights.packed([inputs[at]], form, partial(self._pack, at)) for at in self._constants
+        }
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        op, lengths, steps = self._node.op, self._node.input(_LENGTHS), []
-        named = [*zip(_INPUTS, call.inputs, strict=False), *zip(_OUTPUTS, call.outputs, strict=False)]
-        operands = {name: linker.operand(operand) for name, operand in named}
-        for at, packed in self._packed.items():
-            operands[_INPUTS[at]] = linker.operand(packed)
+        op, lengths, steps = self.op, self.node.input(_LENGTHS), []
+        inputs = [linker.operand(self._packed.get(at, operand)) for at, operand in enumerate(call.inputs)]
         for at, offset_bytes in self._packing_offsets.items():
-            source, operands[_INPUTS[at]] = operands[_INPUTS[at]], linker.operand(call.scratch, offset_bytes)
-            steps.append(self._pack_step(at, source, operands[_INPUTS[at]], linker))
-        params = partial(
-            linker.params,
+            source, inputs[at] = inputs[at], linker.operand(call.scratch, offset_bytes)
+            steps.append(self._pack_step(at, source, inputs[at], linker))
+        p = linker.params(
             "recurrent_params",
             projected=linker.operand(call.scratch),
             is_batch_first=bool(op.layout),
@@ -110,37 +104,26 @@ class Recurrent(NativeKernel):
             has_wide_lengths=bool(lengths and lengths.dtype.itemsize == 8),
             **self._shape,
             **_cell_fields(op),
-            **operands,
+            **dict(zip(_INPUTS, inputs, strict=False)),
+            **dict(zip(_OUTPUTS, map(linker.operand, call.outputs), strict=False)),
         )
-        batch = self._shape["batch"]
-        rows = self._shape["steps"] * batch
-        cycles = vector_cycles(self._device, rows * self._matrices * self._hidden)
-        projecting = Step(
-            "recurrent_inputs",
-            params(block_rows=_PROJECTED_ROWS),
-            ceil_div(rows, _PROJECTED_ROWS) * self._matrices,
-            cycles * self._shape["features"],
-        )
+        cycles = vector_cycles(self.device, p.steps * p.batch * self._matrices * p.hidden)
+        items = ceil_div(p.steps * p.batch, lib.PROJECTED_ROWS) * self._matrices
         stepping = Step(
             "recurrent_steps",
-            params(block_rows=self._block_rows),
-            ceil_div(batch, self._block_rows) * op.directions,
-            cycles * self._hidden,
+            p,
+            ceil_div(p.batch, p.block_rows) * op.directions,
+            cycles * p.hidden,
             scratch_offset_bytes=self._shared_bytes,
             fault="sequence length {index} is not from 0 to {limit}",
         )
-        return [*steps, projecting, stepping]
+        return [*steps, Step("recurrent_inputs", p, items, cycles * p.features), stepping]
 
     def _pack_step(self, at: int, source: Address, packed: Address, linker: Linker) -> Step:
         return self._panels[at].pack_step(linker, weights=source, packed=packed, is_transposed=True)
 
     def _pack(self, at: int, weights: Array) -> Array:
-        source, packed = (
-            np.require(weights, requirements=("C", "A")),
-            aligned_empty(self._panels[at].size_bytes, np.uint8),
-        )
-        run_now(
-            self._device,
-            lambda linker: self._pack_step(at, linker.array(source), linker.array(packed), linker),
-        )
+        source = np.require(weights, requirements=("C", "A"))
+        packed = aligned_empty(self._panels[at].size_bytes, np.uint8)
+        run_now(self.device, lambda it: self._pack_step(at, it.array(source), it.array(packed), it))
         return packed
