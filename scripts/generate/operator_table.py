@@ -14,8 +14,8 @@ from lanewise._limits import Limits
 from lanewise._lowering.place import Placer
 from lanewise._passes.float16 import widen_float16
 from lanewise._passes.fold import Folder
-from lanewise.plugin import Node, Program, Settings
-from lanewise.testing._cases import Recipe, draw_node, find_recipe, first_operand
+from lanewise.plugin import Node, Op, Program, Settings, is_a, operators
+from lanewise.testing._cases import draw_node, first_operand
 from lanewise.testing._draw import Draw
 
 BACKENDS = ("ref", "neon", "cl")
@@ -25,10 +25,11 @@ TYPES = {
 }  # fmt: skip
 INTERNAL = ("Checked", "Fused", "FusedAttention", "Reinterpret", "Sizes")
 IN_CORE = ("If", "Loop", "Scan", "Shape", "Size")
+RETYPED = ("QLinearConv", "QLinearMatMul")
 DRAWS, MAX_NODES = 150, 4
 
 
-def nodes(name: str, how: Recipe, dtype: str | None) -> Iterator[Node[Any]]:
+def nodes(op_type: type[Op], dtype: str | None) -> Iterator[Node[Any]]:
     """Valid nodes whose first operand has the type `dtype`, or is quantised if that is None.
 
     An axis of size 1 could make the node a view, which every backend takes.
@@ -36,10 +37,19 @@ def nodes(name: str, how: Recipe, dtype: str | None) -> Iterator[Node[Any]]:
     for seed in range(DRAWS):
         draw = Draw(seed, channels_last=True)
         element = draw.quantized("int8") if dtype is None else np.dtype(dtype)
-        x = first_operand(draw, how, element)
-        is_wide = name == "Squeeze" or min(x.sizes, default=2) > 1
-        if x.element == element and is_wide and (node := draw_node(draw, name, how, x)):
+        x = first_operand(draw, op_type, element)
+        is_wide = op_type is operators.Squeeze or min(x.sizes, default=2) > 1
+        if x.element == element and is_wide and (node := draw_node(draw, op_type, x)) and is_typical(node):
             yield node
+
+
+def is_typical(node: Node[Any]) -> bool:
+    """Not one of the special cases in which an operator has nothing to do, and so runs on every backend."""
+    if is_a(node, operators.Variadic, operators.Einsum):
+        return len(node.inputs) > 1
+    if is_a(node, operators.BlockMove):
+        return node.op.blocksize > 1
+    return not node.is_view or is_a(node, operators.View)
 
 
 def takes(placer: Placer, backend: _backends.Backend, node: Node[Any]) -> bool:
@@ -53,16 +63,10 @@ def table() -> str:
     assert reference is not None
     placer = Placer(backends, reference, Folder(reference.evaluator, Limits()))
     lines = [f"| operator | {' | '.join(BACKENDS)} |", "|---|---|---|---|"]
-    others = []
-    for name in sorted(BUILT_IN):
-        if name in INTERNAL + IN_CORE:
+    for name, op_type in sorted(BUILT_IN.items()):
+        if name in INTERNAL + IN_CORE + RETYPED:
             continue
-        if (how := find_recipe(name)) is None:
-            others.append(name)
-            continue
-        drawn = {
-            label: list(itertools.islice(nodes(name, how, it), MAX_NODES)) for label, it in TYPES.items()
-        }
+        drawn = {label: list(itertools.islice(nodes(op_type, it), MAX_NODES)) for label, it in TYPES.items()}
         cells = (
             " ".join(
                 label for label, tried in drawn.items() if any(takes(placer, backend, it) for it in tried)
@@ -70,8 +74,8 @@ def table() -> str:
             for backend in backends
         )
         lines.append(f"| {name} | {' | '.join(cells)} |")
-    lines += ["", f"Core itself runs {', '.join(IN_CORE)}.", ""]
-    lines.append(f"These run on `ref`, or elsewhere where they expand into the above: {', '.join(others)}.")
+    lines += ["", f"Core itself runs {', '.join(IN_CORE)}."]
+    lines.append(f"With constant scales, {' and '.join(RETYPED)} run as Conv and MatMul on `q8`.")
     return "\n".join(lines) + "\n"
 
 

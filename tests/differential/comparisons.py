@@ -71,7 +71,7 @@ class Comparison:
         """Returns whether it judged the graph. It has not, if ONNX's own evaluator sides with us."""
         if not self._file:
             return False
-        # Its products of uint8 by int8 saturate on x86 without VNNI.
+        # Its multiplications of uint8 by int8 saturate on x86 without VNNI.
         own, file = self._cases[0], to_onnx(self._graph.program, unsigned_weights=True)
         if (results := onnx_judge.verdict(self._graph, file, _feeds(own))) is None:
             return False
@@ -90,7 +90,7 @@ class Comparison:
             )
 
     def _check_model(self, model, cases, exact_sums=True):
-        for case in (*cases, cases[0]):  # The last run has the others' leavings in its arena.
+        for case in (*cases, cases[0]):  # The last run finds the others' data in its arena.
             with _noting(str(case)):
                 feeds = _feeds(case)
                 if case.trial is None:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from spelling import fresh, pattern
+from spelling import pattern
 
 from lanewise.plugin import operators
 
@@ -123,7 +123,7 @@ def keras_layer_norm(s, x):
 
 
 def _sequence(draw):
-    return fresh(draw, (draw.one_of(1, 1, 2, 3), draw.one_of(1, 2, 5, 9, 17), draw.one_of(4, 6, 16)))
+    return draw.tensor((draw.one_of(1, 1, 2, 3), draw.one_of(1, 2, 5, 9, 17), draw.one_of(4, 6, 16)))
 
 
 def _projected(s, x, width):
@@ -194,7 +194,7 @@ def self_attention(s, x):
 def cross_attention(s, q):
     """A hidden key may hold a NaN, and the keys may be shared by the batch."""
     length, leading = s.draw.one_of(1, 3, 8, 19), s.either(q.sizes[:-2], (1, *q.sizes[1:-2]))
-    k, v = (fresh(s.draw, (*leading, length, size)) for size in (q.sizes[-1], s.draw.one_of(1, 5, 16)))
+    k, v = (s.draw.tensor((*leading, length, size)) for size in (q.sizes[-1], s.draw.one_of(1, 5, 16)))
     if s.draw.flag(0.15):
         s.draw.arrays[k][..., -1, 0] = np.nan
     return _attend(s, q, k, v)

@@ -5,11 +5,14 @@ import dataclasses
 import numpy as np
 from onnx import TensorProto, defs, helper, numpy_helper
 
+from lanewise.plugin import Spatial, is_a
+from lanewise.plugin import operators as ops
+
 OPSET = 24
 _ATTRIBUTE_NAMES = {"trans_a": "transA", "trans_b": "transB"}
-# Where each integer product takes its weights and their zero point.
+# Where each operator on integers takes its weights and their zero point.
 _WEIGHT_OPERANDS = {
-    "ConvInteger": (1, 3), "MatMulInteger": (1, 3), "QLinearConv": (3, 5), "QLinearMatMul": (3, 5),
+    ops.ConvInteger: (1, 3), ops.MatMulInteger: (1, 3), ops.QLinearConv: (3, 5), ops.QLinearMatMul: (3, 5),
 }  # fmt: skip
 
 
@@ -18,8 +21,8 @@ class NotInOnnx(Exception):
 
 
 class _Writer:
-    def __init__(self, program, unsigned_weights):
-        self.unsigned_weights = unsigned_weights
+    def __init__(self, program, unsigned_weights, opset):
+        self.unsigned_weights, self.opset = unsigned_weights, opset
         self.names = {value: f"x{index}" for index, value in enumerate(program.inputs)}
         self.nodes, self.constants = [], []
 
@@ -58,31 +61,31 @@ class _Writer:
             for at in _signed_weights(node):
                 inputs += [""] * (at + 1 - len(inputs))
                 inputs[at] = self.unsigned(inputs[at] or self.constant(np.int8(0)))
-        if op.full_name in ("Quantize", "Dequantize"):
+        if is_a(op, ops.Quantize, ops.Dequantize):
             outputs = inputs
-        elif getattr(op, "channels_last", False):
+        elif is_a(op, Spatial) and op.channels_last:
             rank = node.inputs[0].rank
             inputs[:1] = self.add("Transpose", inputs[:1], perm=[0, rank - 1, *range(1, rank - 1)])
-            outputs = self.add(op.full_name, inputs, **_attributes(op))
+            outputs = self.add(op.full_name, inputs, **_attributes(op, self.opset))
             outputs = self.add("Transpose", outputs, perm=[0, *range(2, rank), 1])
         else:
-            outputs = self.add(op.full_name, inputs, len(node.outputs), **_attributes(op))
+            outputs = self.add(op.full_name, inputs, len(node.outputs), **_attributes(op, self.opset))
         for value, name in zip(node.outputs, outputs, strict=True):
             self.names[value] = self.linear("QuantizeLinear", name, value.quantization)
 
 
 def _signed_weights(node):
     """The positions of the weights and their zero point, if `node` multiplies uint8 by int8."""
-    at = _WEIGHT_OPERANDS.get(node.op.full_name)
+    at = _WEIGHT_OPERANDS.get(type(node.op))
     return at if at and (node.inputs[0].dtype, node.inputs[at[0]].dtype) == (np.uint8, np.int8) else ()
 
 
-def _attributes(op):
-    if not defs.has(op.full_name, OPSET):
+def _attributes(op, opset):
+    if not defs.has(op.full_name, opset):
         raise NotInOnnx(op.full_name)
-    if op.full_name == "ConstantOfShape":
+    if is_a(op, ops.ConstantOfShape):
         return {"value": numpy_helper.from_array(np.full(1, op.value, op.dtype))}
-    known, attributes = defs.get_schema(op.full_name, OPSET).attributes, {}
+    known, attributes = defs.get_schema(op.full_name, opset).attributes, {}
     for field in dataclasses.fields(op):
         name, value = _ATTRIBUTE_NAMES.get(field.name, field.name), getattr(op, field.name)
         is_default = type(value) is type(field.default) and value == field.default
@@ -94,12 +97,12 @@ def _attributes(op):
     return attributes
 
 
-def to_onnx(program, unsigned_weights=False):
+def to_onnx(program, unsigned_weights=False, opset=OPSET):
     """The file's bytes. Its inputs are x0, x1, ... and its outputs y0, y1, ...
 
-    `unsigned_weights` writes a product of uint8 by int8 as the equal one of uint8 by uint8.
+    `unsigned_weights` writes a multiplication of uint8 by int8 as the equal one of uint8 by uint8.
     """
-    writer = _Writer(program, unsigned_weights)
+    writer = _Writer(program, unsigned_weights, opset)
     for node in program.nodes:
         writer.write(node)
     for index, value in enumerate(program.outputs):
@@ -114,5 +117,5 @@ def to_onnx(program, unsigned_weights=False):
         for letter, values in (("x", program.inputs), ("y", program.outputs))
     )
     graph = helper.make_graph(writer.nodes, "random", inputs, outputs, writer.constants)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=11)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=11)
     return model.SerializeToString()

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from spelling import fresh, pattern
+from spelling import pattern
 
 from lanewise.plugin import operators
 from lanewise.testing._draw import FLOAT32
@@ -51,8 +51,8 @@ def reshapes(s, x):
 
 @pattern(ranks=(2, 3, 4))
 def transposes(s, x):
-    order = s.draw.axes(x.rank, x.rank)
-    back = s.draw.one_of(np.argsort(order).tolist(), s.draw.axes(x.rank, x.rank))
+    order = s.draw.sample(x.rank, x.rank)
+    back = s.draw.one_of(np.argsort(order).tolist(), s.draw.sample(x.rank, x.rank))
     return s.Transpose(s.Transpose(x, perm=tuple(order)), perm=tuple(back))
 
 
@@ -101,7 +101,7 @@ def _positive(s, shape):
 def _query(draw):
     """Its first size is often 1, so that the operands after a layer can be the larger."""
     element = draw.quantized(draw.one_of("int8", "uint8")) if draw.flag(0.3) else FLOAT32
-    return fresh(draw, (draw.one_of(1, 3), *draw.one_of((9,), (5, 7), (3, 6, 5), (8, 5, 8))), element)
+    return draw.tensor((draw.one_of(1, 3), *draw.one_of((9,), (5, 7), (3, 6, 5), (8, 5, 8))), element)
 
 
 def _epilogue(s, y, links):
@@ -133,7 +133,7 @@ def scales_and_shifts(s, x):
 
 
 def _picture(draw):
-    return fresh(draw, (draw.one_of(1, 1, 2), draw.one_of(1, 3, 4, 8), draw.one_of(19, 26, 37), 11))
+    return draw.tensor((draw.one_of(1, 1, 2), draw.one_of(1, 3, 4, 8), draw.one_of(19, 26, 37), 11))
 
 
 @pattern(first=_picture, weight=4)

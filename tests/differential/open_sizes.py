@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from trials import Trial, Unsuitable
+from trials import Trial
 
 import lanewise as lw
-from lanewise.plugin import Builder, Value
+from lanewise.plugin import Builder, Value, is_a, operators
+from lanewise.testing._cases import Unsuitable
 from lanewise.testing._draw import Draw
 
 _CANDIDATES = 12
-_MOST_THAT_RUN, _MOST_THAT_FAIL = 3, 2
+_MAX_THAT_RUN, _MAX_THAT_FAIL = 3, 2
 
 
 class Case(NamedTuple):
@@ -49,13 +50,13 @@ def cases(graph, axes):
     running, failing, seen = [], [], {tuple(x.sizes for x in inputs)}
     for attempt in range(_CANDIDATES if axes else 0):
         shapes = _other_shapes(draw, inputs, axes, (1, 0, None)[attempt % 3])
-        if shapes in seen or len(running) == _MOST_THAT_RUN:
+        if shapes in seen or len(running) == _MAX_THAT_RUN:
             continue
         seen.add(shapes)
         arrays = [_resampled(draw, *each) for each in zip(inputs, own.arrays, shapes, strict=True)]
         if case := _case(graph, arrays):
             (running if case.trial else failing).append(case)
-    return [own, *failing[:_MOST_THAT_FAIL], *running]
+    return [own, *failing[:_MAX_THAT_FAIL], *running]
 
 
 def _other_shapes(draw, inputs, axes, size):
@@ -101,7 +102,7 @@ def _must_run(node, program):
 
 def _copies_a_missing_axis(node, trial):
     """`reshape(flatten(x), shape(x))` becomes `x`. That takes an empty `x`, whose 0 has no size to copy."""
-    if node.op.full_name != "Reshape" or node.op.allowzero:
+    if not is_a(node, operators.Reshape) or node.op.allowzero:
         return False
     x, target = map(trial.array, node.inputs)
     return x.size == 0 and 0 in target[x.ndim :]

@@ -1,10 +1,10 @@
 """Quantised networks as ONNX spells them: QDQ pairs, QLinear operators and dynamic quantisation."""
 
 import numpy as np
-from spelling import fresh, pattern
+from spelling import pattern
 
 from lanewise._operators.integer import recast
-from lanewise.plugin import Quantized, Value, operators
+from lanewise.plugin import Quantized, Value, is_a, operators
 from lanewise.testing._draw import FLOAT32
 
 _BETWEEN_PAIRS = (
@@ -18,7 +18,7 @@ def _byte_type(draw):
 
 
 def _quantized_input(draw):
-    return fresh(draw, draw.shape(draw.one_of(2, 3, 4, 4)), _byte_type(draw))
+    return draw.tensor(draw.shape(draw.one_of(2, 3, 4, 4)), _byte_type(draw))
 
 
 def _parameters(s, element):
@@ -49,23 +49,23 @@ def _data(s, x):
     element = _byte_type(s.draw)
     if s.draw.flag(0.4):
         return _pair(s, x, element), element
-    return _dequantized(s, fresh(s.draw, x.sizes, element.storage), element), element
+    return _dequantized(s, s.draw.tensor(x.sizes, element.storage), element), element
 
 
-def _product(s, x, element, *names):
-    """A product of quantised factors, from the kit's recipe. Its first input only stands in for `x`."""
-    product = s.sketch(s.draw.one_of(*names), Value(x.type._replace(element=element)))
-    return product.op, product.inputs[1], product.input(2)
+def _layer(s, x, element, *names):
+    """A convolution or a matrix multiplication of quantised operands, from the kit's recipe."""
+    node = s.sketch(s.draw.one_of(*names), Value(x.type._replace(element=element)))
+    return node.op, node.inputs[1], node.input(2)
 
 
-def _products_for(x):
+def _layers_for(x):
     return {2: ("MatMul", "Gemm"), 3: ("MatMul", "Conv")}.get(x.rank, ("Conv", "Conv", "ConvTranspose"))
 
 
 @pattern(ranks=(2, 3, 4, 4), weight=3)
-def qdq_product(s, x):
+def qdq_layer(s, x):
     x, element = _data(s, x)
-    op, weights, bias = _product(s, x, element, *_products_for(x))
+    op, weights, bias = _layer(s, x, element, *_layers_for(x))
     if bias and s.draw.flag():
         bias = _dequantized(s, _stored(s, bias), bias.element)
     elif bias:
@@ -91,7 +91,7 @@ def qdq_operator(s, x):
     x, element = _data(s, x)
     node = s.sketch(s.draw.one_of(*_BETWEEN_PAIRS), x)
     inputs = list(node.inputs)
-    if node.op.full_name in ("Add", "Sub", "Mul", "Concat"):
+    if is_a(node, operators.Arithmetic, operators.Concat):
         inputs = [v if v is x or s.slips() else _pair(s, v, s.draw.one_of(element, None)) for v in inputs]
     return _pair(s, s.add(node.op, *inputs), s.draw.one_of(element, None))
 
@@ -99,7 +99,7 @@ def qdq_operator(s, x):
 @pattern(weight=2)
 def qdq_arg_extreme(s, x):
     element = _byte_type(s.draw)
-    return s.random(_dequantized(s, fresh(s.draw, x.sizes, element.storage), element), "ArgMax", "ArgMin")
+    return s.random(_dequantized(s, s.draw.tensor(x.sizes, element.storage), element), "ArgMax", "ArgMin")
 
 
 @pattern(first=_quantized_input, weight=3)
@@ -110,15 +110,15 @@ def idle_clamp(s, x):
     bounds = [s.draw.constant(bound, FLOAT32) for bound in bounds]
     if s.draw.flag(0.3):
         return clamp(s.Add(x, s.draw.like(x, x.sizes), element=element), *bounds, element=element)
-    y = clamp(_dequantized(s, fresh(s.draw, x.sizes, x.dtype), element), *bounds)
+    y = clamp(_dequantized(s, s.draw.tensor(x.sizes, x.dtype), element), *bounds)
     return s.QuantizeLinear(y, *_parameters(s, element))
 
 
 @pattern(first=_quantized_input, weight=2)
 def quantized_weights(s, x):
     """As TFLite has them, under data that is dequantised or was never quantised."""
-    op, weights, bias = _product(s, x, x.element, *_products_for(x))
-    data = s.Dequantize(x) if s.draw.flag(0.3) else fresh(s.draw, x.sizes)
+    op, weights, bias = _layer(s, x, x.element, *_layers_for(x))
+    data = s.Dequantize(x) if s.draw.flag(0.3) else s.draw.tensor(x.sizes)
     y = s.add(op, data, weights, bias and s.reals(data, bias.sizes))
     return s.random(y, "Quantize") if s.draw.flag() else y
 
@@ -126,7 +126,7 @@ def quantized_weights(s, x):
 @pattern(first=_quantized_input, weight=2)
 def foreign_bias(s, x):
     """A bias that is real, or has a scale other than the sums'."""
-    op, weights, bias = _product(s, x, x.element, *_products_for(x))
+    op, weights, bias = _layer(s, x, x.element, *_layers_for(x))
     element = s.draw.one_of(FLOAT32, Quantized.of("int8", 0.01))
     bias = bias and s.draw.constant(s.draw.array(bias.sizes, element), element)
     return s.add(op, x, weights, bias, element=s.draw.one_of(_byte_type(s.draw), _byte_type(s.draw), None))
@@ -139,15 +139,15 @@ def requantized_twice(s, x):
 
 
 @pattern(ranks=(2, 3, 4, 4), weight=2)
-def qlinear_products(s, x):
+def qlinear_layers(s, x):
     element = _byte_type(s.draw)
     y = (
         s.QuantizeLinear(x, *_parameters(s, element))
         if s.draw.flag()
-        else fresh(s.draw, x.sizes, element.storage)
+        else s.draw.tensor(x.sizes, element.storage)
     )
     for _ in range(s.draw.one_of(1, 1, 2)):
-        op, weights, bias = _product(s, y, element, "Conv" if y.rank == 4 else "MatMul")
+        op, weights, bias = _layer(s, y, element, "Conv" if y.rank == 4 else "MatMul")
         op = recast(op, operators.QLinearConv) if y.rank == 4 else operators.QLinearMatMul()
         factors = [y, *_parameters(s, element), _stored(s, weights), *_parameters(s, weights.element)]
         element = s.draw.quantized(element.storage)
@@ -156,10 +156,10 @@ def qlinear_products(s, x):
 
 
 @pattern(ranks=(2, 3, 4), weight=3)
-def dynamic_product(s, x):
+def dynamic_layer(s, x):
     stored, x_scale, x_zero = s.add_all(operators.DynamicQuantizeLinear(), [x])
     stand_in = Quantized.of("uint8", 1 / 32)
-    op, weights, _ = _product(s, x, stand_in, "Conv" if x.rank == 4 else "MatMul")
+    op, weights, _ = _layer(s, x, stand_in, "Conv" if x.rank == 4 else "MatMul")
     op = recast(op, operators.ConvInteger) if x.rank == 4 else operators.MatMulInteger()
     w_zero = s.draw.constant(np.max(weights.element.zero_point), weights.dtype)
     sums = s.add(op, stored, _stored(s, weights), s.either(x_zero, s.draw.constant(120, np.uint8)), w_zero)

@@ -7,26 +7,29 @@ import float_patterns  # noqa: F401  Importing registers the patterns.
 import layer_patterns  # noqa: F401
 import numpy as np
 import quantized_patterns  # noqa: F401
-from spelling import PATTERNS, Speller, fresh
-from trials import Trial, Unsuitable
+from spelling import PATTERNS, Speller
+from trials import Trial
 
 import lanewise as lw
-from lanewise._operators.image import ImageOp
-from lanewise.plugin import Node, Program, operators
-from lanewise.testing._cases import draw_node, find_recipe, first_operand
+from lanewise._ir.registry import BUILT_IN
+from lanewise.plugin import Node, Program
+from lanewise.plugin import operators as ops
+from lanewise.testing._cases import Unsuitable, draw_node, first_operand, is_comparable
 from lanewise.testing._draw import FLOAT32, Draw
 
-ALL = [name for name in operators.names() if find_recipe(name)]
-IMAGE = [name for name in ALL if issubclass(operators.find(name), ImageOp)]
-COMMON = """Conv Conv Conv Conv MatMul MatMul Gemm Add Add Add Mul Mul Sub Relu Clip Sigmoid HardSwish MaxPool
-AveragePool GlobalAveragePool BatchNormalization ConvTranspose Concat Concat Split Slice Pad
-Transpose Transpose
-Reshape Resize ReduceMean Softmax LayerNormalization Quantize Dequantize""".split()  # noqa: SIM905
+ALL = [op_type for _, op_type in sorted(BUILT_IN.items()) if is_comparable(op_type)]
+IMAGE = [op_type for op_type in ALL if issubclass(op_type, ops.ImageOp)]
+COMMON = [
+    *[ops.Conv] * 4, *[ops.Add] * 3, *[ops.MatMul, ops.Mul, ops.Concat, ops.Transpose] * 2, ops.Gemm, ops.Sub,
+    ops.Relu, ops.Clip, ops.Sigmoid, ops.HardSwish, ops.MaxPool, ops.AveragePool, ops.GlobalAveragePool,
+    ops.BatchNormalization, ops.ConvTranspose, ops.Split, ops.Slice, ops.Pad, ops.Reshape, ops.Resize,
+    ops.ReduceMean, ops.Softmax, ops.LayerNormalization, ops.Quantize, ops.Dequantize,
+]  # fmt: skip
 VOCABULARIES = {
     "network": COMMON,
     "quantized": COMMON,
     "anything": COMMON + ALL,
-    "image": [*IMAGE, "Add", "Sub", "Mul", "Cast", "Slice"],
+    "image": [*IMAGE, ops.Add, ops.Sub, ops.Mul, ops.Cast, ops.Slice],
 }
 
 _KINDS = {"network": 13, "quantized": 3, "anything": 5, "image": 1}
@@ -69,12 +72,6 @@ class _SharingDraw(Draw):
             return self.one_of(*fitting)
         return super().like(x, shape, constant_chance)
 
-    def broadcastable(self, shape):
-        """Either way: the operand may also be the larger."""
-        if self.flag(0.25):
-            return tuple(self.one_of(2, 3) if size == 1 else size for size in shape)
-        return super().broadcastable(shape)
-
 
 def _same_kind(a, b):
     return a.dtype == b.dtype and bool(a.quantization) == bool(b.quantization)
@@ -104,7 +101,7 @@ class RandomGraph:
     def _first_input(self, draw):
         kind = self.spec.kind
         if kind == "image":
-            return first_operand(draw, find_recipe(draw.one_of("BoxBlur", "ConvertColor")))
+            return first_operand(draw, draw.one_of(ops.BoxBlur, ops.ConvertColor))
         elements = {"network": FLOAT32, "quantized": draw.quantized(draw.one_of("int8", "uint8"))}
         element = elements[kind] if kind in elements else draw.element()
         shape = list(draw.shape(draw.one_of(1, 2, 3, 3, 4, 4, 4, 4, 5)))
@@ -131,8 +128,7 @@ class RandomGraph:
 
     def _one_node(self, seed):
         draw = _SharingDraw(seed, self)
-        name = draw.one_of(*VOCABULARIES[self.spec.kind])
-        node = draw_node(draw, name, find_recipe(name), self._operand(draw))
+        node = draw_node(draw, draw.one_of(*VOCABULARIES[self.spec.kind]), self._operand(draw))
         return node and [node]
 
     def _spelt(self, pattern, seed):
@@ -156,7 +152,7 @@ class RandomGraph:
         x = pattern.first(draw) if pattern.first else self._operand(draw, suits)
         speller = Speller(draw, slip)
         return speller, pattern.spell(
-            speller, x or fresh(draw, draw.shape(draw.one_of(*pattern.ranks)), dtype)
+            speller, x or draw.tensor(draw.shape(draw.one_of(*pattern.ranks)), dtype)
         )
 
     def _keep(self, nodes):

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import lanewise as lw
-from lanewise.plugin import Builder, operators
-from lanewise.testing._cases import draw_node, find_recipe
-from lanewise.testing._draw import FLOAT32
+from lanewise.plugin import Builder, is_a, operators
+from lanewise.testing._cases import draw_node
 
 
 class Pattern(NamedTuple):
@@ -44,14 +43,14 @@ class Speller(Builder):
         return self.places - 1 == self._slip
 
     def __getattr__(self, name):
-        return functools.partial(self._apply, operators.find(name))
+        return functools.partial(self._apply, getattr(operators, name))
 
     def _apply(self, op_type, *operands, element=None, **attributes):
         op = op_type(**attributes)
         beside = next(it for it in operands if not isinstance(it, int | float | list | None))
         inputs = [self._operand(it, beside) for it in operands]
-        commutes = op.full_name in ("Add", "Mul", "Max")
-        if self.draw.flag() if commutes else op.full_name in ("Sub", "Div") and self.slips():
+        commutes = is_a(op, operators.Add, operators.Mul, operators.Max)
+        if self.draw.flag() if commutes else is_a(op, operators.Sub, operators.Div) and self.slips():
             inputs.reverse()
         return self.add(op, *inputs, element=element)
 
@@ -95,7 +94,7 @@ class Speller(Builder):
     def sketch(self, name, x):
         """A node from the kit's recipe, which is not added."""
         for _ in range(4):
-            if node := draw_node(self.draw, name, find_recipe(name), x):
+            if node := draw_node(self.draw, getattr(operators, name), x):
                 return node
         raise lw.ModelError(f"no {name} suits {x}")
 
@@ -109,7 +108,3 @@ class Speller(Builder):
         """The shape of one number for each index along `axis`."""
         axis = self.axis(axis, x) % x.rank
         return (1,) * self.draw.one_of(0, axis) + (x.sizes[axis],) + (1,) * (x.rank - 1 - axis)
-
-
-def fresh(draw, shape, element=FLOAT32):
-    return draw.input(draw.array(shape, element), element)

@@ -15,7 +15,7 @@ from rewrite_census import every_rewrite
 
 _BATCH = 1000  # Enough for the rarest rewrite to take effect in every batch, with a wide margin.
 _OPENCL_BATCH = 15  # Building programs takes ten times as long as all the rest.
-_LEAST_JUDGED = 0.7
+_MIN_JUDGED = 0.7
 
 _LONG_RUN = int(os.environ.get("LANEWISE_FUZZ_GRAPHS", 0))
 _REPLAYED = os.environ.get("LANEWISE_FUZZ_SEED")
@@ -38,7 +38,7 @@ def blind_spots(outcomes):
     seen = frozenset().union(*(it.rewrites for it in outcomes.values()))
     yield from (f"No graph reached {name}: draw a pattern for it." for name in sorted(every_rewrite() - seen))
     judged = sum(it.is_judged for it in outcomes.values()) / len(outcomes)
-    if judged < _LEAST_JUDGED:
+    if judged < _MIN_JUDGED:
         yield f"ONNX Runtime judged only {judged:.0%} of the graphs."
 
 

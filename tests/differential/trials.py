@@ -11,24 +11,23 @@ import math
 import numpy as np
 
 from lanewise._ir.infer import retype
-from lanewise.plugin import Value
+from lanewise.plugin import Value, is_a
+from lanewise.plugin import operators as ops
+from lanewise.testing._cases import Unsuitable
+from lanewise.testing._recipes.elementwise import cast_is_defined
 from lanewise.testing._reference import may_round_differently, reference
 
 _NOISE = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-13}
 _NOISY_RUNS = 4  # In pairs of opposite signs, so that one of each pair crosses any threshold that is near.
-_EXACT_ON_FLOATS = {
-    "Abs", "Ceil", "Clip", "Concat", "Floor", "GlobalMaxPool", "Hardmax", "Max", "MaxPool", "Min", "Neg",
-    "ReduceMax", "ReduceMin", "Relu", "Round", "Sign", "Where",
-}  # fmt: skip
-_NEVER_CANCEL = ("Mul", "Div", "DynamicQuantizeLinear")  # So their error is small beside their result.
-_KEEP_TIES = ("Dequantize", "DequantizeLinear")
-_INTEGER_PRODUCTS = ("ConvInteger", "MatMulInteger")
-_LEAST_MASK = 1e8  # Added to a score, a number this large gives itself, so it says nothing of the noise.
-_MOST_ELEMENTS = 40_000
-
-
-class Unsuitable(Exception):
-    """The node has no one right answer on these operands, or is too large to be worth its time."""
+_EXACT_ON_FLOATS = (
+    ops.Abs, ops.Ceil, ops.Clip, ops.Concat, ops.Floor, ops.GlobalMaxPool, ops.Hardmax, ops.Max, ops.MaxPool,
+    ops.Min, ops.Neg, ops.ReduceMax, ops.ReduceMin, ops.Relu, ops.Round, ops.Sign, ops.Where,
+)  # fmt: skip
+_NEVER_CANCEL = (ops.Mul, ops.Div, ops.DynamicQuantizeLinear)  # So their error is relative to their result.
+_KEEP_TIES = (ops.Dequantize, ops.DequantizeLinear)
+_INTEGER_SUMS = (ops.ConvInteger, ops.MatMulInteger)
+_MIN_MASK = 1e8  # Added to a score, a number this large gives itself, so it says nothing of the noise.
+_MAX_ELEMENTS = 40_000
 
 
 class Trial:
@@ -43,7 +42,10 @@ class Trial:
         return value.array() if value.is_constant else self.arrays[value]
 
     def add(self, node):
-        """Record the node's results. Raises `lw.Error` where its operands do not fit it."""
+        """Record the node's results. Raises `lw.Error` where its operands do not fit it.
+
+        Raises `Unsuitable` if it has no one right answer on them, or is too large to be worth its time.
+        """
         operands = [value and self.array(value) for value in node.inputs]
         compute = _evaluator(node, operands)
         clean = compute(operands)
@@ -53,7 +55,7 @@ class Trial:
             shaken = [noisy.get(*pair) for pair in zip(node.inputs, operands, strict=True)]
             results = compute(shaken) if any(value in noisy for value in node.inputs) else clean
             for value, result in zip(node.outputs, results, strict=True):
-                shape = () if node.op.full_name in _KEEP_TIES else result.shape
+                shape = () if is_a(node, *_KEEP_TIES) else result.shape
                 signs = (generator.integers(0, 2, shape) * 2 - 1) * (-1) ** run
                 weights = generator.uniform(1, 1.5, shape)  # Or two nodes' noise would often cancel.
                 noisy[value] = self._with_noise(node, value, result, signs, weights)
@@ -81,11 +83,11 @@ class Trial:
         if result.dtype.kind == "f":
             noise = _noise_of(node, value)
             size = weights * noise * self._scale_of(node, result) if noise else 0.0
-            with np.errstate(over="ignore"):  # The sign of a zero is not promised either.
+            with np.errstate(all="ignore"):  # The sign of a zero is not promised either.
                 return (np.where(result == 0, signs * 0.0, result) + signs * size).astype(result.dtype)
         copies = node.op.moves_data and value.element == node.inputs[0].element
-        # The bias of a dynamic product may be added without being rounded down to a whole sum.
-        is_dynamic_sum = node.op.full_name in _INTEGER_PRODUCTS and node.inputs[0] in self._inexact
+        # The bias of a dynamically quantised layer may be added without being rounded down to a whole sum.
+        is_dynamic_sum = is_a(node, *_INTEGER_SUMS) and node.inputs[0] in self._inexact
         if may_round_differently(node, value) or is_dynamic_sum or (value.quantization and not copies):
             limits = np.iinfo(result.dtype)
             return np.asarray(np.clip(result + signs, limits.min, limits.max), result.dtype)
@@ -93,10 +95,10 @@ class Trial:
 
     def _scale_of(self, node, result):
         """The size of the numbers that are rounded on the way to `result`."""
-        if node.op.full_name in _NEVER_CANCEL:
+        if is_a(node, *_NEVER_CANCEL):
             return max(float(np.finfo(result.dtype).tiny), _largest(result))
         operands = (self.array(value) for value in node.present_inputs if value.dtype.kind == "f")
-        below = _LEAST_MASK if node.op.full_name in ("Add", "Softmax") else math.inf
+        below = _MIN_MASK if is_a(node, ops.Add, ops.Softmax) else math.inf
         return max(0.1, *(_largest(array, below) for array in (result, *operands)))
 
 
@@ -114,7 +116,7 @@ def _evaluator(node, operands):
     ]
     node = retype(node, inputs)
     counts = [math.prod(v.sizes) if v.type.is_concrete else None for v in node.outputs]
-    if reference().refusal(node) or any(count and count > _MOST_ELEMENTS for count in counts):
+    if reference().refusal(node) or any(count and count > _MAX_ELEMENTS for count in counts):
         raise Unsuitable
     if all(count == 0 for count in counts):
         return lambda arrays: [np.empty(value.sizes, value.dtype) for value in node.outputs]
@@ -128,19 +130,17 @@ def _sized(value, array):
 
 
 def _is_defined(node, operands):
-    match node.op.full_name:
-        case "Attention" if _skips_keys(node, operands):  # A NaN in such a key may or may not show.
-            return all(np.isfinite(array).all() for array in operands[:3])
-        case "Conv" | "ConvTranspose":  # Winograd, and a transposed one's phases, spread a NaN over a tile.
-            return np.isfinite(operands[0]).all()
-        case "DynamicQuantizeLinear" | "DynamicMatMul" | "DynamicConv":  # No scale fits an infinite range.
-            return np.isfinite(operands[0]).all()
-        case "Div":  # A Softmax does not overflow where its spelt-out form does.
-            return not all(np.isinf(array).any() for array in operands)
-        case "Cast" if operands[0].dtype.kind == "f" and node.output.dtype.kind in "iu":
-            limits, numbers = np.iinfo(node.output.dtype), operands[0].astype(np.float64)
-            return np.all((numbers > limits.min - 1) & (numbers < limits.max))
-    return True
+    if is_a(node, ops.Attention) and _skips_keys(node, operands):  # A NaN in such a key may or may not show.
+        return all(np.isfinite(array).all() for array in operands[:3])
+    if is_a(node, ops.Conv, ops.ConvTranspose):  # Winograd, and a transposed one's phases, spread a NaN.
+        return np.isfinite(operands[0]).all()
+    if is_a(node, ops.DynamicQuantizeLinear, ops.Dynamic):  # No scale fits an infinite range.
+        return np.isfinite(operands[0]).all()
+    if is_a(node, ops.Div):  # A Softmax does not overflow where its spelt-out form does.
+        return not all(np.isinf(array).any() for array in operands)
+    if is_a(node, ops.Pool):  # A dilated window may step over a short axis, and hold only padding.
+        return all(axis.input >= axis.dilation for axis in node.op.geometry(*node.inputs).axes)
+    return not is_a(node, ops.Cast) or cast_is_defined(operands[0], node.output.dtype)
 
 
 def _skips_keys(attention, operands):
@@ -150,17 +150,17 @@ def _skips_keys(attention, operands):
 
 
 def _rounds_its_bias(node):
-    """The sums of a quantised product are exact, but a bias of another type may be rounded to whole sums."""
-    bias = node.input(2) if node.op.full_name in ("Conv", "Gemm") else None
+    """The sums of a quantised layer are exact, but a bias of another type may be rounded to whole sums."""
+    bias = node.input(2) if is_a(node, ops.Conv, ops.Gemm) else None
     return bias is not None and bias.dtype != np.int32
 
 
 def _noise_of(node, value):
     if value.dtype.kind != "f":
         return 0
-    if node.op.full_name in ("DynamicMatMul", "DynamicConv"):
+    if is_a(node, ops.Dynamic):
         return 5e-3  # One of its inner roundings to 8 bits may flip.
-    is_exact = node.op.moves_data or node.op.full_name in _EXACT_ON_FLOATS
+    is_exact = node.op.moves_data or is_a(node, *_EXACT_ON_FLOATS)
     return 0 if is_exact and node.inputs[0].quantization is None else _NOISE[value.dtype.name]
 
 

@@ -7,25 +7,20 @@ import numpy as np
 import pytest
 
 from lanewise import _discovery
-from lanewise.plugin import BackendInfo, HostKernel, Pointwise, hookimpl, operators
+from lanewise._ir.registry import BUILT_IN
+from lanewise.plugin import BackendInfo, HostKernel, Pointwise, hookimpl
 from lanewise.testing import conformance_tests
-from lanewise.testing._cases import find_recipe, first_operand
+from lanewise.testing._cases import first_operand, is_comparable, pointwise
 from lanewise.testing._draw import Draw
 from lanewise.testing._kit import Kit
 from lanewise.testing._reference import attribute_matters, defaults
 
-WITH_ATTRIBUTES = [
-    name
-    for name in operators.names()
-    if operators.find(name).full_name == name
-    and find_recipe(name)
-    and dataclasses.fields(operators.find(name))
-]
+WITH_ATTRIBUTES = [name for name, it in BUILT_IN.items() if is_comparable(it) and dataclasses.fields(it)]
 WITHOUT_EFFECT = {
     **{f"{name}.hidden_size": "follows from the weights" for name in ("RNN", "GRU", "LSTM")},
     **{
         f"{name}.kernel_shape": "follows from the weights"
-        for name in ("Conv", "ConvInteger", "ConvTranspose", "DynamicConv")
+        for name in ("Conv", "ConvInteger", "ConvTranspose", "DeformConv", "DynamicConv", "QLinearConv")
     },
     "QuantizedLookup.steps": "only labels the node",
     "Cast.saturate": "applies to 8-bit floats, which NumPy lacks",
@@ -42,7 +37,7 @@ def test_every_attribute_is_drawn_at_several_values(name):
     ops = [node.op for _, node in Kit("ref", None, cases=100).cases_of(name)]
     fixed = {
         f"{name}.{field.name}"
-        for field in dataclasses.fields(operators.find(name))
+        for field in dataclasses.fields(BUILT_IN[name])
         if len({getattr(op, field.name) for op in ops}) < 2
     }
     assert fixed <= {"QuantizedLookup.steps"}
@@ -104,9 +99,8 @@ def test_a_backend_that_ignores_an_attribute_fails(monkeypatch, name, function, 
 
 
 def drawn_ops(op_type):
-    how = find_recipe("Relu")
     draws = [Draw(seed) for seed in range(40)]
-    return [how.sketch(draw, op_type, first_operand(draw, how)).op for draw in draws]
+    return [pointwise(draw, op_type, first_operand(draw, op_type)).op for draw in draws]
 
 
 def test_a_custom_pointwise_operator_has_its_floats_and_flags_varied_within_what_it_accepts():

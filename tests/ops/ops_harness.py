@@ -1,33 +1,75 @@
-"""Runs one operator on the reference backend, or on ONNX Runtime."""
+"""Small examples of each operator, from the kit's recipes, and the means to run them on `ref`."""
 
-import dataclasses
+import os
+from typing import NamedTuple
 
 import numpy as np
-import onnx
-import onnxruntime
-from onnx import helper
 
-from lanewise.plugin import Builder, TensorType, Value
+from lanewise._ir.registry import BUILT_IN
+from lanewise.plugin import Builder, Node, Value, operators
+from lanewise.testing._cases import draw_node, first_operand
+from lanewise.testing._draw import FLOAT32, Draw
 from lanewise_ref import lanewise_create_kernel
 
-_ONNX_NAMES = {"trans_a": "transA", "trans_b": "transB"}
+ROUNDS = int(os.environ.get("LANEWISE_OPS_ROUNDS", "24"))
+_DRAWS_FOR_EACH_ROUND = 400  # Some operators take one type in twenty, and one rank in five.
 
 
-def constants(arrays):
-    return [None if array is None else Value.of(array) for array in arrays]
+def family_of(definition):
+    """The family of an operator, or of its reference function or recipe, is its module."""
+    return definition.__module__.rpartition(".")[2]
 
 
-def variable(dtype, *shape):
-    return Value(TensorType(np.dtype(dtype), shape))
+def operators_of(family):
+    return [op_type for _, op_type in sorted(BUILT_IN.items()) if family_of(op_type) == family]
 
 
-def run_nodes(nodes, outputs, known=()):
-    known = dict(known)
+class _SmallDraw(Draw):
+    """Sums this short hardly depend on their order, so results can be compared closely."""
+
+    SIZES = (1, 1, 2, 3, 4, 5, 6, 8, 9)
+    MAX_ELEMENTS = 300
+
+    def element(self):
+        if self.flag(0.6):
+            return FLOAT32
+        return self.quantized("int8") if self.flag(0.1) else np.dtype(self.one_of(*"?bBhiIqqed"))
+
+
+class Example(NamedTuple):
+    draw: Draw
+    node: Node
+    inputs: list  # The node's, all as constants.
+
+    def __str__(self):
+        shown = (x and (x.array().tolist() if x.array().size < 7 else str(x.type)) for x in self.inputs)
+        return f"{self.node.op} on {list(shown)}"
+
+
+def check_examples(op_type, check, rounds=ROUNDS):
+    """Call `check` on so many channels-first examples. One for which it returns False does not count."""
+    for seed in range(rounds * _DRAWS_FOR_EACH_ROUND):
+        draw = _SmallDraw(f"{op_type.name} {seed}", channels_last=False)
+        if node := draw_node(draw, op_type, first_operand(draw, op_type)):
+            example = Example(draw, node, [x and Value.of(draw.arrays[x], x.element) for x in node.inputs])
+            try:
+                rounds -= check(example) is not False
+            except Exception as error:
+                error.add_note(str(example))
+                raise
+            if not rounds:
+                return
+    raise AssertionError(f"the recipe of {op_type.name} gives too few examples that suit this test")
+
+
+def _real_results(builder, outputs):
+    """Quantised outputs are dequantised, as an expansion is free to give them in another type."""
+    outputs, known = [builder.add(operators.Dequantize(), y) if y.quantization else y for y in outputs], {}
 
     def read(value):
         return value and (known[value] if value in known else value.array())
 
-    for node in nodes:
+    for node in builder.nodes:
         results = lanewise_create_kernel(node).compute(list(map(read, node.inputs)))
         for value, result in zip(node.outputs, results, strict=True):
             assert result.ndim == value.rank, node
@@ -36,41 +78,17 @@ def run_nodes(nodes, outputs, known=()):
     return list(map(read, outputs))
 
 
-def run(op, *arrays):
-    """Every output. Each is checked against the shape that the operator's rule gives."""
+def run(op, inputs):
+    """Every output, given constants. Each is checked against the shape that the operator's rule gives."""
     builder = Builder()
-    outputs = builder.add_all(op, constants(arrays))
-    return run_nodes(builder.nodes, outputs)
+    return _real_results(builder, builder.add_all(op, inputs))
 
 
-def run_onnxruntime(op, arrays, count, opset=25):
-    schema = onnx.defs.get_schema(op.name, opset)
-    attributes = {}
-    for field in dataclasses.fields(op):
-        value, name = getattr(op, field.name), _ONNX_NAMES.get(field.name, field.name)
-        if isinstance(value, np.dtype) and name in schema.attributes:
-            attributes[name] = helper.np_dtype_to_tensor_dtype(value)
-        elif value != field.default or (name in schema.attributes and schema.attributes[name].required):
-            attributes[name] = value
-    feeds = {f"in{at}": array for at, array in enumerate(arrays) if array is not None}
-    names = ["" if array is None else f"in{at}" for at, array in enumerate(arrays)]
-    while names and not names[-1]:
-        names.pop()
-    outputs = [f"out{at}" for at in range(count)]
-    graph = helper.make_graph(
-        [helper.make_node(op.name, names, outputs, **attributes)],
-        op.name,
-        [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
-            for name, array in feeds.items()
-        ],
-        [helper.make_empty_tensor_value_info(name) for name in outputs],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
-    onnxruntime.set_default_logger_severity(4)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+def run_expansion(op, inputs):
+    """As `run`, or None if the operator does not expand on these inputs."""
+    builder = Builder()
+    outputs = op.expand(builder, *inputs)
+    return outputs and _real_results(builder, outputs)
 
 
 def assert_same(actual, expected, tolerance=2e-5):

@@ -1,13 +1,17 @@
-"""Random, valid uses of each operator. A recipe is given the first operand, and draws all the rest."""
+"""Random, valid uses of each operator.
+
+A recipe is a function `(draw, op, x) -> Sketch`. Given the operator's class and a first operand, it draws the
+attributes and the other operands. It may be offered any `x` of a rank that it names. A sketch that breaks the
+operator's own rules is dropped, so a recipe need `assume` only what those do not check.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeVar
 
-from lanewise import _operators as operators
 from lanewise._errors import ModelError, UnsupportedError
 from lanewise._ir.graph import Node
 from lanewise._ir.infer import make_node
@@ -16,50 +20,63 @@ from lanewise._ir.types import Element
 from lanewise._ir.value import Value
 from lanewise.testing._draw import FLOAT32, Draw
 
+ANY_RANK = (0, 1, 2, 3, 4, 4, 5)  # A rank that is listed twice is twice as likely.
+SPATIAL_RANKS = (3, 4, 4, 4, 4, 4, 5)
+
 
 class Sketch(NamedTuple):
+    """A node that has not been validated yet."""
+
     op: Op
     inputs: Sequence[Value | None]
     element: Element | None = None  # Of the first output, where the recipe chooses it.
     outputs: int | None = None  # How many, where not all.
 
 
-Sketcher: TypeAlias = Callable[[Draw, Any, Value], Sketch | None]
-"""Gets the operator's class and the first operand, and returns None if that does not suit."""
-
-
 class Recipe(NamedTuple):
-    sketch: Sketcher
+    sketch: Callable[..., Sketch]
     ranks: Sequence[int]
-    first: Callable[[Draw], Value] | None  # Draws a first operand, where ordinary ones would rarely do.
+    first: Callable[[Draw], Value] | None = None
 
 
-RECIPES: dict[str, Recipe] = {}
-_ANY_RANK = (0, 1, 2, 3, 4, 4, 5)
+class Unsuitable(Exception):
+    """The operator has no one right answer on these operands."""
+
+
+SketcherT = TypeVar("SketcherT", bound=Callable[..., Sketch])
+_RECIPES: dict[type[Op], Recipe] = {}
 
 
 def recipe(
-    *names: str, ranks: Sequence[int] = _ANY_RANK[1:], first: Callable[[Draw], Value] | None = None
-) -> Callable[[Sketcher], Sketcher]:
-    def register(sketch: Sketcher) -> Sketcher:
-        RECIPES.update(dict.fromkeys(names, Recipe(sketch, ranks, first)))
+    *op_types: type[Op], ranks: Sequence[int] = ANY_RANK[1:], first: Callable[[Draw], Value] | None = None
+) -> Callable[[SketcherT], SketcherT]:
+    """Register a recipe. `first` draws its first operand, where an ordinary tensor would rarely do."""
+
+    def register(sketch: SketcherT) -> SketcherT:
+        _RECIPES.update(dict.fromkeys(op_types, Recipe(sketch, ranks, first)))
         return sketch
 
     return register
 
 
-def pointwise(draw: Draw, op_type: Any, x: Value) -> Sketch:
-    """Any pointwise operator with its required operands."""
+def assume(condition: object) -> None:
+    """Give up the draw unless `condition` holds."""
+    if not condition:
+        raise Unsuitable
+
+
+def pointwise(draw: Draw, op_type: type[Op], x: Value) -> Sketch:
+    """The recipe of any pointwise operator that has no other. It draws the required operands."""
     parameters = list(inspect.signature(op_type.infer_shapes).parameters.values())[2:]
     count = sum(
         draw.one_of(1, 1, 2) if it.kind is it.VAR_POSITIONAL else it.default is it.empty for it in parameters
     )
     inputs = [x, *(draw.like(x, draw.broadcastable(x.sizes)) for _ in range(count))]
-    return Sketch(_varied(draw, op_type()), inputs[::-1] if draw.flag(0.3) else inputs)
+    return Sketch(varied(draw, op_type()), inputs[::-1] if draw.flag(0.3) else inputs)
 
 
-def _varied(draw: Draw, op: Op) -> Op:
-    """`op` with some of its flags turned over, and some of its floats moved a little.
+def varied(draw: Draw, op: Op) -> Op:
+    """`op` with some of its flags inverted, and some of its floats changed a little.
 
     Its other attributes stay, because nothing says which strings and integers a custom operator takes.
     """
@@ -76,38 +93,42 @@ def _varied(draw: Draw, op: Op) -> Op:
         return op
 
 
-def find_recipe(name: str) -> Recipe | None:
-    op_type = operators.find(name)
-    if op_type is None:
-        return None
-    if name in RECIPES:
-        return RECIPES[name]
+def find_recipe(op_type: type[Op]) -> Recipe | None:
+    if op_type in _RECIPES:
+        return _RECIPES[op_type]
     try:
-        return Recipe(pointwise, _ANY_RANK, None) if isinstance(op_type(), Pointwise) else None
+        return Recipe(pointwise, ANY_RANK) if isinstance(op_type(), Pointwise) else None
     except (TypeError, ModelError):  # It has an attribute with no default.
         return None
 
 
-def first_operand(draw: Draw, how: Recipe, element: Element | None = None) -> Value:
-    if how.first is not None:
+def is_comparable(op_type: type[Op]) -> bool:
+    """Whether backends can be compared on it. Random numbers differ, and core itself reads shapes."""
+    return not (op_type.is_random or op_type.reads_only_shapes) and find_recipe(op_type) is not None
+
+
+def first_operand(draw: Draw, op_type: type[Op], element: Element | None = None) -> Value:
+    """An operand for the recipe of `op_type`. It has the type `element`, unless the recipe draws its own."""
+    how = find_recipe(op_type)
+    assert how, f"{op_type.name} has no recipe"
+    if how.first:
         return how.first(draw)
-    element = draw.element() if element is None else element
-    return draw.input(draw.array(draw.shape(draw.one_of(*how.ranks)), element), element)
+    return draw.tensor(draw.shape(draw.one_of(*how.ranks)), draw.element() if element is None else element)
 
 
-def draw_node(draw: Draw, name: str, how: Recipe, x: Value) -> Node[Any] | None:
-    """A node of the operator called `name` that reads `x`, or None if the draw is not valid."""
-    if how.first is None and x.rank not in how.ranks:
+def draw_node(draw: Draw, op_type: type[Op], x: Value) -> Node[Op] | None:
+    """A node from the recipe of `op_type`, or None if `x` does not suit or the draw is not valid."""
+    how = find_recipe(op_type)
+    if how is None or x.rank not in how.ranks:
         return None
     try:
-        sketch = how.sketch(draw, operators.find(name), x)
-        if sketch is None:
-            return None
-        op, inputs, element, count = sketch
-        node = make_node(op, inputs, name=name, count=count, elements=None if element is None else [element])
-    except (ModelError, UnsupportedError):
+        op, inputs, element, count = how.sketch(draw, op_type, x)
+        node = make_node(
+            op, inputs, name=op.name, count=count, elements=None if element is None else [element]
+        )
+    except (Unsuitable, ModelError, UnsupportedError):
         return None
     if x.quantization and element is None and node.output.element == FLOAT32:
         element = x.element if draw.flag(0.3) else draw.quantized(x.dtype)
-        node = make_node(op, inputs, name=name, count=count, elements=[element])
+        node = make_node(op, inputs, name=op.name, count=count, elements=[element])
     return node

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from lanewise._api.host import aligned_empty
 from lanewise._api.kernel import Needs
 from lanewise._api.memory import Block, MemoryManager, Place, TensorHandle, TensorHandleFactory
 from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array, TensorType, dense_strides
 
 _TENSORS = (("float32", (3, 5, 7)), ("uint8", (1,)), ("int16", (2, 33)), ("int64", ()), ("float16", (4, 3)))
@@ -110,7 +110,7 @@ def _check_import(factory: TensorHandleFactory) -> None:
     _expect(_handle(factory, block, array), expected, "an imported block must show the array")
 
 
-def check_needs(node: Node[Any], needs: Needs) -> None:
+def check_needs(node: Node[Op], needs: Needs) -> None:
     operands = {*node.present_inputs, *node.outputs}
     assert needs.scratch_bytes >= 0
     for index in needs.absorbed:

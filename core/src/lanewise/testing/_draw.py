@@ -10,19 +10,30 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lanewise._ir.types import Array, Element, Quantized, TensorType
+from lanewise._ir.types import Array, DType, Element, Quantized, TensorType
 from lanewise._ir.value import Value
 
 Choice = TypeVar("Choice")
 
-FLOAT32 = np.dtype(np.float32)
-_SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 33, 64, 67)  # Either side of common tile sizes.
-_MOST_ELEMENTS = 6000
-_RARER_DTYPES = ("float16", "float64", "int8", "uint8", "int16", "int32", "int64", "bool")
+FLOAT32, INT64 = np.dtype(np.float32), np.dtype(np.int64)
+RARER_DTYPES = ("float16", "float64", "int8", "uint8", "int16", "int32", "int64", "bool")
+
+
+def resized(shape: Sequence[int], axis: int, size: int) -> tuple[int, ...]:
+    sizes = list(shape)
+    sizes[axis] = size
+    return tuple(sizes)
+
+
+def channels_and_spatial(x: Value, channels_last: bool) -> tuple[int, tuple[int, ...]]:
+    return (x.sizes[-1], x.sizes[1:-1]) if channels_last else (x.sizes[1], x.sizes[2:])
 
 
 class Draw:
     """The same seed gives the same choices. `arrays` has the elements of every tensor that was drawn."""
+
+    SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 33, 64, 67)  # Either side of common tile sizes.
+    MAX_ELEMENTS = 6000
 
     def __init__(self, seed: int | str, channels_last: bool | None = None) -> None:
         self._random = random.Random(seed)
@@ -40,6 +51,9 @@ class Draw:
     def flag(self, chance: float = 0.5) -> bool:
         return self._random.random() < chance
 
+    def maybe(self, option: Choice, chance: float = 0.5) -> Choice | None:
+        return option if self.flag(chance) else None
+
     def several(self, count: int, *options: Choice) -> tuple[Choice, ...]:
         return tuple(self.one_of(*options) for _ in range(count))
 
@@ -48,27 +62,34 @@ class Draw:
         return {name: self.one_of(*among) for name, among in options.items() if self.flag(chance)}
 
     def size(self) -> int:
-        return self.one_of(*_SIZES)
+        return self.one_of(*self.SIZES)
 
     def axis(self, rank: int) -> int:
         return self.integer(-rank, rank - 1)
 
+    def sample(self, size: int, count: int) -> list[int]:
+        """`count` different numbers below `size`, in any order."""
+        return self._random.sample(range(size), count)
+
     def axes(self, rank: int, count: int | None = None) -> list[int]:
-        """Different axes in any order."""
-        return self._random.sample(range(rank), self.integer(1, rank) if count is None else count)
+        """Different axes in any order, some counted from the end."""
+        chosen = self.sample(rank, self.integer(1, rank) if count is None else count)
+        return [axis - rank if self.flag(0.3) else axis for axis in chosen]
 
     def channels_last(self) -> bool:
         return self.flag() if self._channels_last is None else self._channels_last
 
     def shape(self, rank: int) -> tuple[int, ...]:
         sizes = [self.one_of(1, 1, 2, 3) if axis == 0 and rank > 2 else self.size() for axis in range(rank)]
-        while math.prod(sizes) > _MOST_ELEMENTS:
+        while math.prod(sizes) > self.MAX_ELEMENTS:
             axis = self.integer(0, rank - 1)
             sizes[axis] = -(-sizes[axis] // 2)
         return tuple(sizes)
 
     def broadcastable(self, shape: Sequence[int]) -> tuple[int, ...]:
-        """A shape that broadcasts to `shape`."""
+        """A shape that broadcasts against `shape`. It is larger only where that has a size of 1."""
+        if self.flag(0.25):
+            return tuple(self.one_of(2, 3) if size == 1 else self.one_of(1, size, size) for size in shape)
         if self.flag(0.4):
             return tuple(shape)
         return tuple(self.one_of(1, size) for size in shape[self.integer(0, len(shape)) :])
@@ -77,12 +98,11 @@ class Draw:
         """Mostly float32, often quantised, and sometimes any other type."""
         if self.flag(0.5):
             return FLOAT32
-        return self.quantized(self.one_of("int8", "uint8")) if self.flag(0.4) else self.rarer_dtype()
+        if self.flag(0.4):
+            return self.quantized(self.one_of("int8", "uint8"))
+        return np.dtype(self.one_of(*RARER_DTYPES))
 
-    def rarer_dtype(self) -> Element:
-        return np.dtype(self.one_of(*_RARER_DTYPES))
-
-    def quantized(self, storage: str | np.dtype[np.generic]) -> Quantized:
+    def quantized(self, storage: str | DType) -> Quantized:
         """A type that spans a few units either side of zero, or only one side."""
         limits = np.iinfo(str(storage))
         middle = (limits.min + limits.max + 1) // 2
@@ -105,10 +125,24 @@ class Draw:
     def integers(self, shape: Sequence[int], low: int, high: int) -> Array:
         return np.asarray(self._generator.integers(low, high, shape, endpoint=True))
 
+    def among(self, numbers: Array, shape: Sequence[int]) -> Array:
+        return np.asarray(self._generator.choice(numbers, shape))
+
+    def is_finite(self, x: Value) -> bool:
+        return bool(np.isfinite(self.arrays[x]).all())
+
     def input(self, array: Array, element: Element | None = None) -> Value:
         value = Value(TensorType(array.dtype if element is None else element, array.shape))
         self.arrays[value] = array
         return value
+
+    def tensor(self, shape: Sequence[int], element: Element = FLOAT32) -> Value:
+        """A new input."""
+        return self.input(self.array(shape, element), element)
+
+    def uniform(self, x: Value, shape: Sequence[int], low: float, high: float) -> Value:
+        """A new input, of the type that `x` is computed in."""
+        return self.input(self._generator.uniform(low, high, shape).astype(x.real_dtype))
 
     def constant(self, array: ArrayLike, element: Element | None = None) -> Value:
         value = Value.of(array, element)
@@ -116,10 +150,13 @@ class Draw:
         return value
 
     def ints(self, numbers: int | Sequence[int]) -> Value:
-        return self.constant(numbers, np.dtype(np.int64))
+        return self.constant(numbers, INT64)
 
     def operand(self, array: Array, element: Element | None = None, constant_chance: float = 0.5) -> Value:
         return self.constant(array, element) if self.flag(constant_chance) else self.input(array, element)
+
+    def number(self, number: float, dtype: DType, constant_chance: float) -> Value:
+        return self.operand(np.array(number).astype(dtype), constant_chance=constant_chance)
 
     def like(self, x: Value, shape: Sequence[int], constant_chance: float = 0.5) -> Value:
         """Another operand of `x`'s kind."""

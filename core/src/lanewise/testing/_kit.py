@@ -13,14 +13,16 @@ from lanewise import _backends
 from lanewise import _operators as operators
 from lanewise._api.hookspecs import Settings
 from lanewise._errors import FallbackWarning
+from lanewise._ir import registry
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.infer import retype
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array
 from lanewise._ir.value import Value
 from lanewise._model.compile import compile
 from lanewise.testing import _contracts, _recipes  # noqa: F401  Importing the recipes registers them.
-from lanewise.testing._cases import draw_node, find_recipe, first_operand
+from lanewise.testing._cases import draw_node, first_operand, is_comparable
 from lanewise.testing._draw import Draw
 from lanewise.testing._guard import run_guarded
 from lanewise.testing._reference import (
@@ -48,7 +50,7 @@ class Kit:
         return _backends.select([self._name], Settings(threads=_THREADS), self._options)[0][0]
 
     def claimed_operators(self) -> list[str]:
-        return [name for name in operators.names() if any(self._claimed(name, _DRAWS_TO_FIND_A_CLAIM))]
+        return [name for name in registry.names() if any(self._claimed(name, _DRAWS_TO_FIND_A_CLAIM))]
 
     def check_operator(self, name: str) -> None:
         for index, (draw, node) in enumerate(self.cases_of(name)):
@@ -63,7 +65,7 @@ class Kit:
                 error.add_note(f"on {self.backend.id}: {node.op} of {', '.join(kinds)}, giving {outputs}")
                 raise
 
-    def cases_of(self, name: str) -> Iterator[tuple[Draw, Node[Any]]]:
+    def cases_of(self, name: str) -> Iterator[tuple[Draw, Node[Op]]]:
         """The first nodes that the backend claims, then one for each attribute that none of those tests."""
         draws = max(_DRAWS_TO_TEST_EVERY_ATTRIBUTE, _DRAWS_FOR_EACH_CASE * self._cases)
         tested: set[str] = set()
@@ -71,21 +73,22 @@ class Kit:
             untested = defaults(node.op).keys() - tested
             if index >= self._cases and not untested:
                 return
-            telling = {each for each in untested if attribute_matters(node, each, draw.arrays)}
-            if index < self._cases or telling:
-                tested |= telling
+            decisive = {each for each in untested if attribute_matters(node, each, draw.arrays)}
+            if index < self._cases or decisive:
+                tested |= decisive
                 yield draw, node
 
-    def _claimed(self, name: str, draws: int) -> Iterator[tuple[Draw, Node[Any]]]:
-        how = find_recipe(name)
-        for seed in range(draws if how else 0):
-            assert how is not None
+    def _claimed(self, name: str, draws: int) -> Iterator[tuple[Draw, Node[Op]]]:
+        op_type = registry.find(name)
+        if op_type is None or not is_comparable(op_type):
+            return
+        for seed in range(draws):
             draw = Draw(f"{name} {seed}", self.backend.info.channels_last)
-            node = draw_node(draw, name, how, first_operand(draw, how))
+            node = draw_node(draw, op_type, first_operand(draw, op_type))
             if node and not any(backend.refusal(node) for backend in (self.backend, reference())):
                 yield draw, node
 
-    def _check_needs(self, node: Node[Any]) -> None:
+    def _check_needs(self, node: Node[Op]) -> None:
         program = Program.of(_variables(node), [node], node.outputs)
         for part in (self.backend.optimize(program) or program).nodes:
             is_planned = all(
@@ -95,7 +98,7 @@ class Kit:
                 assert isinstance(kernel.name, str), "a kernel needs a name"
                 _contracts.check_needs(part, kernel.configure())
 
-    def _check_results(self, draw: Draw, node: Node[Any], among_others: bool) -> None:
+    def _check_results(self, draw: Draw, node: Node[Op], among_others: bool) -> None:
         expected, first = evaluate(node, draw.arrays), node.outputs[0]
         embeds = among_others and all(v.type.is_concrete and v.rank for v in (_variables(node)[0], first))
         program = _embedded(draw, node) if embeds else Program.of(_variables(node), [node], node.outputs)
@@ -121,18 +124,18 @@ class Kit:
             assert_agrees(node, output, actual, wanted)
 
 
-def _variables(node: Node[Any]) -> list[Value]:
+def _variables(node: Node[Op]) -> list[Value]:
     return [value for value in dict.fromkeys(node.present_inputs) if not value.is_constant]
 
 
-def _embedded(draw: Draw, node: Node[Any]) -> Program:
-    """`node` between a Split and a Concat, so that its operands are the plan's: shared, strided or reused."""
+def _embedded(draw: Draw, node: Node[Op]) -> Program:
+    """`node` between a Split and a Concat, so that its operands lie in the arena, perhaps strided."""
     (x, *others), builder = _variables(node), Builder()
     array: Array = draw.arrays[x]
     whole = draw.input(np.concatenate([np.flip(array), array], axis=-1), x.element)
     part = builder.add_all(operators.Split(axis=-1), [whole, draw.ints([x.sizes[-1]] * 2)], count=2)[1]
     result, *rest = builder.append(retype(node, [part if value is x else value for value in node.inputs]))
-    neighbour = draw.input(draw.array(result.sizes, result.element), result.element)
+    neighbour = draw.tensor(result.sizes, result.element)
     joined = builder.add(operators.Concat(axis=-1), neighbour, result, neighbour)
     return builder.program([whole, *others, neighbour], [joined, *rest])
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from lanewise import _backends
+from lanewise import _operators as ops
 from lanewise._api.hookspecs import Settings
 from lanewise._errors import BackendError, Error
-from lanewise._ir.graph import Network, Node, Program
+from lanewise._ir.graph import Network, Node, Program, is_a
 from lanewise._ir.infer import make_node
 from lanewise._ir.op import Op
 from lanewise._ir.types import Array, TensorInfo
@@ -20,7 +21,7 @@ from lanewise._ir.value import Value
 
 # Relative to each element, and to the tensor's largest. Any order of summation, and Winograd, stays within.
 _TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (1e-3, 1e-4), "float64": (1e-9, 1e-10)}
-_EXACT_WHEN_QUANTIZED = ("Conv", "MatMul", "Gemm", "Quantize")  # Exact sums, and one rounding rule.
+_EXACT_WHEN_QUANTIZED = (ops.Conv, ops.MatMul, ops.Gemm, ops.Quantize)  # Exact sums, and one rounding rule.
 
 
 @cache
@@ -31,7 +32,7 @@ def reference() -> _backends.Backend:
     return found
 
 
-def evaluate(node: Node[Any], arrays: Mapping[Value, Array]) -> Sequence[Array]:
+def evaluate(node: Node[Op], arrays: Mapping[Value, Array]) -> Sequence[Array]:
     """The reference backend's outputs for one node, with no pass or plan in between."""
     compute = reference().evaluator(node)
     assert compute is not None, f"the reference backend cannot run {node}"
@@ -46,15 +47,15 @@ def network_of(program: Program) -> Network:
     return Network(program, tuple(outputs))
 
 
-def may_round_differently(node: Node[Any], output: Value) -> bool:
+def may_round_differently(node: Node[Op], output: Value) -> bool:
     """Whether an integer result is a rounded float, which may fall either side of a step."""
     if output.quantization is None:
-        return node.op.full_name in ("QuantizeLinear", "DynamicQuantizeLinear") and output.dtype.kind in "iu"
-    is_exact = node.op.full_name in _EXACT_WHEN_QUANTIZED or node.op.moves_data
+        return is_a(node.op, ops.QuantizeLinear, ops.DynamicQuantizeLinear) and output.dtype.kind in "iu"
+    is_exact = is_a(node.op, *_EXACT_WHEN_QUANTIZED) or node.op.moves_data
     return not (is_exact and all(value.quantization for value in node.present_inputs[:2]))
 
 
-def assert_agrees(node: Node[Any], output: Value, actual: Array, expected: Array) -> None:
+def assert_agrees(node: Node[Op], output: Value, actual: Array, expected: Array) -> None:
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), (
         f"it gave {actual.dtype}{list(actual.shape)}, not {expected.dtype}{list(expected.shape)}"
     )
@@ -77,7 +78,7 @@ def defaults(op: Op) -> dict[str, Any]:
     }
 
 
-def attribute_matters(node: Node[Any], name: str, arrays: Mapping[Value, Array]) -> bool:
+def attribute_matters(node: Node[Op], name: str, arrays: Mapping[Value, Array]) -> bool:
     """Whether a kernel that took the attribute `name` to be at its default would get `node` wrong."""
     default = defaults(node.op)[name]
     if getattr(node.op, name) == default:

@@ -1,5 +1,7 @@
-"""Importing this fills the table of recipes."""
+"""One module for each family of operators. Importing this registers all their recipes."""
 
-from lanewise.testing._recipes import images, integer, layers, movement, pointwise, rare
+import importlib
+import pkgutil
 
-__all__ = ["images", "integer", "layers", "movement", "pointwise", "rare"]
+for _family in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_family.name}")

@@ -1,0 +1,5 @@
+from ops_properties import narrow_floats_are_rounded_once, properties_of
+
+from lanewise.plugin import operators as ops
+
+TestProperties = properties_of("bits", exceptions={narrow_floats_are_rounded_once: [ops.BitCast]})
