@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from lanewise._errors import ModelError
+from lanewise._ir.record import Record
 from lanewise._windows.region import NO_BORDER, BorderSize, PaddedLayout, ValidRegion
 from lanewise._windows.window import Span, Window
 
@@ -67,8 +67,7 @@ class _Reach(NamedTuple):
         return max(written.start, low + self.offset), min(high, written.stop - self.offset)
 
 
-@dataclass(frozen=True)
-class RectangleAccess(AccessWindow):
+class RectangleAccess(AccessWindow, Record):
     """Position (j, i) touches `height` by `width` elements from `(j * scale_y + y, i * scale_x + x)`."""
 
     y: int
@@ -124,8 +123,7 @@ class RectangleAccess(AccessWindow):
         return ValidRegion.between(starts, ends)
 
 
-@dataclass(frozen=True)
-class TransposedAccess(AccessWindow):
+class TransposedAccess(AccessWindow, Record):
     """A `rectangle` whose rows follow the window's x, and whose columns follow its y."""
 
     rectangle: RectangleAccess
@@ -148,8 +146,7 @@ def _transposed(window: Window) -> Window:
     return window.with_plane(window.x, window.y)
 
 
-@dataclass(frozen=True)
-class StaticAccess(AccessWindow):
+class StaticAccess(AccessWindow, Record):
     """Every step may touch the same `rows` and `columns`, as a warp does in its source."""
 
     rows: range

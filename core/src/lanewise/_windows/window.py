@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 from lanewise._errors import ModelError
+from lanewise._ir.record import Record
 from lanewise._windows.region import NO_BORDER, BorderSize, ValidRegion
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Record):
     """One axis of a window: whole steps from `start` up to `end`. A step of 0 stays put, to broadcast."""
 
     start: int = 0
@@ -38,8 +37,7 @@ class Span:
         return Span(self.start + first * self.step, self.start + last * self.step, self.step)
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(Record):
     """A span for each axis. The last, x, is the innermost loop."""
 
     spans: tuple[Span, ...]
