@@ -55,7 +55,7 @@ def test_the_later_of_equal_neighbours_is_the_maximum(backend):
 
 
 @every_backend
-def test_a_corner_at_exactly_the_least_distance_stays(backend):
+def test_a_corner_at_exactly_the_min_distance_stays(backend):
     strengths = np.zeros((5, 4), np.float32)
     strengths[[0, 4, 3], [0, 3, 3]] = 9, 8, 7
     select = partial(apply, operators.SelectCorners(min_distance=5))

@@ -35,8 +35,7 @@ class Step(NamedTuple):
     items: int
     cycles: int = 0  # A rough cost of the whole step on one core, which decides how many threads share it.
     grain: int = 1  # A range starts at a multiple of this.
-    scratch_bytes: int = 0  # For each thread, at `run->scratch`. See `scratch_bytes`.
-    scratch_offset_bytes: int = 0  # The threads' parts start after these `shared_bytes` of the scratch.
+    scratch_offset_bytes: int = 0  # The `shared_bytes` of scratch that come before the threads' parts.
     fault: str = "index {index} is out of range for a size of {limit}"  # For `report_bad_index`.
 
 
@@ -49,7 +48,7 @@ def reserve_scratch(device: Device, kernel: str, /, shared_bytes: int = 0, **fie
 
 
 def scratch_bytes(device: Device, per_thread: int, shared: int = 0) -> int:
-    """What `Needs` must ask for: `shared` bytes, rounded up to 64, and then each thread's own."""
+    """`reserve_scratch`, for a kernel that has already asked C what a thread needs."""
     return round_up(shared, 64) + device.threads * round_up(per_thread, 64)
 
 
@@ -117,7 +116,7 @@ class Linker:
 
     def scratch_bytes(self, step: Step) -> int:
         """What each thread of `step` needs."""
-        return round_up(self.device.scratch_bytes(step.kernel, step.params) or step.scratch_bytes, 64)
+        return round_up(self.device.scratch_bytes(step.kernel, step.params), 64)
 
     def native_step(self, step: Step, scratch: Operand | None) -> tuple[Any, ...]:
         """The fields of a C `step`."""

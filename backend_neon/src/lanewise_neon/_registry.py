@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from lanewise.plugin import KernelTable, Node, Op, Value
 from lanewise_neon._device import Device
 from lanewise_neon._link import NativeKernel
 
-Refuses: TypeAlias = Callable[[Node[Any], Device], str | None]
+Refuses: TypeAlias = Callable[[Node[Op], Device], str | None]
 
 
 def needs_type(names: str, *values: Value | None) -> str | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from lanewise.plugin import Call, Geometry, Node, WindowAxis
+from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import row_stride
 from lanewise_neon._link import Linker, NativeKernel
@@ -12,7 +13,7 @@ from lanewise_neon._registry import needs_float32
 
 
 class LineKernel(NativeKernel):
-    """A kernel over `(batch, height, width, channels)` that can be a stage of `strips`."""
+    """A kernel over `(batch, height, width, channels)` that can run in strips. A line is a row of pixels."""
 
     def work_by_lines(self) -> WindowAxis | None:
         """Become one step whose item of work is a line of output, and say which lines that reads.
@@ -30,7 +31,7 @@ def axes_of(geometry: Geometry, *, upright: bool = True) -> tuple[WindowAxis, Wi
     return (axes[0], WindowAxis()) if upright else (WindowAxis(), axes[0])
 
 
-def refuses_window(node: Node[Any], device: Device) -> str | None:
+def refuses_window(node: Node[ops.Sliding], device: Device) -> str | None:
     shape = node.output.type.shape
     dimensions = len(shape) - 2 if shape is not None else len(node.op.kernel_shape) or node.inputs[1].rank - 2
     if dimensions > 2:

@@ -64,7 +64,8 @@ def _cut(nodes: Sequence[Node[Op]], cache_bytes: int) -> list[Sequence[Node[Op]]
     cuts = [len(nodes)]
     held_bytes = _weight_bytes(nodes[-1])
     for at in reversed(range(1, len(nodes))):
-        before, image, reader = nodes[at - 1], nodes[at - 1].output, anchor_of(nodes[at])
+        before, image = nodes[at - 1], nodes[at - 1].output
+        reader: Node[ops.Conv | ops.Pool] = anchor_of(nodes[at])
         lines = reader.op.geometry(*reader.inputs).kernel[0] + 1
         held_bytes += _weight_bytes(before) + lines * math.prod(image.sizes[2:]) * image.dtype.itemsize
         is_full = held_bytes > cache_bytes * 3 // 4 or cuts[-1] - at == _MAX_KERNEL_LAYERS

@@ -25,7 +25,7 @@ def pick(
         return source
     size = lib.PICK_BYTES
     padded = np.concatenate([columns, columns[-1:].repeat(size)])
-    for step in range(size, 0, -1):  # The most results for which one load of `size` bytes is always enough.
+    for step in range(size, 0, -1):  # The longest step whose sources always lie within `size` bytes.
         groups = padded[: len(columns) + -len(columns) % step].reshape(-1, step)
         if np.ptp(groups[:4], axis=1).max() < size and np.ptp(groups, axis=1).max() < size:
             break
