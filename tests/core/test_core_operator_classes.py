@@ -95,7 +95,7 @@ def test_a_dataclass_may_extend_any_operator(base, options):
     assert hash(op) == hash(Custom(gain=2.0, taps=(1,)))
 
 
-def test_a_class_that_keeps_attributes_of_its_own_gets_no_fields_from_them():
+def test_a_class_with_no_domain_and_no_decorator_gets_no_fields_from_its_annotations():
     class Constants(Op, register=False):
         is_heavy: bool = True
         table: np.ndarray = np.arange(3)
@@ -106,6 +106,14 @@ def test_a_class_that_keeps_attributes_of_its_own_gets_no_fields_from_them():
         def __init__(self, gain):
             self.gain = gain
 
+    class Late(Op, register=False):
+        set_later: int
+
+    @dataclass(frozen=True)
+    class Scaled(Constants, Late, register=False):
+        gain: float
+
+    assert dataclasses.asdict(Scaled(2.0)) == {"gain": 2.0} and Late()
     assert Constants() in {Constants()} and HandMade(2.0).gain == 2.0
     assert dataclasses.fields(Constants) == dataclasses.fields(HandMade) == ()
 

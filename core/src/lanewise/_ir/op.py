@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 class Op(Record):
     """What a node computes. A subclass's name is the operator's, and its fields are the attributes.
 
-    Fields are written as in a frozen dataclass, and are hashable. The inputs are the parameters of
-    `infer_shapes`; an optional one defaults to None. The `infer_` methods raise `ModelError` on bad operands.
+    A subclass with fields is a frozen dataclass, and its fields are hashable. One that states its `domain`
+    needs no decorator for that. The inputs are the parameters of `infer_shapes`; an optional one defaults to
+    None. The `infer_` methods raise `ModelError` on bad operands.
 
     On quantised operands every operator means: dequantise, compute in float32 with products of two
     quantised operands summed exactly, and quantise each output whose type is quantised.
@@ -57,9 +58,9 @@ class Op(Record):
     ) -> None:
         """A class with no `domain` serves a node of its name in any domain, unless that node is standard.
 
-        Abstract bases and a backend's private operators pass `register=False`: no file can name them.
+        A plugin's abstract bases and private operators pass `register=False`: no file can name them.
         """
-        super().__init_subclass__(kw_only=kw_only)
+        super().__init_subclass__(has_fields=domain != registry.ANY_DOMAIN, kw_only=kw_only)
         # `dataclass(slots=True)` makes the class a second time, with its attributes but not its keywords.
         cls._definition = vars(cls).get("_definition") or registry.Definition(repr(cls), domain, register)
         cls.name = vars(cls).get("name", cls.__name__)
@@ -119,14 +120,14 @@ class Op(Record):
         return [self]
 
 
-class Pointwise(Op, register=False):
+class Pointwise(Op, domain=registry.TRAIT):
     """Each output element depends only on the input elements at its own, broadcast, position."""
 
     def broadcast_inputs(self, inputs: Sequence[Value | None]) -> Sequence[int]:
         return range(len(inputs))
 
 
-class Spatial(Op, register=False, kw_only=True):
+class Spatial(Op, domain=registry.TRAIT, kw_only=True):
     """The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
     `channels_last`. Other operands, such as weights, keep ONNX's layout either way.
     """

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
 from typing import Any, ClassVar, dataclass_transform
@@ -30,14 +30,15 @@ class Record:
     The functions of `dataclasses` accept a record, and `@dataclass(frozen=True)` may decorate a subclass.
     """
 
+    _has_fields: ClassVar[bool] = False
     _kw_only: ClassVar[bool] = False
     __dataclass_fields__: ClassVar[Any] = _FromDataclass()
     __dataclass_params__: ClassVar[Any] = _FromDataclass()
     __match_args__: ClassVar[Any] = _FromDataclass()
     __replace__ = dataclasses.replace  # For `copy.replace`.
 
-    def __init_subclass__(cls, *, kw_only: bool = False) -> None:
-        cls._kw_only = kw_only
+    def __init_subclass__(cls, *, has_fields: bool = True, kw_only: bool = False) -> None:
+        cls._has_fields, cls._kw_only = has_fields, kw_only
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
         schema = _schema(type(self))
@@ -87,14 +88,12 @@ class _Schema:
 
     def __init__(self, cls: type[Record]) -> None:
         self.annotations: dict[str, Any] = {}
-        kw_only, constants = {}, set()
+        kw_only = {}
         # A class with an `__init__`, which `@dataclass` also gives it, looks after its own attributes.
         for base in reversed(cls.__mro__):
-            if issubclass(base, Record) and "__init__" not in vars(base):
+            if issubclass(base, Record) and base._has_fields and "__init__" not in vars(base):
                 for name, annotation in inspect.get_annotations(base).items():
-                    if "ClassVar" in str(annotation) or not isinstance(getattr(cls, name, None), Hashable):
-                        constants.add(name)
-                    elif name not in constants:
+                    if "ClassVar" not in str(annotation):
                         self.annotations[name], kw_only[name] = annotation, base._kw_only
         self.defaults = {name: getattr(cls, name, dataclasses.MISSING) for name in kw_only}
         self.positional = [name for name in kw_only if not kw_only[name]]

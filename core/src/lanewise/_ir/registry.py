@@ -1,6 +1,6 @@
 """Which class an operator's domain and name stand for.
 
-A domain is a namespace of operators, as in ONNX. Built-in operators state one of the two below. Any other
+A domain is a namespace of operators, as in ONNX. Built-in operators state one of those below. Any other
 class is custom: it is kept apart, so it can share a name with a built-in one and never take its place.
 """
 
@@ -23,6 +23,7 @@ class BuiltInDomain(NamedTuple):
 
 ONNX = BuiltInDomain("ai.onnx")
 LANEWISE = BuiltInDomain("lanewise")
+TRAIT = BuiltInDomain("")  # For an abstract base, which is no operator itself.
 ANY_DOMAIN = "*"
 
 
@@ -46,9 +47,9 @@ def full_name(name: str, domain: BuiltInDomain | str) -> str:
 
 def define(op_type: type[Op]) -> None:
     place, domain, is_public = op_type._definition
-    if isinstance(domain, BuiltInDomain):
+    if domain in (ONNX, LANEWISE):
         BUILT_IN[op_type.name] = op_type
-    elif is_public:
+    elif is_public and domain is not TRAIT:
         _DEFINED.setdefault(op_type.full_name, {})[place] = op_type
 
 

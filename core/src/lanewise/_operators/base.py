@@ -8,28 +8,28 @@ from typing import Any, Literal
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node
 from lanewise._ir.op import Op, Pointwise, Spatial
-from lanewise._ir.registry import LANEWISE, ONNX
+from lanewise._ir.registry import LANEWISE, ONNX, TRAIT
 from lanewise._ir.types import Array, Dim, DType, Element, Shape
 from lanewise._ir.value import Unknown, Value
 
 from . import checks
 
 __all__ = [
-    "LANEWISE", "ONNX", "Array", "Builder", "DType", "Dim", "Element", "Node", "OnFloats", "OnNumbers", "Op",
-    "Pointwise", "Shape", "Spatial", "Unknown", "Value", "function",
+    "LANEWISE", "ONNX", "TRAIT", "Array", "Builder", "DType", "Dim", "Element", "Node", "OnFloats",
+    "OnNumbers", "Op", "Pointwise", "Shape", "Spatial", "Unknown", "Value", "function",
 ]  # fmt: skip
 
 FUNCTIONS: dict[type[Op], list[dict[str, Any]]] = {}  # What `function` was told.
 
 
-class OnNumbers(Op, register=False):
+class OnNumbers(Op, domain=TRAIT):
     """The inputs and the output have one type, of integers or floats."""
 
     def infer_dtypes(self, *dtypes: Any, **named: Any) -> Sequence[DType]:
         return [checks.number_type(*dtypes, *named.values())]
 
 
-class OnFloats(Op, register=False):
+class OnFloats(Op, domain=TRAIT):
     """The inputs and the output have one floating-point type."""
 
     def infer_dtypes(self, *dtypes: Any, **named: Any) -> Sequence[DType]:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, DType, function
+from .base import ONNX, TRAIT, DType, function
 from .elementwise import Binary, Unary
 
 
-class Bitwise(Binary, register=False):
+class Bitwise(Binary, domain=TRAIT):
     def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
         return [checks.integer_type(a, b)]
 

@@ -10,14 +10,14 @@ import numpy as np
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Builder, Dim, DType, Op, Shape, Spatial, Value, function
+from .base import ONNX, TRAIT, Builder, Dim, DType, Op, Shape, Spatial, Value, function
 from .checks import INT64
 from .geometry import Geometry, Sliding
 from .shape import Reshape, Transpose
 
 
 @function(rename={"x": "input"})
-class BlockMove(Spatial, register=False, kw_only=True):
+class BlockMove(Spatial, domain=TRAIT, kw_only=True):
     """A block lies along the channels as (row, column, channel) for "DCR", or else (channel, row, column)."""
 
     blocksize: int

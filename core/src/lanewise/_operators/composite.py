@@ -8,11 +8,12 @@ from typing import Any, Self
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
+from lanewise._ir.registry import TRAIT
 from lanewise._ir.types import Element, Shape
 from lanewise._ir.value import Value
 
 
-class Composite(Op, register=False):
+class Composite(Op, domain=TRAIT):
     """Its shapes and its cost are those of its inner nodes. Where no kernel takes it, they run one by one."""
 
     def add_inner_nodes(self, builder: Builder, inputs: Sequence[Any]) -> Sequence[Value]:
@@ -35,7 +36,7 @@ class Composite(Op, register=False):
         return sum(each.op.flops(each) for each in self.inner(node.inputs).nodes)
 
 
-class Subgraph(Composite, register=False):
+class Subgraph(Composite, domain=TRAIT):
     """A whole program as one operator. A backend subclasses it for each kind of group that it can run."""
 
     body: Program

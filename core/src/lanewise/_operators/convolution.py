@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Dim, Node, OnFloats, Op, Shape, Value, function
+from .base import ONNX, TRAIT, Dim, Node, OnFloats, Op, Shape, Value, function
 from .geometry import Geometry, Sliding, WindowAxis, per_axis
 
 
 @function(rename={"weights": "w", "bias": "b"}, omit="kernel_shape")
-class Convolution(OnFloats, Sliding, register=False, kw_only=True):
+class Convolution(OnFloats, Sliding, domain=TRAIT, kw_only=True):
     """`group` cuts the channels into so many groups, each with weights of its own.
 
     The weights give the kernel's shape, so `kernel_shape` may be empty.

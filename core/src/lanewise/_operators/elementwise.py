@@ -10,27 +10,27 @@ import numpy as np
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Builder, Dim, DType, OnFloats, OnNumbers, Pointwise, Shape, Value, function
+from .base import ONNX, TRAIT, Builder, Dim, DType, OnFloats, OnNumbers, Pointwise, Shape, Value, function
 from .checks import BOOL
 
 
-class Unary(OnNumbers, Pointwise, register=False):
+class Unary(OnNumbers, Pointwise, domain=TRAIT):
     """A function of one number."""
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
         return [x.shape]
 
 
-class FloatUnary(OnFloats, Unary, register=False):
+class FloatUnary(OnFloats, Unary, domain=TRAIT):
     """A function of one floating-point number."""
 
 
 @function(rename={"x": "input"})
-class _Transcendental(FloatUnary, register=False):
+class _Transcendental(FloatUnary, domain=TRAIT):
     pass
 
 
-class Binary(OnNumbers, Pointwise, register=False):
+class Binary(OnNumbers, Pointwise, domain=TRAIT):
     """A function of two numbers of one type."""
 
     def infer_shapes(self, a: Value, b: Value) -> Sequence[Shape]:
@@ -138,7 +138,7 @@ class Atanh(_Transcendental, domain=ONNX):
     """The inverse hyperbolic tangent."""
 
 
-class Arithmetic(Binary, register=False):
+class Arithmetic(Binary, domain=TRAIT):
     """Both operands are first converted to `dtype`, if it is given; operands of mixed types need it.
 
     Integers that do not fit, in that conversion or in the result, "wrap" or "saturate".
@@ -227,7 +227,7 @@ class Pow(Binary, domain=ONNX):
         return [checks.number_type(a)]
 
 
-class Variadic(OnNumbers, Pointwise, register=False):
+class Variadic(OnNumbers, Pointwise, domain=TRAIT):
     """A function of one or more operands."""
 
     def infer_shapes(self, first: Value, *others: Value) -> Sequence[Shape]:
@@ -267,7 +267,7 @@ class Mean(OnFloats, Variadic, domain=ONNX):
         return [builder.add(Div(), total, Value.of(len(inputs), total.real_dtype))]
 
 
-class Comparison(Binary, register=False):
+class Comparison(Binary, domain=TRAIT):
     def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
         checks.number_type(a, b)
         return [BOOL]
@@ -308,7 +308,7 @@ class GreaterOrEqual(Comparison, domain=ONNX):
     """`a >= b`."""
 
 
-class Logical(Binary, register=False):
+class Logical(Binary, domain=TRAIT):
     def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
         return [_bool_type(a, b)]
 

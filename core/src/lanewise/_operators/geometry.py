@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import Dim, Shape, Spatial, Value, function
+from .base import TRAIT, Dim, Shape, Spatial, Value, function
 
 _MAX_ATTRIBUTE = 2**31 - 1  # So that a kernel's index arithmetic cannot overflow.
 
@@ -70,7 +70,7 @@ PER_AXIS: dict[str, Any] = {
 
 
 @function(**PER_AXIS)
-class Sliding(Spatial, register=False, kw_only=True):
+class Sliding(Spatial, domain=TRAIT, kw_only=True):
     """A window slides over the spatial axes. An empty tuple means 1 for each axis, or no padding.
 
     `pads` lists the amounts before each spatial axis, then those after. It counts only if `auto_pad` is

@@ -16,7 +16,7 @@ from lanewise._windows.region import BorderSize, ValidRegion
 from lanewise._windows.window import Window
 
 from . import checks
-from .base import LANEWISE, Array, Builder, DType, Element, Node, Op, Shape, Value, function
+from .base import LANEWISE, TRAIT, Array, Builder, DType, Element, Node, Op, Shape, Value, function
 
 BORDERS = ("replicate", "constant", "reflect", "valid")
 MAX_STENCIL_SIDE = 255  # A row of a box this wide still sums in 16 bits.
@@ -59,7 +59,7 @@ def common_shape(a: Value, b: Value) -> Shape:
     return tuple(n if isinstance(n, int) else m for m, n in pairs)
 
 
-class ImageOp(Op, register=False):
+class ImageOp(Op, domain=TRAIT):
     """Takes no quantised types. Integer results are exact, and so the same on every backend."""
 
     accepts: ClassVar[tuple[str, ...]] = ("uint8",)
@@ -77,7 +77,7 @@ class ImageOp(Op, register=False):
 
 
 @function(border="as_border")
-class Bordered(ImageOp, register=False, kw_only=True):
+class Bordered(ImageOp, domain=TRAIT, kw_only=True):
     """Reads pixels outside the image. The docstring of `lanewise.vision` defines each `border`."""
 
     border: str = "replicate"
@@ -94,7 +94,7 @@ class Bordered(ImageOp, register=False, kw_only=True):
         return np.asarray(size - 1 - np.abs(positions % (2 * size - 2) - (size - 1)))
 
 
-class Stencil(Bordered, register=False):
+class Stencil(Bordered, domain=TRAIT):
     """A result depends on the `extent` pixels around its position, channel by channel.
 
     With the "valid" border, the result is cropped to where all of those lie inside the image.
@@ -139,7 +139,7 @@ class Stencil(Bordered, register=False):
 
 
 @function(size="stencil_size")
-class SizedStencil(Stencil, register=False):
+class SizedStencil(Stencil, domain=TRAIT):
     size: tuple[int, int]
 
     @property
@@ -147,7 +147,7 @@ class SizedStencil(Stencil, register=False):
         return self.size
 
 
-class LinearFilter(Stencil, register=False):
+class LinearFilter(Stencil, domain=TRAIT):
     """`saturate(trunc((bias + sum of weights * pixels) / divisor))`. The weights are not flipped."""
 
     @property

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Dim, DType, Op, Shape, Unknown, Value, function
+from .base import ONNX, TRAIT, Dim, DType, Op, Shape, Unknown, Value, function
 from .checks import INT64
 
 
 @function(rename={"x": "data"})
-class Lookup(Op, register=False):
+class Lookup(Op, domain=TRAIT):
     moves_data = True
 
     def infer_dtypes(self, x: DType, indices: DType) -> Sequence[DType]:
@@ -56,7 +56,7 @@ class GatherND(Lookup, domain=ONNX):
 
 
 @function(rename={"x": "data"})
-class Scatter(Op, register=False, kw_only=True):
+class Scatter(Op, domain=TRAIT, kw_only=True):
     """`reduction` combines an element with its updates. With "none", the last update replaces it."""
 
     reduction: str = "none"

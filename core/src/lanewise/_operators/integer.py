@@ -11,7 +11,7 @@ import numpy as np
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import LANEWISE, ONNX, Builder, DType, Element, Node, OnFloats, Op, Shape, Value, function
+from .base import LANEWISE, ONNX, TRAIT, Builder, DType, Element, Node, OnFloats, Op, Shape, Value, function
 from .checks import FLOAT32, INT32
 from .convolution import Conv
 from .elementwise import Add
@@ -52,7 +52,7 @@ def _expect_per_line(matrix: Value, summed: int, *parameters: Value | None) -> N
             )
 
 
-class _Summed(Op, register=False):
+class _Summed(Op, domain=TRAIT):
     def infer_dtypes(self, *dtypes: Any) -> Sequence[DType]:
         x, w = dtypes[:2]
         x_zero_point, w_zero_point = (*dtypes[2:], None, None)[:2]
@@ -91,7 +91,7 @@ class ConvInteger(_Summed, Conv, domain=ONNX):
         return super().infer_shapes(x, w)
 
 
-class _QLinear(Op, register=False):
+class _QLinear(Op, domain=TRAIT):
     """Takes data, scale and zero point for each operand, then the result's scale and zero point."""
 
     def infer_dtypes(self, *dtypes: Any) -> Sequence[DType]:
@@ -140,7 +140,7 @@ class QLinearConv(_QLinear, Conv, domain=ONNX):
         return super().infer_shapes(x, w, b)
 
 
-class Dynamic(OnFloats, register=False, kw_only=True):
+class Dynamic(OnFloats, domain=TRAIT, kw_only=True):
     """Quantises float32 `x` to 8 bits over its own range, multiplies exactly, and gives float32.
 
     The weights are quantised, with one scale or one for each output channel. The bias is float32.

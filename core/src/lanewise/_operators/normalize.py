@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from . import checks
-from .base import LANEWISE, ONNX, Builder, DType, OnFloats, Op, Shape, Spatial, Value, function
+from .base import LANEWISE, ONNX, TRAIT, Builder, DType, OnFloats, Op, Shape, Spatial, Value, function
 from .checks import FLOAT32, INT64
 from .elementwise import Add, Cast, Div, Equal, Exp, Floor, Log1p, Mul, Reciprocal, Sqrt, Sub, Where
 from .reduce import ReduceL1, ReduceL2, ReduceMax, ReduceMean, ReduceSum
@@ -15,7 +15,7 @@ from .structural import checked
 
 
 @function(rename={"x": "input"})
-class AlongAxis(OnFloats, register=False):
+class AlongAxis(OnFloats, domain=TRAIT):
     """Maps each line along `axis` to a line of the same length."""
 
     axis: int = -1
@@ -78,7 +78,7 @@ class BatchNormalization(Spatial, domain=ONNX, kw_only=True):
         return [checked_by_channel(builder, self, y, x, *statistics)]
 
 
-class TrailingNormalization(Op, register=False):
+class TrailingNormalization(Op, domain=TRAIT):
     """Normalises over all the axes from `axis` on."""
 
     axis: int = -1

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError, UnsupportedError
 
 from . import checks
-from .base import ONNX, Builder, DType, Node, OnFloats, Op, Shape, Spatial, Value, function
+from .base import ONNX, TRAIT, Builder, DType, Node, OnFloats, Op, Shape, Spatial, Value, function
 from .checks import INT64
 from .convolution import ConvTranspose
 from .geometry import PER_AXIS, Geometry, Sliding, WindowAxis
 from .reduce import ReduceMax, ReduceMean
 
 
-class Pool(OnFloats, Sliding, register=False, kw_only=True):
+class Pool(OnFloats, Sliding, domain=TRAIT, kw_only=True):
     """`ceil_mode` adds a last window that overhangs the end, if it starts before the padding there."""
 
     ceil_mode: bool = False
@@ -77,7 +77,7 @@ class AveragePool(Pool, domain=ONNX, kw_only=True):
         return super().infer_shapes(x)
 
 
-class GlobalPool(OnFloats, Spatial, register=False):
+class GlobalPool(OnFloats, Spatial, domain=TRAIT):
     """Reduces each spatial axis to size 1."""
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import LANEWISE, ONNX, Builder, DType, Element, Op, Pointwise, Shape, Value, function
+from .base import LANEWISE, ONNX, TRAIT, Builder, DType, Element, Op, Pointwise, Shape, Value, function
 from .checks import FLOAT32, INT32, UINT8
 from .elementwise import Cast
 from .indexing import Gather
@@ -63,7 +63,7 @@ class QuantizedLookup(Pointwise, domain=LANEWISE):
         return self.steps or [self]
 
 
-class _Linear(Op, register=False, kw_only=True):
+class _Linear(Op, domain=TRAIT, kw_only=True):
     """There is one scale for the tensor, one for each index along `axis`, or one for each block along it."""
 
     axis: int = 1

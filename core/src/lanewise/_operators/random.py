@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, DType, Op, Shape, Value, function
+from .base import ONNX, TRAIT, DType, Op, Shape, Value, function
 from .checks import BOOL, FLOAT32, INT32
 
 
 @function(rename={"x": "input"})
-class RandomLike(Op, register=False, kw_only=True):
+class RandomLike(Op, domain=TRAIT, kw_only=True):
     """The result has the shape of `x`, and its type unless `dtype` is given."""
 
     dtype: DType | None = None
@@ -49,7 +49,7 @@ class Bernoulli(RandomLike, domain=ONNX):
         return [x if self.dtype is None else self.dtype]
 
 
-class RandomOfShape(Op, register=False, kw_only=True):
+class RandomOfShape(Op, domain=TRAIT, kw_only=True):
     shape: tuple[int, ...]
     dtype: DType = FLOAT32
     seed: float | None = None

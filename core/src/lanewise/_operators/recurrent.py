@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, DType, Node, Op, Shape, Value, function
+from .base import ONNX, TRAIT, DType, Node, Op, Shape, Value, function
 
 # The defaults of the parameters, alpha and then beta, that each function takes.
 _ACTIVATIONS: dict[str, tuple[float, ...]] = {
@@ -25,7 +25,7 @@ class GateFunction(NamedTuple):
 
 
 @function(rename={"bias": "b", "peepholes": "p"}, outputs="all")
-class Recurrent(Op, register=False, kw_only=True):
+class Recurrent(Op, domain=TRAIT, kw_only=True):
     """`x` is `(steps, batch, features)`, and each state `(directions, batch, hidden)`.
 
     The weights `w` are `(directions, gates * hidden, features)`, `r` is `(directions, gates * hidden,

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Builder, Dim, DType, Node, Op, Shape, Value, function
+from .base import ONNX, TRAIT, Builder, Dim, DType, Node, Op, Shape, Value, function
 from .checks import BOOL, FLOAT32, INT64
 from .elementwise import Abs, Log, Mul, Sqrt
 
 
 @function(rename={"x": "data"}, axes="as_integers")
-class Reduce(Op, register=False):
+class Reduce(Op, domain=TRAIT):
     """Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`."""
 
     keepdims: bool = True
@@ -65,7 +65,7 @@ class ReduceProd(Reduce, domain=ONNX):
         return None if (isinstance(size, int) and abs(size) >= 2**63) or size is None else [size]
 
 
-class Extreme(Reduce, register=False):
+class Extreme(Reduce, domain=TRAIT):
     def infer_dtypes(self, x: DType, axes: DType | None = None) -> Sequence[DType]:
         checks.expect_indices(axes=axes)
         return [x if x == BOOL else checks.number_type(x)]
@@ -79,7 +79,7 @@ class ReduceMin(Extreme, domain=ONNX):
     """The smallest element, or NaN if one is. Of no elements, the type's highest value."""
 
 
-class SumOfTerms(Reduce, register=False):
+class SumOfTerms(Reduce, domain=TRAIT):
     """A function of a sum of terms."""
 
     def term(self, builder: Builder, x: Value) -> Value:
@@ -131,7 +131,7 @@ class ReduceLogSumExp(Reduce, domain=ONNX):
 
 
 @function(rename={"x": "data"})
-class ArgExtreme(Op, register=False):
+class ArgExtreme(Op, domain=TRAIT):
     """Among equals the first wins, or the last with `select_last_index`. NaN beats every number."""
 
     axis: int = 0
@@ -160,7 +160,7 @@ class ArgMin(ArgExtreme, domain=ONNX):
     """The index of the smallest element along `axis`."""
 
 
-class Cumulative(Op, register=False):
+class Cumulative(Op, domain=TRAIT):
     """`exclusive` leaves each element out of its own total, and `reverse` starts from the end."""
 
     exclusive: bool = False

@@ -12,7 +12,7 @@ from lanewise._ir.types import Shape as Dims
 from lanewise._ir.types import format_shape
 
 from . import checks
-from .base import ONNX, Builder, Dim, DType, OnNumbers, Op, Value, function
+from .base import ONNX, TRAIT, Builder, Dim, DType, OnNumbers, Op, Value, function
 from .checks import FLOAT32, INT64
 from .indexing import Gather
 
@@ -52,7 +52,7 @@ class Size(Op, domain=ONNX):
         return [checks.product(x.shape)]
 
 
-class View(Op, register=False):
+class View(Op, domain=TRAIT):
     """The same elements in the same order."""
 
     moves_data = True

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Dim, DType, Op, Shape, Value, function
+from .base import ONNX, TRAIT, Dim, DType, Op, Shape, Value, function
 from .checks import FLOAT32
 
 
@@ -102,7 +102,7 @@ def _bins(length: Dim, onesided: bool) -> Dim:
     return length // 2 + 1 if onesided else length
 
 
-class CosineWindow(Op, register=False, kw_only=True):
+class CosineWindow(Op, domain=TRAIT, kw_only=True):
     """A `periodic` window is the symmetric one of `size + 1` samples, without its last."""
 
     periodic: bool = True
