@@ -21,7 +21,7 @@ def measure(options: Options) -> str:
 
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    header = ["ms", "batch", "Lanewise", "PyTorch", "speed-up", "CUDA graph", "speed-up", "Lanewise, halves"]
+    header = ["ms", "batch", "Lanewise", "PyTorch", "speed-up", "CUDA graph", "speed-up", "Lanewise, fp16"]
     with torch.no_grad():
         rows = [row for name in options.models or _MODELS for row in _model_rows(name, options)]
     device = next(backend.device for backend in lw.backends() if backend.id == "cl")
@@ -34,7 +34,7 @@ def _model_rows(name: str, options: Options) -> list[list[object]]:
 
     network, exported = _network(name)
     ours = lw.compile(exported, backends=["cl"])
-    halves = lw.compile(exported, backends=["cl"], precision="float16")
+    fp16 = lw.compile(exported, backends=["cl"], precision="float16")
     rows: list[list[object]] = []
     for batch in _BATCHES:
         x = np.random.default_rng(0).standard_normal((batch, 3, 224, 224), np.float32)
@@ -42,10 +42,10 @@ def _model_rows(name: str, options: Options) -> list[list[object]]:
             "ours": lambda x=x: ours(x),
             "eager": lambda x=x: network(torch.from_numpy(x).cuda()).cpu().numpy(),
             "graph": _as_cuda_graph(network, x),
-            "halves": lambda x=x: halves(x),
+            "fp16": lambda x=x: fp16(x),
         }
         expected = contestants["eager"]()
-        for key, tolerance in {"ours": 1e-3, "graph": 1e-3, "halves": 0.1}.items():
+        for key, tolerance in {"ours": 1e-3, "graph": 1e-3, "fp16": 0.1}.items():
             np.testing.assert_allclose(contestants[key](), expected, atol=tolerance * np.abs(expected).max())
         mine, eager, graph, half = (1e3 * each for each in race(contestants, quick=options.quick).values())
         rows.append([name, batch, mine, eager, eager / mine, graph, graph / mine, half])
