@@ -1,6 +1,6 @@
 /* Sums, differences and products of quantised tensors. */
 #include "kernels/elementwise/binary_i8_params.h"
-#include "kernels/view.h"
+#include "kernels/views.h"
 #include "vec/bytes.h"
 
 INLINE vbytes load_or_splat(const byte *x, size_t stride, size_t at, size_t count) {

@@ -1,6 +1,6 @@
 #pragma once
 #include "kernels/byte_formats_params.h"
-#include "kernels/view_params.h"
+#include "kernels/views_params.h"
 
 /* A sum or a product of two broadcast tensors. An item of work is one element of the dense result. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* Runs chains: as another kernel's epilogue, or alone for pointwise nodes. */
 #include "kernels/elementwise/chain.h"
-#include "kernels/view.h"
+#include "kernels/views.h"
 
 static void apply_link(const chain_link *link, const context *run, formula_block b, size_t row, size_t col) {
     const view *other = &link->other;

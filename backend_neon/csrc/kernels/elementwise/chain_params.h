@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/view_params.h"
+#include "kernels/views_params.h"
 
 /* The floats that go through a chain together. With two other operands, they fit a 32 KB level 1 cache. */
 enum { CHAIN_BLOCK = 2048 };

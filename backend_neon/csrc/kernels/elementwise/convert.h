@@ -7,17 +7,13 @@
 #include "kernel.h"
 #include "kernels/elementwise/typed_params.h"
 
-INLINE float float_from_bits(uint32_t bits) {
+typedef union {
     float x;
-    memcpy(&x, &bits, sizeof x);
-    return x;
-}
-
-INLINE uint32_t bits_of(float x) {
     uint32_t bits;
-    memcpy(&bits, &x, sizeof x);
-    return bits;
-}
+} float_bits;
+
+INLINE float float_from_bits(uint32_t bits) { return (float_bits){.bits = bits}.x; }
+INLINE uint32_t bits_of(float x) { return (float_bits){.x = x}.bits; }
 
 /* By masks, because a compiler will not vectorise a branch around a float operation. */
 INLINE uint32_t choose(bool which, uint32_t yes, uint32_t no) {

@@ -3,7 +3,7 @@
  *
  * Each loop stays in the narrowest type that it can, which lets the compiler use whole vectors of it. */
 #include "kernels/elementwise/integers_params.h"
-#include "kernels/view.h"
+#include "kernels/views.h"
 #include "kernels/vision/stage.h"
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/view_params.h"
+#include "kernels/views_params.h"
 #include "kernels/vision/stage_params.h"
 
 typedef enum {

@@ -1,6 +1,6 @@
 /* Casts, comparisons, logic, selection and integer arithmetic: what masks and indices are made with. */
 #include "kernels/elementwise/convert.h"
-#include "kernels/view.h"
+#include "kernels/views.h"
 
 typedef union {
     float floats[TYPED_CHUNK];
@@ -93,10 +93,10 @@ KERNEL(typed, typed_params) {
 }
 
 KERNEL(range, range_params) {
-    int64_t numbers[TYPED_CHUNK];
-    for (size_t first = begin * TYPED_CHUNK; first < end * TYPED_CHUNK; first += TYPED_CHUNK) {
-        const size_t count = min_size(TYPED_CHUNK, p->count - first);
-        for (size_t i = 0; i < count; i++) numbers[i] = WRAPPED(p->start, +, WRAPPED(first + i, *, p->delta));
-        store_ints(p->type, numbers, (char *)address_of(run, p->y) + first * p->item_bytes, count);
-    }
+    void *y = address_of(run, p->y);
+    const uint64_t start = p->start, delta = p->delta;
+    if (p->is_wide)
+        for (size_t i = begin; i < end; i++) ((uint64_t *)y)[i] = start + i * delta;
+    else
+        for (size_t i = begin; i < end; i++) ((uint32_t *)y)[i] = (uint32_t)(start + i * delta);
 }

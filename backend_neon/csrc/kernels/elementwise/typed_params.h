@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/view_params.h"
+#include "kernels/views_params.h"
 
 typedef enum {
     ITEM_BOOL,
@@ -32,10 +32,9 @@ typedef struct {
     bool in_floats;
 } typed_params;
 
-/* y[i] = start + i * delta. An item of work is TYPED_CHUNK elements. */
+/* y[i] = start + i * delta, in int64 if `is_wide` and else in int32. An item of work is an element. */
 typedef struct {
     operand y;
-    item_type type;
-    size_t item_bytes, count;
+    bool is_wide;
     int64_t start, delta;
 } range_params;

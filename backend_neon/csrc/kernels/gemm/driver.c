@@ -4,7 +4,7 @@
  * output. Tiles read each pixel's taps where they lie, so there is no im2col. */
 #include "kernels/gemm/driver.h"
 
-#include "kernels/view.h"
+#include "kernels/views.h"
 
 /* A thread's scratch holds the format's own part, and then the gathered lines. */
 INLINE size_t gathered_offset_bytes(const gemm_params *p) {

@@ -2,7 +2,7 @@
 #include "kernels/elementwise/chain.h"
 #include "kernels/movement/copy_params.h"
 #include "kernels/movement/items.h"
-#include "kernels/view.h"
+#include "kernels/views.h"
 
 INLINE void copy_row(const char *x, ptrdiff_t x_step, char *restrict y, ptrdiff_t y_step, size_t count,
                      ptrdiff_t item_bytes) {

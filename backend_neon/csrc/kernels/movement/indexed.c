@@ -1,7 +1,7 @@
 /* Gathers and scatters. Every index is checked before it is used. */
 #include "kernels/movement/indexed_params.h"
 #include "kernels/movement/items.h"
-#include "kernels/view.h"
+#include "kernels/views.h"
 
 /* Reads an index into an axis of `size`, where a negative one counts from the end. False after a fault. */
 INLINE bool read_index(const context *run, const void *indices, bool is_wide, size_t at, size_t size,

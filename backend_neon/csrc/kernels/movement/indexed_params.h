@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/view_params.h"
+#include "kernels/views_params.h"
 
 /* Moves slices between `data`, at tuples of `depth` indices, and a dense list of them. An item is a slice. */
 typedef struct {

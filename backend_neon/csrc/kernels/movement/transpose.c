@@ -2,7 +2,7 @@
 #include "vec/transpose.h"
 #include "kernels/movement/copy_params.h"
 #include "kernels/movement/items.h"
-#include "kernels/view.h"
+#include "kernels/views.h"
 
 INLINE void transpose_items(const char *restrict x, ptrdiff_t x_stride, char *restrict y, ptrdiff_t y_stride,
                             ptrdiff_t rows, ptrdiff_t cols, ptrdiff_t item_bytes) {

@@ -20,21 +20,16 @@ from lanewise_neon._registry import implements, needs_type
 _CHEAP = {"other", "add", "Sub", "Sub_swapped", "mul", "mul_shift", "min", "max", "clip", "square", "PRelu"}
 
 
-def can_chain(node: Node[Fused], first: int = 0) -> bool:
-    """Whether a `Chain` can run the links of `node` from `first` on, given a float32 result so far."""
-    return all(terms_of(link, node.inputs) is not None for link in node.op.chain[first:])
-
-
 def fuses_chain(node: Node[Fused], device: Device) -> bool:
-    """The `fuses` of a kernel that applies a `Chain`."""
-    return can_chain(node)
+    """Whether a `Chain` can run the links of `node`, given a float32 result so far."""
+    return all(terms_of(link, node.inputs) is not None for link in node.op.chain)
 
 
 class Chain:
-    """The links of `node` from `first` on. There are none unless it is `Fused`."""
+    """The terms `before`, and then the links of `node` if it is `Fused`."""
 
-    def __init__(self, node: Node[Op], first: int = 0, *, before: Sequence[Term] = ()) -> None:
-        links = node.op.chain[first:] if isinstance(node.op, Fused) else ()
+    def __init__(self, node: Node[Op], *, before: Sequence[Term] = ()) -> None:
+        links = node.op.chain if isinstance(node.op, Fused) else ()
         self._sizes = node.output.sizes
         self.terms = list(before)
         for link in links:

@@ -96,15 +96,8 @@ class Range(NodeKernel[ops.Range]):
         return Needs(absorbed=range(3))
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        (count,), dtype = self.node.output.sizes, self.node.output.dtype
+        y, (count,) = linker.operand(call.outputs[0]), self.node.output.sizes
         start, _, delta = (value.ints()[0] for value in self.node.inputs)
-        params = linker.params(
-            "range_params",
-            y=linker.operand(call.outputs[0]),
-            type=ITEM_TYPES[dtype],
-            item_bytes=dtype.itemsize,
-            count=count,
-            start=start,
-            delta=delta,
-        )
-        return [Step("range", params, ceil_div(count, lib.TYPED_CHUNK), count // 2)]
+        is_wide = self.node.output.dtype.itemsize == 8
+        params = linker.params("range_params", y=y, is_wide=is_wide, start=start, delta=delta)
+        return [Step("range", params, count, count // 2)]

@@ -12,7 +12,7 @@ from lanewise.plugin import RESULT, Call, Fused, Link, Node, Op, anchor_of, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.byte_formats import clamps, format_of, is_bytes, scale_of
-from lanewise_neon._kernels.elementwise.chain import Chain, can_chain
+from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
 from lanewise_neon._kernels.elementwise.formulas import Term
 from lanewise_neon._kernels.views import row_stride
 from lanewise_neon._link import Linker
@@ -23,7 +23,7 @@ def fuses_epilogue(node: Node[Fused], device: Device) -> bool:
     """Floats take any chain. Bytes take clamps, with at most one sum among them."""
     op = node.op
     if not is_bytes(op.anchor_element):
-        return op.anchor_element == np.float32 and can_chain(node)
+        return op.anchor_element == np.float32 and fuses_chain(node, device)
     _, rest = clamps(op.anchor_element, op.chain, node.inputs)
     return not rest or (
         _byte_addend(rest[0], node) is not None and not clamps(rest[0].element, rest[1:], node.inputs)[1]

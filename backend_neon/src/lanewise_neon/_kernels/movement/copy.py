@@ -45,7 +45,7 @@ def keeps_element(node: Node[Op], *data: Value | None) -> str | None:
     return None
 
 
-def moves_first_input(node: Node[Op], device: Device) -> str | None:
+def moves_input(node: Node[Op], device: Device) -> str | None:
     return keeps_element(node, node.inputs[0])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from lanewise.plugin import Call, Needs, Node, Op, Operand, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.movement.copy import Walk, copy_steps, keeps_element, moves_first_input
+from lanewise_neon._kernels.movement.copy import Walk, copy_steps, keeps_element, moves_input
 from lanewise_neon._kernels.views import input_of, view
 from lanewise_neon._link import Linker, NodeKernel, OpT, Step
 from lanewise_neon._registry import implements
@@ -50,7 +50,7 @@ class Indexed(NodeKernel[OpT]):
         raise NotImplementedError
 
 
-@implements(ops.Gather, ops.GatherND, refuses=moves_first_input)
+@implements(ops.Gather, ops.GatherND, refuses=moves_input)
 @implements(ops.ScatterND, refuses=_refuses_scatter)
 class Slices(Indexed[ops.Gather | ops.GatherND | ops.ScatterND]):
     def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
@@ -75,7 +75,7 @@ class Slices(Indexed[ops.Gather | ops.GatherND | ops.ScatterND]):
         return Step("indexed_slices", params, math.prod(sizes[:first]) * tuples)
 
 
-@implements(ops.GatherElements, refuses=moves_first_input)
+@implements(ops.GatherElements, refuses=moves_input)
 @implements(ops.ScatterElements, refuses=_refuses_scatter)
 class Items(Indexed[ops.GatherElements | ops.ScatterElements]):
     def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:

@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Op, Operand
+from lanewise.plugin import Array, Call, Needs, Node, Op, Operand, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.movement.copy import (
-    Walk,
-    copy_steps,
-    keeps_element,
-    moves_first_input,
-    remap_step,
-)
+from lanewise_neon._kernels.movement.copy import Walk, copy_steps, keeps_element, moves_input, remap_step
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
 from lanewise_neon._link import Linker, NodeKernel, OpT, Step
 from lanewise_neon._registry import implements
@@ -38,29 +31,21 @@ class Move(NodeKernel[OpT]):
         return copy_steps(linker, x, Walk.over(linker, y), y.type.sizes, self.item_bytes)
 
 
-@implements(ops.Transpose, refuses=moves_first_input)
-class Transpose(Move[ops.Transpose]):
+@implements(ops.Transpose, ops.Slice, ops.Expand, refuses=moves_input)
+class StridedCopy(Move[ops.Transpose | ops.Slice | ops.Expand]):
+    """Reads its input with other strides, and for a slice from another corner."""
+
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        start, strides = Walk.over(linker, input_of(call, 0))
-        permuted = [strides[axis] for axis in self.op.permutation(len(strides))]
-        return self.fill(linker, Walk(start, permuted), call.outputs[0])
-
-
-@implements(ops.Slice, refuses=moves_first_input)
-class Slice(Move[ops.Slice]):
-    def steps(self, call: Call, linker: Linker) -> list[Step]:
-        ranges = self.op.ranges(*self.node.inputs)
-        start, strides = Walk.over(linker, input_of(call, 0), [picked.start for picked in ranges])
-        stepped = [stride * picked.step for stride, picked in zip(strides, ranges, strict=True)]
-        return self.fill(linker, Walk(start, stepped), call.outputs[0])
-
-
-@implements(ops.Expand, refuses=moves_first_input)
-class Expand(Move[ops.Expand]):
-    def steps(self, call: Call, linker: Linker) -> list[Step]:
-        x = input_of(call, 0)
-        spread = Walk(linker.operand(x), broadcast_strides(x, self.node.output.rank))
-        return self.fill(linker, spread, call.outputs[0])
+        x, corner = input_of(call, 0), []
+        if is_a(self.op, ops.Transpose):
+            strides = [x.place.strides[axis] for axis in self.op.permutation(self.node.output.rank)]
+        elif is_a(self.op, ops.Slice):
+            ranges = self.op.ranges(*self.node.inputs)
+            corner = [picked.start for picked in ranges]
+            strides = [stride * picked.step for stride, picked in zip(x.place.strides, ranges, strict=True)]
+        else:
+            strides = broadcast_strides(x, self.node.output.rank)
+        return self.fill(linker, Walk(Walk.over(linker, x, corner).start, strides), call.outputs[0])
 
 
 def _refuses_fill(node: Node[Op], device: Device) -> str | None:
@@ -78,7 +63,7 @@ class Fill(Move[ops.ConstantOfShape]):
         return self.fill(linker, Walk(item, [0] * y.rank), call.outputs[0])
 
 
-@implements(ops.Tile, refuses=moves_first_input)
+@implements(ops.Tile, refuses=moves_input)
 class Tile(Move[ops.Tile]):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         x, y = Walk.over(linker, input_of(call, 0)), Walk.over(linker, call.outputs[0])
@@ -91,9 +76,18 @@ class Tile(Move[ops.Tile]):
         return copy_steps(linker, Walk(x.start, x_strides), Walk(y.start, y_strides), sizes, self.item_bytes)
 
 
+@implements(ops.Concat, refuses=lambda node, device: keeps_element(node, *node.inputs))
+@implements(ops.Split, refuses=moves_input)
 class Partition(Move[ops.Concat | ops.Split]):
-    def copies(self, linker: Linker, whole: Operand, parts: Sequence[Operand], *, joins: bool) -> list[Step]:
-        """Copy between `whole` and those of its `parts` that the planner has not already put inside it."""
+    """Copies between the whole and those of its parts that the planner has not already put inside it."""
+
+    def configure(self) -> Needs:
+        joins = is_a(self.op, ops.Concat)
+        return Needs(gaps=any_gaps(*self.node.inputs, self.node.output)) if joins else super().configure()
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        joins, inputs = is_a(self.op, ops.Concat), [operand for operand in call.inputs if operand]
+        whole, parts = (call.outputs[0], inputs) if joins else (inputs[0], call.outputs)
         corner, steps = [0] * len(whole.type.sizes), []
         for part in parts:
             inside, alone = Walk.over(linker, whole, corner), Walk.over(linker, part)
@@ -102,21 +96,6 @@ class Partition(Move[ops.Concat | ops.Split]):
                 steps += copy_steps(linker, x, y, part.type.sizes, self.item_bytes)
             corner[self.op.axis] += part.type.sizes[self.op.axis]
         return steps
-
-
-@implements(ops.Concat, refuses=lambda node, device: keeps_element(node, *node.inputs))
-class Concat(Partition):
-    def configure(self) -> Needs:
-        return Needs(gaps=any_gaps(*self.node.inputs, self.node.output))
-
-    def steps(self, call: Call, linker: Linker) -> list[Step]:
-        return self.copies(linker, call.outputs[0], [part for part in call.inputs if part], joins=True)
-
-
-@implements(ops.Split, refuses=moves_first_input)
-class Split(Partition):
-    def steps(self, call: Call, linker: Linker) -> list[Step]:
-        return self.copies(linker, input_of(call, 0), call.outputs, joins=False)
 
 
 @implements(ops.Pad, refuses=lambda node, device: keeps_element(node, node.inputs[0], node.input(2)))

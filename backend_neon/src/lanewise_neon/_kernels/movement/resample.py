@@ -10,8 +10,8 @@ import numpy as np
 from lanewise.plugin import Call, Fused, Needs, Node, Op, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.elementwise.chain import Chain, can_chain
-from lanewise_neon._kernels.movement.copy import Walk, copy_steps, moves_first_input, remap_step
+from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
+from lanewise_neon._kernels.movement.copy import Walk, copy_steps, moves_input, remap_step
 from lanewise_neon._kernels.views import any_gaps, input_of
 from lanewise_neon._link import FLOAT_BYTES, Linker, NativeKernel, Step, reserve_scratch, round_up
 from lanewise_neon._registry import implements
@@ -22,12 +22,12 @@ def _refuses(node: Node[ops.Resize], device: Device) -> str | None:
         return "has no kernel for 'tf_crop_and_resize'"
     if node.op.mode != "nearest" and node.inputs[0].element != "float32":
         return f"needs float32 for mode {node.op.mode!r}, not {node.inputs[0].element}"
-    return moves_first_input(node, device)
+    return moves_input(node, device)
 
 
 def _fuses(node: Node[Fused], device: Device) -> bool:
     resize: Node[ops.Resize] = anchor_of(node)
-    return resize.op.mode == "nearest" and resize.output.element == "float32" and can_chain(node)
+    return resize.op.mode == "nearest" and resize.output.element == "float32" and fuses_chain(node, device)
 
 
 @implements(ops.Resize, refuses=_refuses, fuses=_fuses)

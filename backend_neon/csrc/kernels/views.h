@@ -1,7 +1,7 @@
 /* Finds the rows of a `view`, and the blocks of a `block_grid`. */
 #pragma once
 #include "kernel.h"
-#include "kernels/view_params.h"
+#include "kernels/views_params.h"
 
 /* Where a row starts, in items. */
 INLINE ptrdiff_t row_offset(const view *v, size_t row) {
