@@ -166,5 +166,5 @@ KERNEL(image_stage, image_stage_params) {
     run_edge(run, p, (span){rows.end, end}, 0, p->steps);
 }
 
-/* For a whole tensor. An item of work is one row, padding included. */
+/* An item of work is one row of a whole tensor, padding included. */
 KERNEL(image_border, image_access) { fill_padding(run, *p, begin + p->top, end + p->top); }

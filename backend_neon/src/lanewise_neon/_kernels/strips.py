@@ -14,7 +14,7 @@ import numpy as np
 
 from lanewise.plugin import FIXED, HOST, Array, Operand, Place, TensorType, dense_strides
 from lanewise_neon._device import Device
-from lanewise_neon._link import Address, Linker, Step, reserve_scratch
+from lanewise_neon._link import Address, Linker, Step, scratch_bytes
 
 
 class StripStage(NamedTuple):
@@ -40,28 +40,29 @@ class Strips(NamedTuple):
 
     def scratch_bytes(self, device: Device, stage_bytes: int = 0) -> int:
         """For `Needs`: every thread's buffers, and the `stage_bytes` that its stages use in turn."""
-        linker = Linker(device)  # Keeps the tables alive while C reads them.
-        return reserve_scratch(device, "strips", **self._params(linker, stage_bytes))
+        linker = Linker(device)  # Keeps the tables alive.
+        return scratch_bytes(device, device.scratch_bytes("strips", self._params(linker, stage_bytes)))
 
     def step(self, steps: Sequence[Step], linker: Linker) -> Step:
         """One step that runs `steps`: one for each stage, whose item of work is a row."""
-        params = linker.params("strips_params", **self._params(linker, max(map(linker.scratch_bytes, steps))))
+        params = self._params(linker, max(map(linker.scratch_bytes, steps)))
         for at, step in enumerate(steps):
             params.stages[at].function = linker.device.function(step.kernel)
             params.stages[at].params = step.params
         return Step("strips", params, params.height, sum(step.cycles for step in steps), self.grain)
 
-    def _params(self, linker: Linker, stage_bytes: int) -> dict[str, Any]:
+    def _params(self, linker: Linker, stage_bytes: int) -> Any:
         stages = linker.new("strip_stage[]", len(self.stages))
         for stage, (height, row_bytes, sources) in zip(stages, self.stages, strict=True):
             tables = [(at, linker.pointer("span", rows.astype(np.uintp))) for at, rows in sources]
             stage.sources, stage.source_count = linker.new("strip_source[]", tables), len(tables)
             stage.height, stage.is_result, stage.row_bytes = height, row_bytes is None, row_bytes or 0
-        return {
-            "stages": stages,
-            "stage_count": len(stages),
-            "height": max((stage.height for stage in stages if stage.is_result), default=0),
-            "strip_rows": self.strip_rows,
-            "grain": self.grain,
-            "stage_scratch_bytes": stage_bytes,
-        }
+        return linker.params(
+            "strips_params",
+            stages=stages,
+            stage_count=len(stages),
+            height=max((stage.height for stage in stages if stage.is_result), default=0),
+            strip_rows=self.strip_rows,
+            grain=self.grain,
+            stage_scratch_bytes=stage_bytes,
+        )

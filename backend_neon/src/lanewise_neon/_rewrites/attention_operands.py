@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Decline, Node, Op, Program, Rewriter, TensorType, Value, rewrite, rule
+from lanewise.plugin import Decline, Node, Op, Program, Rewriter, TensorType, Value, rewrite, rule
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 
@@ -49,11 +49,8 @@ def _projection(graph: Rewriter, y: Value) -> _Projection | None:
 
 
 def _side_by_side(parts: list[Value]) -> Value:
-    def join(*arrays: Array) -> Array:
-        return np.concatenate(arrays, axis=-1)
-
     shape = (*parts[0].sizes[:-1], sum(part.sizes[-1] for part in parts))
-    return Value.derived(TensorType(parts[0].element, shape), join, parts)
+    return Value.derived(TensorType(parts[0].element, shape), lambda *arrays: np.hstack(arrays), parts)
 
 
 @rule(ops.Attention, ops.FusedAttention)

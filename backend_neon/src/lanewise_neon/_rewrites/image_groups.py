@@ -37,10 +37,13 @@ def group_images(program: Program, device: Device) -> Program:
 def _with_lookups(program: Program) -> Program:
     replacements: dict[Node[Op], Node[Op] | None] = {}
     for node in program.nodes:
-        last = replacements.get(node, node)
-        if last is node and _is_image_stage(node) and (found := fold_into_lookup(node.output, program)):
-            merged, parts = found
-            replacements |= {**dict.fromkeys(parts), parts[-1]: merged}
+        if (
+            node not in replacements
+            and _is_image_stage(node)
+            and (lookup := fold_into_lookup(node.output, program))
+        ):
+            parts = lookup.op.body.nodes
+            replacements |= {**dict.fromkeys(parts), parts[-1]: lookup}
     nodes = [kept for node in program.nodes if (kept := replacements.get(node, node))]
     return Program(program.inputs, tuple(nodes), program.outputs)
 
@@ -102,8 +105,7 @@ class _Grouper:
         if len(group) == 1 or not any(map(_is_image_stage, group)):
             self._nodes += group
             return
-        program, outputs = self._program, []
-        for value in (node.output for node in group):
-            if value in program.outputs or any(it not in group for it in program.readers.get(value, ())):
-                outputs.append(value)
+        inside, program = set(group), self._program
+        made = (node.output for node in group)
+        outputs = (it for it in made if it in program.outputs or set(program.readers.get(it, ())) - inside)
         self._nodes.append(ImageGroup.wrap(group, outputs, group[-1].name))

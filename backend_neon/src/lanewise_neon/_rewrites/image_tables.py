@@ -6,17 +6,18 @@ in float32, exactly as the reference would. Added axes and transposes only decid
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Element, Node, Op, Program, Quantized, Shape, Value, is_a
+from lanewise.plugin import Array, Node, Op, Program, Quantized, Subgraph, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.vision.per_pixel import lookup
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, lowers
 
+_Axes = tuple[int | None, ...]  # The image's axis for each of a value's, or None for one of size 1.
 _CHANNEL = 2
 _FORMULAS: Mapping[type[Op], Callable[..., Array]] = {
     ops.Add: np.add, ops.Sub: np.subtract, ops.Mul: np.multiply, ops.Div: np.divide, ops.Neg: np.negative,
@@ -26,26 +27,11 @@ _FORMULAS: Mapping[type[Op], Callable[..., Array]] = {
 }  # fmt: skip
 
 
-class ChannelLookup(ops.ImageOp, domain="neon", register=False):
-    """`table[channel, image]`, or `table[0, image]` if it has one row. `steps` are what it stands for."""
+class ChannelLookup(Subgraph, ops.ImageOp, domain="neon", register=False):
+    """Its body gives `table[channel, image]`, or `table[0, image]` if the table has one row."""
 
-    axes: tuple[int | None, ...]  # The image's axis for each of the result's, or None for one of size 1.
     keeps_shape: bool
-    steps: tuple[Op, ...]
-
-    @property
-    def is_planar(self) -> bool:
-        order = [axis for axis in self.axes if axis is not None]
-        return order != sorted(order)
-
-    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
-        return [value.element for value in inputs[1:] if value]
-
-    def infer_shapes(self, image: Value, table: Value) -> Sequence[Shape]:
-        return [tuple(1 if axis is None else image.shape[axis] for axis in self.axes)]
-
-    def parts(self) -> Sequence[Op]:
-        return self.steps
+    is_planar: bool  # The channels come first in the result.
 
 
 @lowers(ChannelLookup)
@@ -58,12 +44,23 @@ class _Folded(NamedTuple):
 
     value: Value
     table: Array  # Channels by 256.
-    axes: tuple[int | None, ...]
+    axes: _Axes
     nodes: tuple[Node[Op], ...] = ()
 
+    @property
+    def order(self) -> list[int]:
+        return [axis for axis in self.axes if axis is not None]
 
-def fold_into_lookup(image: Value, program: Program) -> tuple[Node[ChannelLookup], Sequence[Node[Op]]] | None:
-    """One node for the longest chain after a uint8 `image` that suits a table, and the nodes it replaces."""
+    @property
+    def suits_table(self) -> bool:
+        """A lookup pays if it puts the channels first, or saves arithmetic in floats."""
+        if self.order != sorted(self.order):
+            return self.order == [_CHANNEL, *sorted(self.order[1:])]
+        return any(it.output.real_dtype.kind == "f" and not it.op.is_view(*it.inputs) for it in self.nodes)
+
+
+def fold_into_lookup(image: Value, program: Program) -> Node[ChannelLookup] | None:
+    """One node for the longest chain after a uint8 `image` that suits a table."""
     shape = image.type.shape
     channels = shape[_CHANNEL] if shape and len(shape) == 3 else 1
     if image.element != np.uint8 or shape is None or len(shape) not in (2, 3) or channels not in (1, 3, 4):
@@ -73,10 +70,7 @@ def fold_into_lookup(image: Value, program: Program) -> tuple[Node[ChannelLookup
     state: _Folded | None = _Folded(image, levels, axes)
     best = None
     while state is not None:
-        order = [axis for axis in state.axes if axis is not None]
-        is_storable = order == sorted(order) or order == [_CHANNEL, *sorted(order[1:])]
-        if is_storable and state.table.itemsize <= 4 and _is_worthwhile(state, order):
-            best = state
+        best = state if state.suits_table and state.table.itemsize <= 4 else best
         readers = program.readers.get(state.value, ())
         if len(readers) != 1 or state.value in program.outputs:
             break
@@ -84,24 +78,18 @@ def fold_into_lookup(image: Value, program: Program) -> tuple[Node[ChannelLookup
             state = _advance(state, readers[0])
     if best is None:
         return None
-    op = ChannelLookup(best.axes, best.axes == axes, tuple(node.op for node in best.nodes))
-    table = best.table if op.is_planar or (best.table != best.table[:1]).any() else best.table[:1]
-    inputs = [image, Value.of(np.ascontiguousarray(table), best.value.element)]
-    return Node(op, inputs, [best.value], best.nodes[-1].name), best.nodes
-
-
-def _is_worthwhile(state: _Folded, order: Sequence[int]) -> bool:
-    """Views cost nothing as they are, and integer casts have vector stages."""
-    return order != sorted(order) or any(
-        node.output.real_dtype.kind == "f" and not node.op.is_view(*node.inputs) for node in state.nodes
-    )
+    is_planar = best.order != sorted(best.order)
+    table = best.table if is_planar or (best.table != best.table[:1]).any() else best.table[:1]
+    inputs = image, Value.of(np.ascontiguousarray(table), best.value.element)
+    op = ChannelLookup(Program(inputs, best.nodes, (best.value,)), best.axes == axes, is_planar)
+    return Node(op, inputs, [best.value], best.nodes[-1].name)
 
 
 def _advance(state: _Folded, node: Node[Op]) -> _Folded | None:
     if len(node.outputs) != 1 or node.output.type.shape is None:
         return None
     table: Array | None = state.table
-    axes: tuple[int | None, ...] | None = state.axes
+    axes: _Axes | None = state.axes
     if is_a(node, ops.Transpose):
         if node.output.element != state.value.element:
             return None
@@ -116,18 +104,18 @@ def _advance(state: _Folded, node: Node[Op]) -> _Folded | None:
     return _Folded(node.output, table, axes, (*state.nodes, node))
 
 
-def _viewed_axes(state: _Folded, node: Node[Op]) -> tuple[int | None, ...] | None:
+def _viewed_axes(state: _Folded, node: Node[Op]) -> _Axes | None:
     """The axes after a view that only adds or drops some of size 1."""
     before, after = ([dim for dim in value.shape if dim != 1] for value in (state.value, node.output))
-    if is_a(node, ops.Reshape) and not all(value.is_constant for value in node.inputs[1:]):
+    if not all(value.is_constant for value in node.inputs[1:]):
         return None
     if before != after or (None in after and not is_a(node, ops.Unsqueeze, ops.Reinterpret)):
         return None
-    kept = iter(axis for axis in state.axes if axis is not None)
+    kept = iter(state.order)
     return tuple(None if dim == 1 else next(kept) for dim in node.output.shape)
 
 
-def _evaluated(state: _Folded, node: Node[Op], axes: tuple[int | None, ...]) -> Array | None:
+def _evaluated(state: _Folded, node: Node[Op], axes: _Axes) -> Array | None:
     table, source, target = state.table, state.value.element, node.output.element
     if any(isinstance(element, Quantized) and element.axis is not None for element in (source, target)):
         return None
@@ -155,7 +143,7 @@ def _evaluated(state: _Folded, node: Node[Op], axes: tuple[int | None, ...]) -> 
     return _FORMULAS[type(node.op)](*map(floats.get, node.inputs)) if len(floats) == len(operands) else None
 
 
-def _by_channel(value: Value, axes: tuple[int | None, ...]) -> Array | None:
+def _by_channel(value: Value, axes: _Axes) -> Array | None:
     """A constant that varies at most from channel to channel, as a column."""
     if not value.is_constant or value.quantization:
         return None

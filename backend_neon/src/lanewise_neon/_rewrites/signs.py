@@ -40,11 +40,7 @@ class _Signs:
         self._unmade: set[Value] = set()  # Values that so far exist only with the native sign.
 
     def is_foreign(self, value: Value | None) -> bool:
-        return (
-            value is not None
-            and is_bytes(value.element)
-            and bool(format_of(value.element, self._device).flip)
-        )
+        return bool(value and is_bytes(value.element) and format_of(value.element, self._device).flip)
 
     def original(self, value: Any) -> Any:
         """`value` with the sign that it had, converted back here if need be."""

@@ -10,11 +10,10 @@ import numpy as np
 
 from lanewise.plugin import Array, Call, Needs, Node, Operand, Value
 from lanewise.plugin import operators as ops
-from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import input_of
 from lanewise_neon._kernels.vision.pick import bytes_of, pick
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, channels_of, lowers
-from lanewise_neon._link import Linker, NativeKernel, Step
+from lanewise_neon._link import Linker, NodeKernel, Step
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
 
@@ -89,21 +88,17 @@ def _convert(
 
 
 @implements(ops.ConvertColor, refuses=lambda node, device: None if node.op.to_yuv else "only encodes YUV")
-class EncodeColor(NativeKernel):
+class EncodeColor(NodeKernel[ops.ConvertColor]):
     """To a YUV format, whose rows are not the image's and so cannot be a stage's."""
 
     name = "encode_color"
 
-    def __init__(self, node: Node[ops.ConvertColor], device: Device) -> None:
-        self._node = node
-
     def configure(self) -> Needs:
-        node = self._node
-        return Needs(gaps={} if node.op.source == "i420" else {value: [0] for value in node.inputs})
+        return Needs(gaps={} if self.op.source == "i420" else {value: [0] for value in self.node.inputs})
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        op = self._node.op
-        height, width = (int(size or 0) for size in op.frame_size(self._node.inputs))
+        op = self.op
+        height, width = (int(size or 0) for size in op.frame_size(self.node.inputs))
 
         def components(format: str, planes: list[Operand]) -> list[tuple[Any, ...]]:
             """Each is a C `color_component`."""

@@ -45,7 +45,8 @@ class Corners(NativeKernel):
         *stencils, last = expansion.nodes or [node]
         assert is_a(last, ops.SelectCorners)
         self._selection, strengths = last.op, last.inputs[0]
-        self._height, self._width = height, width = strengths.sizes[:2]
+        height, width = strengths.sizes[:2]
+        self._size = {"height": height, "width": width}
         if height * width >= 2**32 or max(height, width) >= 2**24:
             raise lw.UnsupportedError(
                 f"{node}: neon finds corners in under 2**32 pixels, with sides under 2**24"
@@ -77,17 +78,15 @@ class Corners(NativeKernel):
 
     def _spaced(self, keys: Array) -> Array:
         """The corners that are not too near a stronger one."""
-        op, sizes = self._selection, {"count": len(keys), "height": self._height, "width": self._width}
-        lists_bytes = self._device.size("corner_lists_bytes", **sizes, min_distance=op.min_distance)
+        op = self._selection
+        sizes = self._size | {"count": len(keys), "margin": op.margin, "min_distance": op.min_distance}
+        lists_bytes = self._device.size("corner_lists_bytes", **sizes)
         corners, found = np.empty((len(keys), 3), np.float32), np.zeros(1, np.uint32)
         arrays = {"keys": keys, "corners": corners, "lists": np.zeros(lists_bytes, np.uint8), "found": found}
 
         def step(linker: Linker) -> Step:
             fields = sizes | {name: linker.array(array) for name, array in arrays.items()}
-            params = linker.params(
-                "space_corners_params", **fields, margin=op.margin, min_distance=op.min_distance
-            )
-            return Step("space_corners", params, 1)
+            return Step("space_corners", linker.params("space_corners_params", **fields), 1)
 
         run_now(self._device, step)
         return corners[: found[0]].copy()

@@ -31,10 +31,8 @@ def _needs_integer_images(node: Node[Op], device: object) -> str | None:
     def fits(value: Value) -> bool:
         if value.is_constant and (value.rank < len(shape) or value.sizes[0] == 1):
             return True
-        pairs = zip(value.shape, shape, strict=False)
-        return value.rank == len(shape) and all(
-            a == b or not (isinstance(a, int) and isinstance(b, int)) for a, b in pairs
-        )
+        known = (a == b for a, b in zip(value.shape, shape, strict=False) if type(a) is type(b) is int)
+        return value.rank == len(shape) and all(known)
 
     return None if all(map(fits, node.present_inputs)) else "broadcasts an operand"
 

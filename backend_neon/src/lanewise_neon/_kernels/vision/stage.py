@@ -89,7 +89,7 @@ class PlaneAccess(NamedTuple):
         return cls(plane, StaticAccess(range(plane.height), range(row_bytes or plane.row_bytes)), rows=rows)
 
     def rows_read(self, height: int) -> Array:
-        """The first row and the end of what each of the `height` rows of the stage's output reads."""
+        """The first row and the end of what each of the output's `height` rows reads."""
         window = self.window
         if self.rows is not None:
             return np.stack([self.rows[0], self.rows[1] + 1], 1)
