@@ -1,4 +1,4 @@
-/* What every kernel includes. Sources in kernels/ are compiled once per instruction set. */
+/* What every kernel includes. Sources in kernels/ are compiled for each instruction set. */
 #pragma once
 #include <stdatomic.h>
 #include <string.h>
@@ -16,8 +16,8 @@
 #define JOIN_(a, b) a##_##b
 #define JOIN(a, b) JOIN_(a, b)
 
-/* A header renames a function that other files call with one of these, so that each set has its own.
- * BASE_ISA is for those of float kernels that int8 ones call too. */
+/* Each instruction set has its own copy of a shared function, so its header adds a suffix to its name.
+ * ISA adds the name of this row of micro/table.c, and BASE_ISA that of the row's `vec`. */
 #define ISA(name) JOIN(name, ISA_SUFFIX)
 #define BASE_ISA(name) JOIN(name, BASE_SUFFIX)
 
@@ -36,7 +36,7 @@
     EXPORT const char ISA(lw_##name##_takes)[] = #params_type " *";                                          \
     EXPORT size_t ISA(lw_##name)(const params_type *p)
 
-/* Lets Python read a number, such as a tile size, as `device.constant("name")`. */
+/* Lets Python read a number, such as a block size, as `device.constant("name")`. */
 #define EXPORT_CONSTANT(name, value) EXPORT const int64_t ISA(lw_##name) = (value)
 
 /* One thread's view of a running step. */

@@ -40,6 +40,20 @@ def test_weights_with_zero_points(storage, per_channel):
     )
 
 
+def test_each_group_removes_its_own_zero_points():
+    case, weights = Case(), {"storage": "uint8", "zero_points": True}
+    x = case.input((2, 7, 9, 12), bytes_type())
+    outputs = [case.conv(x, 3 * 70, kernel, group=3, weights=weights) for kernel in [(1, 1), (3, 2)]]
+    case.check(*outputs, kernels=["conv_i8"] * 2, threads=2)
+
+
+def test_a_stack_of_constant_weights():
+    case = Case()
+    x = case.input((2, 1, 5, 9), bytes_type())
+    w = case.weights((3, 9, 70), axis=2, zero_points=True)
+    case.check(case.add(operators.MatMul(), x, w, element=sums_type("uint8", x, 9)), kernels=["gemm_i8"])
+
+
 @pytest.mark.parametrize(("data", "weight"), [(255, -128), (255, 127), (0, -128)])
 def test_extreme_products_do_not_saturate(data, weight):
     case = Case()
@@ -114,6 +128,8 @@ def test_float_results():
     x, w = case.input((27, 10), bytes_type()), case.weights((10, 70), axis=1)
     y = case.add(operators.Gemm(), x, w, case.constant((70,), "float32"))
     case.check(case.add(operators.Relu(), y), kernels=["gemm_i8"])
+    y = case.add(operators.Add(), case.add(operators.MatMul(), x, w), case.constant((70,), "float32"))
+    case.check(case.add(operators.Abs(), case.clip(y, -2, 1)), kernels=["gemm_i8"])
 
 
 def test_an_addend_that_beta_magnifies_is_not_rounded_to_whole_sums():

@@ -26,8 +26,6 @@
 #include "vec/bytes_scalar.h"
 #endif
 
-INLINE vsum vsum_splat(int32_t x) { return (vsum){0} + x; }
-
 INLINE vsum vsum_load(const void *from) {
     vsum x;
     memcpy(&x, from, sizeof x);

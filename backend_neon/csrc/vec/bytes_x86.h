@@ -116,7 +116,7 @@ typedef int16_t weight;
 
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
     sum += (vsum)MM(madd_epi16, factors, weights);
-    __asm__("" : "+v"(sum)); /* Or GCC does all of a tile's products before any sum, and spills them. */
+    __asm__("" : "+v"(sum)); /* Without this, GCC multiplies a whole tile before it adds, and spills. */
     return sum;
 }
 

@@ -21,10 +21,6 @@
 #endif
 
 INLINE vf32 vf32_zero(void) { return vf32_splat(0.0f); }
-INLINE vf32 vf32_add(vf32 a, vf32 b) { return a + b; }
-INLINE vf32 vf32_sub(vf32 a, vf32 b) { return a - b; }
-INLINE vf32 vf32_mul(vf32 a, vf32 b) { return a * b; }
-INLINE vf32 vf32_div(vf32 a, vf32 b) { return a / b; }
 INLINE vf32 vf32_clamp(vf32 x, vf32 low, vf32 high) { return vf32_min(high, vf32_max(low, x)); }
 
 INLINE vf32 vf32_load_up_to(const float *from, size_t count) {

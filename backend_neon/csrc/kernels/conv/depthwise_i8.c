@@ -2,7 +2,7 @@
  * lane, so that a dot product instruction sums them. That reorders the channels as `vbytes_widen` does, and
  * narrowing the sums puts them back. */
 #include "kernels/conv/depthwise_i8_params.h"
-#include "kernels/stage_i8.h"
+#include "kernels/gather_i8.h"
 
 enum { TRIPLE_DOTS = (3 + DOT - 1) / DOT, MAX_PLANES = sizeof(weight) == 1 ? 2 : 1 };
 
@@ -221,7 +221,9 @@ KERNEL(depthwise_i8, depthwise_i8_params) {
     const size_t channels = p->x.channels;
     for (strip s; begin < end; begin += s.rows) {
         s = strip_at(run, p, begin, end);
-        stage(&p->x, s.image, s.row, s.rows, p->x.format.zero_point, false, run->scratch);
+        const byte_copy copy = {s.image,          run->scratch,           channels,
+                                p->x.format.flip, p->x.format.zero_point, false};
+        gather_lines(&p->x.down, &p->x.across, (span){s.row, s.row + s.rows}, &copy, pad_bytes, copy_bytes);
         for (size_t index = 0; index * BYTES < channels; index++) {
             const size_t channel = first_channel(index, channels);
             const channel_block *block = block_at(address_of(run, p->packed), index, p->triples * p->planes);

@@ -29,7 +29,7 @@ gemm_job open_block(const gemm_params *p, const context *run, const block *b) {
     const size_t height = lines.end - lines.first, x_line = w->across.input * w->x_stride;
     const size_t top = image * w->down.input + origin_of(&w->down, lines.first);
 
-    void *const x = skip_bytes(address_of(run, w->x), top * x_line * format->x_bytes), *a = x;
+    void *const x = skip_bytes(address_of(run, w->x), top * x_line * format->a_bytes), *a = x;
     size_t pixel = w->x_stride, line = x_line;
     if (p->reads != READ_IN_PLACE) {
         a = skip_bytes(run->scratch, gathered_offset_bytes(p));
@@ -40,7 +40,7 @@ gemm_job open_block(const gemm_params *p, const context *run, const block *b) {
     const size_t matrix = row_offset(&p->matrices, b->matrix) * p->shape.groups;
     const size_t panel_offset_bytes =
         matrix * matrix_bytes(&p->shape) + b->col * format->column_bytes(&p->shape);
-    const size_t next_lines_bytes = inputs_for(&w->down, height) * x_line * format->x_bytes;
+    const size_t next_lines_bytes = inputs_for(&w->down, height) * x_line * format->a_bytes;
     return (gemm_job){
         .rows = b->rows,
         .cols = b->cols,

@@ -7,7 +7,7 @@
 
 /* A type of weights. Python finds each as lw_format_NAME. */
 struct gemm_format {
-    size_t x_bytes, a_bytes;  /* Of an item of the input, and of one that `gather` writes. */
+    size_t a_bytes;           /* Of an item that its tiles read. Input of another size must be gathered. */
     size_t panel_cols;        /* Its GEMM_NR. */
     size_t row_scratch_bytes; /* What `multiply` needs for each row of a block, at `run->scratch`. */
     size_t (*column_bytes)(const panels *shape); /* Of packed weights. */

@@ -1,4 +1,5 @@
 /* The float32 format, whose packed weights the fp16 microkernel reads too. gemm.h describes them. */
+#include "kernels/gather.h"
 #include "kernels/gemm/driver.h"
 #include "vec/transpose.h"
 
@@ -57,45 +58,40 @@ INLINE void interleave(float *restrict to, const float *restrict from, size_t pl
         for (size_t c = 0; c < channels; c++) to[i * channels + c] = from[c * plane + i];
 }
 
-static void copy_pixels(const gemm_params *p, const context *run, float *to, size_t image, size_t y, size_t x,
-                        size_t pixels) {
-    const sliding *w = &p->window;
-    if (p->reads == READ_PLANAR) {
-        const size_t plane = w->down.input * w->across.input;
-        const float *from = address_of(run, w->x);
-        from += image * w->channels * plane + y * w->across.input + x;
-        if (w->channels == 3) /* A constant, for which the compiler uses shuffles. */
-            interleave(to, from, plane, pixels, 3);
-        else
-            interleave(to, from, plane, pixels, w->channels);
-        return;
-    }
-    const float *from = input_pixel(w, run, image, y, x);
-    if (w->x_stride == w->channels) {
-        memcpy(to, from, pixels * w->channels * sizeof(float));
-        return;
-    }
-    for (size_t i = 0; i < pixels; i++)
-        memcpy(to + i * w->channels, from + i * w->x_stride, w->channels * sizeof(float));
+typedef struct {
+    const float *image;
+    float *to;
+    size_t channels, x_stride;
+    size_t plane; /* From one channel to the next, if x is channels-first. */
+} float_copy;
+
+static void pad_floats(const void *state, size_t at, size_t pixels) {
+    const float_copy *c = state;
+    memset(c->to + at * c->channels, 0, pixels * c->channels * sizeof(float));
 }
 
-static void gather(const gemm_params *p, const context *run, size_t image, span outputs, void *copy) {
+static void copy_floats(const void *state, size_t at, size_t from, size_t pixels) {
+    const float_copy *c = state;
+    const size_t channels = c->channels;
+    float *to = c->to + at * channels;
+    if (c->plane && channels == 3) /* A constant, for which the compiler uses shuffles. */
+        interleave(to, c->image + from, c->plane, pixels, 3);
+    else if (c->plane)
+        interleave(to, c->image + from, c->plane, pixels, channels);
+    else if (c->x_stride == channels)
+        memcpy(to, c->image + from * channels, pixels * channels * sizeof(float));
+    else
+        for (size_t i = 0; i < pixels; i++)
+            memcpy(to + i * channels, c->image + (from + i) * c->x_stride, channels * sizeof(float));
+}
+
+static void gather(const gemm_params *p, const context *run, size_t image, span lines, void *to) {
     const sliding *w = &p->window;
-    const size_t height = inputs_for(&w->down, outputs.end - outputs.first),
-                 width = inputs_for(&w->across, w->across.output);
-    const ptrdiff_t top = origin_of(&w->down, outputs.first), left = -w->across.before;
-    const span rows = inside(top, height, 1, w->down.input), cols = inside(left, width, 1, w->across.input);
-    /* Without padding at the sides, as in one dimension, the lines are one run of pixels. */
-    const size_t lines = left == 0 && width == w->across.input ? rows.end - rows.first : 1;
-    const size_t pixels = lines * (cols.end - cols.first);
-    float *const start = copy, *done = start;
-    for (size_t y = rows.first; pixels && y < rows.end; y += lines) {
-        float *to = start + (y * width + cols.first) * w->channels;
-        memset(done, 0, (to - done) * sizeof(float));
-        copy_pixels(p, run, to, image, top + y, left + cols.first, pixels);
-        done = to + pixels * w->channels;
-    }
-    memset(done, 0, (start + height * width * w->channels - done) * sizeof(float));
+    const size_t pixels = w->down.input * w->across.input, plane = p->reads == READ_PLANAR ? pixels : 0;
+    const float *x =
+        (const float *)address_of(run, w->x) + image * pixels * (plane ? w->channels : w->x_stride);
+    const float_copy copy = {x, to, w->channels, w->x_stride, plane};
+    gather_lines(&w->down, &w->across, lines, &copy, pad_floats, copy_floats);
 }
 
 /* One panel, in blocks of depth: whole taps where they are short, or parts of one. */
@@ -152,7 +148,6 @@ static void multiply(const gemm_params *p, const context *run, const gemm_job *j
 }
 
 EXPORT const gemm_format ISA(lw_format_f32) = {
-    .x_bytes = sizeof(float),
     .a_bytes = sizeof(float),
     .panel_cols = GEMM_NR,
     .column_bytes = column_bytes,

@@ -1,6 +1,6 @@
 /* The int8 format: bytes times bytes, summed exactly in int32. */
+#include "kernels/gather_i8.h"
 #include "kernels/gemm/epilogue_i8.h"
-#include "kernels/stage_i8.h"
 
 EXPORT_CONSTANT(byte_is_signed, (byte)-1 < 1);
 EXPORT_CONSTANT(factor_bytes, sizeof(factor));
@@ -11,13 +11,12 @@ enum { MIN_PREFETCHED_BYTES = 32 << 10 }; /* Smaller weights stay in cache. */
 
 static void gather(const gemm_params *p, const context *run, size_t image, span lines, void *to) {
     const sliding *w = &p->window;
-    const byte_images x = {w->x, p->x_format, w->channels, w->down, w->across};
     const dynamic_range *ranges = address_of(run, p->ranges);
-    const int32_t padding =
-        ranges ? ranges[image * p->tiles.rows / p->range_rows].zero_point : x.format.zero_point;
-    const byte *pixels =
-        skip_bytes(address_of(run, w->x), image * w->down.input * w->across.input * w->channels);
-    stage(&x, pixels, lines.first, lines.end - lines.first, padding, sizeof(factor) > 1, to);
+    const byte *x = address_of(run, w->x);
+    x += image * w->down.input * w->across.input * w->channels;
+    byte_copy copy = {x, to, w->channels, p->x_format.flip, p->x_format.zero_point, sizeof(factor) > 1};
+    if (ranges) copy.padding = ranges[image * p->tiles.rows / p->range_rows].zero_point;
+    gather_lines(&w->down, &w->across, lines, &copy, pad_bytes, copy_bytes);
 }
 
 /* Where each row of A starts. The tiles look this up, as they have no registers to count lines with. */
@@ -92,7 +91,6 @@ static void multiply(const gemm_params *p, const context *run, const gemm_job *j
 }
 
 EXPORT const gemm_format ISA(lw_format_i8) = {
-    .x_bytes = sizeof(byte),
     .a_bytes = sizeof(factor),
     .panel_cols = GEMM_NR,
     .row_scratch_bytes = sizeof(size_t) + sizeof(int32_t), /* Each row's offset and sum. */
