@@ -1,5 +1,7 @@
 """Random numbers."""
 
+from __future__ import annotations  # Or the annotations would import numpy.random, which takes 12 ms.
+
 import math
 from collections.abc import Iterator
 

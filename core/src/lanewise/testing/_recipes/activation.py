@@ -8,16 +8,8 @@ from lanewise.testing._cases import ANY_RANK, Sketch, recipe, varied
 from lanewise.testing._draw import Draw
 
 
-@recipe(
-    ops.LeakyRelu,
-    ops.Elu,
-    ops.Celu,
-    ops.Selu,
-    ops.Swish,
-    ops.HardSigmoid,
-    ops.ThresholdedRelu,
-    ranks=ANY_RANK,
-)
+@recipe(ops.LeakyRelu, ops.Elu, ops.Celu, ops.Selu, ranks=ANY_RANK)
+@recipe(ops.Swish, ops.HardSigmoid, ops.ThresholdedRelu, ranks=ANY_RANK)
 def with_alpha(draw: Draw, op: type[ops.FloatUnary], x: Value) -> Sketch:
     alpha = draw.attributes(1, alpha=(0.125, 0.2, 1.0, 1.5, -0.5))
     return Sketch(replace(varied(draw, op()), **alpha), [x])

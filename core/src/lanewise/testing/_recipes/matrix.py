@@ -31,14 +31,14 @@ def gemm(draw: Draw, op: type[ops.Gemm], x: Value) -> Sketch:
     return Sketch(op(alpha, beta, trans_a, trans_b), [x, weights, addend])
 
 
-@recipe(ops.Einsum, ranks=(1, 2, 3, 3, 4))
+@recipe(ops.Einsum, ranks=(1, 2, 2, 3, 3, 3, 4, 5, 6))
 def einsum(draw: Draw, op: type[ops.Einsum], x: Value) -> Sketch:
     def some(labels: Sequence[str], count: int) -> str:
         return "".join(labels[at] for at in draw.sample(len(labels), min(count, len(labels))))
 
     hidden = draw.one_of(0, draw.integer(0, x.rank - 1))  # So many leading axes are under an ellipsis.
-    own, dots = some("abcd", x.rank - hidden), "..." if hidden else ""
-    sizes = dict(zip(own, x.sizes[hidden:], strict=True)) | {"e": draw.size()}
+    own, dots = some("abcdef", x.rank - hidden), "..." if hidden else ""
+    sizes = dict(zip(own, x.sizes[hidden:], strict=True)) | {"z": draw.size()}
     terms = [some(list(sizes), draw.integer(1, 4)) for _ in range(draw.one_of(0, 1, 1, 1, 2))]
     others = [draw.like(x, (*x.sizes[:hidden], *(sizes[label] for label in term))) for term in terms]
     result = f" -> {dots}{some(sorted(set(own).union(*terms)), draw.integer(0, 4))}" if draw.flag(0.7) else ""

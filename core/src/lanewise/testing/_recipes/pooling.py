@@ -46,7 +46,7 @@ def global_pool(draw: Draw, op: type[ops.GlobalPool], x: Value) -> Sketch:
 
 @recipe(ops.MaxUnpool, ranks=(4,))
 def max_unpool(draw: Draw, op: type[ops.MaxUnpool], x: Value) -> Sketch:
-    unpool = op(draw.several(2, 2, 3), draw.several(2, 2, 3), draw.several(4, 0, 0, 1))
+    unpool = op(draw.several(2, 2, 3), draw.several(2, 2, 3), draw.one_of((), draw.several(4, 0, 1)))
     room = math.prod(make_node(unpool, [x, draw.tensor(x.sizes, INT64)]).output.sizes)
     assume(room >= (count := math.prod(x.sizes)))
     return Sketch(unpool, [x, draw.constant(np.reshape(draw.sample(room, count), x.sizes), INT64)])

@@ -24,9 +24,8 @@ def recurrent(draw: Draw, op: type[ops.Recurrent], x: Value) -> Sketch:
     if op is ops.LSTM:
         peepholes = draw.maybe(draw.reals(x, (directions, 3 * hidden), 0.5), 0.2)
         inputs += [draw.maybe(draw.like(x, state_shape, 0.2)), peepholes]
-    return Sketch(
-        op(hidden_size=hidden, direction=direction, layout=layout, **_cell(draw, op, directions)), inputs
-    )
+    cell = op(hidden_size=hidden, direction=direction, layout=layout, **_cell(draw, op, directions))
+    return Sketch(cell, inputs)
 
 
 def _cell(draw: Draw, op: type[ops.Recurrent], directions: int) -> dict[str, Any]:

@@ -50,10 +50,8 @@ def deform_conv(draw: Draw, op: type[ops.DeformConv], x: Value) -> Sketch:
     assume(not x.quantization and 0 not in x.sizes)
     kernel, (batch, channels, _, _) = draw.several(2, 1, 2, 3), x.sizes
     group, parts = (math.gcd(channels, draw.one_of(1, 2, 6)) for _ in range(2))
-    strides, dilations, pads = draw.several(2, 1, 2), draw.several(2, 1, 2), draw.several(4, 0, 1)
-    deform = op(
-        kernel_shape=kernel, strides=strides, dilations=dilations, pads=pads, group=group, offset_group=parts
-    )
+    sliding = draw.attributes(strides=[(1, 2), (2, 2)], dilations=[(2, 1), (2, 2)], pads=[(1, 0, 0, 1)])
+    deform = op(kernel_shape=draw.one_of((), kernel), group=group, offset_group=parts, **sliding)
     weights = draw.weights(x, (6, channels // group, *kernel), channels // group * math.prod(kernel), 0)
     taps, sizes = parts * math.prod(kernel), deform.rigid.geometry(x, weights).output
     offset, mask = (draw.like(x, (batch, count, *sizes), constant_chance=0) for count in (2 * taps, taps))

@@ -12,10 +12,8 @@ from lanewise.testing._draw import FLOAT32, Draw
 def dft(draw: Draw, op: type[ops.DFT], x: Value) -> Sketch:
     transform = op(draw.flag(), draw.flag())
     parts = 1 + transform.inverse if transform.onesided else draw.integer(1, 2)  # Real or complex.
-    length, axis = draw.ints(draw.integer(2, 8)), draw.ints(draw.one_of(1, -2))
-    return Sketch(
-        transform, [draw.tensor((*x.sizes, parts), x.element), draw.maybe(length), draw.maybe(axis)]
-    )
+    length, axis = (draw.maybe(draw.ints(at)) for at in (draw.integer(2, 8), draw.one_of(1, -2)))
+    return Sketch(transform, [draw.tensor((*x.sizes, parts), x.element), length, axis])
 
 
 @recipe(ops.STFT)
