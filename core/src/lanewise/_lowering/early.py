@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Collection
-from typing import Any
 
 from lanewise._ir.constant import SMALL_BYTES
 from lanewise._ir.graph import Node, Program
+from lanewise._ir.op import Op
 from lanewise._ir.value import MAX_DIMS, Value
 
 
 def early_values(
-    program: Program, can_compute: Callable[[Node[Any]], bool], known: Collection[Value] = ()
+    program: Program, can_compute: Callable[[Node[Op]], bool], known: Collection[Value] = ()
 ) -> set[Value]:
     """The values that follow from shapes, from `known` values, or from settings that shapes depend on.
 
@@ -31,7 +31,7 @@ def early_values(
     return early
 
 
-def _derived(program: Program, sources: set[Value], can_compute: Callable[[Node[Any]], bool]) -> set[Value]:
+def _derived(program: Program, sources: set[Value], can_compute: Callable[[Node[Op]], bool]) -> set[Value]:
     derived = set(sources)
     for node in program.nodes:
         if node.op.reads_only_shapes or (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 
-from lanewise import _operators as operators
+from lanewise import _operators as ops
 from lanewise._backends import Backend
 from lanewise._errors import FallbackWarning
 from lanewise._ir.graph import Node, Program, is_a
@@ -63,7 +63,7 @@ class _Target(Placer):
             return self._takes(backend, node)
         flipped = respelt(node, in_other_layout)
         return flipped is not None and all(
-            is_a(it, operators.Transpose) or self._takes(backend, it) for it in flipped.nodes
+            is_a(it, ops.Transpose) or self._takes(backend, it) for it in flipped.nodes
         )
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lanewise._backends import Backend
 from lanewise._ir.graph import Node, Program
+from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 
 
@@ -22,5 +23,5 @@ class Lowered:
     program: Program
     placements: dict[Value, Placement]  # By a node's first output, for the nodes of subgraphs too.
 
-    def placement(self, node: Node[Any]) -> Placement:
+    def placement(self, node: Node[Op]) -> Placement:
         return self.placements[node.outputs[0]]

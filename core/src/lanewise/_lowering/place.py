@@ -1,22 +1,21 @@
-"""Gives each node to the first backend that can run it, in some form."""
+"""Gives each node to the first backend that can run it: as it is, transposed, expanded or in floats."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
 from lanewise._backends import Backend
 from lanewise._errors import UnsupportedError
 from lanewise._ir.graph import Node, Program
-from lanewise._ir.op import Spatial
+from lanewise._ir.op import Op, Spatial
 from lanewise._ir.value import Value
 from lanewise._lowering.early import early_values
 from lanewise._lowering.lowered import Placement
-from lanewise._passes.fold import Folder, expansion, respelt
+from lanewise._passes.fold import Folder, expanded, respelt
 from lanewise._passes.layout import in_other_layout
 from lanewise._passes.quantize import in_float
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 class Placer:
@@ -32,7 +31,7 @@ class Placer:
     def place(self, program: Program, failures: Mapping[str, str] | None = None) -> Program:
         """`program` with each node in the form that its backend takes. `failures` rules backends out."""
         self._note_early(program)
-        nodes: list[Node[Any]] = []
+        nodes: list[Node[Op]] = []
         replaced: dict[Value, Value] = {}
         unsupported = []
         for node in program.nodes:
@@ -50,24 +49,23 @@ class Placer:
         self._attach_free_nodes(placed, [it for it in self.backends if it.id not in (failures or {})])
         return placed
 
-    def offer(self, node: Node[Any], backend: Backend) -> Program | str:
+    def offer(self, node: Node[Op], backend: Backend) -> Program | str:
         """Nodes that do `node`'s work and that `backend` can all run, or why it refused `node`."""
         if self._needs_no_kernel(node):
             return _alone(node)
-        wanted = backend.info.channels_last
-        if isinstance(node.op, Spatial) and wanted not in (None, node.op.channels_last):
+        if isinstance(node.op, Spatial) and backend.info.channels_last not in (None, node.op.channels_last):
             converted = respelt(node, in_other_layout)
             return self._offer_all(converted, backend) if converted else "its rank is not known"
         refusal = backend.refusal(node)
         if refusal is None:
             return _alone(node)
-        for form in _other_forms(node):
-            accepted = self._offer_all(form, backend)
-            if isinstance(accepted, Program):
-                return accepted
+        for spell in expanded, in_float:
+            form = respelt(node, spell)
+            if form and isinstance(taken := self._offer_all(form, backend), Program):
+                return taken
         return refusal
 
-    def _place(self, node: Node[Any], failures: Mapping[str, str]) -> tuple[Program | None, dict[str, str]]:
+    def _place(self, node: Node[Op], failures: Mapping[str, str]) -> tuple[Program | None, dict[str, str]]:
         refusals = {}
         for backend in self.backends:
             form = failures.get(backend.id) or self.offer(node, backend)
@@ -79,7 +77,7 @@ class Placer:
                 owner = (self._reference or backend) if early else backend
                 self.placements[part.outputs[0]] = Placement(owner, refusals, early)
             return form, refusals
-        parts = expansion(node)  # No one backend runs all of it, but several together may.
+        parts = respelt(node, expanded)  # No one backend runs all of it, but several together may.
         try:
             return parts and self.place(self.folder.simplify(parts), failures), refusals
         except UnsupportedError:
@@ -88,7 +86,7 @@ class Placer:
     def _offer_all(self, program: Program, backend: Backend) -> Program | str:
         program = self.folder.simplify(program)
         self._note_early(program)
-        nodes: list[Node[Any]] = []
+        nodes: list[Node[Op]] = []
         replaced: dict[Value, Value] = {}
         for node in program.nodes:
             form = self.offer(node.reading(replaced), backend)
@@ -104,7 +102,7 @@ class Placer:
             program, lambda node: reference is not None and reference.refusal(node) is None, self._early
         )
 
-    def _needs_no_kernel(self, node: Node[Any]) -> bool:
+    def _needs_no_kernel(self, node: Node[Op]) -> bool:
         return node.outputs[0] in self._early or bool(node.op.bodies()) or node.is_view
 
     def _attach_free_nodes(self, program: Program, backends: Collection[Backend]) -> None:
@@ -115,12 +113,12 @@ class Placer:
                 if not before.early and before.backend in backends:
                     self.placements[node.outputs[0]] = Placement(before.backend)
 
-    def _complaint(self, unsupported: Sequence[tuple[Node[Any], Mapping[str, str]]]) -> str:
+    def _complaint(self, unsupported: Sequence[tuple[Node[Op], Mapping[str, str]]]) -> str:
         lines = []
-        for node, refusals in unsupported[:_MOST_LISTED]:
+        for node, refusals in unsupported[:_MAX_LISTED]:
             lines.append(f"no selected backend can run {node}")
             lines += (f"  {backend}: {reason}" for backend, reason in refusals.items())
-        if rest := unsupported[_MOST_LISTED:]:
+        if rest := unsupported[_MAX_LISTED:]:
             lines.append(f"and {len(rest)} more: {', '.join(sorted({node.op.name for node, _ in rest}))}")
         reference = self._reference
         if reference is None:
@@ -131,12 +129,5 @@ class Placer:
         return "\n".join(lines)
 
 
-def _alone(node: Node[Any]) -> Program:
+def _alone(node: Node[Op]) -> Program:
     return Program((), (node,), node.outputs)
-
-
-def _other_forms(node: Node[Any]) -> Iterator[Program]:
-    if form := expansion(node):
-        yield form
-    if form := respelt(node, in_float):
-        yield form

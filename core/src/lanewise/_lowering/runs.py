@@ -1,20 +1,20 @@
-"""Orders nodes into long runs on one backend, and lets each backend rewrite its own."""
+"""Orders nodes into runs, which are consecutive nodes on one backend, and lets that backend rewrite each."""
 
 from __future__ import annotations
 
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
+from lanewise import _operators as ops
 from lanewise._backends import Backend
 from lanewise._errors import BackendError, InputError, ModelError
-from lanewise._ir.graph import Node, Program
+from lanewise._ir.graph import Node, Program, is_a
+from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Placement
 from lanewise._lowering.place import Placer
-from lanewise._operators.structural import Checked
 from lanewise._passes.manager import Pass
 
 
@@ -22,9 +22,9 @@ def rewrite_runs(program: Program, placer: Placer, failures: Mapping[str, str] |
     """Offer each run to its backend. The nodes of one whose rewrite fails go to the next backend."""
     reads = Counter(value for node in program.nodes for value in node.inputs)
     reads.update(program.outputs)
-    nodes: list[Node[Any]] = []
+    nodes: list[Node[Op]] = []
     replaced: dict[Value, Value] = {}
-    for backend, run in _runs(program, placer.placements):
+    for backend, run in _runs(program, placer):
         inner_reads = Counter(value for node in run for value in node.inputs)
         run = [node.reading(replaced) for node in run]
         if backend is None:
@@ -74,14 +74,13 @@ def _optimize(subgraph: Program, backend: Backend) -> Program:
     return rewritten
 
 
-def _runs(
-    program: Program, placements: Mapping[Value, Placement]
-) -> list[tuple[Backend | None, list[Node[Any]]]]:
+def _runs(program: Program, placer: Placer) -> Iterator[tuple[Backend | None, list[Node[Op]]]]:
     """Consecutive nodes by backend. Those that core must see one by one are under None."""
+    placements = placer.placements
 
-    def owner(node: Node[Any]) -> Backend | None:
+    def owner(node: Node[Op]) -> Backend | None:
         placement = placements[node.outputs[0]]
-        if placement.early or node.op.sized_by_data or node.op.bodies() or isinstance(node.op, Checked):
+        if placement.early or node.op.sized_by_data or node.op.bodies() or is_a(node, ops.Checked):
             return None
         producers = (program.producers.get(value) for value in node.shape_operands)
         cuts_a_stage = any(it and not placements[it.outputs[0]].early for it in producers)
@@ -89,10 +88,8 @@ def _runs(
 
     owners = [owner(node) for node in program.nodes]
     order = range(len(owners)) if len(set(owners)) == 1 else _sticky_order(program, owners)
-    return [
-        (backend, [program.nodes[index] for index in indices])
-        for backend, indices in itertools.groupby(order, owners.__getitem__)
-    ]
+    for backend, indices in itertools.groupby(order, owners.__getitem__):
+        yield backend, [program.nodes[index] for index in indices]
 
 
 def _sticky_order(program: Program, owners: Sequence[Backend | None]) -> list[int]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from lanewise import _backends, _loading
 from lanewise._errors import ModelError, out_of_memory
-from lanewise._ir.graph import Network, Node, Program
+from lanewise._ir.graph import Network, Program
 from lanewise._ir.types import TensorInfo
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
@@ -17,9 +17,9 @@ from lanewise._loading import FileSource
 from lanewise._model.model import Model
 from lanewise._model.options import Options, input_types, select_outputs
 from lanewise._model.recipe import Recipe
+from lanewise._passes.log import PassLog
 
 if TYPE_CHECKING:
-    from lanewise._passes.fold import Compute
     from lanewise._planning.weights import SharedForms
     from lanewise._saved.reading import SavedModel
 
@@ -65,6 +65,33 @@ def compile_unoptimized(source: Source, outputs: Sequence[str] | None = None) ->
     return build(source, Options(reference), None, outputs, optimize=False)
 
 
+def read_network(
+    source: Source, limits: Limits, keywords: dict[str, Any]
+) -> tuple[Network, SavedModel | None]:
+    if isinstance(source, Network):
+        return source, None
+    if isinstance(source, HasNetwork):
+        return source.to_network(), None
+    from lanewise._saved.container import is_saved_model  # `import lanewise` does without json.
+
+    file = _loading.open_file(source)
+    if is_saved_model(file):
+        from lanewise._saved.reading import SavedModel  # And `load` of other files does without the planner.
+
+        saved = SavedModel(file)
+        return saved.network, saved
+    return _loading.import_network(file, limits, keywords), None
+
+
+@contextmanager
+def _reporting_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise out_of_memory(error) from error
+
+
+@_reporting_lack_of_memory()
 def build(
     source: Source,
     options: Options,
@@ -74,44 +101,13 @@ def build(
     optimize: bool = True,
     shared: SharedForms | None = None,
 ) -> Model:
-    try:
-        return _build(source, options.checked(), shapes, outputs, optimize, shared)
-    except MemoryError as error:
-        raise out_of_memory(error) from error
-
-
-def read_network(
-    source: Source, limits: Limits, keywords: dict[str, Any]
-) -> tuple[Network, SavedModel | None]:
-    if isinstance(source, Network):
-        return source, None
-    if isinstance(source, HasNetwork):
-        return source.to_network(), None
-    from lanewise._saved.container import is_saved_model
-
-    file = _loading.open_file(source)
-    if is_saved_model(file):
-        from lanewise._saved.reading import SavedModel
-
-        saved = SavedModel(file)
-        return saved.network, saved
-    return _loading.import_network(file, limits, keywords), None
-
-
-def _build(
-    source: Source,
-    options: Options,
-    shapes: Mapping[str, Sequence[int | str | None]] | None,
-    outputs: Sequence[str] | None,
-    optimize: bool,
-    shared: SharedForms | None,
-) -> Model:
-    # Imported here, so that `import lanewise` stays quick.
+    # Imported here, which saves `import lanewise` 14 ms.
     from lanewise._lowering.lower import lower
     from lanewise._passes import pipeline
-    from lanewise._passes.fold import Folder
+    from lanewise._runtime.budget import bounded_folder
     from lanewise._runtime.executor import Executor
 
+    options = options.checked()
     network, saved = read_network(source, Limits.from_mapping(options.limits), {})
     if saved is not None:
         options = options.over(Options(**saved.options).checked())
@@ -121,39 +117,28 @@ def _build(
         raise ModelError("the graph has no outputs")
     _check_size(network.program, limits)
     backends, reference = _backends.select(options.backends, options.settings(), options.options or {})
-    folder = Folder(partial(_evaluator, reference if optimize else None, limits), limits)
+    folder = bounded_folder(reference if optimize else None, limits)
 
     types = input_types(network, shapes)
-    if optimize and saved is None:
-        program = pipeline.optimize(network.program, types, folder)
-    else:
-        program = folder.specialize(network.program, types)
-    _check_tensors(program, limits)
+    log = PassLog(() if saved is None else [it.name for it in pipeline.NEUTRAL])
+    with log.recording():
+        if optimize and saved is None:
+            program = pipeline.optimize(network.program, types, folder)
+        else:
+            program = folder.specialize(network.program, types)
+        _check_tensors(program, limits)
+        lowered = lower(program, backends, reference, folder, optimize=optimize)
     pairs = zip(network.outputs, program.outputs, strict=True)
     network = replace(network, program=program, outputs=tuple(_refined(*pair) for pair in pairs))
     inputs = [TensorInfo.of(value.name, type) for value, type in zip(program.inputs, types, strict=True)]
 
-    lowered = lower(program, backends, reference, folder, optimize=optimize)
     recipe = Recipe(network, tuple(inputs), options, backends)
     executor = Executor(lowered, [*backends, *filter(None, [reference])], reference, folder, shared)
     if saved is not None and outputs is None:
         saved.offer_packed_forms(executor.resources.weights, lowered, backends)
     if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
         executor.plan_ahead([type.sizes for type in types])
-    return Model(recipe, executor)
-
-
-def _evaluator(reference: _backends.Backend | None, limits: Limits, node: Node[Any]) -> Compute | None:
-    """What folds a node of constants. One whose results would be too large is left to the run."""
-    from lanewise._runtime.budget import most_result_bytes
-
-    if reference is None:
-        return None
-    if all(value.type.is_concrete for value in node.outputs):
-        size_bytes = sum(value.type.size_bytes for value in node.outputs)
-    else:
-        size_bytes = most_result_bytes(node, [value and value.array() for value in node.inputs])
-    return reference.evaluator(node) if size_bytes <= min(limits.folding_bytes, limits.memory_bytes) else None
+    return Model(recipe, executor, log)
 
 
 def _check_size(program: Program, limits: Limits) -> None:

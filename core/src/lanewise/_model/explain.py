@@ -1,18 +1,19 @@
-"""Says where each node runs, why, and what crosses between backends."""
+"""Says where each node runs, why, what crosses between backends, and what the passes did."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
 from lanewise._backends import Backend
 from lanewise._ir.graph import Node, Program
+from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._lowering.edges import Strategy, choose_factory, cross
 from lanewise._lowering.lowered import Lowered
 from lanewise._model.tables import format_table, printable
+from lanewise._passes.log import Outcome, PassLog, RuleReport
 from lanewise._runtime.executor import Executor
 
 
@@ -42,34 +43,33 @@ class Explanation:
     edges: list[EdgeReport]
     arena_bytes: int | None  # For the largest shapes so far; None until there are any.
     weight_bytes: int
+    passes: Mapping[str, Outcome] = field(default_factory=dict)  # These two only if they were asked for.
+    rules: list[RuleReport] = field(default_factory=list)
 
     def __repr__(self) -> str:
-        rows = [
-            [
-                node.name,
-                "+".join([node.op, *node.fused]),
-                node.backend,
-                node.kernel or "",
-                "; ".join(f"{backend}: {reason}" for backend, reason in node.refusals.items()),
-            ]
-            for node in self.nodes
-        ]
+        rows = []
+        for it in self.nodes:
+            refusals = "; ".join(f"{backend}: {reason}" for backend, reason in it.refusals.items())
+            rows.append([it.name, "+".join([it.op, *it.fused]), it.backend, it.kernel or "", refusals])
         counts = Counter(node.backend for node in self.nodes)
         arena = "not known before the shapes are" if self.arena_bytes is None else _size(self.arena_bytes)
-        return "\n".join(
-            [
-                format_table(["node", "operator", "backend", "kernel", "refused by"], rows),
-                "",
-                f"nodes: {', '.join(f'{count} on {backend}' for backend, count in counts.items()) or 'none'}",
-                f"crossings: {len(self.edges)}",
-                *(f"  {printable(it.value)}: {it.source} to {it.target}, {it.strategy}" for it in self.edges),
-                f"arena: {arena}",
-                f"weights: {_size(self.weight_bytes)}",
-            ]
-        )
+        lines = [
+            format_table(["node", "operator", "backend", "kernel", "refused by"], rows),
+            "",
+            f"nodes: {', '.join(f'{count} on {backend}' for backend, count in counts.items()) or 'none'}",
+            f"crossings: {len(self.edges)}",
+            *(f"  {printable(it.value)}: {it.source} to {it.target}, {it.strategy}" for it in self.edges),
+            f"arena: {arena}",
+            f"weights: {_size(self.weight_bytes)}",
+        ]
+        if self.passes:
+            rows = [[it.pass_name, it.rule, it.node, it.op, it.declined or ""] for it in self.rules]
+            lines += ["", format_table(["pass", "outcome"], list(self.passes.items()))]
+            lines += ["", format_table(["pass", "rule", "node", "operator", "declined because"], rows)]
+        return "\n".join(lines)
 
 
-def explain(executor: Executor) -> Explanation:
+def explain(executor: Executor, log: PassLog) -> Explanation:
     lowered = executor.resources.lowered
     labels = _Labels(lowered.program)
     nodes = [
@@ -78,13 +78,11 @@ def explain(executor: Executor) -> Explanation:
         if not lowered.placement(node).early
     ]
     edges = list(_edges(lowered.program, lowered, labels))
-    weight_bytes = executor.resources.weights.size_bytes
-    if executor.arena_bytes is None:
-        constants = {
-            v.constant: v for node in lowered.program.walk() for v in node.present_inputs if v.constant
-        }
-        weight_bytes = sum(value.type.size_bytes for value in constants.values())
-    return Explanation(nodes, edges, executor.arena_bytes, weight_bytes)
+    arena_bytes, weight_bytes = executor.arena_bytes, executor.resources.weights.size_bytes
+    if arena_bytes is None:
+        read = (value for node in lowered.program.walk() for value in node.present_inputs)
+        weight_bytes = sum({it.constant: it.type.size_bytes for it in read if it.constant}.values())
+    return Explanation(nodes, edges, arena_bytes, weight_bytes, dict(log.outcomes), log.final_rules())
 
 
 class _Labels(dict[Value, str]):
@@ -105,16 +103,15 @@ class _Labels(dict[Value, str]):
         return label
 
 
-def _report(node: Node[Any], lowered: Lowered, kernel: str | None, labels: _Labels) -> NodeReport:
+def _report(node: Node[Op], lowered: Lowered, kernel: str | None, labels: _Labels) -> NodeReport:
     backend, refusals, _ = lowered.placement(node)
     main, *fused = (part.name for part in node.op.parts())
     if node.op.bodies() or node.is_view:
         kernel = "control flow" if node.op.bodies() else "view"
     inputs = tuple(labels[value] for value in node.present_inputs if not value.is_constant)
     outputs = tuple(labels[value] for value in node.outputs)
-    return NodeReport(
-        node.name or outputs[0], main, tuple(fused), backend.id, kernel, dict(refusals), inputs, outputs
-    )
+    name = node.name or outputs[0]
+    return NodeReport(name, main, tuple(fused), backend.id, kernel, dict(refusals), inputs, outputs)
 
 
 def _edges(program: Program, lowered: Lowered, labels: _Labels) -> Iterator[EdgeReport]:

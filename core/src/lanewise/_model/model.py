@@ -1,4 +1,4 @@
-"""A compiled model."""
+"""A compiled model. Its methods import what needs the planner late, to keep `import lanewise` quick."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from lanewise._errors import InputError, out_of_memory
 from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
 from lanewise._model.recipe import Recipe
+from lanewise._model.stream import stream
+from lanewise._passes.log import PassLog
 
 if TYPE_CHECKING:
     from lanewise._model.explain import Explanation
@@ -24,9 +26,8 @@ if TYPE_CHECKING:
 class Model:
     """What `compile` gives. It is stateless, may be run from many threads at once, and pickles."""
 
-    def __init__(self, recipe: Recipe, executor: Executor) -> None:
-        self._recipe = recipe
-        self._executor = executor
+    def __init__(self, recipe: Recipe, executor: Executor, log: PassLog) -> None:
+        self._recipe, self._executor, self._log = recipe, executor, log
         self._inputs, self._outputs = recipe.inputs, recipe.network.outputs
         self._defaults = recipe.network.defaults
         self._input_names = [info.name for info in self._inputs]
@@ -75,15 +76,16 @@ class Model:
         Each input's accessor fills the array that it is given, and each output's reads one. The arrays are
         the tensors' own memory, valid during the call.
         """
-        from lanewise._model.stream import stream
-
         return stream(self._run, self._inputs, self._outputs, self._defaults, inputs, outputs)
 
-    def explain(self) -> Explanation:
-        """Where each node runs and why, what crosses between backends, and the memory that it takes."""
+    def explain(self, *, passes: bool = False) -> Explanation:
+        """Where each node runs and why, what crosses between backends, and the memory that it takes.
+
+        With `passes`, also which rewrite rules fired while it was compiled, and why others declined.
+        """
         from lanewise._model.explain import explain
 
-        return explain(self._executor)
+        return explain(self._executor, self._log if passes else PassLog())
 
     def profile(self, inputs: Mapping[str, ArrayLike], *, runs: int = 10) -> Profile:
         """The median time of each kernel over `runs` runs, with its GFLOP/s and GB/s."""
@@ -104,7 +106,7 @@ class Model:
         save(self._recipe, self._executor, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from lanewise._model.compile import compile
+        from lanewise._model.compile import compile  # That module imports this one.
         from lanewise._model.saving import to_bytes
 
         return compile, (to_bytes(self._recipe),)

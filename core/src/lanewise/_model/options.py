@@ -15,7 +15,7 @@ from lanewise._ir.graph import Network, Program
 from lanewise._ir.types import TensorInfo, TensorType, fits, format_shape
 from lanewise._model.cores import usable_cores
 
-_MOST_THREADS = 1024
+_MAX_THREADS = 1024
 
 
 class CompileOptions(TypedDict, total=False):
@@ -51,9 +51,8 @@ class Options(NamedTuple):
         for name, given in ("options", self.options), ("limits", self.limits):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"{name} must be a dict, not {given!r}")
-        return self._replace(
-            backends=backends, threads=None if threads is None else _count("threads", threads)
-        )
+        threads = None if threads is None else _count("threads", threads)
+        return self._replace(backends=backends, threads=threads)
 
     def settings(self) -> Settings:
         return Settings(threads=self.threads or _default_threads(), precision=self.precision or "float32")
@@ -87,13 +86,9 @@ def input_types(network: Network, shapes: Mapping[str, Sequence[Any]] | None) ->
         shape, declared = checked_shape(given, f"the shape of {name!r}"), types[name].shape
         if declared is not None:
             if not fits(declared, shape):
-                expected = format_shape(declared)
-                raise InputError(
-                    f"input {name!r} has shape {expected}, so it cannot be {format_shape(shape)}"
-                )
-            shape = tuple(
-                new if isinstance(new, int) else old for new, old in zip(shape, declared, strict=True)
-            )
+                own, asked = format_shape(declared), format_shape(shape)
+                raise InputError(f"input {name!r} has shape {own}, so it cannot be {asked}")
+            shape = tuple(a if isinstance(a, int) else b for a, b in zip(shape, declared, strict=True))
         types[name] = types[name]._replace(shape=shape)
     return list(types.values())
 
@@ -121,8 +116,8 @@ def _count(name: str, given: Any) -> int:
         count = int(given) if isinstance(given, str) else operator.index(given)
     except (TypeError, ValueError):
         count = 0
-    if not 1 <= count <= _MOST_THREADS:
-        raise InputError(f"{name} must be a whole number from 1 to {_MOST_THREADS}, not {given!r}")
+    if not 1 <= count <= _MAX_THREADS:
+        raise InputError(f"{name} must be a whole number from 1 to {_MAX_THREADS}, not {given!r}")
     return count
 
 

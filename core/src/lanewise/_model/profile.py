@@ -12,7 +12,6 @@ from functools import partial
 from lanewise._api.memory import Block
 from lanewise._model.tables import format_table
 from lanewise._planning.plan import KernelStep, Late, Observer, Step
-from lanewise._planning.work import Work
 
 
 @dataclass(frozen=True)
@@ -44,18 +43,10 @@ class Profile:
 
     def __repr__(self) -> str:
         total = self.seconds
-        rows = [
-            [
-                *(it.name, it.op, it.backend, it.kernel),
-                *(
-                    f"{it.seconds * 1e3:.3f}",
-                    f"{it.seconds / total:.1%}",
-                    f"{it.gflops:.1f}",
-                    f"{it.gbps:.1f}",
-                ),
-            ]
-            for it in self.kernels
-        ]
+        rows = []
+        for it in self.kernels:
+            times = f"{it.seconds * 1e3:.3f}", f"{it.seconds / total:.1%}"
+            rows.append([it.name, it.op, it.backend, it.kernel, *times, f"{it.gflops:.1f}", f"{it.gbps:.1f}"])
         header = ["node", "operator", "backend", "kernel", "ms", "share", "GFLOP/s", "GB/s"]
         return f"{format_table(header, rows, range(4, 8))}\n\ntotal: {total * 1e3:.3f} ms"
 
@@ -79,28 +70,17 @@ def profile(run: Callable[[Observer], object], runs: int) -> Profile:
 
     for lap in range(runs + 1):  # The first only warms up.
         run(partial(observe, lap))
-    return Profile(
-        [
-            _timed(step, statistics.median(seconds[key][1:]), calls[key])
-            for key, step in steps.items()
-            if calls[key]
-        ]
-    )
+    medians = {key: statistics.median(seconds[key][1:]) for key in steps if calls[key]}
+    return Profile([_timed(steps[key], median, calls[key]) for key, median in medians.items()])
 
 
 def _timed(step: Step | Late, seconds: float, calls: int) -> KernelTime:
     if not isinstance(step, KernelStep | Late):
-        route = f"{step.source.factory.id} to {step.target.factory.id}"
-        return KernelTime(
-            "", type(step).__name__, "core", route, seconds, 0, calls * step.source.type.size_bytes
-        )
+        route, size = f"{step.source.factory.id} to {step.target.factory.id}", step.source.type.size_bytes
+        return KernelTime("", type(step).__name__, "core", route, seconds, 0, calls * size)
     assert step.work is not None
     node, backend, _, kernel, _ = step.work
     flops = calls * node.op.flops(node) if isinstance(step, KernelStep) else 0
+    size = sum(it.type.size_bytes for it in {*node.present_inputs, *node.outputs} if it.type.is_concrete)
     op = "+".join(part.name for part in node.op.parts())
-    return KernelTime(node.name, op, backend.id, kernel.name, seconds, flops, calls * _traffic(step.work))
-
-
-def _traffic(work: Work) -> int:
-    tensors = {*work.node.present_inputs, *work.node.outputs}
-    return sum(value.type.size_bytes for value in tensors if value.type.is_concrete)
+    return KernelTime(node.name, op, backend.id, kernel.name, seconds, flops, calls * size)

@@ -1,4 +1,4 @@
-"""The accessor loop."""
+"""Runs a model again and again, on accessors: functions that fill an input's array, or read an output's."""
 
 from __future__ import annotations
 
@@ -28,9 +28,7 @@ def stream(
     _check_accessors("input", inputs, fillers, optional=defaults)
     _check_accessors("output", outputs, readers, optional={})
     arrays = [_input_buffer(it) if it.name in fillers else defaults[it.name] for it in inputs]
-    filled = [
-        (fillers[it.name], array) for it, array in zip(inputs, arrays, strict=True) if it.name in fillers
-    ]
+    filled = [(fillers[it.name], x) for it, x in zip(inputs, arrays, strict=True) if it.name in fillers]
     reused: list[Array | None] = [None] * len(outputs)
     runs = 0
     while _all_carry_on(filled):
@@ -38,9 +36,7 @@ def stream(
         runs += 1
         if not _all_carry_on([(readers[it.name], array) for it, array in zip(outputs, results, strict=True)]):
             break
-        reused = [
-            array if array.shape == it.shape else None for it, array in zip(outputs, results, strict=True)
-        ]
+        reused = [y if y.shape == it.shape else None for it, y in zip(outputs, results, strict=True)]
     return runs
 
 

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from lanewise._ir.graph import Node, Program
-from lanewise._ir.op import Pointwise
+from lanewise._ir.op import Op, Pointwise
 from lanewise._ir.value import Value
 from lanewise._operators.fused import RESULT, Fused, Link
-from lanewise._passes.rules import Rewriter, rewrite, rule
+from lanewise._passes.rules import Decline, Replacement, Rewriter, if_shared, rewrite, rule
 
-_LONGEST_CHAIN = 16
+_MAX_LINKS = 16
 
 
 def fuse_epilogues(program: Program, accepts: Callable[[Node[Fused]], bool]) -> Program:
@@ -24,24 +23,31 @@ def fuse_epilogues(program: Program, accepts: Callable[[Node[Fused]], bool]) -> 
     """
 
     @rule(Pointwise)
-    def absorb(node: Node[Any], graph: Rewriter) -> Value | None:
+    def fuse_epilogue(node: Node[Op], graph: Rewriter) -> Replacement:
+        decline = None
         for result in dict.fromkeys(node.present_inputs):
             before = graph.producer(result)
-            if before is None or graph.reads(result) != node.inputs.count(result):
+            if before is None or len(before.outputs) > 1 or before.is_view:
                 continue
-            if _can_anchor(before) and _may_keep_shape(result, node.output):
-                fused = _extended(before, node)
-                if len(fused.op.chain) <= _LONGEST_CHAIN and accepts(fused):
-                    return graph.append(fused)[0]
-        return None
+            if graph.reads(result) != node.inputs.count(result):
+                decline = decline or if_shared(graph, result)
+            elif not _can_anchor(before) or not _may_keep_shape(result, node.output):
+                decline = Decline(f"the result of {before.op.parts()[-1].name} may not have its shape")
+            elif len((fused := _extended(before, node)).op.chain) > _MAX_LINKS:
+                decline = Decline(f"an epilogue has at most {_MAX_LINKS} operators")
+            elif accepts(fused):
+                return graph.append(fused)[0]
+            else:
+                decline = Decline(f"the backend's kernel for {before.op.parts()[0].name} cannot take it in")
+        return decline
 
-    return rewrite(program, [absorb], sweeps=1)
+    return rewrite(program, [fuse_epilogue], sweeps=1)
 
 
-def _can_anchor(node: Node[Any]) -> bool:
+def _can_anchor(node: Node[Op]) -> bool:
     op = node.op
     sized_late = op.sized_by_data or not all(value.is_constant for value in node.shape_operands)
-    return len(node.outputs) == 1 and not sized_late and not op.is_view(*node.inputs)
+    return not sized_late and not op.is_view(*node.inputs)
 
 
 def _may_keep_shape(result: Value, output: Value) -> bool:
@@ -51,7 +57,7 @@ def _may_keep_shape(result: Value, output: Value) -> bool:
     return len(before) == len(after) and all(a == b or a != 1 for a, b in zip(before, after, strict=True))
 
 
-def _extended(before: Node[Any], node: Node[Any]) -> Node[Fused]:
+def _extended(before: Node[Op], node: Node[Op]) -> Node[Fused]:
     result, inputs = before.output, list(before.inputs)
     op = before.op if isinstance(before.op, Fused) else Fused(before.op, len(inputs), result.element, ())
     operands: list[int | None] = []

@@ -5,20 +5,21 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from lanewise import _operators as ops
 from lanewise._errors import ModelError
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import SMALL_BYTES
-from lanewise._ir.graph import Node, Program
+from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
 from lanewise._ir.op import Op
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import Unknown, Value
 from lanewise._limits import Limits
-from lanewise._operators.structural import Sizes
 
 Compute: TypeAlias = Callable[[Sequence[Array | None]], Sequence[Array]]
 
@@ -30,10 +31,10 @@ _fresh_numbers = itertools.count()
 class Folder:
     """Turns nodes whose results are already decided into constants."""
 
-    evaluator: Callable[[Node[Any]], Compute | None]
+    evaluator: Callable[[Node[Op]], Compute | None]
     limits: Limits
 
-    def constants(self, node: Node[Any]) -> Sequence[Value] | None:
+    def constants(self, node: Node[Op]) -> Sequence[Value] | None:
         """`node`'s outputs as constants, or None if it has to run. Large ones are computed when read."""
         dims = node.outputs[0].known_dims
         if dims is not None and all(type(dim) is int for dim in dims):
@@ -53,47 +54,48 @@ class Folder:
         arrays = compute([value and value.array() for value in node.inputs])
         return [Value.of(array, v.element, v.name) for v, array in zip(node.outputs, arrays, strict=False)]
 
-    def simplify(self, program: Program, *, keep: Collection[str] = ()) -> Program:
-        """Fold and merge `program`'s own nodes. Operators named in `keep` stay, even on constants."""
-        return _Sweep(self, keep, specializing=False).run(program, program.inputs)
+    def simplify(self, program: Program) -> Program:
+        """Fold and merge `program`'s own nodes."""
+        return _Sweep(self, (), specializing=False).run(program, program.inputs)
 
     def specialize(
-        self, program: Program, types: Sequence[TensorType], *, keep: Collection[str] = ()
+        self, program: Program, types: Sequence[TensorType], *, keep: Collection[type[Op]] = ()
     ) -> Program:
-        """`simplify` for inputs of these `types`, subgraphs too, with every unknown size named uniquely."""
+        """`simplify` for inputs of these `types`, subgraphs too, with every unknown size named uniquely.
+
+        Nodes of the operators in `keep` are not folded.
+        """
         inputs = [Value(_renamed(it), value.name) for it, value in zip(types, program.inputs, strict=True)]
         return _Sweep(self, keep, specializing=True).run(program, inputs)
 
 
-def expansion(node: Node[Any]) -> Program | None:
-    """`node` in simpler operators."""
-    return respelt(node, lambda builder, _: node.op.expand(builder, *node.inputs))
+def expanded(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
+    return node.op.expand(builder, *node.inputs)
 
 
-def respelt(node: Node[Any], spell: Callable[[Builder, Node[Any]], Sequence[Value] | None]) -> Program | None:
+def respelt(node: Node[Op], spell: Callable[[Builder, Node[Op]], Sequence[Value] | None]) -> Program | None:
     """What `spell` builds in place of `node`, as a program that reads the node's own inputs."""
     builder = Builder(node.name)
     try:
         outputs = spell(builder, node)
     except Unknown:
         return None
-    if outputs is None or len(outputs) < len(node.outputs):
-        return None
-    if any(old.element != new.element for old, new in zip(node.outputs, outputs, strict=False)):
+    outputs = (outputs or ())[: len(node.outputs)]
+    if [value.element for value in outputs] != [value.element for value in node.outputs]:
         return None
     made = {value for part in builder.nodes for value in part.outputs}
-    for old, new in zip(node.outputs, outputs, strict=False):
+    for old, new in zip(node.outputs, outputs, strict=True):
         if new in made:
-            new.name, new.type = old.name, _merged(old.type, new.type)
+            new.name, new.type = old.name, merged_type(old.type, new.type)
     inputs = dict.fromkeys(value for value in node.present_inputs if not value.is_constant)
-    return builder.program(inputs, outputs[: len(node.outputs)])
+    return builder.program(inputs, outputs)
 
 
 def _reshape_to(type: TensorType) -> Compute:
     return lambda arrays: [np.reshape(np.asarray(arrays[0]), type.sizes)]
 
 
-def _pending(node: Node[Any], compute: Compute, index: int) -> Value:
+def _pending(node: Node[Op], compute: Compute, index: int) -> Value:
     def transform(*arrays: Array) -> Array:
         present = iter(arrays)
         return compute([value and next(present) for value in node.inputs])[index]
@@ -112,11 +114,13 @@ def _renamed(type: TensorType, *, only_unknown: bool = False) -> TensorType:
 
 
 class _Sweep:
-    def __init__(self, folder: Folder, keep: Collection[str], *, specializing: bool) -> None:
+    """One walk over a program. When `specializing`, it types every node again, and enters subgraphs."""
+
+    def __init__(self, folder: Folder, keep: Collection[type[Op]], *, specializing: bool) -> None:
         self._folder, self._keep, self._specializing = folder, keep, specializing
-        self._nodes: list[Node[Any]] = []
-        self._replaced: dict[Any, Any] = {}
-        self._seen: dict[Any, Any] = {}  # Nodes and scalars, by what they compute.
+        self._nodes: list[Node[Op]] = []
+        self._replaced: dict[Value, Value] = {}
+        self._seen: dict[object, Node[Op]] = {}  # Nodes, by what they compute.
         self._origins: dict[str, tuple[Value, int]] = {}  # The first value and axis with each named size.
 
     def run(self, program: Program, inputs: Sequence[Value], known: Sequence[Value] = ()) -> Program:
@@ -135,21 +139,21 @@ class _Sweep:
             replaced.update(zip(node.outputs, self._visit(node, inputs), strict=True))
         return [replaced.get(value, value) for value in program.outputs]
 
-    def _visit(self, node: Node[Any], inputs: tuple[Any, ...]) -> Sequence[Value]:
+    def _visit(self, node: Node[Op], inputs: tuple[Any, ...]) -> Sequence[Value]:
         op = node.op
         if self._specializing and op.bodies():
-            if op.full_name == "If" and inputs[0].is_constant and inputs[0].type.size_bytes == 1:
+            if is_a(op, ops.If) and inputs[0].is_constant and inputs[0].type.size_bytes == 1:
                 return self._inline(op.then_branch if inputs[0].array() else op.else_branch, inputs[1:])
             op = self._with_specialized_bodies(op, inputs)
         if self._specializing or inputs != node.inputs:
             node = self._retyped(node, inputs, op)
-        if op.full_name == "Identity" and inputs[0].element == node.output.element:
+        if is_a(op, ops.Identity) and inputs[0].element == node.output.element:
             return inputs
-        if op.full_name not in self._keep and (constants := self._folder.constants(node)) is not None:
+        if type(op) not in self._keep and (constants := self._folder.constants(node)) is not None:
             return constants
         return self._add(self._as_sizes(node) or _with_copied_sizes(node) or node)
 
-    def _retyped(self, node: Node[Any], inputs: Sequence[Value | None], op: Op) -> Node[Any]:
+    def _retyped(self, node: Node[Op], inputs: Sequence[Value | None], op: Op) -> Node[Op]:
         typed = retype(node, inputs, op)
         if self._specializing:
             for value in typed.outputs:
@@ -157,12 +161,12 @@ class _Sweep:
             return typed
         outputs = []
         for old, new in zip(node.outputs, typed.outputs, strict=True):
-            new.type = _merged(old.type, new.type)
+            new.type = merged_type(old.type, new.type)
             # Keeping the old value spares its readers from being inferred again.
             outputs.append(old if (old.type, old.known_dims) == (new.type, new.known_dims) else new)
         return Node(op, inputs, outputs, node.name)
 
-    def _add(self, node: Node[Any]) -> Sequence[Value]:
+    def _add(self, node: Node[Op]) -> Sequence[Value]:
         elements = tuple([value.element for value in node.outputs])
         key = (node.op, tuple(map(self._identity, node.inputs)), elements)
         earlier = node if node.op.is_random or node.op.bodies() else self._seen.setdefault(key, node)
@@ -182,10 +186,10 @@ class _Sweep:
             if isinstance(dim, str):
                 self._origins.setdefault(dim, (value, axis))
 
-    def _as_sizes(self, node: Node[Any]) -> Node[Any] | None:
+    def _as_sizes(self, node: Node[Op]) -> Node[Op] | None:
         """One `Sizes` node in place of the last node of some shape arithmetic."""
         dims, output = node.outputs[0].known_dims, node.outputs[0]
-        if dims is None or isinstance(node.op, Sizes) or output.dtype.kind != "i":
+        if dims is None or is_a(node, ops.Sizes) or output.dtype.kind != "i":
             return None
         sources: dict[Value, int] = {}
         entries: list[int | tuple[int, int]] = []
@@ -197,44 +201,39 @@ class _Sweep:
                 entries.append((sources.setdefault(source, len(sources)), axis))
             else:
                 return None
-        return Node(Sizes(tuple(entries), output.dtype, output.rank == 0), sources, [output], node.name)
+        return Node(ops.Sizes(tuple(entries), output.dtype, output.rank == 0), sources, [output], node.name)
 
-    def _with_specialized_bodies(self, op: Any, inputs: Sequence[Value]) -> Op:
-        bodies = {}
+    def _with_specialized_bodies(self, op: Op, inputs: Sequence[Value]) -> Op:
+        bodies, fixed = {}, 0  # A body's first `fixed` inputs are its own. It captures the rest.
+        if is_a(op, ops.Loop):
+            fixed = 2 + op.carried
+        elif is_a(op, ops.Scan):
+            fixed = op.carried + op.num_scan_inputs
         for name, body in op.bodies().items():
-            fixed = len(body.inputs) - _captured_count(op, body)
             captured = inputs[len(inputs) - len(body.inputs) + fixed :]
             declared = [Value(_renamed(value.type), value.name) for value in body.inputs]
             given = [Value(it.type, v.name) for it, v in zip(captured, body.inputs[fixed:], strict=True)]
+            nested = partial(_Sweep, self._folder, self._keep, specializing=True)
             try:
                 known = [*declared[:fixed], *captured]
-                bodies[name] = self._nested().run(body, [*declared[:fixed], *given], known)
+                bodies[name] = nested().run(body, [*declared[:fixed], *given], known)
             except ModelError:
                 # Exporters write branches that fit only other shapes. Taking one is an error then.
-                bodies[name] = self._nested().run(body, declared)
-        specialized: Op = replace(op, **bodies)
-        return specialized
-
-    def _nested(self) -> _Sweep:
-        return _Sweep(self._folder, self._keep, specializing=True)
+                bodies[name] = nested().run(body, declared)
+        return replace(op, **bodies)
 
 
-def _captured_count(op: Any, body: Program) -> int:
-    own = 0 if op.full_name == "If" else op.carried + (2 if op.full_name == "Loop" else op.num_scan_inputs)
-    return len(body.inputs) - own
-
-
-def _merged(old: TensorType, new: TensorType) -> TensorType:
-    """Inferring again may lose a name that still holds."""
+def merged_type(old: TensorType, new: TensorType) -> TensorType:
+    """The type `new`, with the names of sizes that `old` had and that inferring again has lost."""
     if old.shape is None:
         return new
     pairs = zip(old.shape, old.shape if new.shape is None else new.shape, strict=True)
     return TensorType(new.element, tuple(b if a is None or isinstance(b, int) else a for a, b in pairs))
 
 
-def _with_copied_sizes(node: Node[Any]) -> Node[Any] | None:
+def _with_copied_sizes(node: Node[Op]) -> Node[Op] | None:
     """A Reshape whose only unknown sizes are its input's own can say so with a constant: 0 copies one."""
-    if node.op.full_name != "Reshape" or node.inputs[1].known_dims is None:
+    if not is_a(node, ops.Reshape) or node.inputs[1].known_dims is None:
         return None
     x, dims = node.inputs[0], node.inputs[1].known_dims
     shape = dict(enumerate(x.type.shape or ()))

@@ -8,34 +8,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise import _operators as operators
+from lanewise import _operators as ops
 from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node, Program
+from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
-from lanewise._ir.op import Pointwise, Spatial
+from lanewise._ir.op import Op, Spatial
 from lanewise._ir.value import Unknown, Value
 from lanewise._passes.axes import Moved, Permutation, inverse, on_stored_axes, to_first, to_last
 
-LayoutOf: TypeAlias = Callable[[Node[Any]], bool]
 
-
-def in_other_layout(builder: Builder, node: Node[Any]) -> Sequence[Value] | None:
+def in_other_layout(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
     """A spatial node in the layout that it does not have, between two transposes."""
     sinker = _Sinker(builder)
     return [sinker.real(node.output)] if sinker.flip(node) else None
 
 
-def choose_layouts(program: Program, channels_last: LayoutOf) -> Program:
+def choose_layouts(program: Program, channels_last: Callable[[Node[Spatial]], bool]) -> Program:
     """`channels_last` says which layout a spatial node should have."""
-    flipped = {
-        node
-        for node in program.nodes
-        if isinstance(node.op, Spatial) and node.op.channels_last != channels_last(node)
-    }
+    flipped = {it for it in program.nodes if is_a(it, Spatial) and it.op.channels_last != channels_last(it)}
     if not flipped:
         return program
     builder = Builder()
@@ -55,13 +49,17 @@ class _Pending(NamedTuple):
 
 
 class _Sinker:
+    """Adds nodes to a builder, and sinks the transposes among them towards the outputs."""
+
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._pending: dict[Value, _Pending] = {}
         self._made: set[Value] = set()
         self._transposed: dict[tuple[Value, Permutation], Value] = {}
 
-    def flip(self, node: Node[Any]) -> bool:
+    def flip(self, node: Node[Op]) -> bool:
+        """Add a spatial node in its other layout, if it can have that."""
+        assert is_a(node, Spatial)
         shape = node.outputs[0].type.shape
         if len(node.outputs) > 1 or len(shape or ()) < 2 or _has_axis_scales([node.inputs[0], node.output]):
             return False
@@ -71,7 +69,7 @@ class _Sinker:
         self._emit(node, Moved(op, inputs, perm))
         return True
 
-    def visit(self, node: Node[Any]) -> None:
+    def visit(self, node: Node[Op]) -> None:
         try:
             if self._absorb_transpose(node) or self._sink(node):
                 return
@@ -79,27 +77,29 @@ class _Sinker:
             pass
         self._builder.append(Node(node.op, map(self.real, node.inputs), node.outputs, node.name))
 
-    def _absorb_transpose(self, node: Node[Any]) -> bool:
-        if node.op.full_name != "Transpose" or node.inputs[0].element != node.output.element:
+    def _absorb_transpose(self, node: Node[Op]) -> bool:
+        if not is_a(node, ops.Transpose) or node.inputs[0].element != node.output.element:
             return False
         stored, perm = self._composed(node.inputs[0], node.op.permutation(node.output.rank))
         self._pending[node.output] = _Pending(stored, perm, node.name)
         return True
 
-    def _sink(self, node: Node[Any]) -> bool:
+    def _sink(self, node: Node[Op]) -> bool:
         lead = next((value for value in node.inputs if self._is_channel_move(value)), None)
         if lead is None or _has_axis_scales([*node.present_inputs, *node.outputs]):
             return False
         stored, perm, _ = self._pending[lead]
         if node.op.reads_only_shapes:
             return self._sink_sizes(node)
-        broadcasts = (
-            isinstance(node.op, Pointwise) and node.op.full_name != "QuantizedLookup"
-        )  # Not its table.
-        if broadcasts or node.op.full_name in ("Concat", "Reinterpret"):
+        joins_all = is_a(node, ops.Concat, ops.Reinterpret)
+        aligned = range(len(node.inputs)) if joins_all else node.op.broadcast_inputs(node.inputs)
+        if node.inputs.index(lead) in aligned:  # All of these have to lie as `lead` does.
             if any(value.rank > len(perm) for value in node.present_inputs):
                 return False
-            inputs = [value and self._stored(value, perm, node.name) for value in node.inputs]
+            inputs = [
+                self._stored(value, perm, node.name) if value and at in aligned else self.real(value)
+                for at, value in enumerate(node.inputs)
+            ]
         elif lead is node.inputs[0]:
             inputs = [stored, *map(self.real, node.inputs[1:])]
         else:
@@ -109,25 +109,25 @@ class _Sinker:
             self._emit(node, moved)
         return moved is not None
 
-    def _sink_sizes(self, node: Node[Any]) -> bool:
+    def _sink_sizes(self, node: Node[Op]) -> bool:
         op = node.op
-        if op.full_name == "Shape":
+        if is_a(op, ops.Shape):
             axes = range(node.inputs[0].rank)[op.start : op.end]
-            op = operators.Sizes(tuple((0, axis) for axis in axes), node.output.dtype)
+            op = ops.Sizes(tuple((0, axis) for axis in axes), node.output.dtype)
         sources = [self._pending.get(value) for value in node.inputs]
-        if op.full_name == "Sizes":
-            entries = []
-            for entry in op.entries:
-                source = None if isinstance(entry, int) else sources[entry[0]]
-                entries.append((entry[0], source.perm[entry[1]]) if source else entry)
+        if is_a(op, ops.Sizes):
+            entries = list(op.entries)
+            for index, entry in enumerate(entries):
+                if not isinstance(entry, int) and (source := sources[entry[0]]):
+                    entries[index] = entry[0], source.perm[entry[1]]
             op = replace(op, entries=tuple(entries))
-        elif op.full_name != "Size":
+        elif not is_a(op, ops.Size):
             return False
         inputs = (source.stored if source else v for source, v in zip(sources, node.inputs, strict=True))
         self._builder.append(Node(op, inputs, node.outputs, node.name))
         return True
 
-    def _emit(self, node: Node[Any], moved: Moved) -> None:
+    def _emit(self, node: Node[Op], moved: Moved) -> None:
         results = self._builder.append(retype(node, moved.inputs, moved.op))
         for old, new in zip(node.outputs, results, strict=True):
             if old.type.shape is not None:  # Inferring again may have lost names.
@@ -152,12 +152,12 @@ class _Sinker:
             if all(dim == 1 for dim in shape):
                 return value
             axes = Value.of(range(len(perm) - len(shape)), np.int64)
-            value = self._builder.add(operators.Unsqueeze(), value, axes, name=name)
+            value = self._builder.add(ops.Unsqueeze(), value, axes, name=name)
         key = source, needed = self._composed(value, inverse(perm))
         if needed == tuple(range(len(needed))):
             return source
         if key not in self._transposed:
-            self._transposed[key] = self._builder.add(operators.Transpose(needed), source, name=name)
+            self._transposed[key] = self._builder.add(ops.Transpose(needed), source, name=name)
         return self._transposed[key]
 
     def real(self, value: Any) -> Any:
@@ -165,7 +165,7 @@ class _Sinker:
         if value in self._pending and value not in self._made:
             self._made.add(value)
             stored, perm, name = self._pending[value]
-            op = operators.Identity() if perm == tuple(range(len(perm))) else operators.Transpose(perm)
+            op = ops.Identity() if perm == tuple(range(len(perm))) else ops.Transpose(perm)
             self._builder.append(Node(op, [stored], [value], name))
         return value
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
@@ -13,20 +15,21 @@ from lanewise._ir.op import Op
 Outcome: TypeAlias = Literal["changed", "unchanged", "failed", "ran before saving"]
 
 
-class Event(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class RuleReport:
     """A rule fired or declined. It holds only text, so that no replaced node or weight is kept alive."""
 
     pass_name: str
     rule: str
-    node: str
+    node: str  # The last node of the rule's pattern.
     op: str
     declined: str | None  # The reason, or None if the rule fired.
 
 
 class PassLog:
-    def __init__(self) -> None:
-        self.outcomes: dict[str, Outcome] = {}  # By pass, in running order.
-        self.events: list[Event] = []
+    def __init__(self, saved_passes: Iterable[str] = ()) -> None:
+        self.outcomes: dict[str, Outcome] = dict.fromkeys(saved_passes, "ran before saving")  # By pass.
+        self.rules: list[RuleReport] = []
         self.running = ""  # Such as "backend/neon/epilogues", for a pass that runs inside others.
 
     @contextmanager
@@ -39,14 +42,19 @@ class PassLog:
             _current.reset(token)
 
     def note(self, rule: str, node: Node[Op], declined: str | None = None) -> None:
-        self.events.append(Event(self.running, rule, *_label(node), declined))
+        self.rules.append(RuleReport(self.running, rule, *_label(node), declined and sys.intern(declined)))
+
+    def final_rules(self) -> list[RuleReport]:
+        """Where a later pass has tried a rule on a node again, the earlier decline is left out."""
+        last = {(it.rule, it.node): it.pass_name for it in self.rules}
+        return [it for it in self.rules if it.declined is None or last[it.rule, it.node] == it.pass_name]
 
     def drop_stale_declines(self, start: int, program: Program) -> None:
-        """Forget the declines, from event `start` on, of nodes that `program` no longer has."""
-        recent = self.events[start:]
-        if any(event.declined is not None for event in recent):
+        """Forget the declines, from position `start` on, of nodes that `program` no longer has."""
+        recent = self.rules[start:]
+        if any(it.declined is not None for it in recent):
             left = set(map(_label, program.nodes))
-            self.events[start:] = [it for it in recent if it.declined is None or (it.node, it.op) in left]
+            self.rules[start:] = [it for it in recent if it.declined is None or (it.node, it.op) in left]
 
 
 # A context variable reaches the rules through a backend's hook, and keeps threads that compile at once apart.

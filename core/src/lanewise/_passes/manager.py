@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 from lanewise._ir.graph import Program
 from lanewise._passes.log import current_log
 
-Context = TypeVar("Context")
+Context = TypeVar("Context", contravariant=True)
 
 
 class Pass(NamedTuple, Generic[Context]):
@@ -19,14 +19,14 @@ class Pass(NamedTuple, Generic[Context]):
 
     def __call__(self, program: Program, context: Context) -> Program:
         log = current_log()
-        outer, start = log.running, len(log.events)
+        outer, start = log.running, len(log.rules)
         name = log.running = f"{outer}/{self.name}" if outer else self.name
         log.outcomes.setdefault(name, "unchanged")
         try:
             result = self.run(program, context)
         except Exception:
             log.outcomes[name] = "failed"
-            del log.events[start:]  # If compiling goes on, it does so without this pass's rewrites.
+            del log.rules[start:]  # If compiling goes on, it does so without this pass's rewrites.
             raise
         finally:
             log.running = outer
@@ -38,7 +38,7 @@ class Pass(NamedTuple, Generic[Context]):
 def run_passes(program: Program, passes: Iterable[Pass[Context]], context: Context) -> Program:
     """Give `program` to each pass in turn. Subgraphs are left to the caller."""
     log = current_log()
-    start = len(log.events)
+    start = len(log.rules)
     for each in passes:
         program = each(program, context)
     log.drop_stale_declines(start, program)

@@ -11,6 +11,7 @@ from lanewise._ir.graph import Node, OpT, Program, is_a
 from lanewise._ir.op import Op
 from lanewise._ir.registry import answers_to
 from lanewise._ir.value import Unknown, Value
+from lanewise._passes.fold import merged_type
 from lanewise._passes.log import current_log
 
 _MAX_SWEEPS = 8  # Rules see their inputs' rewrites within a sweep, so real graphs settle in two or three.
@@ -53,10 +54,10 @@ class Rewriter(Builder):
     def __init__(self, program: Program) -> None:
         super().__init__()
         self.original = program
-        self._producers: dict[Value, Node[Any]] = {}
+        self._producers: dict[Value | None, Node[Op]] = {}
         self._reads = Counter(value for node in program.nodes for value in node.inputs)
         self._reads.update(program.outputs)
-        self._added: list[Node[Any]] = []
+        self._added: list[Node[Op]] = []
         self._log = current_log()
         self._declines: list[tuple[str, Node[Op], str]] = []
 
@@ -68,7 +69,7 @@ class Rewriter(Builder):
     def producer(self, value: Value | None, *kinds: str) -> Node[Any] | None: ...
     def producer(self, value: Value | None, *kinds: str | type[Op]) -> Node[Any] | None:
         """The node that gives `value`, provided that its operator is one of `kinds`, if any are given."""
-        node = self._producers.get(value) if value is not None else None
+        node = self._producers.get(value)
         return node if node is not None and (not kinds or _matches(node.op, kinds)) else None
 
     @overload
@@ -86,14 +87,14 @@ class Rewriter(Builder):
         """How often `value` is read, counting its use as an output."""
         return self._reads[value]
 
-    def append(self, node: Node[Any]) -> tuple[Value, ...]:
+    def append(self, node: Node[Op]) -> tuple[Value, ...]:
         self._added.append(node)
         self._producers.update(dict.fromkeys(node.outputs, node))
         return node.outputs
 
     def sweep(self, rules_for: Callable[[Op], Sequence[Rule]]) -> Program | None:
         """The program after each node has been offered to its rules once, or None if none applied."""
-        replaced: dict[Any, Any] = {}
+        replaced: dict[Value, Value] = {}
         for node in self.original.nodes:
             node = node.reading(replaced)
             values = self._first_replacement(node, rules_for(node.op))
@@ -113,7 +114,7 @@ class Rewriter(Builder):
             if any(map(self.reads, node.outputs)):
                 self._log.note(name, node, reason)
 
-    def _first_replacement(self, node: Node[Any], rules: Sequence[Rule]) -> Sequence[Value] | None:
+    def _first_replacement(self, node: Node[Op], rules: Sequence[Rule]) -> Sequence[Value] | None:
         self.name = node.name
         for candidate in rules:
             self._added = []
@@ -128,19 +129,19 @@ class Rewriter(Builder):
                 return [values] if isinstance(values, Value) else values[: len(node.outputs)]
         return None
 
-    def _commit(self, node: Node[Any], values: Sequence[Value]) -> None:
+    def _commit(self, node: Node[Op], values: Sequence[Value]) -> None:
         self.nodes += self._added
         self._reads.update(value for added in self._added for value in added.inputs)
         fresh = {value for added in self._added for value in added.outputs}
         for old, new in zip(node.outputs, values, strict=True):
             assert old.element == new.element, f"a rule changed {old} into {new}"
             self._reads[new] += self._reads.pop(old, 0)
-            if new in fresh:
-                _inherit(new, old)
+            if new in fresh:  # Later nodes were typed against `old`, so what was known of it still holds.
+                new.name, new.type = new.name or old.name, merged_type(old.type, new.type)
         unread = [added for added in self._added if not any(map(self.reads, added.outputs))]
         self._forget_reads([node, *unread])
 
-    def _forget_reads(self, dead: list[Node[Any]]) -> None:
+    def _forget_reads(self, dead: list[Node[Op]]) -> None:
         while dead:
             for value in dead.pop().present_inputs:
                 self._reads[value] -= 1
@@ -153,14 +154,17 @@ def _matches(op: Op, kinds: Sequence[str | type[Op]]) -> bool:
     return any(answers_to(op, (kind,)) if isinstance(kind, str) else is_a(op, kind) for kind in kinds)
 
 
-def _inherit(new: Value, old: Value) -> None:
-    """Later nodes were typed against `old`, so what was known of it holds for `new`."""
-    new.name = new.name or old.name
-    known, inferred = old.type.shape, new.type.shape
-    if known is not None:
-        pairs = zip(known, inferred or known, strict=True)
-        shape = tuple(b if a is None or isinstance(b, int) else a for a, b in pairs)
-        new.type = new.type._replace(shape=shape)
+def either_order(node: Node[Op]) -> Sequence[tuple[Value, Value]]:
+    first, second = node.inputs
+    return (first, second), (second, first)
+
+
+def if_shared(graph: Rewriter, value: Value) -> Decline | None:
+    """Declines to absorb the node that gives `value` if it has other readers, as it would then run twice."""
+    node = graph.producer(value)
+    if node is None or graph.sole_producer(value):
+        return None
+    return Decline(f"the result of {node.op.parts()[-1].name} is also read elsewhere")
 
 
 def rewrite(program: Program, rules: Iterable[Rule], *, sweeps: int = _MAX_SWEEPS) -> Program:

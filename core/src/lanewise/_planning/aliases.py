@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from lanewise import _operators as ops
+from lanewise._ir.graph import is_a
 from lanewise._ir.types import dense_strides
 from lanewise._planning.buffers import Buffer, Transfer, Use
 
@@ -18,34 +20,35 @@ def as_sub_tensors(steps: Sequence[Use | Transfer]) -> list[Use | Transfer]:
     """The steps that remain when each Concat and Split that can be is only a layout."""
     uses = [step for step in steps if isinstance(step, Use)]
     elided = set()
-    for use in reversed(uses):  # An outer Concat first, as it decides the strides of an inner one.
-        if use.work.node.op.full_name == "Concat" and _place_parts(use, use.outputs[0], use.inputs):
+    # A whole is placed before its parts are cut up in turn, as it decides their strides: so the last Concat
+    # comes first, and then the first Split.
+    for use in reversed(uses):
+        if is_a(op := use.work.node.op, ops.Concat) and _place_parts(use, op, use.outputs[0], use.inputs):
             elided.add(id(use))
     for use in uses:
-        if (
-            use.work.node.op.full_name == "Split"
-            and use.inputs[0]
-            and _place_parts(use, use.inputs[0], use.outputs)
-        ):
+        if is_a(op := use.work.node.op, ops.Split) and _place_parts(use, op, use.inputs[0], use.outputs):
             elided.add(id(use))
     return [step for step in steps if id(step) not in elided]
 
 
-def _place_parts(use: Use, whole: Buffer, buffers: Sequence[Buffer | None]) -> bool:
-    node, factory = use.work.node, whole.factory
-    joins = node.op.full_name == "Concat"
+def _place_parts(
+    use: Use, op: ops.Concat | ops.Split, whole: Buffer | None, buffers: Sequence[Buffer | None]
+) -> bool:
+    if whole is None:  # A constant.
+        return False
+    node, factory, joins = use.work.node, whole.factory, is_a(op, ops.Concat)
     whole_value, values = (node.output, node.inputs) if joins else (node.inputs[0], node.outputs)
     parts = [buffer for buffer in buffers if buffer and buffer.is_free and buffer.factory is factory]
     if not factory.sub_tensors or len(set(parts)) != len(values) or whole.top in parts:
         return False
-    axis = node.op.axis % whole_value.rank
+    axis = op.axis % whole_value.rank
     strides = whole.strides if whole.value is whole_value else dense_strides(whole_value.sizes)
     placed, offset_bytes = [], 0
     for part, value in zip(parts, values, strict=True):
         dense = _is_dense(value.sizes, strides)
         if value.element != whole_value.element or offset_bytes % factory.sub_tensor_alignment_bytes:
             return False
-        if not dense and (part.has_parts or not gap_axes(value.sizes, strides) <= part.gap_axes(use.work)):
+        if not dense and not gap_axes(value.sizes, strides) <= part.gap_axes(use.work):
             return False
         placed.append((part, offset_bytes, part.strides if dense else strides))
         offset_bytes += value.sizes[axis] * strides[axis] * value.dtype.itemsize
@@ -96,6 +99,7 @@ def _may_overwrite(use: Use, memory: Buffer) -> bool:
     for at, (value, buffer) in enumerate(zip(use.work.node.inputs, use.inputs, strict=True)):
         if buffer is None:
             continue
+        # A part of what another backend imported from `memory` is those same bytes.
         borrows = buffer.top.lender is not None and buffer.top.lender.top is memory
         same = value.sizes == result.value.sizes and buffer.size_bytes == result.size_bytes
         if borrows or (buffer.top is memory and not (same and at in use.work.needs.in_place)):

@@ -10,7 +10,7 @@ from lanewise._ir.value import Value
 from lanewise._planning.aliases import as_sub_tensors, lifetimes, overwrite_inputs
 from lanewise._planning.arena import Lifetime, assign_offsets
 from lanewise._planning.buffers import Buffer, Transfer, Use
-from lanewise._planning.padding import plan_padding
+from lanewise._planning.padding import add_padding
 
 
 class MemoryMap:
@@ -20,7 +20,7 @@ class MemoryMap:
         self, steps: Sequence[Use | Transfer], managers: Sequence[MemoryManager], first_arena_slot: int
     ) -> None:
         self.steps = as_sub_tensors(steps)
-        self._pad()
+        add_padding([step for step in self.steps if isinstance(step, Use)])
         spans = lifetimes(self.steps)
         overwrite_inputs(self.steps, spans)
         self.arena_sizes = tuple(
@@ -38,20 +38,6 @@ class MemoryMap:
         assert owner.slot is not None
         strides = buffer.strides if value is buffer.value else dense_strides(value.sizes)
         return Operand(value.type, buffer.factory, Place(owner.slot, offset_bytes, strides, buffer.padding))
-
-    def _pad(self) -> None:
-        uses = [step for step in self.steps if isinstance(step, Use)]
-        if all(use.work.needs.window is None for use in uses):
-            return
-        owned = {
-            buffer.value: buffer
-            for use in uses
-            for buffer in use.outputs
-            if buffer.is_free and not (buffer.has_parts or buffer.must_be_dense)
-        }
-        for value, padded in plan_padding(((use.work.node, use.work.needs) for use in uses), owned).items():
-            buffer = owned[value]
-            buffer.padding, buffer.strides, buffer.offset_bytes, buffer.size_bytes = padded
 
 
 def _fill_arena(spans: dict[Buffer, list[int]], slot: int) -> int:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from lanewise import _operators as operators
+from lanewise import _operators as ops
 from lanewise._backends import Backend
 from lanewise._errors import InputError, ModelError
-from lanewise._ir.graph import Node, Program
+from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Lowered
@@ -28,9 +29,9 @@ class Stage:
 
 
 class Placed(NamedTuple):
-    node: Node[Any]  # At concrete shapes.
+    node: Node[Op]  # At concrete shapes.
     backend: Backend
-    origin: Node[Any]  # In the lowered program.
+    origin: Node[Op]  # In the lowered program.
 
 
 class Cut(NamedTuple):
@@ -68,24 +69,22 @@ class _Cutter:
         self._lowered, self._folder = lowered, folder
         self._nodes: list[Placed] = []
         self._late: list[Placed] = []
-        self._deferred: list[Node[Any]] = []
+        self._deferred: list[Node[Op]] = []
 
-    def visit(self, nodes: Iterable[Node[Any]]) -> None:
+    def visit(self, nodes: Iterable[Node[Op]]) -> None:
         known = self._known
         for node in nodes:
-            inputs = [
-                v if v is None or v.constant is not None else known.get(v, _UNREADY) for v in node.inputs
-            ]
+            inputs = [v if v is None or v.constant else known.get(v, _UNREADY) for v in node.inputs]
             if _UNREADY in inputs or not all(_is_given(inputs, at) for at in node.op.shape_inputs):
                 self._deferred.append(node)
-            elif node.op.full_name == "Identity" and inputs[0].element == node.output.element:
+            elif is_a(node, ops.Identity) and inputs[0].element == node.output.element:
                 known[node.output] = inputs[0]
-            elif node.op.full_name == "If":
+            elif is_a(node, ops.If):
                 self._enter_branch(node, inputs[0])
             else:
                 self._specialize(node, inputs)
 
-    def _enter_branch(self, node: Node[Any], condition: Value) -> None:
+    def _enter_branch(self, node: Node[ops.If], condition: Value) -> None:
         if condition.type.size_bytes != 1:
             raise InputError(f"the condition of {node} must be one bool, not {condition.type}")
         branch = node.op.then_branch if condition.array() else node.op.else_branch
@@ -93,7 +92,7 @@ class _Cutter:
         self.visit(branch.nodes)
         self.visit(_aliases(branch.outputs, node.outputs))
 
-    def _specialize(self, node: Node[Any], inputs: Sequence[Value | None]) -> None:
+    def _specialize(self, node: Node[Op], inputs: Sequence[Value | None]) -> None:
         try:
             typed = retype(node, inputs)
         except ModelError as error:
@@ -116,10 +115,7 @@ class _Cutter:
         read = dict.fromkeys([*(v for node in self._deferred for v in node.present_inputs), *results])
         constants = {value: known[value] for value in read if value in known and known[value].is_constant}
         late_results = [value for placed in self._late for value in placed.origin.outputs]
-        sources = {
-            **{value: known[value] for value in read if value in known},
-            **{v: v for v in late_results},
-        }
+        sources = {value: known[value] for value in read if value in known} | {v: v for v in late_results}
         carried = [value for value in read if value in sources and value not in constants]
 
         wanted = [known[value] for value in carried if value in known]
@@ -132,15 +128,15 @@ class _Cutter:
         return Cut(inputs, _needed(self._nodes, outputs), outputs, late, rest, positions)
 
 
-_UNREADY: Any = object()
+_UNREADY: Any = object()  # Stands for an input that only a later stage has.
 
 
 def _is_given(inputs: Sequence[Any], index: int) -> bool:
     return index >= len(inputs) or inputs[index] is None or inputs[index].is_constant
 
 
-def _aliases(sources: Sequence[Value], targets: Sequence[Value]) -> list[Node[Any]]:
-    return [Node(operators.Identity(), [a], [b]) for a, b in zip(sources, targets, strict=True)]
+def _aliases(sources: Sequence[Value], targets: Sequence[Value]) -> list[Node[Op]]:
+    return [Node(ops.Identity(), [a], [b]) for a, b in zip(sources, targets, strict=True)]
 
 
 def _needed(nodes: list[Placed], outputs: Sequence[Value]) -> list[Placed]:
@@ -161,6 +157,6 @@ def _keyed_inputs(program: Program, lowered: Lowered) -> list[int]:
         wanted.update(node.shape_operands)
         if not wanted.isdisjoint(node.outputs) and not node.op.reads_only_shapes:
             placement = lowered.placements.get(node.outputs[0])
-            if node.op.full_name == "Identity" or (placement and placement.early):
+            if is_a(node, ops.Identity) or (placement and placement.early):
                 wanted.update(node.present_inputs)
     return [index for index, value in enumerate(program.inputs) if value in wanted]

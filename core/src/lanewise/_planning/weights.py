@@ -1,9 +1,10 @@
-"""Constants in the forms that kernels read, each made once."""
+"""Constants in their forms, each made once. A form is an array as a kernel reads it: plain, or packed."""
 
 from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMapping, Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -53,9 +54,10 @@ class WeightStore:
 
     def __init__(self, program: Program, shared: SharedForms | None = None) -> None:
         self.numbers: dict[Constant, int] = {}
-        for value in _constants(program):
-            assert value.constant is not None
-            self.numbers.setdefault(value.constant, len(self.numbers))
+        for each in (program, *(body for node in program.walk() for body in node.op.bodies().values())):
+            for value in (*(value for node in each.nodes for value in node.present_inputs), *each.outputs):
+                if value.constant is not None:
+                    self.numbers.setdefault(value.constant, len(self.numbers))
         self.forms: dict[FormKey, Form] = {}
         self.saved: Mapping[FormKey, Callable[[], Array]] = {}  # Packed earlier, and read on first use.
         self.shared = shared
@@ -79,9 +81,6 @@ class PlanWeights:
     def plain(self, value: Value, factory: TensorHandleFactory) -> Operand:
         form = self._form([value], factory.id, _PLAIN, factory, dense)
         return form.operand._replace(type=value.type, place=Place(FIXED, 0, dense_strides(value.sizes)))
-
-    def for_backend(self, backend: Backend) -> BackendWeights:
-        return BackendWeights(self, backend)
 
     def _form(
         self,
@@ -128,9 +127,7 @@ class BackendWeights(NamedTuple):
 
     def packed(self, sources: Sequence[Value], form: str, pack: Callable[..., Array]) -> Operand:
         factory = self.backend.factories[0]
-        return self.plan._form(
-            sources, self.backend.id, form, factory, lambda *arrays: _on_cache_line(pack(*arrays))
-        ).operand
+        return self.plan._form(sources, self.backend.id, form, factory, partial(_packed, pack)).operand
 
 
 def accessors_of(values: Sequence[Value | None]) -> Iterator[Constant]:
@@ -139,15 +136,9 @@ def accessors_of(values: Sequence[Value | None]) -> Iterator[Constant]:
             yield from value.constant.accessors()
 
 
-def _constants(program: Program) -> Iterator[Value]:
-    programs = [program, *(body for node in program.walk() for body in node.op.bodies().values())]
-    for each in programs:
-        read = (value for node in each.nodes for value in node.present_inputs)
-        yield from (value for value in (*read, *each.outputs) if value.is_constant)
-
-
-def _on_cache_line(array: Array) -> Array:
-    array = np.asarray(array)
+def _packed(pack: Callable[..., Array], *sources: Array) -> Array:
+    """The result of `pack`, starting on a cache line."""
+    array = np.asarray(pack(*sources))
     if array.flags.c_contiguous and array.ctypes.data % CACHE_LINE_BYTES == 0:
         return array
     aligned = aligned_empty(array.shape, array.dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lanewise._api.kernel import Kernel, Needs
 from lanewise._backends import Backend
@@ -12,16 +12,16 @@ from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._operators.fused import Fused
-from lanewise._passes.fold import Folder, expansion
+from lanewise._passes.fold import Folder, expanded, respelt
 from lanewise._planning.stages import Placed
 
 
 class Work(NamedTuple):
     """A concrete node with its configured kernel."""
 
-    node: Node[Any]
+    node: Node[Op]
     backend: Backend
-    origin: Node[Any]  # In the lowered program.
+    origin: Node[Op]  # In the lowered program.
     kernel: Kernel
     needs: Needs
 
@@ -50,8 +50,8 @@ class Configurer:
             else:
                 yield from self._configure_parts(node, backend, origin)
 
-    def _configure_parts(self, node: Node[Any], backend: Backend, origin: Node[Any]) -> Iterator[Work]:
-        parts = expansion(node)
+    def _configure_parts(self, node: Node[Op], backend: Backend, origin: Node[Op]) -> Iterator[Work]:
+        parts = respelt(node, expanded)
         if parts is None:
             raise BackendError(f"backend {backend.id!r} accepted {node}, but made no kernel for it")
         parts = self._folder.simplify(parts)
@@ -74,7 +74,7 @@ def work_for(placed: Placed) -> Work | None:
         raise placed.backend.blame(error, f"making a kernel for {placed.node}") from error
 
 
-def _outgrows_anchor(node: Node[Any]) -> bool:
+def _outgrows_anchor(node: Node[Op]) -> bool:
     """Whether a size that was unknown when a chain was fused has turned out to broadcast its anchor.
 
     The chain may be inside an operator of a backend's own, whose expansion then shows its operands.
@@ -82,7 +82,7 @@ def _outgrows_anchor(node: Node[Any]) -> bool:
     op = node.op
     if isinstance(op, Fused):
         return tuple(op.anchor.infer_shapes(*node.inputs[: op.anchor_inputs])[0] or ()) != node.output.sizes
-    parts = expansion(node) if _holds_chain(op) else None
+    parts = respelt(node, expanded) if _holds_chain(op) else None
     return parts is not None and any(map(_outgrows_anchor, parts.nodes))
 
 

@@ -21,7 +21,7 @@ from lanewise._planning.memory_map import MemoryMap
 from lanewise._planning.plan import KernelStep, Late, Plan, Step
 from lanewise._planning.stages import Stage, cut
 from lanewise._planning.transfers import Copy, Loan
-from lanewise._planning.weights import PlanWeights, WeightStore, accessors_of
+from lanewise._planning.weights import BackendWeights, PlanWeights, WeightStore, accessors_of
 from lanewise._planning.work import Configurer, work_for
 
 
@@ -95,7 +95,7 @@ class _Workload:
         last_readers = {accessor: work for work in works for accessor in accessors_of(work.node.inputs)}
         for work in works:
             try:
-                work.kernel.prepare(self._weights.for_backend(work.backend))
+                work.kernel.prepare(BackendWeights(self._weights, work.backend))
             except Exception as error:
                 raise work.backend.blame(error, f"preparing {work.node}") from error
             for accessor in self._weights.held.intersection(accessors_of(work.node.inputs)):

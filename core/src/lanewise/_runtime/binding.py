@@ -28,13 +28,13 @@ def gapped_strides(array: Array, allowed: set[int]) -> tuple[int, ...] | None:
     """The strides, in elements, of an array that is dense but for gaps on some `allowed` axes."""
     if not allowed or array.flags.c_contiguous or not array.flags.aligned:
         return None
-    strides, least = [], 1
+    strides, min_stride = [], 1
     for size, stride_bytes in zip(array.shape[::-1], array.strides[::-1], strict=True):
-        stride, rest = divmod(stride_bytes, array.itemsize) if size > 1 else (least, 0)
-        if rest or stride < least:
+        stride, rest = divmod(stride_bytes, array.itemsize) if size > 1 else (min_stride, 0)
+        if rest or stride < min_stride:
             return None
         strides.append(stride)
-        least = stride * size
+        min_stride = stride * size
     strides.reverse()
     return tuple(strides) if strides[-1] == 1 and gap_axes(array.shape, strides) <= allowed else None
 

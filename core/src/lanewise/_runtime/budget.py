@@ -8,9 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lanewise import _operators as ops
+from lanewise._backends import Backend
 from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array
 from lanewise._limits import Limits
+from lanewise._passes.fold import Compute, Folder
 
 _INDEX_BYTES = 8
 _CORNER_BYTES = 12  # x, y and strength, in float32.
@@ -30,9 +34,9 @@ class Budget(NamedTuple):
         return Budget(self.limits, total)
 
 
-def most_result_bytes(node: Node[Any], inputs: Sequence[Any]) -> int:
+def max_result_bytes(node: Node[Op], inputs: Sequence[Any]) -> int:
     """How large the outputs of a node that is sized by data can be. For a custom operator, unknown and 0."""
-    rule = _RULES.get(node.op.full_name)
+    rule = _RULES.get(type(node.op))
     if rule is None:
         return 0
     # Quantised codes are not the numbers that they stand for, so every element counts as chosen.
@@ -41,6 +45,21 @@ def most_result_bytes(node: Node[Any], inputs: Sequence[Any]) -> int:
         for value, array in zip(node.inputs, inputs, strict=True)
     )
     return rule(node.op, *arrays)
+
+
+def bounded_folder(reference: Backend | None, limits: Limits) -> Folder:
+    """Folds constants with `reference`. A node whose results would be too large is left to the run."""
+
+    def evaluator(node: Node[Op]) -> Compute | None:
+        if reference is None:
+            return None
+        if all(value.type.is_concrete for value in node.outputs):
+            size = sum(value.type.size_bytes for value in node.outputs)
+        else:
+            size = max_result_bytes(node, [value and value.array() for value in node.inputs])
+        return reference.evaluator(node) if size <= min(limits.folding_bytes, limits.memory_bytes) else None
+
+    return Folder(evaluator, limits)
 
 
 def _count(array: Array) -> int:
@@ -53,36 +72,36 @@ def _slices(x: Array, axis: int | None) -> tuple[int, int]:
     return count, x.nbytes // max(count, 1)
 
 
-def _unique(op: Any, x: Array) -> int:
+def _unique(op: ops.Unique, x: Array) -> int:
     """As if all were distinct: counting them would take a sort, which needs as much memory."""
     count, slice_bytes = _slices(x, op.axis)
     return count * (slice_bytes + 3 * _INDEX_BYTES)
 
 
 def _non_max_suppression(
-    op: Any,
+    op: Op,
     boxes: Array,
     scores: Array,
-    most: Array | None = None,
+    max_boxes: Array | None = None,
     iou_threshold: Array | None = None,
     score_threshold: Array | None = None,
 ) -> int:
     """As if no boxes overlapped."""
     eligible = scores.size if score_threshold is None else _count(scores >= score_threshold.item())
-    allowed = 0 if most is None else math.prod(scores.shape[:2]) * max(most.item(), 0)
+    allowed = 0 if max_boxes is None else math.prod(scores.shape[:2]) * max(max_boxes.item(), 0)
     return int(min(eligible, allowed)) * 3 * _INDEX_BYTES
 
 
-def _harris_corners(op: Any, image: Array) -> int:
+def _harris_corners(op: Op, image: Array) -> int:
     """Corners are local maxima, so no two touch."""
     return math.prod((side + 1) // 2 for side in image.shape[:2]) * _CORNER_BYTES
 
 
-_RULES: dict[str, Callable[..., int]] = {
-    "Compress": lambda op, x, condition: _count(condition) * _slices(x, op.axis)[1],
-    "HarrisCorners": _harris_corners,
-    "NonMaxSuppression": _non_max_suppression,
-    "NonZero": lambda op, x: _count(x) * x.ndim * _INDEX_BYTES,
-    "SelectCorners": lambda op, strengths: _count(strengths) * _CORNER_BYTES,
-    "Unique": _unique,
+_RULES: dict[type[Op], Callable[..., int]] = {
+    ops.Compress: lambda op, x, condition: _count(condition) * _slices(x, op.axis)[1],
+    ops.HarrisCorners: _harris_corners,
+    ops.NonMaxSuppression: _non_max_suppression,
+    ops.NonZero: lambda op, x: _count(x) * x.ndim * _INDEX_BYTES,
+    ops.SelectCorners: lambda op, strengths: _count(strengths) * _CORNER_BYTES,
+    ops.Unique: _unique,
 }

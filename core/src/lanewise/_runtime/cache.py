@@ -6,10 +6,10 @@ from collections.abc import Hashable
 
 from lanewise._planning.plan import Plan
 
-_MOST_PLANS = 128
-_MOST_BYTES = 48 << 20
+_MAX_PLANS = 128
+_MAX_BYTES = 48 << 20
 _STEP_BYTES = 4 << 10  # About what a step's Python objects weigh.
-_FEWEST_PLANS = 32  # However large, so that the stages of one run do not evict each other.
+_MIN_PLANS = 32  # However large, so that the stages of one run do not evict each other.
 
 
 class PlanCache(dict[Hashable, Plan]):
@@ -18,7 +18,7 @@ class PlanCache(dict[Hashable, Plan]):
     def add(self, key: Hashable, plan: Plan) -> None:
         """Evicts the oldest plans, but gives one that was used since the last look a second chance."""
         size_bytes = sum(map(_weight, self.values())) + _weight(plan)
-        while len(self) >= _MOST_PLANS or (size_bytes > _MOST_BYTES and len(self) >= _FEWEST_PLANS):
+        while len(self) >= _MAX_PLANS or (size_bytes > _MAX_BYTES and len(self) >= _MIN_PLANS):
             oldest = next(iter(self))
             evicted = self.pop(oldest)
             if evicted.was_used:

@@ -13,6 +13,7 @@ import numpy as np
 from lanewise._api.host import aligned_empty
 from lanewise._backends import Backend
 from lanewise._ir.graph import Node, Program
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
@@ -23,8 +24,9 @@ from lanewise._planning.weights import SharedForms, WeightStore
 from lanewise._planning.workload import Resources, make_plan
 from lanewise._runtime.arena_pool import ArenaPool
 from lanewise._runtime.binding import bind_outputs, check_shapes, gapped_strides, span
-from lanewise._runtime.budget import Budget, most_result_bytes
+from lanewise._runtime.budget import Budget, max_result_bytes
 from lanewise._runtime.cache import PlanCache
+from lanewise._runtime.loops import run_iterations
 
 _DENSE: Mapping[int, tuple[int, ...]] = {}
 
@@ -52,7 +54,7 @@ class Executor:
         weights = WeightStore(lowered.program, shared)
         self.resources = Resources(lowered, reference, folder, weights, self.arenas.registry.memory_managers)
         self.first_stage = Stage(lowered.program, lowered)
-        self.kernel_names: dict[Node[Any], str] = {}  # For each lowered node, in the latest plan.
+        self.kernel_names: dict[Node[Op], str] = {}  # For each lowered node, in the latest plan.
         self.arena_bytes: int | None = None  # The most that any plan has needed.
         self._bodies: dict[Program, Stage] = {}
         self._plans = PlanCache()
@@ -145,7 +147,7 @@ class Executor:
         try:
             blocks = [*inputs, *outputs, *arenas.blocks]
             if plan.loans or observe:
-                _execute_with_care(plan, blocks, observe)
+                _execute_with_loans_or_observer(plan, blocks, observe)
             else:
                 for task in plan.tasks:
                     task(blocks)
@@ -161,24 +163,19 @@ class Executor:
             value and (value.array() if at is None else dense(arrays[at]))
             for value, at in zip(node.inputs, late.positions, strict=True)
         ]
-        budget.take(most_result_bytes(node, inputs), node)
+        budget.take(max_result_bytes(node, inputs), node)
         results: list[Array] = []
         if late.work is None:
-            from lanewise._runtime.loops import run_loop, run_scan
-
-            runner: Any = run_loop if node.op.full_name == "Loop" else run_scan
-            body = partial(self._run_body, node.op.body, observe)
-            results += runner(node, inputs, body, budget)
+            results += run_iterations(node, inputs, partial(self._run_body, observe), budget)
         elif observe is None:
             results += late.work.kernel.compute(inputs)
         else:
-            observe(
-                late, (), partial(lambda kernel: results.extend(kernel.compute(inputs)), late.work.kernel)
-            )
+            compute = late.work.kernel.compute
+            observe(late, (), lambda: results.extend(compute(inputs)))
         return [np.asarray(result, value.dtype) for result, value in zip(results, node.outputs, strict=False)]
 
     def _run_body(
-        self, body: Program, observe: Observer | None, arrays: Sequence[Array], budget: Budget
+        self, observe: Observer | None, body: Program, arrays: Sequence[Array], budget: Budget
     ) -> list[Array]:
         if body not in self._bodies:
             self._bodies[body] = Stage(body, self.resources.lowered)
@@ -208,7 +205,7 @@ def _delivered(results: list[Array], out: Sequence[Array | None]) -> list[Array]
     return results
 
 
-def _execute_with_care(plan: Plan, blocks: list[Any], observe: Observer | None) -> None:
+def _execute_with_loans_or_observer(plan: Plan, blocks: list[Any], observe: Observer | None) -> None:
     declined: list[Loan] = []
     if plan.loans:
         blocks += [*[None] * plan.loans, declined]

@@ -8,16 +8,24 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lanewise._errors import InputError
-from lanewise._ir.graph import Node
+from lanewise._ir.graph import Node, Program, is_a
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array, dense
 from lanewise._ir.value import Value
 from lanewise._operators.control import Loop, Scan
 from lanewise._runtime.budget import Budget
 
-RunBody: TypeAlias = Callable[[Sequence[Array], Budget], list[Array]]
+RunBody: TypeAlias = Callable[[Program, Sequence[Array], Budget], list[Array]]
 
 
-def run_loop(node: Node[Loop], arrays: Sequence[Any], run_body: RunBody, budget: Budget) -> list[Array]:
+def run_iterations(node: Node[Op], arrays: Sequence[Any], run_body: RunBody, budget: Budget) -> list[Array]:
+    if is_a(node, Loop):
+        return _run_loop(node, arrays, run_body, budget)
+    assert is_a(node, Scan)
+    return _run_scan(node, arrays, run_body, budget)
+
+
+def _run_loop(node: Node[Loop], arrays: Sequence[Any], run_body: RunBody, budget: Budget) -> list[Array]:
     op, limits = node.op, budget.limits
     trip_count, condition = [*arrays, None, None][:2]
     values = list(arrays[2:])
@@ -31,20 +39,15 @@ def run_loop(node: Node[Loop], arrays: Sequence[Any], run_body: RunBody, budget:
     while going and (count is None or iteration < count):
         if iteration >= limits.loop_iterations:
             limits.check("loop_iterations", iteration + 1, str(node))
-        arguments = [
-            _filled(counter, iteration),
-            _filled(flag, True),
-            *results.carried,
-            *values[op.carried :],
-        ]
-        again, *made = run_body(arguments, results.budget)
+        state = _filled(counter, iteration), _filled(flag, True), *results.carried
+        again, *made = run_body(op.body, [*state, *values[op.carried :]], results.budget)
         going = certain is not None or bool(_one(again, "condition", node))
         results.add(made)
         iteration += 1
     return [*results.carried, *(stack.array() for stack in results.stacks)]
 
 
-def run_scan(node: Node[Scan], arrays: Sequence[Any], run_body: RunBody, budget: Budget) -> list[Array]:
+def _run_scan(node: Node[Scan], arrays: Sequence[Any], run_body: RunBody, budget: Budget) -> list[Array]:
     op = node.op
     end = op.carried + op.num_scan_inputs
     sequences = []
@@ -60,7 +63,7 @@ def run_scan(node: Node[Scan], arrays: Sequence[Any], run_body: RunBody, budget:
     results = _Results(node, arrays[: op.carried], op.body.outputs[op.carried :], lengths[0], budget)
     for index in range(lengths[0]):
         slices = (sequence[index, ...] for sequence in sequences)
-        results.add(run_body([*results.carried, *slices, *arrays[end:]], results.budget))
+        results.add(run_body(op.body, [*results.carried, *slices, *arrays[end:]], results.budget))
     outputs, budget = list(results.carried), results.budget
     for at, stack in enumerate(results.stacks):
         stacked = stack.array(_entry(op.scan_output_axes, at), bool(_entry(op.scan_output_directions, at)))
@@ -75,7 +78,7 @@ class _Results:
 
     def __init__(
         self,
-        node: Node[Any],
+        node: Node[Op],
         carried: Sequence[Array],
         scanned: Sequence[Value],
         certain_iterations: int | None,
@@ -99,7 +102,7 @@ class _Results:
 class _Stack:
     """A scanned value's slices, end to end. A list of arrays would weigh far more than small ones hold."""
 
-    def __init__(self, node: Node[Any], declared: Value) -> None:
+    def __init__(self, node: Node[Op], declared: Value) -> None:
         self._node, self._declared = node, declared
         self._bytes, self._count = bytearray(), 0
         self._sizes = tuple(dim if isinstance(dim, int) else 0 for dim in declared.type.shape or ())
@@ -126,7 +129,7 @@ def _entry(listed: Sequence[int], index: int) -> int:
     return listed[index] if listed else 0
 
 
-def _one(array: Array, what: str, node: Node[Any]) -> Any:
+def _one(array: Array, what: str, node: Node[Op]) -> Any:
     if array.size != 1:
         raise InputError(f"the {what} of {node} must be one element, not of shape {array.shape}")
     return array.item()

@@ -18,7 +18,7 @@ from lanewise_cli import _inputs, _options
 from lanewise_cli._report import Report, format_bytes, table
 
 _SECONDS = 2.0
-_LEAST_RUNS = 5
+_MIN_RUNS = 5
 _PERCENTILES = {"min": 0, "p50": 50, "p90": 90, "p99": 99, "max": 100}
 _KERNEL_FIELDS = ("name", "op", "backend", "kernel", "seconds", "gflops", "gbps")
 
@@ -40,7 +40,7 @@ def _time_runs(model: lw.Model, inputs: Mapping[str, Array], arguments: argparse
     out = outputs if arguments.reuse_buffers else None
     times: list[float] = []
     deadline = time.perf_counter() + (0 if arguments.runs else _SECONDS)
-    while len(times) < (arguments.runs or _LEAST_RUNS) or time.perf_counter() < deadline:
+    while len(times) < (arguments.runs or _MIN_RUNS) or time.perf_counter() < deadline:
         start = time.perf_counter()
         model.run(inputs, out=out)
         times.append(time.perf_counter() - start)
@@ -66,15 +66,10 @@ def _trace(kernels: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     ]
     start = 0.0
     for kernel in kernels:
-        span = {
-            "ph": "X",
-            "pid": 1,
-            "tid": tracks[kernel["backend"]],
-            "ts": start,
-            "dur": 1e6 * kernel["seconds"],
-        }
+        duration = 1e6 * kernel["seconds"]
+        span = {"ph": "X", "pid": 1, "tid": tracks[kernel["backend"]], "ts": start, "dur": duration}
         events.append({**span, "name": kernel["name"] or kernel["op"], "cat": kernel["op"], "args": kernel})
-        start += span["dur"]
+        start += duration
     return {"traceEvents": events}
 
 
@@ -95,9 +90,8 @@ def _profile_text(kernels: Sequence[Mapping[str, Any]]) -> str:
 
 def _text(data: Mapping[str, Any]) -> str:
     latency = "  ".join(f"{key} {value:.4g}" for key, value in data["latency_ms"].items())
-    arena = (
-        "" if data["arena_bytes"] is None else f", of which the arena is {format_bytes(data['arena_bytes'])}"
-    )
+    arena_bytes = data["arena_bytes"]
+    arena = "" if arena_bytes is None else f", of which the arena is {format_bytes(arena_bytes)}"
     lines = [
         f"load        {data['load_ms']:.1f} ms",
         f"first run   {data['first_run_ms']:.1f} ms",

@@ -11,15 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lanewise as lw
-from lanewise.plugin import Array, Network, Node, TensorInfo
+from lanewise.plugin import Array, Network, Node, Op, TensorInfo, is_a
+from lanewise.plugin import operators as ops
 from lanewise_cli import _inputs, _isolate, _options
 from lanewise_cli._quantized import dequantize
 from lanewise_cli._report import Report, printable, table
 
 _FLOAT_TOLERANCE = 1e-3
-_HALF_TOLERANCE = 2e-2
+_FP16_TOLERANCE = 2e-2
 _QUANTIZED_TOLERANCE = 0.1  # For a whole model, in which one flipped rounding sets off others.
-_SMALLEST_ERROR = 1e-5  # Below this a tensor is rounding noise, whatever its relative error.
+_MIN_ERROR = 1e-5  # Below this a tensor is rounding noise, whatever its relative error.
+# These give plain integers that stand for quantised values, and may be one step off, like typed ones.
+_QUANTIZING = (
+    ops.Quantize, ops.QuantizeLinear, ops.DynamicQuantizeLinear, ops.QuantizedLookup, ops.QLinearConv,
+    ops.QLinearMatMul,
+)  # fmt: skip
 
 
 class Difference(NamedTuple):
@@ -53,7 +59,7 @@ def _difference(info: TensorInfo, actual: Array, expected: Array, tolerance: flo
     elif info.dtype.kind in "iub":
         allowed = 0
     else:
-        allowed = tolerance * largest + _SMALLEST_ERROR
+        allowed = tolerance * largest + _MIN_ERROR
     return Difference(info.name, error, error / largest if largest else error and math.inf, error > allowed)
 
 
@@ -66,10 +72,10 @@ class Checker:
         self.names = _isolate.unique_names(network)
         self.nodes = _isolate.data_nodes(network.program)
         values = [value for node in self.nodes for value in node.outputs]
-        half = arguments.precision == "float16" or any(value.dtype == np.float16 for value in values)
+        fp16 = arguments.precision == "float16" or any(value.dtype == np.float16 for value in values)
         quantized = any(v.quantization or v.dtype in (np.int8, np.uint8) for v in values)
         given = arguments.tolerance
-        self._node_tolerance = given if given is not None else _HALF_TOLERANCE if half else _FLOAT_TOLERANCE
+        self._node_tolerance = (_FP16_TOLERANCE if fp16 else _FLOAT_TOLERANCE) if given is None else given
         self._tolerance = _QUANTIZED_TOLERANCE if quantized and given is None else self._node_tolerance
 
     def judge(self, network: Network) -> dict[str, Array]:
@@ -84,7 +90,7 @@ class Checker:
         ]
 
     def first_alone(self, expected: Mapping[str, Array]) -> dict[str, Any] | None:
-        """The first node that departs when it is given the judge's own inputs."""
+        """The first node that departs when given the inputs that it had on the judging backends."""
         apart, feeds = _isolate.cut_apart(self.network, expected)
         model = lw.compile(apart, **self._options)
         actual = model.run({**self.inputs, **feeds})
@@ -93,12 +99,12 @@ class Checker:
                 name = self.names[value]
                 info = TensorInfo.of(name, value.type)
                 found = _difference(info, actual[name], expected[name], self._node_tolerance)
-                if found.departs and not _is_rounding_flip(node, found):
+                if found.departs and not (found.error == 1 and is_a(node, *_QUANTIZING)):
                     placed = [it for it in model.explain().nodes if it.name == self.names[node.output]]
                     return self._culprit(node, found, placed, alone=True)
         return None
 
-    def first_in_company(self, expected: Mapping[str, Array]) -> dict[str, Any]:
+    def first_in_context(self, expected: Mapping[str, Array]) -> dict[str, Any]:
         """Bisects the model's length, which keeps the fusions and the memory plan of all that precedes."""
 
         def prefix(last: int) -> Network:
@@ -114,7 +120,7 @@ class Checker:
         return self._culprit(self.nodes[last], found[-1], placed[-1:], alone=False)
 
     def _culprit(
-        self, node: Node[Any], found: Difference, placed: Sequence[Any], alone: bool
+        self, node: Node[Op], found: Difference, placed: Sequence[Any], alone: bool
     ) -> dict[str, Any]:
         return {
             "node": node.name or self.names[node.output],
@@ -125,16 +131,6 @@ class Checker:
             "relative": found.relative,
             "alone": alone,
         }
-
-
-_ROUNDING_TO_INTEGERS = (
-    "Quantize", "QuantizeLinear", "DynamicQuantizeLinear", "QuantizedLookup", "QLinearConv", "QLinearMatMul",
-)  # fmt: skip
-
-
-def _is_rounding_flip(node: Node[Any], found: Difference) -> bool:
-    """Plain integers that stand for quantised values may be one step off, like typed ones."""
-    return found.error == 1 and node.op.full_name in _ROUNDING_TO_INTEGERS
 
 
 def _read_expected(path: Path, outputs: Sequence[TensorInfo]) -> dict[str, Array]:
@@ -177,7 +173,7 @@ def execute(arguments: argparse.Namespace) -> Report:
             outputs = []
         culprit = checker.first_alone(expected) if checker.nodes else None
         if culprit is None and checker.nodes and any(found.departs for found in outputs):
-            culprit = checker.first_in_company(expected)
+            culprit = checker.first_in_context(expected)
     agrees = culprit is None and not any(found.departs for found in outputs)
     if culprit:
         verdict = _verdict(culprit, judge)

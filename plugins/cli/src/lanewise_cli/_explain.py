@@ -16,29 +16,30 @@ _COLOURS = ("#a6cee3", "#fdbf6f", "#b2df8a", "#cab2d6", "#fb9a99", "#ffff99")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _options.add_model_arguments(parser)
-    parser.add_argument(
-        "--dot", action="store_true", help="print the graph for Graphviz, coloured by backend"
-    )
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--dot", action="store_true", help="print the graph for Graphviz, coloured by backend")
+    add("--passes", action="store_true", help="also show which rewrite rules fired, and why others declined")
 
 
 def execute(arguments: argparse.Namespace) -> Report:
     model = _options.compile_model(arguments)
     _plan_one_batch(model)
-    explanation = model.explain()
+    explanation = model.explain(passes=arguments.passes)
     tensors = {
         kind: [{"name": info.name, "dtype": str(info.dtype), "shape": info.shape} for info in infos]
         for kind, infos in (("inputs", model.inputs), ("outputs", model.outputs))
     }
     text = _dot(model, explanation) if arguments.dot else _text(model, explanation)
-    return Report(text, tensors | dataclasses.asdict(explanation))
+    data = dataclasses.asdict(explanation)
+    if not arguments.passes:
+        del data["passes"], data["rules"]
+    return Report(text, tensors | data)
 
 
 def _plan_one_batch(model: lw.Model) -> None:
     """Kernels and the arena follow from shapes. Where only the batch is open, 1 is the one to show."""
-    open_inputs = [info for info in model.inputs if not _options.is_fixed(info)]
-    if open_inputs and all(
-        info.shape and all(isinstance(d, int) for d in info.shape[1:]) for info in open_inputs
-    ):
+    open_shapes = [info.shape for info in model.inputs if not _options.is_fixed(info)]
+    if open_shapes and all(shape and all(isinstance(d, int) for d in shape[1:]) for shape in open_shapes):
         # A model may need a longer first axis, or real data; it can still be explained without a plan.
         with contextlib.suppress(lw.Error):
             model.run({info.name: _inputs.generated(info) for info in model.inputs})
@@ -50,7 +51,7 @@ def _operators(node: Any) -> str:
 
 
 def _text(model: lw.Model, explanation: Any) -> str:
-    """The nodes first, so that the summary is what stays on the screen."""
+    """The nodes first, so that the summary, or the rules if they were asked for, stay on the screen."""
     nodes, edges = explanation.nodes, explanation.edges
     rows = ([node.backend, _operators(node), node.kernel or "", node.name] for node in nodes)
     parts = [table(["backend", "operator", "kernel", "node"], rows), _tensors(model), _by_backend(nodes)]
@@ -66,7 +67,12 @@ def _text(model: lw.Model, explanation: Any) -> str:
         f"arena      {'not known until --shape fixes the inputs' if arena is None else format_bytes(arena)}",
         f"weights    {format_bytes(explanation.weight_bytes)}",
     ]
-    return "\n\n".join([*parts, "\n".join(totals)])
+    parts.append("\n".join(totals))
+    if explanation.passes:
+        rows = ([it.pass_name, it.rule, it.node, it.op, it.declined or ""] for it in explanation.rules)
+        parts.append(table(["pass", "outcome"], explanation.passes.items()))
+        parts.append(table(["pass", "rule", "node", "operator", "declined because"], rows))
+    return "\n\n".join(parts)
 
 
 def _tensors(model: lw.Model) -> str:
@@ -97,9 +103,8 @@ def _quoted(*lines: str) -> str:
 def _dot(model: lw.Model, explanation: Any) -> str:
     """Vertices have generated ids, so a name from the file is only ever a quoted label."""
     nodes = explanation.nodes
-    colours = dict(
-        zip(dict.fromkeys(node.backend for node in nodes), itertools.cycle(_COLOURS), strict=False)
-    )
+    backends = dict.fromkeys(node.backend for node in nodes)
+    colours = dict(zip(backends, itertools.cycle(_COLOURS), strict=False))
     crossings = {(edge.value, edge.target): edge.strategy for edge in explanation.edges}
     sources = {info.name: f"input{index}" for index, info in enumerate(model.inputs)}
     sources |= {label: f"node{index}" for index, node in enumerate(nodes) for label in node.outputs}

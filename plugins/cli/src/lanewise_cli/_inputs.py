@@ -85,9 +85,7 @@ def _read(
     loaded = read_arrays(path)
     free = [name] if name is not None else [key for key in infos if key not in taken]
     if isinstance(loaded, dict):
-        positional = list(loaded) == [
-            f"arr_{index}" for index in range(len(loaded))
-        ]  # As np.savez names them.
+        positional = list(loaded) == [f"arr_{at}" for at in range(len(loaded))]  # As np.savez names them.
         if positional and len(loaded) <= len(free):
             return dict(zip(free, loaded.values(), strict=False))
         if name is None:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from lanewise.plugin import Array, Builder, Network, Node, Program, TensorInfo, TensorType, Value
+from lanewise.plugin import Array, Builder, Network, Node, Op, Program, TensorInfo, TensorType, Value
 
 
-def data_nodes(program: Program) -> list[Node[Any]]:
+def data_nodes(program: Program) -> list[Node[Op]]:
     """The nodes that depend on the inputs' contents. The others compute constants and shapes."""
     live, nodes = set(program.inputs), []
     for node in program.nodes:
@@ -67,21 +66,16 @@ def cut_apart(network: Network, results: Mapping[str, Array]) -> tuple[Network, 
                 sources[value] = Value(TensorType(value.element, array.shape), f"{name} (expected)")
                 feeds[sources[value]] = array
     infos = tuple(TensorInfo.of(name, value.type) for name, value in outputs.items())
-    apart = replace(
-        network, program=builder.program([*program.inputs, *feeds], outputs.values()), outputs=infos
-    )
-    return apart, {value.name: array for value, array in feeds.items()}
+    apart = builder.program([*program.inputs, *feeds], outputs.values())
+    return replace(network, program=apart, outputs=infos), {it.name: array for it, array in feeds.items()}
 
 
-def frontier(program: Program, nodes: Sequence[Node[Any]]) -> list[Value]:
+def frontier(program: Program, nodes: Sequence[Node[Op]]) -> list[Value]:
     """The outputs of `nodes` that are returned, or that any other node reads."""
     inside = set(nodes)
-    return [
-        value
-        for value in _outputs(nodes)
-        if value in program.outputs or not inside.issuperset(program.readers.get(value, ()))
-    ]
+    read = {value for node in program.nodes if node not in inside for value in node.inputs}
+    return [value for value in _outputs(nodes) if value in read or value in program.outputs]
 
 
-def _outputs(nodes: Iterable[Node[Any]]) -> Iterator[Value]:
+def _outputs(nodes: Iterable[Node[Op]]) -> Iterator[Value]:
     return (value for node in nodes for value in node.outputs)

@@ -1,7 +1,7 @@
 """`lanewise run`"""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from lanewise_cli import _inputs, _isolate, _labels, _options, _outputs
 from lanewise_cli._quantized import dequantize
 from lanewise_cli._report import Report, format_shape, printable, table
 
-_MOST_VALUES = 16  # Shorter outputs are shown whole.
+_MAX_VALUES = 16  # Shorter outputs are shown whole.
+_STATISTICS: dict[str, Callable[[Array], Any]] = {"min": np.min, "mean": np.mean, "max": np.max}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,23 +65,17 @@ def _top_classes(scores: Array, labels: Sequence[str] | None, count: int) -> lis
 def _summary(real: Array, stored: Array) -> dict[str, Any]:
     summary: dict[str, Any] = {"dtype": str(stored.dtype), "shape": list(stored.shape)}
     numbers = real if real.dtype.kind in "iub" else real.astype(np.float64)
-    if real.size <= _MOST_VALUES:
+    if real.size <= _MAX_VALUES:
         return summary | {"values": numbers.ravel().tolist()}
     with np.errstate(all="ignore"):
-        return summary | {
-            "min": numbers.min().item(),
-            "mean": numbers.mean().item(),
-            "max": numbers.max().item(),
-        }
+        return summary | {key: statistic(numbers).item() for key, statistic in _STATISTICS.items()}
 
 
 def _text(name: str, summary: Mapping[str, Any]) -> str:
     if "values" in summary:
-        figures = " ".join(
-            f"{value:.6g}" if isinstance(value, float) else str(value) for value in summary["values"]
-        )
+        figures = " ".join(f"{it:.6g}" if isinstance(it, float) else str(it) for it in summary["values"])
     else:
-        figures = ", ".join(f"{key} {summary[key]:.6g}" for key in ("min", "mean", "max"))
+        figures = ", ".join(f"{key} {summary[key]:.6g}" for key in _STATISTICS)
     text = f"{printable(name)}: {summary['dtype']}{format_shape(summary['shape'])}  {figures}".rstrip()
     if top := summary.get("top"):
         rows = ([row["index"], f"{row['score']:.4f}", row.get("label", "")] for row in top)

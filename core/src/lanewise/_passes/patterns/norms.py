@@ -2,50 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from lanewise import _operators as operators
-from lanewise._ir.graph import Node
+from lanewise import _operators as ops
+from lanewise._ir.graph import Node, is_a
+from lanewise._ir.op import Op
 from lanewise._ir.value import Value
-from lanewise._passes.patterns.algebra import either_order, is_plain_float, made_by, number, only_made_by
-from lanewise._passes.rules import Rewriter, rule
+from lanewise._passes.patterns.algebra import is_plain_float, made_by, number
+from lanewise._passes.rules import Decline, Replacement, Rewriter, either_order, if_shared, rule
 
 Axes = tuple[int, ...]
 
 
-def _reduction(graph: Rewriter, value: Value, name: str) -> tuple[Value | None, Axes]:
+def _reduction(graph: Rewriter, value: Value, kind: type[ops.Reduce]) -> tuple[Value | None, Axes]:
     """What `value` is a reduction of, and along which axes, where they are kept with size 1."""
-    node = made_by(graph, value, name)
+    node = made_by(graph, value, kind)
     if node is None or not node.op.keepdims:
         return None, ()
     return node.inputs[0], node.op.reduced_axes(*node.inputs)
 
 
-def _less_its(graph: Rewriter, value: Value, name: str, axes: Axes) -> Value | None:
+def _less_its(graph: Rewriter, value: Value, kind: type[ops.Reduce], axes: Axes) -> Value | None:
     """`x`, if `value` is `x - reduction(x)` along `axes`."""
-    sub = made_by(graph, value, "Sub")
-    return sub.inputs[0] if sub and _reduction(graph, sub.inputs[1], name) == (sub.inputs[0], axes) else None
+    sub = made_by(graph, value, ops.Sub)
+    return sub.inputs[0] if sub and _reduction(graph, sub.inputs[1], kind) == (sub.inputs[0], axes) else None
 
 
-@rule("Div")
-def softmax(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Div)
+def softmax(node: Node[Op], graph: Rewriter) -> Replacement:
     """`exp(x) / sum(exp(x))`, with or without the maximum taken off first."""
-    exp = made_by(graph, node.inputs[0], "Exp")
+    exp = made_by(graph, node.inputs[0], ops.Exp)
     if exp is None or not is_plain_float(node):
         return None
-    summed, axes = _reduction(graph, node.inputs[1], "ReduceSum")
-    if summed is not exp.output or len(axes) != 1:
+    summed, axes = _reduction(graph, node.inputs[1], ops.ReduceSum)
+    if summed is not exp.output:
         return None
-    x = _less_its(graph, exp.inputs[0], "ReduceMax", axes) or exp.inputs[0]
-    return graph.add(operators.Softmax(axes[0]), x)
+    if len(axes) != 1:
+        return Decline(f"Softmax sums along one axis, not along {list(axes)}")
+    x = _less_its(graph, exp.inputs[0], ops.ReduceMax, axes) or exp.inputs[0]
+    return graph.add(ops.Softmax(axes[0]), x)
 
 
-@rule("Softmax")
-def softmax_needs_no_shift(node: Node[Any], graph: Rewriter) -> Value | None:
-    x = _less_its(graph, node.inputs[0], "ReduceMax", (node.op.axis % node.output.rank,))
+@rule(ops.Softmax)
+def softmax_needs_no_shift(node: Node[ops.Softmax], graph: Rewriter) -> Value | None:
+    x = _less_its(graph, node.inputs[0], ops.ReduceMax, (node.op.axis % node.output.rank,))
     return graph.add(node.op, x) if x and is_plain_float(node) else None
 
 
@@ -58,54 +61,54 @@ class Spread(NamedTuple):
 
 
 def _spread(graph: Rewriter, value: Value) -> Spread | None:
-    add = made_by(graph, value, "Add")
+    add = made_by(graph, value, ops.Add)
     for mean, other in either_order(add) if add else ():
-        squares, axes = _reduction(graph, mean, "ReduceMean")
-        square, epsilon = made_by(graph, squares, "Pow", "Mul"), number(other, beside=mean)
+        squares, axes = _reduction(graph, mean, ops.ReduceMean)
+        square, epsilon = made_by(graph, squares, ops.Pow, ops.Mul), number(other, beside=mean)
         if square and axes and epsilon is not None:
             x, second = square.inputs
-            if number(second, beside=x) == 2 if square.op.full_name == "Pow" else second is x:
+            if number(second, beside=x) == 2 if is_a(square, ops.Pow) else second is x:
                 return Spread(x, axes, epsilon)
     return None
 
 
 def _root(graph: Rewriter, value: Value, exponent: float) -> Spread | None:
     """The spread that `value` is the power `exponent` of, which is 0.5 or -0.5."""
-    node = made_by(graph, value, "Sqrt", "Pow", "Reciprocal", "Div")
+    node = made_by(graph, value, ops.Sqrt, ops.Pow, ops.Reciprocal, ops.Div)
     if node is None:
         return None
     first, last = node.inputs[0], node.inputs[-1]
-    if node.op.full_name in ("Sqrt", "Pow"):
-        power = 0.5 if node.op.full_name == "Sqrt" else number(last, beside=first)
+    if is_a(node, ops.Sqrt, ops.Pow):
+        power = 0.5 if is_a(node, ops.Sqrt) else number(last, beside=first)
         return _spread(graph, first) if power == exponent else None
-    is_inverse = node.op.full_name == "Reciprocal" or number(first, beside=last) == 1
+    is_inverse = is_a(node, ops.Reciprocal) or number(first, beside=last) == 1
     return _root(graph, last, 0.5) if is_inverse and exponent < 0 else None
 
 
-def _normalized(graph: Rewriter, spread: Spread) -> Value | None:
+def _normalized(graph: Rewriter, spread: Spread) -> Value | Decline:
     """`spread.x / sqrt(spread)` as a normalisation, whose scale is 1 for now."""
-    uncentred = _less_its(graph, spread.x, "ReduceMean", spread.axes)
+    uncentred = _less_its(graph, spread.x, ops.ReduceMean, spread.axes)
     x, axes = uncentred or spread.x, spread.axes
     sizes = [dim for axis, dim in enumerate(x.shape) if axis in axes and isinstance(dim, int)]
     order = (*(axis for axis in range(x.rank) if axis not in axes), *axes)
     is_trailing = order == tuple(range(x.rank))
-    if len(sizes) != len(axes) or not (is_trailing or len(axes) == 1):
-        return None
-    op = (operators.LayerNormalization if uncentred else operators.RMSNormalization)(
-        -len(axes), spread.epsilon
-    )
+    if len(sizes) != len(axes):
+        return Decline(f"a size along the normalised axes {list(axes)} is open")
+    if not (is_trailing or len(axes) == 1):
+        return Decline(f"the normalised axes {list(axes)} are neither one axis nor the last ones")
+    op = (ops.LayerNormalization if uncentred else ops.RMSNormalization)(-len(axes), spread.epsilon)
     ones = Value.of(np.broadcast_to(np.ones((), x.dtype), sizes))
     if is_trailing:
         return graph.add(op, x, ones)
     # Normalised channels: on a channels-last backend, the layout pass cancels these transposes.
-    y = graph.add(op, graph.add(operators.Transpose(order), x), ones)
-    return graph.add(operators.Transpose(tuple(map(order.index, range(x.rank)))), y)
+    y = graph.add(op, graph.add(ops.Transpose(order), x), ones)
+    return graph.add(ops.Transpose(tuple(map(order.index, range(x.rank)))), y)
 
 
-@rule("Div", "Mul")
-def normalization(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Div, ops.Mul)
+def normalization(node: Node[Op], graph: Rewriter) -> Replacement:
     """`x / sqrt(mean(x * x) + epsilon)`. That is layer normalisation where `x` has had its mean taken off."""
-    divides = node.op.full_name == "Div"
+    divides = is_a(node, ops.Div)
     for x, other in [node.inputs] if divides else either_order(node):
         spread = _root(graph, other, 0.5 if divides else -0.5)
         if spread and spread.x is x and is_plain_float(node):
@@ -113,50 +116,49 @@ def normalization(node: Node[Any], graph: Rewriter) -> Value | None:
     return None
 
 
-def _products(graph: Rewriter, value: Value) -> Iterator[tuple[Value, Value]]:
-    node = made_by(graph, value, "Mul")
-    return either_order(node) if node else iter(())
+def _factors(graph: Rewriter, value: Value) -> Sequence[tuple[Value, Value]]:
+    node = made_by(graph, value, ops.Mul)
+    return either_order(node) if node else ()
 
 
-@rule("Add")
-def keras_layer_norm(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Add)
+def keras_layer_norm(node: Node[Op], graph: Rewriter) -> Replacement:
     """`x * factor + (bias - mean * factor)`, where `factor = scale / sqrt(variance + epsilon)`."""
     for scaled, shift in either_order(node):
-        sub = made_by(graph, shift, "Sub")
-        for mean, factor in _products(graph, sub.inputs[1]) if sub and is_plain_float(node) else ():
-            x, axes = _reduction(graph, mean, "ReduceMean")
-            if sub is None or x is None or (x, factor) not in _products(graph, scaled):
+        sub = made_by(graph, shift, ops.Sub)
+        for mean, factor in _factors(graph, sub.inputs[1]) if sub and is_plain_float(node) else ():
+            x, axes = _reduction(graph, mean, ops.ReduceMean)
+            if sub is None or x is None or (x, factor) not in _factors(graph, scaled):
                 continue
-            for root, scale in [(factor, None), *_products(graph, factor)]:
+            for root, scale in [(factor, None), *_factors(graph, factor)]:
                 spread = _root(graph, root, -0.5)
-                if not (
-                    spread and spread.axes == axes and _less_its(graph, spread.x, "ReduceMean", axes) is x
-                ):
-                    continue
-                y = _normalized(graph, spread)
-                if y and scale:
-                    y = graph.add(operators.Mul(), y, scale)
-                return y and graph.add(operators.Add(), y, sub.inputs[0])
+                if spread and spread.axes == axes and _less_its(graph, spread.x, ops.ReduceMean, axes) is x:
+                    if isinstance(y := _normalized(graph, spread), Decline):
+                        return y
+                    return graph.add(ops.Add(), graph.add(ops.Mul(), y, scale) if scale else y, sub.inputs[0])
     return None
 
 
-@rule("Mul", "Add")
-def scale_and_bias(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Mul, ops.Add)
+def scale_and_bias(node: Node[Op], graph: Rewriter) -> Replacement:
     """A constant row that scales or shifts a normalisation becomes its `scale` or its `bias`."""
     for y, row in either_order(node):
-        norm = only_made_by(graph, y, "LayerNormalization", "RMSNormalization")
+        norm = made_by(graph, y, ops.LayerNormalization, ops.RMSNormalization)
         if not (norm and len(norm.inputs) == 2 and len(norm.outputs) == 1 and is_plain_float(node)):
             continue
         x, scale = norm.inputs
         if not (row.is_constant and scale.is_constant and row.rank <= x.rank and row.dtype == scale.dtype):
             continue
+        if is_a(node, ops.Add) and is_a(norm, ops.RMSNormalization):
+            return Decline("RMSNormalization has no bias")
         if row.sizes != (1,) * (row.rank - scale.rank) + scale.sizes:
-            continue
-        if node.op.full_name == "Mul":
-            scale = Value.derived(scale.type, lambda a, b: a * b.reshape(a.shape), [scale, row])
-            return graph.add(norm.op, x, scale)
-        if norm.op.full_name == "LayerNormalization":
+            return Decline("the constant does not have the shape of the normalised axes")
+        if shared := if_shared(graph, y):
+            return shared
+        if is_a(node, ops.Add):
             return graph.add(norm.op, x, scale, row)
+        scale = Value.derived(scale.type, lambda a, b: a * b.reshape(a.shape), [scale, row])
+        return graph.add(norm.op, x, scale)
     return None
 
 

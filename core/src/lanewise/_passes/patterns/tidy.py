@@ -4,60 +4,58 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
-from lanewise import _operators as operators
+from lanewise import _operators as ops
 from lanewise._ir.constant import SMALL_BYTES
-from lanewise._ir.graph import Node
+from lanewise._ir.graph import Node, is_a
+from lanewise._ir.op import Op
 from lanewise._ir.types import Dim, Shape
 from lanewise._ir.value import Value
-from lanewise._passes.patterns.algebra import either_order
-from lanewise._passes.rules import Rewriter, rule
+from lanewise._passes.rules import Rewriter, either_order, rule
 
-_RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
-_BROADCASTING = "Add Sub Mul Div Pow Min Max And Or Equal Less LessOrEqual Greater GreaterOrEqual Where"
-_NEUTRAL_OPERANDS = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1}
+_RESHAPES = (ops.Reshape, ops.Flatten, ops.Squeeze, ops.Unsqueeze)
+_COMPARISONS = (ops.Equal, ops.Less, ops.LessOrEqual, ops.Greater, ops.GreaterOrEqual)
+_NEUTRAL_OPERANDS: dict[type[Op], int] = {ops.Add: 0, ops.Sub: 0, ops.Mul: 1, ops.Div: 1, ops.Pow: 1}
 
 
 def _same(first: Shape, second: Shape) -> bool:
     return first == second and None not in first
 
 
-def _kept(node: Node[Any], x: Value) -> Value | None:
+def _kept(node: Node[Op], x: Value) -> Value | None:
+    """`x` in place of the result of `node`, unless that also changes its quantisation."""
     return x if x.element == node.output.element else None
 
 
 def _covers(shape: Shape, part: Shape) -> bool:
     """Whether broadcasting `part` against `shape` surely gives `shape`."""
     pairs = zip(reversed(part), reversed(shape), strict=False)
-    return len(part) <= len(shape) and all(
-        dim == 1 or (dim is not None and dim == size) for dim, size in pairs
-    )
+    return len(part) <= len(shape) and all(dim is not None and dim in (1, size) for dim, size in pairs)
 
 
-def _asked(reshape: Node[Any]) -> Shape:
+def _asked(reshape: Node[ops.Reshape]) -> Shape:
     """The sizes that a Reshape names or copies, and perhaps a -1."""
     x, target = reshape.inputs
     copies = not reshape.op.allowzero
     return tuple(x.shape[axis] if dim == 0 and copies else dim for axis, dim in enumerate(target.dims()))
 
 
-def _surely_fits(node: Node[Any]) -> bool:
+def _surely_fits(node: Node[Op]) -> bool:
     """Whether a node suits its inputs at any sizes. One that may not must stay, to refuse them."""
     x = node.inputs[0]
-    match node.op.full_name:
-        case "Reshape":
+    match node.op:
+        case ops.Reshape():
             pairs = zip(node.inputs[1].dims(), node.output.shape, strict=True)
             return _holds(x.shape, tuple(-1 if asked == -1 else dim for asked, dim in pairs))
-        case "Squeeze" if len(node.inputs) > 1:
+        case ops.Squeeze() if len(node.inputs) > 1:
             return all(x.shape[axis] == 1 for axis in node.inputs[1].ints())
-        case "Unsqueeze":
+        case ops.Unsqueeze():
             return bool(node.inputs[1].is_constant)
-        case "Expand":
+        case ops.Expand():
             return _covers(x.shape, node.inputs[1].dims())
-        case "Concat":
+        case ops.Concat():
             axis = node.op.axis % x.rank
             rest = [part.shape[:axis] + part.shape[axis + 1 :] for part in node.inputs]
             return all(_same(rest[0], other) for other in rest[1:])
@@ -74,39 +72,36 @@ def _holds(source: Shape, target: Shape) -> bool:
 
 
 @rule(*_NEUTRAL_OPERANDS)
-def neutral_operand(node: Node[Any], graph: Rewriter) -> Value | None:
+def neutral_operand(node: Node[Op], graph: Rewriter) -> Value | None:
     """`x + 0`, `x * 1` and their like. The sum then keeps the sign of a zero."""
-    for x, other in either_order(node) if node.op.full_name in ("Add", "Mul") else [node.inputs]:
+    for x, other in either_order(node) if is_a(node, ops.Add, ops.Mul) else [node.inputs]:
         if not other.is_constant or other.quantization or other.type.size_bytes > SMALL_BYTES:
             continue
-        if (other.array() == _NEUTRAL_OPERANDS[node.op.full_name]).all() and (
-            not other.rank or _covers(x.shape, other.shape)
-        ):
+        is_neutral = (other.array() == _NEUTRAL_OPERANDS[type(node.op)]).all()
+        if is_neutral and (not other.rank or _covers(x.shape, other.shape)):
             return _kept(node, x)
     return None
 
 
-@rule("Cast")
-def idle_cast(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Cast)
+def idle_cast(node: Node[Op], graph: Rewriter) -> Value | None:
     """A cast to the same type, or back from one that holds every value."""
     x = node.inputs[0]
     if node.op.is_view(x):
         return _kept(node, x)
-    widening = graph.producer(x, "Cast")
+    widening = graph.producer(x, ops.Cast)
     if widening is None or widening.inputs[0].element != node.output.element:
         return None
     narrow = node.output.dtype
-    is_exact = (
-        narrow.kind in (x.dtype.kind, "b") and narrow.kind != "V" and narrow.itemsize <= x.dtype.itemsize
-    )
+    is_exact = narrow.kind in (x.dtype.kind, "b") and narrow.itemsize <= x.dtype.itemsize
     return widening.inputs[0] if is_exact and x.dtype.kind != "V" else None
 
 
-@rule("Expand", "Tile", "Concat", *_RESHAPES)
-def same_shape(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Expand, ops.Tile, ops.Concat, *_RESHAPES)
+def same_shape(node: Node[Op], graph: Rewriter) -> Value | None:
     """These change nothing if they keep the shape, whether of their input or of what that is a reshape of."""
     x = node.inputs[0]
-    if node.op.full_name not in _RESHAPES:
+    if not is_a(node, *_RESHAPES):
         return _kept(node, x) if _same(x.shape, node.output.shape) and _surely_fits(node) else None
     before = graph.producer(x, *_RESHAPES) if _kept(node, x) else None
     for source in (x, before.inputs[0]) if before else (x,):
@@ -116,20 +111,20 @@ def same_shape(node: Node[Any], graph: Rewriter) -> Value | None:
     return None
 
 
-@rule("Slice")
-def whole_slice(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Slice)
+def whole_slice(node: Node[Op], graph: Rewriter) -> Value | None:
     x, steps = node.inputs[0], node.input(4)
     is_forward = steps is None or all(step == 1 for step in steps.ints())
     return _kept(node, x) if is_forward and _same(x.shape, node.output.shape) else None
 
 
-@rule("Pad")
-def no_padding(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Pad)
+def no_padding(node: Node[Op], graph: Rewriter) -> Value | None:
     return None if any(node.inputs[1].ints()) else _kept(node, node.inputs[0])
 
 
-@rule("Reshape")
-def reshape_of_reshape(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Reshape)
+def reshape_of_reshape(node: Node[ops.Reshape], graph: Rewriter) -> Value | None:
     x, target = node.inputs
     before = graph.producer(x, *_RESHAPES)
     if before is None or not (_kept(node, x) and _kept(node, before.inputs[0]) and _surely_fits(before)):
@@ -141,23 +136,23 @@ def reshape_of_reshape(node: Node[Any], graph: Rewriter) -> Value | None:
     return graph.add(node.op, source, target)
 
 
-@rule("Transpose")
-def transpose_of_transpose(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Transpose)
+def transpose_of_transpose(node: Node[ops.Transpose], graph: Rewriter) -> Value | None:
     x = node.inputs[0]
-    before = graph.producer(x, "Transpose")
+    before = graph.producer(x, ops.Transpose)
     if before is None or not (_kept(node, x) and _kept(node, before.inputs[0])):
         return None
     perm = tuple(before.op.permutation(x.rank)[axis] for axis in node.op.permutation(x.rank))
     if perm == tuple(range(x.rank)):
         return _kept(node, before.inputs[0])
-    return graph.add(operators.Transpose(perm), before.inputs[0])
+    return graph.add(ops.Transpose(perm), before.inputs[0])
 
 
-@rule("Reshape")
-def flattened_transpose(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(ops.Reshape)
+def flattened_transpose(node: Node[ops.Reshape], graph: Rewriter) -> Value | None:
     """Swapping the last two axes with the leading axes merged meanwhile, as PyTorch's dynamo does."""
-    swap = graph.producer(node.inputs[0], "Transpose")
-    merge = graph.producer(swap.inputs[0], "Reshape") if swap and swap.op.perm == (0, 2, 1) else None
+    swap = graph.producer(node.inputs[0], ops.Transpose)
+    merge = graph.producer(swap.inputs[0], ops.Reshape) if swap and swap.op.perm == (0, 2, 1) else None
     if merge is None or node.output.quantization or merge.inputs[0].quantization:
         return None
     x = merge.inputs[0]
@@ -166,23 +161,22 @@ def flattened_transpose(node: Node[Any], graph: Rewriter) -> Value | None:
         return None
     # Should the first size turn out to be 0, it copies the merged one, which is then 0 too.
     is_swap = _same(tuple(x.shape[axis] for axis in perm), (*_asked(node)[:1], *node.output.shape[1:]))
-    return graph.add(operators.Transpose(perm), x) if is_swap else None
+    return graph.add(ops.Transpose(perm), x) if is_swap else None
 
 
-@rule(*_BROADCASTING.split())
-def needless_broadcast(node: Node[Any], graph: Rewriter) -> Value | None:
+@rule(*_NEUTRAL_OPERANDS, *_COMPARISONS, ops.Min, ops.Max, ops.And, ops.Or, ops.Where)
+def needless_broadcast(node: Node[Op], graph: Rewriter) -> Value | None:
     """An operand need not be expanded, or filled, to a shape that another operand has already."""
     for at, operand in enumerate(node.inputs):
-        spread = graph.producer(operand, "Expand", "ConstantOfShape")
+        spread = graph.producer(operand, ops.Expand, ops.ConstantOfShape)
         if spread is None or operand.quantization:
             continue
         others = [value for index, value in enumerate(node.inputs) if index != at]
         target: tuple[Dim, ...] = spread.inputs[-1].dims()
         if not any(_covers(other.shape, target) for other in others):
             continue
-        if spread.op.full_name == "Expand":
-            small = spread.inputs[0]
-        else:
+        small = spread.inputs[0]
+        if is_a(spread, ops.ConstantOfShape):
             small = Value.of(np.array(spread.op.value).astype(operand.dtype))
         others.insert(at, small)
         return graph.add(node.op, *others, element=node.output.element)
@@ -190,13 +184,6 @@ def needless_broadcast(node: Node[Any], graph: Rewriter) -> Value | None:
 
 
 RULES = (
-    neutral_operand,
-    idle_cast,
-    same_shape,
-    whole_slice,
-    no_padding,
-    reshape_of_reshape,
-    transpose_of_transpose,
-    flattened_transpose,
-    needless_broadcast,
-)
+    neutral_operand, idle_cast, same_shape, whole_slice, no_padding, reshape_of_reshape,
+    transpose_of_transpose, flattened_transpose, needless_broadcast,
+)  # fmt: skip

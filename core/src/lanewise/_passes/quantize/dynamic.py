@@ -1,95 +1,86 @@
-"""DynamicQuantizeLinear, an integer product, its scales and its bias become one dynamic product."""
+"""DynamicQuantizeLinear, an integer GEMM, its scales and its bias become a DynamicMatMul or a DynamicConv."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
-
-from lanewise import _operators as operators
-from lanewise._ir.graph import Node
+from lanewise import _operators as ops
+from lanewise._ir.graph import Node, is_a
+from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._operators.checks import FLOAT32
+from lanewise._operators.integer import recast
+from lanewise._passes.quantize.gemm import output_channel_axis
 from lanewise._passes.quantize.operands import described_type, reinterpreted
-from lanewise._passes.rules import Rewriter, rule
+from lanewise._passes.rules import Decline, Replacement, Rewriter, either_order, if_shared, rule
 
 
-def _both_orders(node: Node[Any]) -> Iterator[tuple[Value, Value]]:
-    yield node.inputs[0], node.inputs[1]
-    yield node.inputs[1], node.inputs[0]
-
-
-def _per_channel(product: Node[Any], constant: Value) -> Value | None:
-    """`constant` as a vector, if it is broadcast along nothing but the product's output channels."""
-    if not constant.is_constant or constant.element != FLOAT32 or constant.rank > product.output.rank:
+def _per_channel(gemm: Node[Op], constant: Value) -> Value | None:
+    """`constant` as a vector, if it is broadcast along nothing but the GEMM's output channels."""
+    if not constant.is_constant or constant.element != FLOAT32 or constant.rank > gemm.output.rank:
         return None
-    is_channels_first = getattr(product.op, "channels_last", True) is False
-    axis = 1 - product.output.rank if is_channels_first else -1
-    size = constant.array().size
-    fits = size == 1 or (
-        constant.rank >= -axis and constant.sizes[axis] == size == product.output.shape[axis]
-    )
+    shape, size = gemm.output.shape, constant.array().size
+    axis = -1 if output_channel_axis(gemm.op) == -1 else 1 - len(shape)
+    fits = size == 1 or (constant.rank >= -axis and constant.sizes[axis] == size == shape[axis])
     return Value.of(constant.array().ravel()) if fits else None
 
 
-@rule("Mul")
-def fuse_dynamic_product(node: Node[Any], graph: Rewriter) -> Value | None:
-    for sums, scales in _both_orders(node):
-        cast, scaling = graph.sole_producer(sums, "Cast"), graph.producer(scales, "Mul")
+@rule(ops.Mul)
+def fuse_dynamic_gemm(node: Node[Op], graph: Rewriter) -> Replacement:
+    for sums, scales in either_order(node):
+        cast, scaling = graph.producer(sums, ops.Cast), graph.producer(scales, ops.Mul)
         if cast is None:
             continue
         plain_sums, bias = _without_bias(graph, cast.inputs[0], scales)
-        product = graph.sole_producer(plain_sums, "MatMulInteger", "ConvInteger")
-        source = product and graph.producer(product.inputs[0], "DynamicQuantizeLinear")
-        if not (product and source and scaling) or product.input(2) is not source.outputs[2]:
+        gemm = graph.producer(plain_sums, ops.MatMulInteger, ops.ConvInteger)
+        source = graph.producer(gemm.inputs[0] if gemm else None, ops.DynamicQuantizeLinear)
+        if not (gemm and source and scaling) or gemm.input(2) is not source.outputs[2]:
             continue
-        for x_scale, w_scale in _both_orders(scaling):
-            if x_scale is source.outputs[1] and (vector := _per_channel(product, w_scale)):
-                y = _dynamic(graph, source.inputs[0], product, vector)
-                return graph.add(operators.Add(), y, bias, name=node.name) if y and bias else y
+        if shared := if_shared(graph, sums) or if_shared(graph, plain_sums):
+            return shared
+        for x_scale, w_scale in either_order(scaling):
+            if x_scale is source.outputs[1] and (vector := _per_channel(gemm, w_scale)):
+                y = _dynamic(graph, source.inputs[0], gemm, vector)
+                return graph.add(ops.Add(), y, bias, name=node.name) if isinstance(y, Value) and bias else y
+        return Decline("the weights' scale is not a float32 constant, single or for each output channel")
     return None
 
 
 def _without_bias(graph: Rewriter, sums: Value, scales: Value) -> tuple[Value, Value | None]:
     """Older quantisers add `floor(bias / scales)` to the sums. Adding `bias` afterwards is within a step."""
-    addition = graph.sole_producer(sums, "Add")
+    addition = graph.sole_producer(sums, ops.Add)
     if addition is None or scales.type.shape not in ((), (1,)):
         return sums, None
-    for plain, addend in _both_orders(addition):
-        reshape = graph.producer(addend, "Reshape")
-        cast = graph.producer(reshape.inputs[0] if reshape else addend, "Cast")
-        floor = cast and graph.producer(cast.inputs[0], "Floor")
-        division = floor and graph.producer(floor.inputs[0], "Div")
-        if (
-            division
-            and division.inputs[1] is scales
-            and division.inputs[0].is_constant
-            and addend.type.is_concrete
-        ):
-            return plain, Value.of(division.inputs[0].array().reshape(addend.sizes))
+    for plain, addend in either_order(addition):
+        reshape = graph.producer(addend, ops.Reshape)
+        cast = graph.producer(reshape.inputs[0] if reshape else addend, ops.Cast)
+        floor = graph.producer(cast.inputs[0] if cast else None, ops.Floor)
+        division = graph.producer(floor.inputs[0] if floor else None, ops.Div)
+        bias, divisor = division.inputs if division else (None, None)
+        if bias and bias.is_constant and divisor is scales and addend.type.is_concrete:
+            return plain, Value.of(bias.array().reshape(addend.sizes))
     return sums, None
 
 
-def _dynamic(graph: Rewriter, x: Value, product: Node[Any], scales: Value) -> Value | None:
-    from lanewise._operators.integer import recast
+def _dynamic(graph: Rewriter, x: Value, gemm: Node[Op], scales: Value) -> Value | Decline:
+    w, is_conv = gemm.inputs[1], is_a(gemm, ops.ConvInteger)
+    element = described_type(w, scales, gemm.input(3), 0 if is_conv else 1)
+    if isinstance(element, Decline):
+        return element
+    if not (is_conv or w.rank == 2):
+        return Decline("the weights are not one matrix")
+    op = recast(gemm.op, ops.DynamicConv) if is_conv else ops.DynamicMatMul()
+    return graph.add(op, x, reinterpreted(graph, w, element), name=gemm.name)
 
-    w, is_conv = product.inputs[1], product.op.full_name == "ConvInteger"
-    element = described_type(w, scales, product.input(3), 0 if is_conv else 1)
-    if element is None or not (is_conv or w.rank == 2):
-        return None
-    op = recast(product.op, operators.DynamicConv) if is_conv else operators.DynamicMatMul()
-    return graph.add(op, x, reinterpreted(graph, w, element), name=product.name)
 
-
-@rule("Add")
-def absorb_dynamic_bias(node: Node[Any], graph: Rewriter) -> Value | None:
-    for result, addend in _both_orders(node):
-        product = graph.sole_producer(result, "DynamicMatMul", "DynamicConv")
-        if product is None or product.input(2) or node.output.quantization:
+@rule(ops.Add)
+def absorb_dynamic_bias(node: Node[Op], graph: Rewriter) -> Replacement:
+    for result, addend in either_order(node):
+        gemm = graph.producer(result, ops.DynamicMatMul, ops.DynamicConv)
+        if gemm is None or gemm.input(2) or node.output.quantization:
             continue
-        bias = _per_channel(product, addend)
+        bias = _per_channel(gemm, addend)
         if bias is not None and bias.sizes != (1,):
-            return graph.add(product.op, *product.inputs, bias, name=product.name)
+            return if_shared(graph, result) or graph.add(gemm.op, *gemm.inputs, bias, name=gemm.name)
     return None
 
 
-RULES = (fuse_dynamic_product, absorb_dynamic_bias)
+RULES = (fuse_dynamic_gemm, absorb_dynamic_bias)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
-from lanewise import _operators as operators
-from lanewise._ir.graph import Node
+from lanewise import _operators as ops
+from lanewise._ir.graph import Node, is_a
 from lanewise._ir.op import Op, Pointwise
 from lanewise._ir.value import Value
 from lanewise._passes.quantize.operands import has_one_scale
 from lanewise._passes.rules import Rewriter, rule
 
-_MOST_STEPS = 32
+_MAX_STEPS = 32
 
 
 def _is_bytes(x: Value) -> bool:
@@ -30,11 +29,11 @@ class _Tabulation:
         self.steps: list[Op] = []
         self._visits = 0
 
-    def of_node(self, node: Node[Any]) -> Value | None:
+    def of_node(self, node: Node[Op]) -> Value | None:
         self._visits += 1
-        if self._visits > _MOST_STEPS or not isinstance(node.op, Pointwise) or node.op.is_random:
+        if self._visits > _MAX_STEPS or not isinstance(node.op, Pointwise) or node.op.is_random:
             return None
-        if isinstance(node.op, operators.QuantizedLookup):
+        if is_a(node, ops.QuantizedLookup):
             self.steps += node.op.steps
             return node.inputs[1] if self._accepts(node.inputs[0]) else None
         inputs = []
@@ -42,7 +41,7 @@ class _Tabulation:
             inputs.append(value and self._of_value(value))
             if value and inputs[-1] is None:
                 return None
-        if node.op.full_name not in ("Quantize", "Dequantize"):
+        if not is_a(node, ops.Quantize, ops.Dequantize):
             self.steps.append(node.op)
         return self.graph.add(node.op, *inputs, element=node.output.element)
 
@@ -50,7 +49,7 @@ class _Tabulation:
         if value.is_constant:
             return Value.of(value.array().reshape(()), value.element) if math.prod(value.sizes) == 1 else None
         producer = self.graph.producer(value)
-        if _is_bytes(value) and (producer is None or producer.op.full_name != "QuantizedLookup"):
+        if _is_bytes(value) and not is_a(producer, ops.QuantizedLookup):
             every_byte = np.arange(256, dtype=np.uint8).view(value.dtype)
             return Value.of(every_byte, value.element) if self._accepts(value) else None
         return self.of_node(producer) if producer else None
@@ -65,7 +64,7 @@ def _is_table(graph: Rewriter, x: Value) -> bool:
 
     The end of a very long chain counts as one. At worst, 256 elements then go without a table.
     """
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         if not (x.shape == (256,) and (node := graph.producer(x)) and isinstance(node.op, Pointwise)):
             return x.is_constant
         x = max(node.present_inputs, key=lambda value: (value.rank, not value.is_constant))
@@ -73,25 +72,19 @@ def _is_table(graph: Rewriter, x: Value) -> bool:
 
 
 @rule(Pointwise)
-def tabulate(node: Node[Any], graph: Rewriter) -> Value | None:
+def tabulate(node: Node[Op], graph: Rewriter) -> Value | None:
     x = node.inputs[0]
-    if not _is_bytes(node.output) or node.op.full_name == "QuantizedLookup":
+    if not _is_bytes(node.output) or is_a(node, ops.QuantizedLookup):
         return None
-    is_clamp = node.op.full_name in ("Relu", "Clip") and x.element == node.output.element
-    if (is_clamp or (node.op.full_name == "Quantize" and x.quantization)) and not graph.producer(
-        x, "QuantizedLookup"
-    ):
+    is_clamp = is_a(node, ops.Relu, ops.Clip) and x.element == node.output.element
+    requantizes = is_a(node, ops.Quantize) and x.quantization
+    if (is_clamp or requantizes) and not graph.producer(x, ops.QuantizedLookup):
         return None  # Backends do these in the kernel before.
     work = _Tabulation(graph)
-    table = work.of_node(node)
-    if (
-        table is None
-        or work.source is None
-        or work.source.rank != node.output.rank
-        or _is_table(graph, work.source)
-    ):
+    table, source = work.of_node(node), work.source
+    if table is None or source is None or source.rank != node.output.rank or _is_table(graph, source):
         return None
-    return graph.add(operators.QuantizedLookup(tuple(work.steps[-_MOST_STEPS:])), work.source, table)
+    return graph.add(ops.QuantizedLookup(tuple(work.steps[-_MAX_STEPS:])), source, table)
 
 
 RULES = (tabulate,)
