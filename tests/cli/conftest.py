@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from tests.graph_validation import valid_graphs  # noqa: F401
 
 from lanewise_cli import main
 

@@ -97,10 +97,28 @@ def test_backends_lists_them_all(lanewise):
 def test_a_name_stays_text_everywhere(lanewise):
     model = write_model("(float[4] x) => (float[4] y)", name=AWKWARD_NAME)
     assert lanewise("explain", model, "--json")["nodes"][0]["name"] == AWKWARD_NAME
-    for command in ["explain"], ["explain", "--dot"], ["bench", "--profile", "--runs", 2]:
+    for command in (
+        ["explain"],
+        ["explain", "--dot"],
+        ["explain", "--passes"],
+        ["bench", "--profile", "--runs", 2],
+    ):
         assert "\x1b" not in lanewise(*command, model)
     unquoted = re.sub(r'"(\\.|[^"\\])*"', "", lanewise("explain", model, "--dot"))
     assert unquoted.count("{") == unquoted.count("}") and "<c>" not in unquoted
+
+
+def test_explain_shows_the_rules_only_when_asked(lanewise):
+    text = "a = MatMul(x, x) b = Relu(a) c = MatMul(a, b) y = Relu(c)"
+    model = write_model("(float[4, 4] x) => (float[4, 4] y)", text, name=AWKWARD_NAME)
+    assert {"passes", "rules"}.isdisjoint(lanewise("explain", model, "--json"))
+    assert "fuse_epilogue" not in lanewise("explain", model)
+    report = lanewise("explain", model, "--passes", "--json")
+    assert report["passes"]["backend/neon/epilogues"] == "changed"
+    (declined,) = [it for it in report["rules"] if it["declined"]]
+    assert (declined["op"], declined["declined"]) == ("Relu", "the result of MatMul is also read elsewhere")
+    assert re.search(f"fuse_epilogue .* Relu +{declined['declined']}", lanewise("explain", model, "--passes"))
+    assert "not allowed with" in lanewise("explain", model, "--passes", "--dot", status=2)
 
 
 def test_bench_times_kernels_and_writes_a_trace(lanewise, tmp_path):

@@ -1,4 +1,5 @@
 import pytest
+from tests.graph_validation import valid_graphs  # noqa: F401
 
 from lanewise import _discovery
 

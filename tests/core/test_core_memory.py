@@ -100,6 +100,22 @@ def test_memory_that_can_be_imported_is_not_copied(install):
     assert memory.counts == {"import": 3}
 
 
+def test_a_result_does_not_overwrite_memory_that_an_input_is_imported_from(install):
+    first, second = Factory("first", **SHARED), Factory("second", sub_tensors=True, **SHARED)
+    install(FakeBackend("maker", ["Sin", "Abs"], factories=[first]))
+    splitter = install(FakeBackend("splitter", ["Split"], factories=[second]))
+    install(FakeBackend("adder", ["Add"], factories=[first, second], in_place=True))
+
+    def formula(x):
+        whole = ops.sin(x)
+        top, bottom = ops.split(whole, np.array([1, 1]), axis=0)
+        return ops.abs((whole + top) + bottom)
+
+    graph = graph_of(formula, x=(2, 64))
+    assert_agrees(lw.compile(graph, backends=["maker", "splitter", "adder"]), graph, randoms(2, 64))
+    assert second.counts["import"] and not splitter.ran
+
+
 def test_misaligned_buffers_are_copied_instead(install):
     memory = Factory("npu", **SHARED)
     install(FakeBackend("npu", factories=[memory]))

@@ -170,7 +170,7 @@ def test_expressions(function):
     assert_means_the_same(function, X)
 
 
-def test_halves_are_accumulated_in_float32():
+def test_fp16_values_are_accumulated_in_float32():
     x = np.float16([[300], [-300]] * 2000)
     assert lw.jit(lambda x: (x.std(), abs(x).mean()))(x) == (300, 300)
 

@@ -8,12 +8,15 @@ import inspect
 import pkgutil
 from unittest import mock
 
+from tests.graph_validation import BrokenPass, validating_passes
+
 import lanewise._passes
 import lanewise_neon
 from lanewise._backends import Backend
-from lanewise._passes.rules import Rewriter
+from lanewise._model import compile as compiling
 from lanewise.plugin import Fused, Op, Program
 from lanewise_neon._link import Linker
+from lanewise_neon._rewrites import PASSES
 
 _SHARED_STEP = "a step that threads share"
 
@@ -28,11 +31,7 @@ def _rules():
     for module in (*_modules(lanewise._passes), *_modules(lanewise_neon)):
         for node in ast.walk(ast.parse(inspect.getsource(module))):
             if any(ast.unparse(it).startswith("rule(") for it in getattr(node, "decorator_list", ())):
-                yield f"the rule {module.__name__}.{node.name}"
-
-
-def _native_passes():
-    return []
+                yield f"the rule {node.name}"
 
 
 def _native_operators():
@@ -56,9 +55,11 @@ def _operators_within(thing):
 
 
 def every_rewrite():
+    rules = list(_rules())
+    assert len(set(rules)) == len(rules), "`explain` tells rules apart by their names alone"
     return {
-        *_rules(),
-        *(f"the pass {module.__name__}" for module in _native_passes()),
+        *rules,
+        *(f"the pass backend/neon/{each.name}" for each in PASSES),
         *(f"a native kernel for {op_type.full_name}" for op_type in _native_operators()),
         _SHARED_STEP,
     }
@@ -66,19 +67,18 @@ def every_rewrite():
 
 @contextlib.contextmanager
 def watching():
-    """Gives a set, which gains the name of each rewrite that takes effect."""
+    """Gives a set, which gains the name of each rewrite that takes effect. Each pass is validated too."""
     seen = set()
 
-    def watched(rule):
-        def apply(node, graph):
-            if (replacement := rule.apply(node, graph)) is not None:
-                seen.add(f"the rule {rule.apply.__module__}.{rule.apply.__name__}")
-            return replacement
-
-        return rule._replace(apply=apply)
-
-    def sweep(rewriter, rules_for, sweep=Rewriter.sweep):
-        return sweep(rewriter, lambda op: [watched(rule) for rule in rules_for(op)])
+    def build(*arguments, build=compiling.build, **keywords):
+        try:
+            model = build(*arguments, **keywords)
+        except BrokenPass as broken:
+            raise AssertionError(broken) from broken  # So that it is a finding, with its seed.
+        report = model.explain(passes=True)
+        seen.update(f"the rule {it.rule}" for it in report.rules if it.declined is None)
+        seen.update(f"the pass {name}" for name, outcome in report.passes.items() if outcome == "changed")
+        return model
 
     def create_kernel(backend, node, create=Backend.create_kernel):
         if (kernel := create(backend, node)) is not None and backend.id == "neon":
@@ -91,18 +91,7 @@ def watching():
             seen.add(_SHARED_STEP)
         return fields
 
-    def watched_pass(module):
-        def optimize(program, device, optimize=module.optimize):
-            rewritten = optimize(program, device)
-            if rewritten.nodes != program.nodes:
-                seen.add(f"the pass {module.__name__}")
-            return rewritten
-
-        return mock.patch.object(module, "optimize", optimize)
-
-    with contextlib.ExitStack() as patches:
-        for owner, spy in (Rewriter, sweep), (Backend, create_kernel), (Linker, native_step):
+    with contextlib.ExitStack() as patches, validating_passes():
+        for owner, spy in (compiling, build), (Backend, create_kernel), (Linker, native_step):
             patches.enter_context(mock.patch.object(owner, spy.__name__, spy))
-        for module in _native_passes():
-            patches.enter_context(watched_pass(module))
         yield seen

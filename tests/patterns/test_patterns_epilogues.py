@@ -28,24 +28,24 @@ def depthwise(x):
     return ops.conv(x, FILTERS[:, :1], pads=(1, 1, 1, 1), group=8)
 
 
-def integer_product(x, matrix):
+def integer_gemm(x, matrix):
     return through_bytes(x) @ ops.dequantize_linear(matrix, STEP / 2)
 
 
 def residual_of_bytes(x, other, matrix):
-    return through_bytes(through_bytes(integer_product(x, matrix)) + through_bytes(other))
+    return through_bytes(through_bytes(integer_gemm(x, matrix)) + through_bytes(other))
 
 
 # The shape of one item of the batch, and what is computed.
 CHAINS = {
-    "product": ((8,), lambda x, other: x @ MATRIX - other),
+    "gemm": ((8,), lambda x, other: x @ MATRIX - other),
     "later link": ((8,), lambda x, other: ops.relu(ops.abs(x @ MATRIX) * other)),
     "pointwise": ((8,), lambda x, other: other - ops.relu(x)),
     "norm": ((8,), lambda x, other: ops.layer_normalization(x, MATRIX[0]) - other),
     "convolution": (IMAGE, lambda x, other: conv(x) + other),
 }
 INTEGER_CHAINS = {
-    "to floats": lambda x, other, matrix: integer_product(x, matrix) - other,
+    "to floats": lambda x, other, matrix: integer_gemm(x, matrix) - other,
     "to bytes": residual_of_bytes,
 }
 
@@ -82,7 +82,7 @@ def test_either_operand_may_be_broadcast(name, backend):
 
 @pytest.mark.parametrize("backend", ["neon", "cl"])
 @pytest.mark.parametrize("name", INTEGER_CHAINS)
-def test_after_an_integer_product(name, backend):
+def test_after_an_integer_gemm(name, backend):
     model = check_every_size(INTEGER_CHAINS[name], (8,), constants=[BYTES], backends=[backend, "ref"])
     assert any(node.op == "MatMul" and {"Add", "Sub"} & set(node.fused) for node in model.explain().nodes)
 
@@ -98,7 +98,7 @@ def test_a_chain_inside_strips(monkeypatch, grows):
 
 
 @pytest.mark.parametrize("backend", ["cl"])
-def test_a_chain_stored_as_halves(backend):
+def test_a_chain_stored_as_fp16(backend):
     def chain(x, other):
         return (x @ MATRIX - other) @ MATRIX
 

@@ -1,0 +1,1 @@
+from tests.graph_validation import valid_graphs  # noqa: F401
