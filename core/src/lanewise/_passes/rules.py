@@ -177,6 +177,8 @@ def rewrite(program: Program, rules: Iterable[Rule], *, sweeps: int = _MAX_SWEEP
             index[type(op)] = [each for each in rules if _matches(op, each.roots)]
         return index[type(op)]
 
+    if not any(rules_for(node.op) for node in program.nodes):
+        return program
     for sweeps_left in reversed(range(sweeps)):
         rewriter = Rewriter(program)
         rewritten = rewriter.sweep(rules_for)
