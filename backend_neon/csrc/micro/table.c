@@ -14,6 +14,8 @@ bool lw_has_feature(const char *name) {
     FEATURE(X86, "avx512", "-mavx512f -mavx512bw -mavx512dq -mavx512vl",
             SUPPORTS("avx512f") && SUPPORTS("avx512bw") && SUPPORTS("avx512dq") && SUPPORTS("avx512vl"));
     FEATURE(X86, "avx512vnni", "-mavx512vnni", SUPPORTS("avx512vnni"));
+    FEATURE(X86, "avxvnni", "-mavxvnni", cpuid(7, 1).eax & 1 << 4);
+    FEATURE(X86, "avxvnni_in_c", "", true);
     FEATURE(ARM, "neon", "-march=armv8-a", true);
     FEATURE(ARM, "dot", "-march=armv8.2-a+dotprod", has_caps(AT_HWCAP, CAP_ATOMICS | CAP_RDM | CAP_DOT));
     FEATURE(ARM, "i8mm", "+i8mm", has_caps(AT_HWCAP2, CAP2_I8MM));
@@ -38,6 +40,8 @@ const microkernel lw_microkernels[] = {
     {"fp16", "neon-fp16",     "neon",   "neon dot fp16",          8, 4, 1, 0, "arm/fp16.c"},
     {"i8",   "avx512-vnni",   "avx512", "avx2 avx512 avx512vnni", 6, 4, 4, 0, "x86/i8_avx.c"},
     {"i8",   "avx512",        "avx512", "avx2 avx512",            6, 4, 2, 0, "x86/i8_avx.c"},
+    {"i8",   "avx-vnni",      "avx2",   "avx2 avxvnni",           6, 2, 4, 0, "x86/i8_avx.c"},
+    {"i8",   "avx-vnni-in-c", "avx2",   "avx2 avxvnni_in_c",      6, 2, 4, 0, "x86/i8_avx.c"},
     {"i8",   "avx2",          "avx2",   "avx2",                   6, 2, 2, 0, "x86/i8_avx.c"},
     {"i8",   "neon-i8mm",     "neon",   "neon dot i8mm",          4, 4, 8, 0, "arm/i8_i8mm.c"},
     {"i8",   "neon-dot",      "neon",   "neon dot",               4, 4, 4, 0, "arm/i8_neon.c"},

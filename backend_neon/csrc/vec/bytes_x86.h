@@ -91,14 +91,21 @@ INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
     return (vbytes)found;
 }
 
-#if defined(HAS_AVX512VNNI)
+#if defined(HAS_AVX512VNNI) || defined(HAS_AVXVNNI) || defined(HAS_AVXVNNI_IN_C)
 #define DOT 4
 typedef uint8_t factor;
 typedef int8_t weight;
 
 /* With the intrinsic, GCC 12 copies each sum to another register and back. */
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
+#if defined(HAS_AVX512VNNI)
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(factors), "vm"(weights));
+#elif defined(HAS_AVXVNNI)
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(factors), "xm"(weights));
+#else
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += ((vsum)factors >> shift & 0xff) * ((((vsum)weights >> shift & 0xff) ^ 0x80) - 0x80);
+#endif
     return sum;
 }
 
