@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from lanewise._backends import Backend
@@ -18,8 +17,7 @@ class Placement(NamedTuple):
     early: bool = False  # Follows from shapes, so the reference computes it when a plan is made.
 
 
-@dataclass(frozen=True)
-class Lowered:
+class Lowered(NamedTuple):
     program: Program
     placements: dict[Value, Placement]  # By a node's first output, for the nodes of subgraphs too.
 

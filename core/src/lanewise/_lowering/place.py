@@ -22,11 +22,9 @@ class Placer:
     """Places the nodes of a model's programs, and remembers where each went and why."""
 
     def __init__(self, backends: Sequence[Backend], reference: Backend | None, folder: Folder) -> None:
-        self.backends = backends
+        self.backends, self.folder, self._reference = backends, folder, reference
         self.placements: dict[Value, Placement] = {}
-        self._reference = reference
-        self.folder = folder
-        self._early: set[Value] = set()
+        self._early: set[Value] = set()  # See `early_values`.
 
     def place(self, program: Program, failures: Mapping[str, str] | None = None) -> Program:
         """`program` with each node in the form that its backend takes. `failures` rules backends out."""
@@ -46,12 +44,12 @@ class Placer:
         if unsupported:
             raise UnsupportedError(self._complaint(unsupported))
         placed = Program.of(program.inputs, nodes, (replaced.get(v, v) for v in program.outputs))
-        self._attach_free_nodes(placed, [it for it in self.backends if it.id not in (failures or {})])
+        self._attach_views(placed, [it for it in self.backends if it.id not in (failures or {})])
         return placed
 
     def offer(self, node: Node[Op], backend: Backend) -> Program | str:
         """Nodes that do `node`'s work and that `backend` can all run, or why it refused `node`."""
-        if self._needs_no_kernel(node):
+        if node.output in self._early or node.op.bodies() or node.is_view:  # These need no kernel.
             return _alone(node)
         if isinstance(node.op, Spatial) and backend.info.channels_last not in (None, node.op.channels_last):
             converted = respelt(node, in_other_layout)
@@ -102,10 +100,7 @@ class Placer:
             program, lambda node: reference is not None and reference.refusal(node) is None, self._early
         )
 
-    def _needs_no_kernel(self, node: Node[Op]) -> bool:
-        return node.outputs[0] in self._early or bool(node.op.bodies()) or node.is_view
-
-    def _attach_free_nodes(self, program: Program, backends: Collection[Backend]) -> None:
+    def _attach_views(self, program: Program, backends: Collection[Backend]) -> None:
         """A view joins the backend that made its input, so that it splits no run of that backend's nodes."""
         for node in program.nodes:
             if node.is_view and node.outputs[0] not in self._early and node.inputs[0] in program.producers:

@@ -17,7 +17,6 @@ from lanewise._loading import FileSource
 from lanewise._model.model import Model
 from lanewise._model.options import Options, input_types, select_outputs
 from lanewise._model.recipe import Recipe
-from lanewise._passes.log import PassLog
 
 if TYPE_CHECKING:
     from lanewise._planning.weights import SharedForms
@@ -101,9 +100,10 @@ def build(
     optimize: bool = True,
     shared: SharedForms | None = None,
 ) -> Model:
-    # Imported here, which saves `import lanewise` 14 ms.
+    # Imported here, as they take about 14 ms, which `import lanewise` does without.
     from lanewise._lowering.lower import lower
     from lanewise._passes import pipeline
+    from lanewise._passes.log import PassLog
     from lanewise._runtime.budget import bounded_folder
     from lanewise._runtime.executor import Executor
 

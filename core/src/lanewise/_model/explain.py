@@ -69,7 +69,7 @@ class Explanation:
         return "\n".join(lines)
 
 
-def explain(executor: Executor, log: PassLog) -> Explanation:
+def explain(executor: Executor, log: PassLog | None) -> Explanation:
     lowered = executor.resources.lowered
     labels = _Labels(lowered.program)
     nodes = [
@@ -82,7 +82,8 @@ def explain(executor: Executor, log: PassLog) -> Explanation:
     if arena_bytes is None:
         read = (value for node in lowered.program.walk() for value in node.present_inputs)
         weight_bytes = sum({it.constant: it.type.size_bytes for it in read if it.constant}.values())
-    return Explanation(nodes, edges, arena_bytes, weight_bytes, dict(log.outcomes), log.final_rules())
+    passes, rules = (dict(log.outcomes), log.final_rules()) if log else ({}, [])
+    return Explanation(nodes, edges, arena_bytes, weight_bytes, passes, rules)
 
 
 class _Labels(dict[Value, str]):

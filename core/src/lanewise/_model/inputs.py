@@ -63,19 +63,15 @@ def convert(info: TensorInfo, given: Any) -> Array:
         raise InputError(f"input {info.name!r} must be numbers of type {info.dtype}, not {found}")
     if _is_lossless(array.dtype, info.dtype):
         return array.astype(info.dtype, order="C")
+    wanted = f"input {info.name!r} must be {info.dtype}"
     if not isinstance(given, list | tuple | range | int | float | np.generic):
         stored = ", the stored integers of its quantisation" if info.quantization else ""
-        raise InputError(
-            f"input {info.name!r} must be {info.dtype}{stored}, not {array.dtype}, which cannot be "
-            "converted without loss"
-        )
+        raise InputError(f"{wanted}{stored}, not {array.dtype}, which cannot be converted without loss")
     with np.errstate(all="ignore"):
         converted = array.astype(info.dtype)
         kept = np.isfinite(converted) == np.isfinite(array) if info.dtype.kind in "fV" else converted == array
     if not kept.all():
-        raise InputError(
-            f"input {info.name!r} must be {info.dtype}, which cannot hold {array[~kept].flat[0]}"
-        )
+        raise InputError(f"{wanted}, which cannot hold {array[~kept].flat[0]}")
     return converted
 
 

@@ -14,11 +14,11 @@ from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
 from lanewise._model.recipe import Recipe
 from lanewise._model.stream import stream
-from lanewise._passes.log import PassLog
 
 if TYPE_CHECKING:
     from lanewise._model.explain import Explanation
     from lanewise._model.profile import Profile
+    from lanewise._passes.log import PassLog
     from lanewise._planning.plan import Observer
     from lanewise._runtime.executor import Executor
 
@@ -85,7 +85,7 @@ class Model:
         """
         from lanewise._model.explain import explain
 
-        return explain(self._executor, self._log if passes else PassLog())
+        return explain(self._executor, self._log if passes else None)
 
     def profile(self, inputs: Mapping[str, ArrayLike], *, runs: int = 10) -> Profile:
         """The median time of each kernel over `runs` runs, with its GFLOP/s and GB/s."""

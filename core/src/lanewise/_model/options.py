@@ -55,7 +55,9 @@ class Options(NamedTuple):
         return self._replace(backends=backends, threads=threads)
 
     def settings(self) -> Settings:
-        return Settings(threads=self.threads or _default_threads(), precision=self.precision or "float32")
+        default = os.environ.get("LANEWISE_THREADS")
+        threads = self.threads or (_count("LANEWISE_THREADS", default) if default else usable_cores())
+        return Settings(threads=threads, precision=self.precision or "float32")
 
 
 def select_outputs(network: Network, names: Sequence[str] | None) -> Network:
@@ -119,9 +121,3 @@ def _count(name: str, given: Any) -> int:
     if not 1 <= count <= _MAX_THREADS:
         raise InputError(f"{name} must be a whole number from 1 to {_MAX_THREADS}, not {given!r}")
     return count
-
-
-def _default_threads() -> int:
-    if text := os.environ.get("LANEWISE_THREADS"):
-        return _count("LANEWISE_THREADS", text)
-    return usable_cores()

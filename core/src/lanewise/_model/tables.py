@@ -8,13 +8,9 @@ from collections.abc import Collection, Sequence
 def format_table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric: Collection[int] = ()) -> str:
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.rjust(widths[at]) if at in numeric else cell.ljust(widths[at])
-            for at, cell in enumerate(line)
-        ).rstrip()
-        for line in lines
-    )
+    aligners = [str.rjust if at in numeric else str.ljust for at in range(len(header))]
+    padded = (zip(aligners, line, widths, strict=True) for line in lines)
+    return "\n".join("  ".join(align(cell, width) for align, cell, width in line).rstrip() for line in padded)
 
 
 def printable(text: str) -> str:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,8 +27,7 @@ _SCALAR_BYTES = 64  # Equal constants up to this size become one value, so that 
 _fresh_numbers = itertools.count()
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(NamedTuple):
     """Turns nodes whose results are already decided into constants."""
 
     evaluator: Callable[[Node[Op]], Compute | None]

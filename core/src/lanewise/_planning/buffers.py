@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from lanewise._lowering.edges import choose_factory, cross
 from lanewise._planning.stages import Placed
 from lanewise._planning.work import Work
 from lanewise._windows.region import NO_BORDER
+
+Factories: TypeAlias = Mapping[Value, TensorHandleFactory]
 
 _BYTE = np.dtype(np.uint8)
 
@@ -94,7 +96,7 @@ class Transfer(NamedTuple):
         return [buffer for buffer in (self.source, self.target) if buffer]
 
 
-def choose_factories(nodes: Sequence[Placed]) -> dict[Value, TensorHandleFactory]:
+def choose_factories(nodes: Sequence[Placed]) -> Factories:
     """The kind of memory for each value whose producer has a choice."""
     if all(len(backend.factories) == 1 for _, backend, _ in nodes):
         return {}
@@ -112,17 +114,12 @@ def choose_factories(nodes: Sequence[Placed]) -> dict[Value, TensorHandleFactory
 class Connector:
     """Lists a plan's steps: its kernels, with one transfer for each value and each memory that lacks it."""
 
-    def __init__(
-        self,
-        inputs: Sequence[Value],
-        roots: Mapping[Value, Value],
-        chosen: Mapping[Value, TensorHandleFactory],
-    ) -> None:
+    def __init__(self, inputs: Sequence[Value], roots: Mapping[Value, Value], chosen: Factories) -> None:
         self.inputs = [Buffer(value, HOST, slot) for slot, value in enumerate(inputs)]
         self.steps: list[Use | Transfer] = []
         self._roots, self._chosen = roots, chosen
-        self._homes = {buffer.value: buffer for buffer in self.inputs}
-        self._guests: dict[tuple[Buffer, str], Buffer] = {}
+        self._homes = {buffer.value: buffer for buffer in self.inputs}  # Where each value is made.
+        self._guests: dict[tuple[Buffer, str], Buffer] = {}  # A home buffer's copy or import, by factory.
 
     def add(self, works: Sequence[Work]) -> None:
         for _, run in itertools.groupby(works, lambda work: work.backend):

@@ -40,7 +40,7 @@ class Configurer:
 
     def configure(self, nodes: Sequence[Placed]) -> Iterator[Work]:
         for placed in nodes:
-            node, backend, origin = placed
+            node = placed.node
             if node.is_view:
                 self._alias(node.output, node.inputs[0])
             elif all(0 in value.sizes for value in node.outputs):
@@ -48,7 +48,7 @@ class Configurer:
             elif (work := None if _outgrows_anchor(node) else work_for(placed)) is not None:
                 yield work
             else:
-                yield from self._configure_parts(node, backend, origin)
+                yield from self._configure_parts(*placed)
 
     def _configure_parts(self, node: Node[Op], backend: Backend, origin: Node[Op]) -> Iterator[Work]:
         parts = respelt(node, expanded)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from lanewise._api.host import HOST
 from lanewise._api.kernel import Call, Task
@@ -25,8 +25,7 @@ from lanewise._planning.weights import BackendWeights, PlanWeights, WeightStore,
 from lanewise._planning.work import Configurer, work_for
 
 
-@dataclass(frozen=True)
-class Resources:
+class Resources(NamedTuple):
     """What all of a model's plans share."""
 
     lowered: Lowered
@@ -77,8 +76,8 @@ class _Workload:
         self._roots = configurer.roots
         self._late = []
         for placed, positions in self._cut.late:
-            work = None if placed.node.op.bodies() else work_for(placed)
-            if work is None and not placed.node.op.bodies():
+            work = None  # Core runs Loop and Scan itself.
+            if not placed.node.op.bodies() and (work := work_for(placed)) is None:
                 raise BackendError(f"backend {placed.backend.id!r} made no kernel for {placed.node}")
             self._late.append(Late(placed, work, positions))
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from lanewise._errors import InputError
 from lanewise._ir.graph import Program
-from lanewise._ir.types import Array, fits, format_shape
+from lanewise._ir.types import Array, Shape, fits, format_shape
 from lanewise._planning.aliases import gap_axes
 from lanewise._planning.plan import Plan
 
@@ -18,10 +18,12 @@ def check_shapes(program: Program, arrays: Sequence[Array]) -> None:
     for value, array in zip(program.inputs, arrays, strict=True):
         shape = value.type.shape
         if shape is not None and not fits(shape, array.shape):
-            expected = format_shape(tuple(dim if isinstance(dim, int) else None for dim in shape))
-            raise InputError(
-                f"input {value.name!r} must have shape {expected}, not {format_shape(array.shape)}"
-            )
+            raise _wrong_shape(f"input {value.name!r}", shape, array)
+
+
+def _wrong_shape(subject: str, shape: Shape, array: Array) -> InputError:
+    expected = format_shape(tuple(dim if isinstance(dim, int) else None for dim in shape))
+    return InputError(f"{subject} must have shape {expected}, not {format_shape(array.shape)}")
 
 
 def gapped_strides(array: Array, allowed: set[int]) -> tuple[int, ...] | None:
@@ -54,10 +56,7 @@ def bind_outputs(
     for value, (shape, _), buffer in zip(program.outputs, plan.outputs, out, strict=True):
         if buffer is not None:
             if buffer.shape != shape:
-                raise InputError(
-                    f"the buffer for output {value.name!r} must have shape {format_shape(shape)}, "
-                    f"not {format_shape(buffer.shape)}"
-                )
+                raise _wrong_shape(f"the buffer for output {value.name!r}", shape, buffer)
             if buffer.flags.carray and not any(np.may_share_memory(buffer, other) for other in busy):
                 busy.append(buffer)
             else:

@@ -1,4 +1,7 @@
-"""Turns an output into a picture: grey or colour pixels, or a mask with a colour for each class."""
+"""Turns an output into a picture: grey or colour pixels, or a mask with a colour for each class.
+
+Pillow is imported late, as in `_pictures`.
+"""
 
 from __future__ import annotations
 

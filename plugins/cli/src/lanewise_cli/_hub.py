@@ -37,6 +37,7 @@ def _parse(url: str) -> tuple[str, str | None, PurePosixPath]:
 
 
 def _download(url: str, repository: str, revision: str | None, file: PurePosixPath) -> Path:
+    # Every process that loads plugins imports this module, and few of them download.
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
 

@@ -1,4 +1,4 @@
-"""Fits a picture of any ordinary kind to a model's input."""
+"""Fits a picture of any ordinary kind to a model's input. Pillow takes 20 ms, so it is imported late."""
 
 from __future__ import annotations
 
