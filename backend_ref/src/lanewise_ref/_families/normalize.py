@@ -102,6 +102,12 @@ def local_response_normalization(op: ops.LRN, x: Array) -> Array:
     return own_layout(op, x / (op.bias + op.alpha / op.size * sums) ** op.beta)
 
 
+@implements(ops.ImageScaler)
+def image_scaler(op: ops.ImageScaler, x: Array) -> Array:
+    bias = per_channel(np.array(op.bias or [0], x.dtype), x.ndim)
+    return own_layout(op, channels_first(op, x) * op.scale + bias)
+
+
 @implements(ops.LpNormalization)
 def lp_normalization(op: ops.LpNormalization, x: Array) -> Array:
     norm = total(np.abs(x, dtype=np.float64) ** op.p, (op.axis,)) ** (1 / op.p)

@@ -245,6 +245,24 @@ class LRN(OnFloats, Spatial, domain=ONNX, kw_only=True):
         return [checks.expect_min_rank("x", x, 2)]
 
 
+class ImageScaler(OnFloats, Spatial, domain=ONNX, kw_only=True):
+    """`scale * x + bias`, where `bias` is empty or has a number for each channel."""
+
+    scale: float = 1.0
+    bias: tuple[float, ...] = ()
+
+    def infer_shapes(self, x: Value) -> Sequence[Shape]:
+        _, channels, _ = self.split_shape(checks.expect_min_rank("x", x, 3))
+        if self.bias:
+            checks.merge("the number of channels and of biases", channels, len(self.bias))
+        return [x.shape]
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        bias = per_channel(builder, self, Value.of(self.bias, x.real_dtype), x.rank) if self.bias else None
+        y = affine(builder, x, Value.of(self.scale, x.real_dtype), bias)
+        return [checked(builder, self, y, x, fits=not bias or self.split_shape(x.shape)[1] == len(self.bias))]
+
+
 class LpNormalization(AlongAxis, domain=ONNX):
     """Divides each line along `axis` by its L1 or L2 norm. A line of zeros stays so."""
 

@@ -665,6 +665,17 @@ def identity(input: TensorLike) -> Tensor:
     """Its input."""
     return apply(operators.Identity(), input)
 
+def image_scaler(
+    x: TensorLike, *, scale: float = 1.0, bias: Sequence[float] = (), channels_last: bool = False,
+) -> Tensor:
+    """`scale * x + bias`, where `bias` is empty or has a number for each channel.
+
+    The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
+    `channels_last`. Other operands, such as weights, keep ONNX's layout either way.
+    """
+    op = operators.ImageScaler(scale=scale, bias=tuple(bias), channels_last=channels_last)
+    return apply(op, x)
+
 def instance_normalization(
     input: TensorLike, scale: TensorLike, b: TensorLike, *, epsilon: float = 1e-05,
     channels_last: bool = False,

@@ -57,3 +57,10 @@ def training(draw: Draw, op: type[ops.TrainingBatchNormalization], x: Value) -> 
 def local_response(draw: Draw, op: type[ops.LRN], x: Value) -> Sketch:
     terms = draw.attributes(0.7, alpha=(0.1, 0.5), beta=(0.5, 1.0), bias=(0.5, 2.0))
     return Sketch(op(size=draw.one_of(1, 3, 5), channels_last=draw.channels_last(), **terms), [x])
+
+
+@recipe(ops.ImageScaler, ranks=SPATIAL_RANKS)
+def image_scaler(draw: Draw, op: type[ops.ImageScaler], x: Value) -> Sketch:
+    channels_last = draw.channels_last()
+    bias = draw.several(channels_and_spatial(x, channels_last)[0], -1.5, 0.25, 2.0) if draw.flag(0.8) else ()
+    return Sketch(op(scale=draw.one_of(1.0, 0.5, -2.0), bias=bias, channels_last=channels_last), [x])
