@@ -16,6 +16,7 @@ from lanewise._api.memory import Block, MemoryManager, TensorHandleFactory
 from lanewise._discovery import Plugin
 from lanewise._errors import BackendError, Error, InputError
 from lanewise._ir.graph import Node, Program
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array
 from lanewise._ir.value import Unknown
 
@@ -47,7 +48,7 @@ class Backend:
     def _listed(self, hook: str, expected: answers.Expected) -> tuple[Any, ...]:
         return answers.checked_list(hook, getattr(self._hook, hook)(device=self.device), expected)
 
-    def refusal(self, node: Node[Any]) -> str | None:
+    def refusal(self, node: Node[Op]) -> str | None:
         """Why the backend cannot run `node`, or None if it can."""
         try:
             answer = self._hook.lanewise_supports(node=node, device=self.device)
@@ -65,11 +66,11 @@ class Backend:
         )
         return rewritten
 
-    def create_kernel(self, node: Node[Any]) -> Kernel | None:
+    def create_kernel(self, node: Node[Op]) -> Kernel | None:
         kernel: Kernel | None = self._hook.lanewise_create_kernel(node=node, device=self.device)
         return kernel
 
-    def evaluator(self, node: Node[Any]) -> Callable[[Sequence[Array | None]], Sequence[Array]] | None:
+    def evaluator(self, node: Node[Op]) -> Callable[[Sequence[Array | None]], Sequence[Array]] | None:
         """For the reference backend: a function from `node`'s input arrays to its outputs."""
         kernel = self.create_kernel(node) if self.refusal(node) is None else None
         return None if kernel is None else kernel.compute

@@ -60,7 +60,7 @@ class Hooks:
         """
 
     @hookspec(firstresult=True)
-    def lanewise_supports(self, node: Node[Any], device: Any) -> bool | str | None:
+    def lanewise_supports(self, node: Node[Op], device: Any) -> bool | str | None:
         """Return True, which covers every size, or the reason why the backend cannot run `node`.
 
         Shapes may be symbolic, and an operator's `shape_inputs` may not be constants yet. Views, such as
@@ -69,7 +69,7 @@ class Hooks:
         """
 
     @hookspec(firstresult=True)
-    def lanewise_create_kernel(self, node: Node[Any], device: Any) -> Kernel | None:
+    def lanewise_create_kernel(self, node: Node[Op], device: Any) -> Kernel | None:
         """Return the kernel for a supported `node` at concrete shapes.
 
         Called for each new set of shapes. For an operator that has an expansion, as `Fused` has, return

@@ -16,7 +16,7 @@ class Builder:
     """Importers, expansions and rewrite rules add nodes to one. Constants come from `Value.of`."""
 
     def __init__(self, name: str = "") -> None:
-        self.nodes: list[Node[Any]] = []
+        self.nodes: list[Node[Op]] = []
         self.name = name  # For nodes that are given none.
 
     def add(self, op: Op, *inputs: Value | None, element: Element | None = None, name: str = "") -> Value:
@@ -36,7 +36,7 @@ class Builder:
         """Add a node with `count` outputs, or all that the operator has."""
         return self.append(make_node(op, inputs, name=name or self.name, count=count, elements=elements))
 
-    def append(self, node: Node[Any]) -> tuple[Value, ...]:
+    def append(self, node: Node[Op]) -> tuple[Value, ...]:
         self.nodes.append(node)
         return node.outputs
 

@@ -91,11 +91,11 @@ class Program:
     """Nodes in running order. Whatever they read is an input, an earlier node's output or a constant."""
 
     inputs: tuple[Value, ...]
-    nodes: tuple[Node[Any], ...]
+    nodes: tuple[Node[Op], ...]
     outputs: tuple[Value, ...]
 
     @classmethod
-    def of(cls, inputs: Iterable[Value], nodes: Sequence[Node[Any]], outputs: Iterable[Value]) -> Program:
+    def of(cls, inputs: Iterable[Value], nodes: Sequence[Node[Op]], outputs: Iterable[Value]) -> Program:
         """A program of only those `nodes` that the outputs need."""
         outputs = tuple(outputs)
         needed: set[Value | None] = set(outputs)
@@ -110,13 +110,13 @@ class Program:
         return cls(tuple(inputs), tuple(reversed(live)), outputs)
 
     @cached_property
-    def producers(self) -> Mapping[Value, Node[Any]]:
+    def producers(self) -> Mapping[Value, Node[Op]]:
         return {value: node for node in self.nodes for value in node.outputs}
 
     @cached_property
-    def readers(self) -> Mapping[Value, Sequence[Node[Any]]]:
+    def readers(self) -> Mapping[Value, Sequence[Node[Op]]]:
         """The nodes that read each value, once for each time that they do. Unread values are absent."""
-        readers: dict[Value, list[Node[Any]]] = {}
+        readers: dict[Value, list[Node[Op]]] = {}
         for node in self.nodes:
             for value in node.present_inputs:
                 readers.setdefault(value, []).append(node)
@@ -131,7 +131,7 @@ class Program:
             nodes.append(node)
         return Program(self.inputs, tuple(nodes), self.outputs)
 
-    def walk(self) -> Iterator[Node[Any]]:
+    def walk(self) -> Iterator[Node[Op]]:
         """Every node, those of subgraphs included."""
         for node in self.nodes:
             yield node

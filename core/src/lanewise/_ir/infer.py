@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from lanewise._errors import Error, ModelError, UnsupportedError
 from lanewise._ir.graph import Node, describe
@@ -41,7 +41,7 @@ def make_node(
     return Node(op, inputs, outputs, name)
 
 
-def retype(node: Node[Any], inputs: Sequence[Value | None], op: Op | None = None) -> Node[Any]:
+def retype(node: Node[Op], inputs: Sequence[Value | None], op: Op | None = None) -> Node[Op]:
     """`node` on other inputs of the same element types: fresh outputs, with their shapes inferred again."""
     op = op or node.op
     try:
