@@ -7,7 +7,7 @@ import pickle
 
 import numpy as np
 import pytest
-from core_fakes import Factory, FakeBackend, Manager
+from core_fakes import Factory, FakeBackend, Kernel, Manager
 from core_graphs import assert_agrees, graph_of, randoms
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -100,7 +100,7 @@ def test_memory_that_can_be_imported_is_not_copied(install):
     assert memory.counts == {"import": 3}
 
 
-def test_a_result_does_not_overwrite_memory_that_an_input_is_imported_from(install):
+def test_a_result_does_not_overwrite_memory_that_an_input_is_imported_from(install, monkeypatch):
     first, second = Factory("first", **SHARED), Factory("second", sub_tensors=True, **SHARED)
     install(FakeBackend("maker", ["Sin", "Abs"], factories=[first]))
     splitter = install(FakeBackend("splitter", ["Split"], factories=[second]))
@@ -108,9 +108,14 @@ def test_a_result_does_not_overwrite_memory_that_an_input_is_imported_from(insta
 
     def formula(x):
         whole = ops.sin(x)
-        top, bottom = ops.split(whole, np.array([1, 1]), axis=0)
-        return ops.abs((whole + top) + bottom)
+        return ops.abs(whole + ops.split(whole, np.array([1, 1]), axis=0)[0])
 
+    def run(kernel, inputs, outputs, scratch, run=Kernel.run):
+        # A real kernel would overwrite the first row, and then broadcast it to the second.
+        assert len(inputs) == 1 or not np.shares_memory(inputs[1].array, outputs[0].array)
+        run(kernel, inputs, outputs, scratch)
+
+    monkeypatch.setattr(Kernel, "run", run)
     graph = graph_of(formula, x=(2, 64))
     assert_agrees(lw.compile(graph, backends=["maker", "splitter", "adder"]), graph, randoms(2, 64))
     assert second.counts["import"] and not splitter.ran

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Model:
     """What `compile` gives. It is stateless, may be run from many threads at once, and pickles."""
 
-    def __init__(self, recipe: Recipe, executor: Executor, log: PassLog) -> None:
+    def __init__(self, recipe: Recipe, executor: Executor, log: PassLog | None = None) -> None:
         self._recipe, self._executor, self._log = recipe, executor, log
         self._inputs, self._outputs = recipe.inputs, recipe.network.outputs
         self._defaults = recipe.network.defaults

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias, overload
 
 from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Node, OpT, Program, is_a
+from lanewise._ir.graph import Node, OpT, Program
 from lanewise._ir.op import Op
 from lanewise._ir.registry import answers_to
 from lanewise._ir.value import Unknown, Value
@@ -151,7 +151,11 @@ class Rewriter(Builder):
 
 
 def _matches(op: Op, kinds: Sequence[str | type[Op]]) -> bool:
-    return any(answers_to(op, (kind,)) if isinstance(kind, str) else is_a(op, kind) for kind in kinds)
+    """As `is_a`, or by name."""
+    for kind in kinds:  # noqa: SIM110 (rules ask this so often that a generator slows compiling)
+        if kind in op._kinds or (isinstance(kind, str) and answers_to(op, (kind,))):
+            return True
+    return False
 
 
 def either_order(node: Node[Op]) -> Sequence[tuple[Value, Value]]:
