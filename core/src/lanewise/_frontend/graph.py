@@ -19,11 +19,11 @@ from lanewise._ir.graph import Network
 from lanewise._ir.types import Array, Dim, DType, Quantized, TensorInfo, TensorType, fits, format_shape
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
+from lanewise._model.blueprint import Blueprint
 from lanewise._model.compile import Source, compile, read_network
 from lanewise._model.inputs import by_position, convert, describe
 from lanewise._model.model import Model
 from lanewise._model.options import Options, checked_shape
-from lanewise._model.recipe import Recipe
 
 
 class Graph:
@@ -128,7 +128,7 @@ class Graph:
         from lanewise._model.saving import to_bytes
 
         others = {name: it for name, it in vars(self).items() if name not in vars(Graph())}
-        return {**others, "_saved": to_bytes(Recipe(self.to_network(), self.inputs, Options(), ()))}
+        return {**others, "_saved": to_bytes(Blueprint(self.to_network(), self.inputs, Options(), ()))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

@@ -77,7 +77,7 @@ def is_a(it: Op | Node[Op] | None, /, *op_types: type[Op]) -> bool:
     built-in operator for that operator: DynamicConv shares Conv's attributes, but computes something else.
     """
     kinds = () if it is None else it.op._kinds if isinstance(it, Node) else it._kinds
-    return any(map(kinds.__contains__, op_types))
+    return op_types[0] in kinds if len(op_types) == 1 else any(map(kinds.__contains__, op_types))
 
 
 def describe(op: Op, inputs: Sequence[Value | None], name: str) -> str:

@@ -14,9 +14,9 @@ from lanewise._ir.types import TensorInfo
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
 from lanewise._loading import FileSource
+from lanewise._model.blueprint import Blueprint
 from lanewise._model.model import Model
 from lanewise._model.options import Options, input_types, select_outputs
-from lanewise._model.recipe import Recipe
 
 if TYPE_CHECKING:
     from lanewise._planning.weights import SharedForms
@@ -132,13 +132,13 @@ def build(
     network = replace(network, program=program, outputs=tuple(_refined(*pair) for pair in pairs))
     inputs = [TensorInfo.of(value.name, type) for value, type in zip(program.inputs, types, strict=True)]
 
-    recipe = Recipe(network, tuple(inputs), options, backends)
+    blueprint = Blueprint(network, tuple(inputs), options, backends)
     executor = Executor(lowered, [*backends, *filter(None, [reference])], reference, folder, shared)
     if saved is not None and outputs is None:
         saved.offer_packed_forms(executor.resources.weights, lowered, backends)
     if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
         executor.plan_ahead([type.sizes for type in types])
-    return Model(recipe, executor, log)
+    return Model(blueprint, executor, log)
 
 
 def _check_size(program: Program, limits: Limits) -> None:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from lanewise._errors import InputError, out_of_memory
 from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo
+from lanewise._model.blueprint import Blueprint
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
-from lanewise._model.recipe import Recipe
 from lanewise._model.stream import stream
 
 if TYPE_CHECKING:
@@ -26,10 +26,10 @@ if TYPE_CHECKING:
 class Model:
     """What `compile` gives. It is stateless, may be run from many threads at once, and pickles."""
 
-    def __init__(self, recipe: Recipe, executor: Executor, log: PassLog | None = None) -> None:
-        self._recipe, self._executor, self._log = recipe, executor, log
-        self._inputs, self._outputs = recipe.inputs, recipe.network.outputs
-        self._defaults = recipe.network.defaults
+    def __init__(self, blueprint: Blueprint, executor: Executor, log: PassLog | None = None) -> None:
+        self._blueprint, self._executor, self._log = blueprint, executor, log
+        self._inputs, self._outputs = blueprint.inputs, blueprint.network.outputs
+        self._defaults = blueprint.network.defaults
         self._input_names = [info.name for info in self._inputs]
         self._input_dtypes = [info.dtype for info in self._inputs]
         self._output_names = [info.name for info in self._outputs]
@@ -45,7 +45,7 @@ class Model:
 
     @property
     def metadata(self) -> dict[str, str]:
-        return dict(self._recipe.network.metadata)
+        return dict(self._blueprint.network.metadata)
 
     def run(
         self, inputs: Mapping[str, ArrayLike], *, out: Mapping[str, Array] | None = None
@@ -103,13 +103,13 @@ class Model:
         """Write a file that `compile` opens without importing or repacking. It is replaced atomically."""
         from lanewise._model.saving import save
 
-        save(self._recipe, self._executor, path)
+        save(self._blueprint, self._executor, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from lanewise._model.compile import compile  # That module imports this one.
         from lanewise._model.saving import to_bytes
 
-        return compile, (to_bytes(self._recipe),)
+        return compile, (to_bytes(self._blueprint),)
 
     def __repr__(self) -> str:
         return f"<lanewise.Model from {describe(self._inputs)} to {describe(self._outputs)}>"

@@ -8,7 +8,7 @@ import os
 from typing import Any, BinaryIO
 
 from lanewise._errors import Error, InputError
-from lanewise._model.recipe import Recipe
+from lanewise._model.blueprint import Blueprint
 from lanewise._runtime.executor import Executor
 from lanewise._saved.container import Writer
 from lanewise._saved.destination import open_destination
@@ -18,34 +18,34 @@ from lanewise._saved.fingerprint import fingerprint
 _TYPICAL_SIZE = 128  # For an unknown size other than the batch, when weights are packed without any run.
 
 
-def save(recipe: Recipe, executor: Executor, path: str | os.PathLike[str]) -> None:
-    _pack_ahead(recipe, executor)
+def save(blueprint: Blueprint, executor: Executor, path: str | os.PathLike[str]) -> None:
+    _pack_ahead(blueprint, executor)
     try:
         with open_destination(os.path.expanduser(path)) as stream:
-            _write(stream, recipe, executor)
+            _write(stream, blueprint, executor)
     except OSError as error:
         raise InputError(f"cannot save the model as {str(path)!r}: {error.strerror}") from error
 
 
-def to_bytes(recipe: Recipe) -> bytes:
+def to_bytes(blueprint: Blueprint) -> bytes:
     """The durable part alone, since a pickle is often opened on another kind of machine."""
     stream = io.BytesIO()
-    _write(stream, recipe, None)
+    _write(stream, blueprint, None)
     return stream.getvalue()
 
 
-def _write(stream: BinaryIO, recipe: Recipe, executor: Executor | None) -> None:
+def _write(stream: BinaryIO, blueprint: Blueprint, executor: Executor | None) -> None:
     writer = Writer(stream)
-    network = encode_network(recipe.network, recipe.inputs, writer)
-    packed = executor and _packed_forms(recipe, executor, writer)
-    writer.finish({"network": network, "options": recipe.options._asdict(), "packed": packed})
+    network = encode_network(blueprint.network, blueprint.inputs, writer)
+    packed = executor and _packed_forms(blueprint, executor, writer)
+    writer.finish({"network": network, "options": blueprint.options._asdict(), "packed": packed})
 
 
-def _packed_forms(recipe: Recipe, executor: Executor, writer: Writer) -> dict[str, Any]:
+def _packed_forms(blueprint: Blueprint, executor: Executor, writer: Writer) -> dict[str, Any]:
     store = executor.resources.weights
     arrays = ((key, form.read()) for key, form in store.packed_forms().items())
     return {
-        "fingerprint": fingerprint(executor.resources.lowered, store.numbers, recipe.backends),
+        "fingerprint": fingerprint(executor.resources.lowered, store.numbers, blueprint.backends),
         "forms": [
             [*key, array.dtype.name, array.shape, writer.add(array)]
             for key, array in arrays
@@ -54,12 +54,12 @@ def _packed_forms(recipe: Recipe, executor: Executor, writer: Writer) -> dict[st
     }
 
 
-def _pack_ahead(recipe: Recipe, executor: Executor) -> None:
-    if executor.arena_bytes is not None or any(info.shape is None for info in recipe.inputs):
+def _pack_ahead(blueprint: Blueprint, executor: Executor) -> None:
+    if executor.arena_bytes is not None or any(info.shape is None for info in blueprint.inputs):
         return
     shapes = [
         tuple(dim if isinstance(dim, int) else _TYPICAL_SIZE if axis else 1 for axis, dim in enumerate(shape))
-        for shape in (info.shape or () for info in recipe.inputs)
+        for shape in (info.shape or () for info in blueprint.inputs)
     ]
     with contextlib.suppress(Error):  # The guess may not suit the model, which then packs when it is opened.
         executor.plan_ahead(shapes)

@@ -11,7 +11,7 @@ from lanewise._ir.types import TensorInfo
 from lanewise._model.options import Options
 
 
-class Recipe(NamedTuple):
+class Blueprint(NamedTuple):
     """Enough to make the model again elsewhere."""
 
     network: Network  # After the neutral passes.
