@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from . import checks
 from .base import ONNX, Builder, OnNumbers, Pointwise, Shape, Value, function
-from .elementwise import Abs, Add, Div, Erf, FloatUnary, Greater, Less, Mul, Tanh, Unary, Where
+from .elementwise import Abs, Add, Div, Erf, FloatUnary, Greater, Less, Mul, Tanh, Unary, Where, scaled
 from .structural import checked
 
 
@@ -65,8 +65,8 @@ class HardSigmoid(FloatUnary, domain=ONNX):
     beta: float = 0.5
 
     def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
-        scaled = builder.add(Mul(), x, scalar_like(x, self.alpha))
-        line = builder.add(Add(), scaled, scalar_like(x, self.beta))
+        sloped = builder.add(Mul(), x, scalar_like(x, self.alpha))
+        line = builder.add(Add(), sloped, scalar_like(x, self.beta))
         return [builder.add(Clip(), line, scalar_like(x, 0), scalar_like(x, 1))]
 
 
@@ -83,8 +83,7 @@ class Swish(FloatUnary, domain=ONNX):
     alpha: float = 1.0
 
     def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
-        scaled = x if self.alpha == 1 else builder.add(Mul(), x, scalar_like(x, self.alpha))
-        return [builder.add(Mul(), x, builder.add(Sigmoid(), scaled))]
+        return [builder.add(Mul(), x, builder.add(Sigmoid(), scaled(builder, x, self.alpha)))]
 
 
 class Gelu(FloatUnary, domain=ONNX):
@@ -97,16 +96,13 @@ class Gelu(FloatUnary, domain=ONNX):
         return [x.shape]
 
     def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
-        def times(value: Value, factor: float) -> Value:
-            return builder.add(Mul(), value, scalar_like(x, factor))
-
         if self.approximate == "tanh":
             cube = builder.add(Mul(), builder.add(Mul(), x, x), x)
-            cubic = builder.add(Add(), x, times(cube, 0.044715))
-            step = builder.add(Tanh(), times(cubic, math.sqrt(2 / math.pi)))
+            cubic = builder.add(Add(), x, scaled(builder, cube, 0.044715))
+            step = builder.add(Tanh(), scaled(builder, cubic, math.sqrt(2 / math.pi)))
         else:
-            step = builder.add(Erf(), times(x, math.sqrt(0.5)))
-        return [builder.add(Mul(), times(x, 0.5), builder.add(Add(), step, scalar_like(x, 1)))]
+            step = builder.add(Erf(), scaled(builder, x, math.sqrt(0.5)))
+        return [builder.add(Mul(), scaled(builder, x, 0.5), builder.add(Add(), step, scalar_like(x, 1)))]
 
 
 class Elu(FloatUnary, domain=ONNX):

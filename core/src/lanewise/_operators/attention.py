@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import LANEWISE, ONNX, Builder, DType, Node, OnFloats, Op, Shape, Value, function
+from .base import LANEWISE, ONNX, Builder, Dim, DType, Node, OnFloats, Op, Shape, Value, function, one_type
 from .checks import BOOL, FLOAT32, INT64
 from .elementwise import Add, Cast, Div, Equal, GreaterOrEqual, IsNaN, LessOrEqual, Max, Mul, Sub, Tanh, Where
 from .indexing import Gather
@@ -101,13 +101,8 @@ class Attention(Op, domain=ONNX):
             checks.expect_broadcasts_to(
                 "attn_mask", attn_mask, (batch, heads, queries, masked if shorter else keys)
             )
-        result = (
-            (batch, heads, queries, width)
-            if q.rank == 4
-            else (batch, queries, checks.product((heads, width)))
-        )
         return [
-            result,
+            _like_queries(q, batch, heads, queries, width),
             (batch, shared, keys, depth),
             (batch, shared, keys, width),
             (batch, heads, queries, keys),
@@ -204,6 +199,11 @@ def _all_by_head(op: Attention | FusedAttention, q: Value, k: Value, v: Value) -
     return list(map(by_head, "qkv", (q, k, v), (op.q_num_heads, op.kv_num_heads, op.kv_num_heads)))
 
 
+def _like_queries(q: Value, batch: Dim, heads: Dim, length: Dim, size: Dim) -> Shape:
+    """The inverse of `by_head`: the heads have an axis of their own only if those of `q` do."""
+    return (batch, heads, length, size) if q.rank == 4 else (batch, length, checks.product((heads, size)))
+
+
 def _real(number: float) -> Value:
     return Value.of(number, FLOAT32)
 
@@ -246,11 +246,7 @@ class RotaryEmbedding(Op, domain=ONNX):
     rotary_embedding_dim: int = 0
     num_heads: int | None = None
 
-    def infer_dtypes(
-        self, x: DType, cos_cache: DType, sin_cache: DType, position_ids: DType | None = None
-    ) -> Sequence[DType]:
-        checks.expect_indices(position_ids=position_ids)
-        return [checks.float_type(x, cos_cache, sin_cache)]
+    infer_dtypes = one_type(checks.float_type, position_ids=3)
 
     def infer_shapes(
         self, x: Value, cos_cache: Value, sin_cache: Value, position_ids: Value | None = None
@@ -298,9 +294,7 @@ class FusedAttention(OnFloats, domain=LANEWISE):
         *leading, queries, keys = checks.broadcast(products, *(mask.shape for mask in masks))
         checks.merge("the lengths of the scores and v", keys, value_dims[2])
         batch, heads = checks.broadcast(tuple(leading), value_dims[:2])
-        if q.rank == 4:
-            return [(batch, heads, queries, value_dims[3])]
-        return [(batch, queries, checks.product((heads, value_dims[3])))]
+        return [_like_queries(q, batch, heads, queries, value_dims[3])]
 
     def expand(self, builder: Builder, q: Value, k: Value, v: Value, *masks: Value) -> Sequence[Value] | None:
         if q.element != FLOAT32:  # Scores in a narrower type could overflow before they are scaled.

@@ -1,4 +1,4 @@
-"""What a family needs to define operators: the graph's types, two common type rules, and `function`."""
+"""What a family needs to define operators: the graph's types, the common type rules, and `function`."""
 
 from __future__ import annotations
 
@@ -16,24 +16,37 @@ from . import checks
 
 __all__ = [
     "LANEWISE", "ONNX", "TRAIT", "Array", "Builder", "DType", "Dim", "Element", "Node", "OnFloats",
-    "OnNumbers", "Op", "Pointwise", "Shape", "Spatial", "Unknown", "Value", "function",
+    "OnNumbers", "Op", "Pointwise", "Shape", "Spatial", "Unknown", "Value", "function", "one_type",
 ]  # fmt: skip
 
-FUNCTIONS: dict[type[Op], list[dict[str, Any]]] = {}  # What `function` was told.
+FUNCTIONS: dict[type[Op], list[dict[str, Any]]] = {}  # The arguments of each use of `function`.
+
+
+def one_type(check: Callable[..., DType], **index_inputs: int) -> Callable[..., Sequence[DType]]:
+    """An `infer_dtypes` for an operator whose inputs and output have one type, which must pass `check`.
+
+    `index_inputs` gives the position of each input that holds indices or sizes instead, in int32 or int64.
+    """
+
+    def infer_dtypes(self: Op, *dtypes: DType | None, **named: DType | None) -> Sequence[DType]:
+        data = dict(enumerate(dtypes))
+        for name, position in index_inputs.items():
+            checks.expect_indices(**{name: data.pop(position, named.pop(name, None))})
+        return [check(*data.values(), *named.values())]
+
+    return infer_dtypes
 
 
 class OnNumbers(Op, domain=TRAIT):
     """The inputs and the output have one type, of integers or floats."""
 
-    def infer_dtypes(self, *dtypes: Any, **named: Any) -> Sequence[DType]:
-        return [checks.number_type(*dtypes, *named.values())]
+    infer_dtypes = one_type(checks.number_type)
 
 
 class OnFloats(Op, domain=TRAIT):
     """The inputs and the output have one floating-point type."""
 
-    def infer_dtypes(self, *dtypes: Any, **named: Any) -> Sequence[DType]:
-        return [checks.float_type(*dtypes, *named.values())]
+    infer_dtypes = one_type(checks.float_type)
 
 
 def function(
@@ -56,8 +69,8 @@ def function(
     """
 
     def declare(op_type: type[Op]) -> type[Op]:
-        said = {"name": name, "rename": rename, "omit": omit, "outputs": outputs, "conversions": conversions}
-        FUNCTIONS.setdefault(op_type, []).append(said)
+        given = {"name": name, "rename": rename, "omit": omit, "outputs": outputs, "conversions": conversions}
+        FUNCTIONS.setdefault(op_type, []).append(given)
         return op_type
 
     return declare

@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, TRAIT, DType, function
+from .base import ONNX, TRAIT, DType, function, one_type
 from .elementwise import Binary, Unary
 
 
 class Bitwise(Binary, domain=TRAIT):
-    def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
-        return [checks.integer_type(a, b)]
+    infer_dtypes = one_type(checks.integer_type)
 
 
 class BitwiseAnd(Bitwise, domain=ONNX):
@@ -31,8 +30,7 @@ class BitwiseXor(Bitwise, domain=ONNX):
 class BitwiseNot(Unary, domain=ONNX):
     """`~x`."""
 
-    def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [checks.integer_type(x)]
+    infer_dtypes = one_type(checks.integer_type)
 
 
 @function(rename={"a": "x", "b": "y"})

@@ -10,7 +10,7 @@ import numpy as np
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, TRAIT, Builder, Dim, DType, Op, Shape, Spatial, Value, function
+from .base import ONNX, TRAIT, Builder, Dim, Op, Shape, Spatial, Value, function, one_type
 from .checks import INT64
 from .geometry import Geometry, Sliding
 from .shape import Reshape, Transpose
@@ -30,20 +30,17 @@ class BlockMove(Spatial, domain=TRAIT, kw_only=True):
         checks.expect_at_least(1, blocksize=self.blocksize)
         return self.split_shape(checks.expect_rank("x", x, 4))
 
-    def factors(self) -> tuple[str, str]:
-        """The factors of each axis, with the blocks in the channels (deep) and in the image (wide).
-
-        The letters are the batch, the channel, a block's y and x, and the row and column within it.
-        """
-        deep = "rsc" if self.mode == "DCR" else "crs"
-        return (f"nyx{deep}", "nyrxsc") if self.channels_last else (f"n{deep}yx", "ncyrxs")
-
-    def rearrange(self, builder: Builder, x: Value, source: str, target: str) -> Sequence[Value] | None:
+    def rearrange(self, builder: Builder, x: Value, *, to_space: bool) -> Sequence[Value] | None:
+        """Splits each axis into its factors, transposes those, and joins them again."""
         (result,) = self.infer_shapes(x)
         if result is None or not all(isinstance(dim, int) and dim for dim in result[1:]):
             return None
-        _, _, blocks = self.split_shape(x.shape if source == self.factors()[0] else result)
-        _, channels, _ = self.split_shape(result if source == self.factors()[0] else x.shape)
+        # The factors are the batch, the channel, a block's y and x, and the row and column within the block.
+        depth = "rsc" if self.mode == "DCR" else "crs"
+        deep, wide = (f"nyx{depth}", "nyrxsc") if self.channels_last else (f"n{depth}yx", "ncyrxs")
+        source, target = (deep, wide) if to_space else (wide, deep)
+        _, _, blocks = self.split_shape(x.shape if to_space else result)
+        _, channels, _ = self.split_shape(result if to_space else x.shape)
         sizes = dict(zip("ncyxrs", (0, channels, *blocks, self.blocksize, self.blocksize), strict=True))
         cut = builder.add(Reshape(), x, Value.of(np.array([sizes[axis] for axis in source], INT64)))
         moved = builder.add(Transpose(tuple(map(source.index, target))), cut)
@@ -59,8 +56,7 @@ class DepthToSpace(BlockMove, domain=ONNX):
         return [self.join_shape(batch, channels, [checks.product((dim, self.blocksize)) for dim in spatial])]
 
     def expand(self, builder: Builder, x: Value) -> Sequence[Value] | None:
-        deep, wide = self.factors()
-        return self.rearrange(builder, x, deep, wide)
+        return self.rearrange(builder, x, to_space=True)
 
 
 class SpaceToDepth(BlockMove, domain=ONNX):
@@ -72,8 +68,7 @@ class SpaceToDepth(BlockMove, domain=ONNX):
         return [self.join_shape(batch, checks.product((channels, self.blocksize**2)), blocks)]
 
     def expand(self, builder: Builder, x: Value) -> Sequence[Value] | None:
-        deep, wide = self.factors()
-        return self.rearrange(builder, x, wide, deep)
+        return self.rearrange(builder, x, to_space=False)
 
 
 @function(rename={"x": "input"}, image_shape="as_sizes", block_shape="as_sizes")
@@ -85,10 +80,7 @@ class Col2Im(Op, domain=ONNX):
     pads: tuple[int, ...] = ()
 
     shape_inputs = (1, 2)
-
-    def infer_dtypes(self, x: DType, image_shape: DType, block_shape: DType) -> Sequence[DType]:
-        checks.expect_indices(image_shape=image_shape, block_shape=block_shape)
-        return [checks.number_type(x)]
+    infer_dtypes = one_type(checks.number_type, image_shape=1, block_shape=2)
 
     def infer_shapes(self, x: Value, image_shape: Value, block_shape: Value) -> Sequence[Shape]:
         batch, rows, blocks = checks.expect_rank("x", x, 3)

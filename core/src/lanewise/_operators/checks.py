@@ -57,6 +57,17 @@ def number_type(first: DType, *others: DType | None) -> DType:
     return same_type(first, *others)
 
 
+def number_or_bool_type(dtype: DType) -> DType:
+    return dtype if dtype == BOOL else number_type(dtype)
+
+
+def bool_type(*dtypes: DType) -> DType:
+    for dtype in dtypes:
+        if dtype != BOOL:
+            raise ModelError(f"it takes bool, not {dtype}")
+    return BOOL
+
+
 def expect_indices(**dtypes: DType | None) -> None:
     for name, dtype in dtypes.items():
         if dtype is not None and not (dtype.kind == "i" and dtype.itemsize >= 4):
@@ -68,6 +79,17 @@ def expect_choice(name: str, given: object, choices: Collection[object]) -> None
         *others, last = map(str, choices)
         listed = f"{', '.join(others)} or {last}" if others else last
         raise ModelError(f"{name} must be {listed}, not {given if str(given).isalnum() else repr(given)}")
+
+
+def expect_size(name: str, dim: Dim, choices: Collection[int]) -> None:
+    """`expect_choice` for a dimension. One that is not known yet passes."""
+    if isinstance(dim, int):
+        expect_choice(name, dim, choices)
+
+
+def expect_positive(name: str, given: float | None) -> None:
+    if given is not None and not given > 0:
+        raise ModelError(f"{name} must be positive, not {given}")
 
 
 def expect_at_least(minimum: int, **attributes: int | Sequence[int]) -> None:

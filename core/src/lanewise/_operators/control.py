@@ -58,10 +58,7 @@ class Loop(Op, domain=ONNX):
         counters = [value.element for value in self.body.inputs[:2]]
         _expect_inputs(self.body, counters + [value.element for value in values])
         carried, scanned = self.body.outputs[1 : 1 + self.carried], self.body.outputs[1 + self.carried :]
-        _expect_carried(values[: self.carried], carried)
-        pairs = zip(values, carried, strict=False)
-        shapes = [_common_shape(first.type.shape, _sizes_only(last)) for first, last in pairs]
-        return shapes + [_stacked(value, 0) for value in scanned]
+        return _carried_shapes(values[: self.carried], carried) + [_stacked(value, 0) for value in scanned]
 
     def bodies(self) -> dict[str, Program]:
         return {"body": self.body}
@@ -86,7 +83,7 @@ class Scan(Op, domain=ONNX):
     def infer_shapes(self, *values: Value) -> Sequence[Shape | None]:
         _expect_inputs(self.body, [value.element for value in values])
         carried, scanned = self.body.outputs[: self.carried], self.body.outputs[self.carried :]
-        _expect_carried(values[: self.carried], carried)
+        shapes = _carried_shapes(values[: self.carried], carried)
         if not 0 < self.num_scan_inputs <= len(values) - self.carried:
             raise ModelError(f"it cannot scan {self.num_scan_inputs} of its {len(values)} inputs")
         for listed, count in [
@@ -97,7 +94,6 @@ class Scan(Op, domain=ONNX):
             if listed and len(listed) != count:
                 raise ModelError(f"{count} scanned values cannot have the axes or directions {listed}")
         axes = self.scan_output_axes or (0,) * len(scanned)
-        shapes = [_common_shape(a.type.shape, _sizes_only(b)) for a, b in zip(values, carried, strict=False)]
         return shapes + [_stacked(value, axis) for value, axis in zip(scanned, axes, strict=True)]
 
     def bodies(self) -> dict[str, Program]:
@@ -110,9 +106,10 @@ def _expect_inputs(body: Program, elements: Sequence[Element]) -> None:
         raise ModelError(f"its subgraph takes {expected}, but is given {list(elements)}")
 
 
-def _expect_carried(initial: Sequence[Value], results: Sequence[Value]) -> None:
+def _carried_shapes(initial: Sequence[Value], results: Sequence[Value]) -> list[Shape | None]:
     if [value.element for value in initial] != [value.element for value in results]:
         raise ModelError(f"its body carries {list(results)}, but starts from {list(initial)}")
+    return [_common_shape(a.type.shape, _sizes_only(b)) for a, b in zip(initial, results, strict=True)]
 
 
 def _common_shape(first: Shape | None, second: Shape | None) -> Shape | None:

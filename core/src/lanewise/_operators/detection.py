@@ -95,9 +95,7 @@ class DetectionPostProcess(Op, domain=LANEWISE, kw_only=True):
         checks.expect_shape("anchors", anchors, (boxes, 4))
         if isinstance(width, int):
             checks.expect_at_least(4, **{"the last axis of encodings": width})
-        if isinstance(scores.shape[2], int):
-            checks.expect_choice(
-                "the last axis of scores", scores.shape[2], (self.num_classes, self.num_classes + 1)
-            )
+        columns = (self.num_classes, self.num_classes + 1)
+        checks.expect_size("the last axis of scores", scores.shape[2], columns)
         rows = self.max_detections * self.max_classes_per_detection
         return [(batch, rows, 4), (batch, rows), (batch, rows), (batch,)]

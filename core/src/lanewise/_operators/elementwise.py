@@ -167,14 +167,9 @@ class Arithmetic(Binary, domain=TRAIT):
         """A float `dtype` as casts. fp16 is combined in float32, which rounds to the same result."""
         if self.dtype is None or self.dtype.kind != "f" or a.quantization or b.quantization:
             return None
-
-        def cast(x: Value, to: DType) -> Value:
-            return x if x.dtype == to else builder.add(Cast(to), x)
-
         wide = np.promote_types(self.dtype, np.float32)
-        return [
-            cast(builder.add(type(self)(), *(cast(cast(x, self.dtype), wide) for x in (a, b))), self.dtype)
-        ]
+        a, b = (cast(builder, cast(builder, x, self.dtype), wide) for x in (a, b))
+        return [cast(builder, builder.add(type(self)(), a, b), self.dtype)]
 
 
 class Add(Arithmetic, domain=ONNX):
@@ -310,7 +305,7 @@ class GreaterOrEqual(Comparison, domain=ONNX):
 
 class Logical(Binary, domain=TRAIT):
     def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
-        return [_bool_type(a, b)]
+        return [checks.bool_type(a, b)]
 
 
 class And(Logical, domain=ONNX):
@@ -329,7 +324,7 @@ class Not(Unary, domain=ONNX):
     """True where `x` is false."""
 
     def infer_dtypes(self, x: DType) -> Sequence[DType]:
-        return [_bool_type(x)]
+        return [checks.bool_type(x)]
 
 
 @function("is_nan")
@@ -357,7 +352,7 @@ class Where(Pointwise, domain=ONNX):
     """`a` where the condition holds, and `b` elsewhere."""
 
     def infer_dtypes(self, condition: DType, a: DType, b: DType) -> Sequence[DType]:
-        _bool_type(condition)
+        checks.bool_type(condition)
         return [checks.same_type(a, b)]
 
     def infer_shapes(self, condition: Value, a: Value, b: Value) -> Sequence[Shape]:
@@ -383,7 +378,8 @@ class Cast(Unary, domain=ONNX):
 
     def infer_dtypes(self, x: DType) -> Sequence[DType]:
         checks.expect_choice("round_mode", self.round_mode, ("up", "down", "nearest"))
-        return [dtype if dtype == BOOL else checks.number_type(dtype) for dtype in (x, self.to)][1:]
+        checks.number_or_bool_type(x)
+        return [checks.number_or_bool_type(self.to)]
 
     def infer_dims(self, x: Value) -> Sequence[Dim] | None:
         if x.real_dtype.kind not in "ib":
@@ -397,11 +393,12 @@ class Cast(Unary, domain=ONNX):
         return x.quantization is None and x.dtype == self.to and "float8" not in self.to.name
 
 
-def _bool_type(*dtypes: DType) -> DType:
-    for dtype in dtypes:
-        if dtype != BOOL:
-            raise ModelError(f"it takes bool, not {dtype}")
-    return BOOL
+def cast(builder: Builder, x: Value, dtype: DType) -> Value:
+    return x if x.real_dtype == dtype else builder.add(Cast(dtype), x)
+
+
+def scaled(builder: Builder, x: Value, factor: float) -> Value:
+    return x if factor == 1 else builder.add(Mul(), x, Value.of(factor, x.real_dtype))
 
 
 def _within(dtype: DType, dims: Sequence[Dim]) -> Sequence[Dim] | None:

@@ -118,14 +118,13 @@ class Sliding(Spatial, domain=TRAIT, kw_only=True):
         sizes = [size for size in kernel if isinstance(size, int)]
         if len(sizes) < len(kernel):
             return [None] * len(spatial)
-        return [
-            self.place(index, axis, dim)[0]
-            if isinstance(dim, int)
-            else dim
-            if self.keeps_size(axis)
-            else None
-            for index, (axis, dim) in enumerate(zip(self.window_axes(sizes), spatial, strict=True))
-        ]
+        dims: list[Dim] = []
+        for index, (axis, dim) in enumerate(zip(self.window_axes(sizes), spatial, strict=True)):
+            if isinstance(dim, int):
+                dims.append(self.place(index, axis, dim)[0])
+            else:
+                dims.append(dim if self.keeps_size(axis) else None)
+        return dims
 
     def keeps_size(self, axis: WindowAxis) -> bool:
         return axis.stride == 1 and (

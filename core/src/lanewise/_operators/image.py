@@ -46,9 +46,7 @@ def image_shape(image: Value, channels: Collection[int] = (1, 3, 4)) -> Shape:
         raise ModelError(
             f"an image is (height, width) or (height, width, channels), not {format_shape(shape)}"
         )
-    count = shape[2] if len(shape) == 3 else 1
-    if isinstance(count, int):
-        checks.expect_choice("the number of channels", count, channels)
+    checks.expect_size("the number of channels", shape[2] if len(shape) == 3 else 1, channels)
     return shape
 
 

@@ -81,7 +81,7 @@ class SelectCorners(ImageOp, domain=LANEWISE):
         return [(None, 3)]
 
     def select(self, strengths: Array) -> Array:
-        """The result. Each choice depends on all those before it, so this suits no device."""
+        """Computes the result, for every backend. It is serial: each choice depends on those before it."""
         strengths = strengths.reshape(strengths.shape[:2])
         ys, xs = np.nonzero(strengths)
         order = np.argsort(-strengths[ys, xs], kind="stable")

@@ -10,17 +10,14 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, TRAIT, Dim, DType, Op, Shape, Unknown, Value, function
+from .base import ONNX, TRAIT, Dim, DType, Op, Shape, Unknown, Value, function, one_type
 from .checks import INT64
 
 
 @function(rename={"x": "data"})
 class Lookup(Op, domain=TRAIT):
     moves_data = True
-
-    def infer_dtypes(self, x: DType, indices: DType) -> Sequence[DType]:
-        checks.expect_indices(indices=indices)
-        return [x]
+    infer_dtypes = one_type(checks.same_type, indices=1)
 
 
 class Gather(Lookup, domain=ONNX):

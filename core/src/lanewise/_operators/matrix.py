@@ -11,7 +11,7 @@ from lanewise._errors import ModelError
 from . import checks
 from .base import ONNX, Builder, Dim, Node, OnFloats, OnNumbers, Op, Shape, Value
 from .checks import INT64
-from .elementwise import Add, Mul
+from .elementwise import Add, Mul, scaled
 from .reduce import ReduceSum
 from .shape import Expand, Reshape, Squeeze, Transpose, Unsqueeze
 from .shape import Shape as ShapeOf
@@ -58,11 +58,6 @@ class Gemm(OnNumbers, domain=ONNX):
         return [shape]
 
     def expand(self, builder: Builder, a: Value, b: Value, c: Value | None = None) -> Sequence[Value] | None:
-        def scaled(value: Value, factor: float) -> Value:
-            if factor == 1:
-                return value
-            return builder.add(Mul(), value, Value.of(factor, value.real_dtype))
-
         can_scale = checks.is_float(a.real_dtype) and not checks.overflows_early(a)
         if not can_scale and (self.alpha, self.beta) != (1, 1):
             return None
@@ -71,10 +66,10 @@ class Gemm(OnNumbers, domain=ONNX):
             a = builder.add(Transpose((*range(a.rank - 2), a.rank - 1, a.rank - 2)), a)
         if self.trans_b:
             b = builder.add(Transpose((1, 0)), b)
-        result = scaled(builder.add(MatMul(), a, b), self.alpha)
+        result = scaled(builder, builder.add(MatMul(), a, b), self.alpha)
         fits = checks.surely_broadcast_to(result.shape, c)
         if c and self.beta:
-            result = builder.add(Add(), result, scaled(c, self.beta))
+            result = builder.add(Add(), result, scaled(builder, c, self.beta))
         return [checked(builder, self, result, *operands, fits=fits)]
 
     def flops(self, node: Node[Op]) -> int:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Dim, DType, Op, Shape, Unknown, Value, function
+from .base import ONNX, Dim, Op, Shape, Unknown, Value, function, one_type
 
 DimT = TypeVar("DimT", bound=Dim)
 
@@ -22,9 +22,7 @@ class Concat(Op, domain=ONNX):
     axis: int
 
     moves_data = True
-
-    def infer_dtypes(self, first: DType, *others: DType) -> Sequence[DType]:
-        return [checks.same_type(first, *others)]
+    infer_dtypes = one_type(checks.same_type)
 
     def infer_shapes(self, first: Value, *others: Value) -> Sequence[Shape]:
         axis = checks.normal_axis(self.axis, first.rank)
@@ -48,10 +46,7 @@ class Split(Op, domain=ONNX):
 
     shape_inputs = (1,)
     moves_data = True
-
-    def infer_dtypes(self, x: DType, split: DType | None = None) -> Sequence[DType]:
-        checks.expect_indices(split=split)
-        return [x]
+    infer_dtypes = one_type(checks.same_type, split=1)
 
     def infer_shapes(self, x: Value, split: Value | None = None) -> Sequence[Shape | None]:
         if x.type.shape is None:
@@ -88,10 +83,7 @@ class Slice(Op, domain=ONNX):
 
     shape_inputs = (1, 2, 3, 4)
     moves_data = True
-
-    def infer_dtypes(self, x: DType, *bounds: DType | None) -> Sequence[DType]:
-        checks.expect_indices(**dict(zip(("starts", "ends", "axes", "steps"), bounds, strict=False)))
-        return [x]
+    infer_dtypes = one_type(checks.same_type, starts=1, ends=2, axes=3, steps=4)
 
     def infer_shapes(
         self, x: Value, starts: Value, ends: Value, axes: Value | None = None, steps: Value | None = None
@@ -157,12 +149,7 @@ class Pad(Op, domain=ONNX):
 
     shape_inputs = (1, 3)
     moves_data = True
-
-    def infer_dtypes(
-        self, x: DType, pads: DType, constant_value: DType | None = None, axes: DType | None = None
-    ) -> Sequence[DType]:
-        checks.expect_indices(pads=pads, axes=axes)
-        return [checks.same_type(x, constant_value)]
+    infer_dtypes = one_type(checks.same_type, pads=1, axes=3)
 
     def infer_shapes(
         self, x: Value, pads: Value, constant_value: Value | None = None, axes: Value | None = None

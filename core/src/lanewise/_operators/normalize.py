@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from . import checks
 from .base import LANEWISE, ONNX, TRAIT, Builder, DType, OnFloats, Op, Shape, Spatial, Value, function
 from .checks import FLOAT32, INT64
-from .elementwise import Add, Cast, Div, Equal, Exp, Floor, Log1p, Mul, Reciprocal, Sqrt, Sub, Where
+from .elementwise import Add, Div, Equal, Exp, Floor, Log1p, Mul, Reciprocal, Sqrt, Sub, Where, cast
 from .reduce import ReduceL1, ReduceL2, ReduceMax, ReduceMean, ReduceSum
 from .shape import Reshape, Unsqueeze
 from .shape import Shape as ShapeOf
@@ -158,10 +158,6 @@ class InstanceNormalization(OnFloats, Spatial, domain=ONNX, kw_only=True):
         return [checked_by_channel(builder, self, y, x, scale, bias)]
 
 
-def cast(builder: Builder, x: Value, dtype: DType) -> Value:
-    return x if x.real_dtype == dtype else builder.add(Cast(dtype), x)
-
-
 def widen(builder: Builder, x: Value) -> Value:
     return cast(builder, x, FLOAT32) if x.real_dtype.itemsize < FLOAT32.itemsize else x
 
@@ -181,8 +177,7 @@ def checked_by_channel(builder: Builder, op: Spatial, result: Value, x: Value, *
 
 
 def deviation(builder: Builder, variance: Value, epsilon: float) -> Value:
-    padded = builder.add(Add(), variance, Value.of(epsilon, variance.real_dtype))
-    return builder.add(Sqrt(), padded)
+    return builder.add(Sqrt(), builder.add(Add(), variance, Value.of(epsilon, variance.real_dtype)))
 
 
 def affine(builder: Builder, x: Value, scale: Value, bias: Value | None) -> Value:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError, UnsupportedError
 
 from . import checks
-from .base import ONNX, TRAIT, Builder, DType, Node, OnFloats, Op, Shape, Spatial, Value, function
+from .base import ONNX, TRAIT, Builder, DType, Node, OnFloats, Op, Shape, Spatial, Value, function, one_type
 from .checks import INT64
 from .convolution import ConvTranspose
 from .geometry import PER_AXIS, Geometry, Sliding, WindowAxis
@@ -111,7 +111,7 @@ class LpPool(Pool, domain=ONNX, kw_only=True):
     p: float = 2
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
-        _expect_norm(self.p)
+        checks.expect_positive("p", self.p)
         return super().infer_shapes(x)
 
 
@@ -121,7 +121,7 @@ class GlobalLpPool(GlobalPool, domain=ONNX, kw_only=True):
     p: float = 2
 
     def infer_shapes(self, x: Value) -> Sequence[Shape]:
-        _expect_norm(self.p)
+        checks.expect_positive("p", self.p)
         return super().infer_shapes(x)
 
 
@@ -134,10 +134,7 @@ class MaxUnpool(Op, domain=ONNX):
     pads: tuple[int, ...] = ()
 
     shape_inputs = (2,)
-
-    def infer_dtypes(self, x: DType, indices: DType, output_shape: DType | None = None) -> Sequence[DType]:
-        checks.expect_indices(indices=indices, output_shape=output_shape)
-        return [checks.number_type(x)]
+    infer_dtypes = one_type(checks.number_type, indices=1, output_shape=2)
 
     def infer_shapes(self, x: Value, indices: Value, output_shape: Value | None = None) -> Sequence[Shape]:
         checks.expect_shape("indices", indices, checks.expect_min_rank("x", x, 3))
@@ -145,8 +142,3 @@ class MaxUnpool(Op, domain=ONNX):
         inverse = ConvTranspose(strides=self.strides, pads=self.pads)
         spatial = inverse.output_dims(x.shape[2:], self.kernel_shape)
         return [output_shape.dims() if output_shape else (*x.shape[:2], *spatial)]
-
-
-def _expect_norm(p: float) -> None:
-    if not p > 0:
-        raise ModelError(f"p must be positive, not {p}")

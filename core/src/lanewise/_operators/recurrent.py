@@ -79,8 +79,7 @@ class Recurrent(Op, domain=TRAIT, kw_only=True):
     ) -> Sequence[Shape]:
         checks.expect_choice("direction", self.direction, ("forward", "reverse", "bidirectional"))
         checks.expect_choice("layout", self.layout, (0, 1))
-        if self.clip is not None and not self.clip > 0:
-            raise ModelError(f"clip must be positive, not {self.clip}")
+        checks.expect_positive("clip", self.clip)
         self.gate_functions()
         steps, batch, features = (None,) * 3 if x.type.shape is None else checks.expect_rank("x", x, 3)
         if self.layout:
@@ -149,8 +148,7 @@ class LSTM(Recurrent, domain=ONNX, kw_only=True):
         peepholes: Value | None = None,
     ) -> Sequence[Shape]:
         sequence, state = super().infer_shapes(x, w, r, bias, sequence_lens, initial_h)
-        if self.cell_clip is not None and not self.cell_clip > 0:
-            raise ModelError(f"cell_clip must be positive, not {self.cell_clip}")
+        checks.expect_positive("cell_clip", self.cell_clip)
         checks.expect_shape("initial_c", initial_c, state)
         checks.expect_shape("peepholes", peepholes, (self.directions, checks.product((3, state[2]))))
         return [sequence, state, state]

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, TRAIT, Builder, Dim, DType, Node, Op, Shape, Value, function
-from .checks import BOOL, FLOAT32, INT64
+from .base import ONNX, TRAIT, Builder, Dim, DType, Node, Op, Shape, Value, function, one_type
+from .checks import FLOAT32, INT64
 from .elementwise import Abs, Log, Mul, Sqrt
 
 
@@ -21,10 +21,7 @@ class Reduce(Op, domain=TRAIT):
     noop_with_empty_axes: bool = False
 
     shape_inputs = (1,)
-
-    def infer_dtypes(self, x: DType, axes: DType | None = None) -> Sequence[DType]:
-        checks.expect_indices(axes=axes)
-        return [checks.number_type(x)]
+    infer_dtypes = one_type(checks.number_type, axes=1)
 
     def infer_shapes(self, x: Value, axes: Value | None = None) -> Sequence[Shape]:
         if axes and checks.vector("axes", axes) and not axes.is_constant:
@@ -66,9 +63,7 @@ class ReduceProd(Reduce, domain=ONNX):
 
 
 class Extreme(Reduce, domain=TRAIT):
-    def infer_dtypes(self, x: DType, axes: DType | None = None) -> Sequence[DType]:
-        checks.expect_indices(axes=axes)
-        return [x if x == BOOL else checks.number_type(x)]
+    infer_dtypes = one_type(checks.number_or_bool_type, axes=1)
 
 
 class ReduceMax(Extreme, domain=ONNX):
@@ -167,10 +162,7 @@ class Cumulative(Op, domain=TRAIT):
     reverse: bool = False
 
     shape_inputs = (1,)
-
-    def infer_dtypes(self, x: DType, axis: DType) -> Sequence[DType]:
-        checks.expect_indices(axis=axis)
-        return [checks.number_type(x)]
+    infer_dtypes = one_type(checks.number_type, axis=1)
 
     def infer_shapes(self, x: Value, axis: Value) -> Sequence[Shape]:
         checks.expect_single(axis=axis)

@@ -150,7 +150,7 @@ class Resize(Op, domain=ONNX):
         return (at + 0.5) / scale - 0.5
 
     def _sample(self, coordinates: Array, size: int, scale: float) -> Taps:
-        # In float32, a coordinate that is meant to be whole, or a half, is so exactly.
+        # Rounding to float32 removes the error from coordinates that should be whole or halfway.
         rounded = coordinates.astype(np.float32)
         crops = self.coordinate_transformation_mode == "tf_crop_and_resize"
         outside = ~((rounded >= 0) & (rounded <= size - 1)) & crops

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, DType, Node, OnFloats, Op, Shape, Value, function
+from .base import ONNX, DType, Node, OnFloats, Op, Shape, Value, function, one_type
 from .convolution import Conv
 from .geometry import PER_AXIS
 from .integer import recast
@@ -43,10 +43,7 @@ class AffineGrid(Op, domain=ONNX):
     align_corners: bool = False
 
     shape_inputs = (1,)
-
-    def infer_dtypes(self, theta: DType, size: DType) -> Sequence[DType]:
-        checks.expect_indices(size=size)
-        return [checks.float_type(theta)]
+    infer_dtypes = one_type(checks.float_type, size=1)
 
     def infer_shapes(self, theta: Value, size: Value) -> Sequence[Shape]:
         checks.expect_choice("the length of size", len(checks.vector("size", size)), (4, 5))
@@ -68,9 +65,7 @@ class RoiAlign(Op, domain=ONNX):
     spatial_scale: float = 1.0
     coordinate_transformation_mode: str = "half_pixel"
 
-    def infer_dtypes(self, x: DType, rois: DType, batch_indices: DType) -> Sequence[DType]:
-        checks.expect_indices(batch_indices=batch_indices)
-        return [checks.float_type(x, rois)]
+    infer_dtypes = one_type(checks.float_type, batch_indices=2)
 
     def infer_shapes(self, x: Value, rois: Value, batch_indices: Value) -> Sequence[Shape]:
         checks.expect_choice("mode", self.mode, ("avg", "max"))

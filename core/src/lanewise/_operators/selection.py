@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Builder, DType, Op, Shape, Value, function
+from .base import ONNX, Builder, DType, Op, Shape, Value, function, one_type
 from .checks import INT64
 from .elementwise import Cast, GreaterOrEqual, LessOrEqual, Sub, Where
 from .shape import Unsqueeze, positions
@@ -110,9 +110,7 @@ class Trilu(Op, domain=ONNX):
 
     upper: bool = True
 
-    def infer_dtypes(self, x: DType, k: DType | None = None) -> Sequence[DType]:
-        checks.expect_indices(k=k)
-        return [x]
+    infer_dtypes = one_type(checks.same_type, k=1)
 
     def infer_shapes(self, x: Value, k: Value | None = None) -> Sequence[Shape]:
         checks.expect_single(k=k)
@@ -149,10 +147,7 @@ class ReverseSequence(Op, domain=ONNX):
     time_axis: int = 0
 
     moves_data = True
-
-    def infer_dtypes(self, x: DType, sequence_lens: DType) -> Sequence[DType]:
-        checks.expect_indices(sequence_lens=sequence_lens)
-        return [x]
+    infer_dtypes = one_type(checks.same_type, sequence_lens=1)
 
     def infer_shapes(self, x: Value, sequence_lens: Value) -> Sequence[Shape]:
         checks.expect_choice("(batch_axis, time_axis)", (self.batch_axis, self.time_axis), ((0, 1), (1, 0)))
@@ -171,16 +166,12 @@ class TensorScatter(Op, domain=ONNX):
     axis: int = -2
     mode: str = "linear"
 
-    def infer_dtypes(
-        self, cache: DType, update: DType, write_indices: DType | None = None
-    ) -> Sequence[DType]:
-        checks.expect_choice("mode", self.mode, ("linear", "circular"))
-        checks.expect_indices(write_indices=write_indices)
-        return [checks.same_type(cache, update)]
+    infer_dtypes = one_type(checks.same_type, write_indices=2)
 
     def infer_shapes(
         self, cache: Value, update: Value, write_indices: Value | None = None
     ) -> Sequence[Shape]:
+        checks.expect_choice("mode", self.mode, ("linear", "circular"))
         axis = checks.normal_axis(self.axis, cache.rank)
         if axis == 0:
             raise ModelError("axis cannot be the batch axis")

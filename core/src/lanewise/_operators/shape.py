@@ -12,7 +12,7 @@ from lanewise._ir.types import Shape as Dims
 from lanewise._ir.types import format_shape
 
 from . import checks
-from .base import ONNX, TRAIT, Builder, Dim, DType, OnNumbers, Op, Value, function
+from .base import ONNX, TRAIT, Builder, Dim, DType, OnNumbers, Op, Value, function, one_type
 from .checks import FLOAT32, INT64
 from .indexing import Gather
 
@@ -209,10 +209,7 @@ class Expand(Op, domain=ONNX):
 
     shape_inputs = (1,)
     moves_data = True
-
-    def infer_dtypes(self, x: DType, shape: DType) -> Sequence[DType]:
-        checks.expect_indices(shape=shape)
-        return [x]
+    infer_dtypes = one_type(checks.same_type, shape=1)
 
     def infer_shapes(self, x: Value, shape: Value) -> Sequence[Dims]:
         return [checks.broadcast(x.shape, _sizes("shape", shape))]
@@ -232,10 +229,7 @@ class Tile(Op, domain=ONNX):
 
     shape_inputs = (1,)
     moves_data = True
-
-    def infer_dtypes(self, x: DType, repeats: DType) -> Sequence[DType]:
-        checks.expect_indices(repeats=repeats)
-        return [x]
+    infer_dtypes = one_type(checks.same_type, repeats=1)
 
     def infer_shapes(self, x: Value, repeats: Value) -> Sequence[Dims]:
         checks.expect_shape("repeats", repeats, (x.rank,))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, TRAIT, Dim, DType, Op, Shape, Value, function
+from .base import ONNX, TRAIT, Dim, DType, Op, Shape, Value, function, one_type
 from .checks import FLOAT32
 
 
@@ -25,21 +25,15 @@ class DFT(Op, domain=ONNX):
     onesided: bool = False
 
     shape_inputs = (1, 2)
-
-    def infer_dtypes(
-        self, x: DType, dft_length: DType | None = None, axis: DType | None = None
-    ) -> Sequence[DType]:
-        checks.expect_indices(dft_length=dft_length, axis=axis)
-        return [checks.float_type(x)]
+    infer_dtypes = one_type(checks.float_type, dft_length=1, axis=2)
 
     def infer_shapes(
         self, x: Value, dft_length: Value | None = None, axis: Value | None = None
     ) -> Sequence[Shape]:
         checks.expect_single(dft_length=dft_length, axis=axis)
         gives_real = self.inverse and self.onesided
-        _expect_parts(
-            checks.expect_min_rank("x", x, 2), (2,) if gives_real else (1,) if self.onesided else (1, 2)
-        )
+        allowed = (2,) if gives_real else (1,) if self.onesided else (1, 2)
+        checks.expect_size("the size of the last axis", checks.expect_min_rank("x", x, 2)[-1], allowed)
         parts = 1 if gives_real else 2
         if axis and not axis.is_constant:
             return [(*(None,) * (x.rank - 1), parts)]
@@ -64,19 +58,14 @@ class STFT(Op, domain=ONNX):
     onesided: bool = True
 
     shape_inputs = (1, 3)
-
-    def infer_dtypes(
-        self, signal: DType, frame_step: DType, window: DType | None = None, frame_length: DType | None = None
-    ) -> Sequence[DType]:
-        checks.expect_indices(frame_step=frame_step, frame_length=frame_length)
-        return [checks.float_type(signal, window)]
+    infer_dtypes = one_type(checks.float_type, frame_step=1, frame_length=3)
 
     def infer_shapes(
         self, signal: Value, frame_step: Value, window: Value | None = None, frame_length: Value | None = None
     ) -> Sequence[Shape]:
         checks.expect_single(frame_step=frame_step, frame_length=frame_length)
-        _expect_parts(checks.expect_rank("signal", signal, 3), (1,) if self.onesided else (1, 2))
-        batch, samples, _ = signal.shape
+        batch, samples, parts = checks.expect_rank("signal", signal, 3)
+        checks.expect_size("the size of the last axis", parts, (1,) if self.onesided else (1, 2))
         length = frame_length.dims()[0] if frame_length else None if window else samples
         if window:
             length = checks.merge(
@@ -88,11 +77,6 @@ class STFT(Op, domain=ONNX):
             checks.expect_at_least(length, **{"the signal's length": samples})
             frames = (samples - length) // step + 1
         return [(batch, frames, _bins(length, self.onesided), 2)]
-
-
-def _expect_parts(shape: Shape, allowed: Sequence[int]) -> None:
-    if isinstance(shape[-1], int):
-        checks.expect_choice("the size of the last axis", shape[-1], allowed)
 
 
 def _bins(length: Dim, onesided: bool) -> Dim:
