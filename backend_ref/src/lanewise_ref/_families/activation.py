@@ -1,6 +1,7 @@
 """Activation functions."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,9 +11,38 @@ from lanewise_ref._families.elementwise import erf
 from lanewise_ref._registry import implements
 
 
-@implements(ops.Relu)
-def relu(op: Op, x: Array) -> Array:
-    return np.maximum(x, 0)
+def _sigmoid(x: Array) -> Array:
+    small = np.exp(-np.abs(x))  # Never overflows.
+    return np.asarray(np.where(x < 0, small, 1) / (1 + small))
+
+
+def _elu(x: Array, alpha: float) -> Array:
+    return np.where(x < 0, alpha * np.expm1(x), x)
+
+
+# Each takes the operator's inputs, and then its attributes by name.
+FORMULAS: dict[type[Op], Callable[..., Array]] = {
+    ops.Relu: lambda x: np.maximum(x, 0),
+    ops.Sigmoid: _sigmoid,
+    ops.Softplus: lambda x: np.logaddexp(x, 0),
+    ops.PRelu: lambda x, slope: np.where(x < 0, slope * x, x),
+    ops.LeakyRelu: lambda x, alpha: np.where(x < 0, alpha * x, x),
+    ops.HardSigmoid: lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1),
+    ops.HardSwish: lambda x: x * np.clip(x / 6 + 0.5, 0, 1),
+    ops.Swish: lambda x, alpha: x * _sigmoid(alpha * x),
+    ops.Elu: _elu,
+    ops.Selu: lambda x, alpha, gamma: gamma * _elu(x, alpha),
+    ops.Celu: lambda x, alpha: np.maximum(x, 0) + np.minimum(alpha * np.expm1(x / alpha), 0),
+    ops.ThresholdedRelu: lambda x, alpha: np.where(x > alpha, x, 0),
+    ops.Shrink: lambda x, lambd, bias: np.where(x < -lambd, x + bias, np.where(x > lambd, x - bias, 0)),
+    ops.Softsign: lambda x: x / (1 + np.abs(x)),
+    ops.Mish: lambda x: x * np.tanh(np.logaddexp(x, 0)),
+}
+
+
+@implements(*FORMULAS)
+def by_formula(op: Op, *inputs: Array) -> Array:
+    return FORMULAS[type(op)](*inputs, **vars(op))
 
 
 @implements(ops.Clip)
@@ -22,46 +52,6 @@ def clip(op: Op, x: Array, low: Array | None = None, high: Array | None = None) 
     return x if high is None else np.minimum(x, high.reshape(()))
 
 
-def logistic(x: Array) -> Array:
-    small = np.exp(-np.abs(x))  # Never overflows.
-    return np.asarray(np.where(x < 0, small, 1) / (1 + small))
-
-
-@implements(ops.Sigmoid)
-def sigmoid(op: Op, x: Array) -> Array:
-    return logistic(x)
-
-
-@implements(ops.Softplus)
-def softplus(op: Op, x: Array) -> Array:
-    return np.logaddexp(x, 0)
-
-
-@implements(ops.PRelu)
-def prelu(op: Op, x: Array, slope: Array) -> Array:
-    return np.where(x < 0, slope * x, x)
-
-
-@implements(ops.LeakyRelu)
-def leaky_relu(op: ops.LeakyRelu, x: Array) -> Array:
-    return np.where(x < 0, op.alpha * x, x)
-
-
-@implements(ops.HardSigmoid)
-def hard_sigmoid(op: ops.HardSigmoid, x: Array) -> Array:
-    return np.clip(op.alpha * x + op.beta, 0, 1)
-
-
-@implements(ops.HardSwish)
-def hard_swish(op: Op, x: Array) -> Array:
-    return x * np.clip(x / 6 + 0.5, 0, 1)
-
-
-@implements(ops.Swish)
-def swish(op: ops.Swish, x: Array) -> Array:
-    return x * logistic(op.alpha * x)
-
-
 @implements(ops.Gelu)
 def gelu(op: ops.Gelu, x: Array) -> Array:
     if op.approximate == "tanh":
@@ -69,38 +59,3 @@ def gelu(op: ops.Gelu, x: Array) -> Array:
         return np.asarray(x / 2 * (1 + step))
     step = erf(x.astype(np.float64) / math.sqrt(2))
     return np.where(x == -np.inf, 0, x / 2 * (1 + step))
-
-
-@implements(ops.Elu)
-def elu(op: ops.Elu, x: Array) -> Array:
-    return np.where(x < 0, op.alpha * np.expm1(x), x)
-
-
-@implements(ops.Selu)
-def selu(op: ops.Selu, x: Array) -> Array:
-    return op.gamma * np.where(x < 0, op.alpha * np.expm1(x), x)
-
-
-@implements(ops.Celu)
-def celu(op: ops.Celu, x: Array) -> Array:
-    return np.asarray(np.maximum(x, 0) + np.minimum(op.alpha * np.expm1(x / op.alpha), 0))
-
-
-@implements(ops.ThresholdedRelu)
-def thresholded_relu(op: ops.ThresholdedRelu, x: Array) -> Array:
-    return np.where(x > op.alpha, x, 0)
-
-
-@implements(ops.Shrink)
-def shrink(op: ops.Shrink, x: Array) -> Array:
-    return np.where(x < -op.lambd, x + op.bias, np.where(x > op.lambd, x - op.bias, 0))
-
-
-@implements(ops.Softsign)
-def softsign(op: Op, x: Array) -> Array:
-    return np.asarray(x / (1 + np.abs(x)))
-
-
-@implements(ops.Mish)
-def mish(op: Op, x: Array) -> Array:
-    return np.asarray(x * np.tanh(np.logaddexp(x, 0)))

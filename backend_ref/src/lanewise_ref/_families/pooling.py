@@ -7,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from lanewise.plugin import Array, Geometry
+from lanewise.plugin import Array, Geometry, is_a
 from lanewise.plugin import operators as ops
 from lanewise_ref._axes import channels_first, own_layout, taps
 from lanewise_ref._families.indexing import in_range
-from lanewise_ref._families.reduce import lowest, mean, total
+from lanewise_ref._families.reduce import largest, lowest, mean, total
 from lanewise_ref._registry import implements, result_sizes, values
 
 
@@ -60,14 +60,9 @@ def window_counts(geometry: Geometry, *, include_pad: bool) -> Array:
     return np.asarray(reduce(np.multiply.outer, counts))
 
 
-@implements(ops.GlobalAveragePool)
-def global_average_pool(op: ops.GlobalPool, x: Array) -> Array:
-    return mean(x, op.spatial_axes(x.ndim))
-
-
-@implements(ops.GlobalMaxPool)
-def global_max_pool(op: ops.GlobalPool, x: Array) -> Array:
-    return np.asarray(x.max(op.spatial_axes(x.ndim), keepdims=True, initial=-np.inf))
+@implements(ops.GlobalAveragePool, ops.GlobalMaxPool)
+def global_pool(op: ops.GlobalPool, x: Array) -> Array:
+    return (largest if is_a(op, ops.GlobalMaxPool) else mean)(x, op.spatial_axes(x.ndim))
 
 
 @implements(ops.LpPool)

@@ -34,7 +34,7 @@ def bernoulli(op: ops.Bernoulli, x: Array) -> Array:
 
 @implements(ops.Multinomial)
 def multinomial(op: ops.Multinomial, x: Array) -> Array:
-    # With Gumbel noise added, each class is the largest with just its own probability.
+    # The Gumbel-max trick: with this noise added, the argmax is a sample of `softmax(x)`.
     noise = _generator(op.seed).gumbel(size=(len(x), op.sample_size, x.shape[1]))
     return np.asarray(np.argmax(x[:, None] + noise, axis=-1))
 

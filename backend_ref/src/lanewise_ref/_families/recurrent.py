@@ -7,22 +7,22 @@ import numpy as np
 
 from lanewise.plugin import Array, Op, is_a
 from lanewise.plugin import operators as ops
-from lanewise_ref._families.activation import logistic
+from lanewise_ref._families.activation import FORMULAS
 from lanewise_ref._families.indexing import in_range
 from lanewise_ref._registry import implements
 
 _GATE_FUNCTIONS: dict[str, Callable[..., Array]] = {
-    "relu": lambda x: np.maximum(x, 0),
     "tanh": np.tanh,
-    "sigmoid": logistic,
-    "softsign": lambda x: x / (1 + np.abs(x)),
-    "softplus": lambda x: np.logaddexp(x, 0),
-    "leakyrelu": lambda x, alpha: np.where(x < 0, alpha * x, x),
-    "thresholdedrelu": lambda x, alpha: np.where(x > alpha, x, 0),
-    "elu": lambda x, alpha: np.where(x < 0, alpha * np.expm1(x), x),
+    "relu": FORMULAS[ops.Relu],
+    "sigmoid": FORMULAS[ops.Sigmoid],
+    "softsign": FORMULAS[ops.Softsign],
+    "softplus": FORMULAS[ops.Softplus],
+    "leakyrelu": FORMULAS[ops.LeakyRelu],
+    "thresholdedrelu": FORMULAS[ops.ThresholdedRelu],
+    "elu": FORMULAS[ops.Elu],
+    "hardsigmoid": FORMULAS[ops.HardSigmoid],
     "affine": lambda x, alpha, beta: alpha * x + beta,
     "scaledtanh": lambda x, alpha, beta: alpha * np.tanh(beta * x),
-    "hardsigmoid": lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1),
 }
 
 

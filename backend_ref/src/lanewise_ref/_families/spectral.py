@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lanewise.plugin import Array, Op
+from lanewise.plugin import Array, Op, is_a
 from lanewise.plugin import operators as ops
 from lanewise_ref._registry import implements
 
@@ -38,24 +38,13 @@ def stft(
     return _to_parts(np.fft.rfft(weighted) if op.onesided else np.fft.fft(weighted))
 
 
-def _angles(op: ops.CosineWindow, size: Array) -> Array:
-    return np.linspace(0, 2 * np.pi, int(size.item()), endpoint=not op.periodic)
-
-
-@implements(ops.HannWindow)
-def hann_window(op: ops.HannWindow, size: Array) -> Array:
-    return np.asarray(0.5 - 0.5 * np.cos(_angles(op, size)))
-
-
-@implements(ops.HammingWindow)
-def hamming_window(op: ops.HammingWindow, size: Array) -> Array:
-    return np.asarray(op.alpha - op.beta * np.cos(_angles(op, size)))
-
-
-@implements(ops.BlackmanWindow)
-def blackman_window(op: ops.BlackmanWindow, size: Array) -> Array:
-    angles = _angles(op, size)
-    return np.asarray(0.42 - 0.5 * np.cos(angles) + 0.08 * np.cos(2 * angles))
+@implements(ops.HannWindow, ops.HammingWindow, ops.BlackmanWindow)
+def cosine_window(op: ops.CosineWindow, size: Array) -> Array:
+    angles = np.linspace(0, 2 * np.pi, int(size.item()), endpoint=not op.periodic)
+    if is_a(op, ops.BlackmanWindow):
+        return np.asarray(0.42 - 0.5 * np.cos(angles) + 0.08 * np.cos(2 * angles))
+    alpha, beta = (op.alpha, op.beta) if is_a(op, ops.HammingWindow) else (0.5, 0.5)
+    return np.asarray(alpha - beta * np.cos(angles))
 
 
 @implements(ops.MelWeightMatrix)
