@@ -34,19 +34,19 @@ def functions(helpers: dict[str, Any], images: bool, hand_written: list[str]) ->
     """The functions of the image operators, or of the others. `helpers` has the conversions."""
     text = "# fmt: off\n# ruff: noqa: F405\n"
     for _, op_type in sorted(BUILT_IN.items()):
-        for said in FUNCTIONS.get(op_type, [{}] if op_type._definition.domain is ONNX else []):
-            function = Function(op_type, said, helpers)
+        for options in FUNCTIONS.get(op_type, [{}] if op_type._definition.domain is ONNX else []):
+            function = Function(op_type, options, helpers)
             if function.is_image == images and function.name not in hand_written:
                 text += f"\n{function.code()}"
     return text
 
 
 class Function:
-    def __init__(self, op_type: type[Op], said: dict[str, Any], helpers: dict[str, Any]) -> None:
+    def __init__(self, op_type: type[Op], options: dict[str, Any], helpers: dict[str, Any]) -> None:
         self.op_type, self.helpers, self.is_image = op_type, helpers, issubclass(op_type, ImageOp)
-        self.name = said.get("name") or snake_case(op_type.name)
+        self.name = options.get("name") or snake_case(op_type.name)
         self.rename, self.conversions, self.omit, self.outputs = {}, {}, "", 1
-        for each in [it for base in op_type.__mro__[:0:-1] for it in FUNCTIONS.get(base, ())] + [said]:
+        for each in [it for base in op_type.__mro__[:0:-1] for it in FUNCTIONS.get(base, ())] + [options]:
             self.rename |= each.get("rename", {})
             self.conversions |= each.get("conversions", {})
             self.omit, self.outputs = each.get("omit") or self.omit, each.get("outputs") or self.outputs

@@ -23,7 +23,7 @@ from lanewise._model.model import Model
 
 Tensor: TypeAlias = Symbol | Array
 TensorLike: TypeAlias = Symbol | ArrayLike
-_Operand: TypeAlias = tuple[DType, tuple[int, ...], bytes | None]  # The contents are a constant's.
+_Operand: TypeAlias = tuple[DType, tuple[int, ...], bytes | None]  # The bytes only if it is a constant.
 
 _DEFAULT_DTYPES: dict[str, DType] = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
 _SETTINGS = ("LANEWISE_BACKENDS", "LANEWISE_THREADS", "LANEWISE_ISA")

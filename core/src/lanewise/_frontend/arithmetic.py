@@ -1,4 +1,4 @@
-"""NumPy's meaning for a symbol's operators."""
+"""NumPy's meaning for a symbol's binary operators."""
 
 from __future__ import annotations
 
@@ -16,19 +16,6 @@ from lanewise._frontend.operands import FLOAT32, converted, promoted, real_dtype
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.op import Op
 from lanewise._ir.types import DType
-
-
-def negate(x: Symbol) -> Symbol:
-    return 0 - x if real_dtype(x).kind == "u" else traced(operators.Neg(), x)
-
-
-def absolute(x: Symbol) -> Symbol:
-    return x if real_dtype(x).kind in "bu" else traced(operators.Abs(), x)
-
-
-def invert(x: Symbol) -> Symbol:
-    (x,) = promoted(np.invert, x)
-    return traced(operators.Not() if x.dtype.kind == "b" else operators.BitwiseNot(), x)
 
 
 def _arithmetic(op: Op, a: Any, b: Any) -> Symbol:

@@ -70,7 +70,7 @@ def _holds_numbers(x: object) -> bool:
 
 
 def _ordered(x: Any) -> Any:
-    """The operators order numbers, and not bools."""
+    """Bools become uint8, as Less and Greater take only numbers."""
     return converted(x, _UINT8) if real_dtype(x).kind == "b" else x
 
 

@@ -1,4 +1,4 @@
-"""A symbol's methods, with the names, arguments and result types of an ndarray's."""
+"""A symbol's unary operators and methods, with the names, arguments and result types of an ndarray's."""
 
 from __future__ import annotations
 
@@ -11,12 +11,25 @@ from numpy.typing import DTypeLike
 from lanewise import _operators as operators
 from lanewise._errors import InputError, ModelError
 from lanewise._frontend.arguments import as_dtype, as_integers, as_sizes, as_tuple
-from lanewise._frontend.operands import FLOAT32, converted, real_dtype, traced
+from lanewise._frontend.operands import FLOAT32, converted, promoted, real_dtype, traced
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.types import DType
 from lanewise._operators import checks
 
 Axes: TypeAlias = int | Sequence[int] | None
+
+
+def negate(x: Symbol) -> Symbol:
+    return 0 - x if real_dtype(x).kind == "u" else traced(operators.Neg(), x)
+
+
+def absolute(x: Symbol) -> Symbol:
+    return x if real_dtype(x).kind in "bu" else traced(operators.Abs(), x)
+
+
+def invert(x: Symbol) -> Symbol:
+    (x,) = promoted(np.invert, x)
+    return traced(operators.Not() if x.dtype.kind == "b" else operators.BitwiseNot(), x)
 
 
 def reshape(x: Symbol, *shape: Any) -> Symbol:

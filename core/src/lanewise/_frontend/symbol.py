@@ -105,6 +105,7 @@ class Symbol:
     max, min, argmax, argmin = _method("max"), _method("min"), _method("argmax"), _method("argmin")
     any, all = _method("any"), _method("all")
 
+    __neg__, __abs__, __invert__ = _method("negate"), _method("absolute"), _method("invert")
     __add__, __radd__ = _binary(np.add), _binary(np.add, reflected=True)
     __sub__, __rsub__ = _binary(np.subtract), _binary(np.subtract, reflected=True)
     __mul__, __rmul__ = _binary(np.multiply), _binary(np.multiply, reflected=True)
@@ -121,21 +122,6 @@ class Symbol:
 
     def __pos__(self) -> Symbol:
         return self
-
-    def __neg__(self) -> Symbol:
-        from lanewise._frontend.arithmetic import negate
-
-        return negate(self)
-
-    def __abs__(self) -> Symbol:
-        from lanewise._frontend.arithmetic import absolute
-
-        return absolute(self)
-
-    def __invert__(self) -> Symbol:
-        from lanewise._frontend.arithmetic import invert
-
-        return invert(self)
 
     def __getitem__(self, key: Any) -> Symbol:
         from lanewise._frontend.indexing import index
@@ -188,7 +174,7 @@ class Symbol:
     def _has_no_elements(self, consequence: str) -> NoReturn:
         raise ModelError(f"{self!r} has no elements until the model runs, so {consequence}")
 
-    if not TYPE_CHECKING:  # A checker would take any attribute for granted.
+    if not TYPE_CHECKING:  # Or a type checker would accept any attribute.
 
         def __getattr__(self, name):
             refuse_attribute(name)

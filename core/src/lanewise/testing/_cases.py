@@ -50,7 +50,7 @@ _RECIPES: dict[type[Op], Recipe] = {}
 def recipe(
     *op_types: type[Op], ranks: Sequence[int] = ANY_RANK[1:], first: Callable[[Draw], Value] | None = None
 ) -> Callable[[SketcherT], SketcherT]:
-    """Register a recipe. `first` draws its first operand, where an ordinary tensor would rarely do."""
+    """Register a recipe. `first` draws its first operand, where an ordinary tensor would rarely suit."""
 
     def register(sketch: SketcherT) -> SketcherT:
         _RECIPES.update(dict.fromkeys(op_types, Recipe(sketch, ranks, first)))
@@ -103,7 +103,7 @@ def find_recipe(op_type: type[Op]) -> Recipe | None:
 
 
 def is_comparable(op_type: type[Op]) -> bool:
-    """Whether backends can be compared on it. Random numbers differ, and core itself reads shapes."""
+    """Whether backends can be compared on it: not if it is random, or if core runs it, as it does Shape."""
     return not (op_type.is_random or op_type.reads_only_shapes) and find_recipe(op_type) is not None
 
 

@@ -13,7 +13,7 @@ ConvolutionT = TypeVar("ConvolutionT", bound=ops.Convolution)
 
 
 def window(draw: Draw, x: Value, channels_last: bool) -> dict[str, Any]:
-    """Half are the square, plain windows of real networks, for which backends have their special kernels."""
+    """A window's attributes. Half the time it is square and plain, as backends have fast paths for those."""
     count = x.rank - 2
     if draw.flag():
         size, stride = draw.one_of(1, 3, 3, 5), draw.one_of(1, 1, 2)
