@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Builder, Program, TensorType, Value, operators
+from lanewise.plugin import Builder, Program, TensorType, Value
+from lanewise.plugin import operators as ops
 from lanewise_onnx._proto import GraphProto
 from lanewise_onnx._site import Converter, Site
 
@@ -23,7 +24,7 @@ def _if(site: Site) -> Sequence[Value]:
         return site.scope.inner(site.scope.builder, visible).run(taken)
     captured = _captured(site, *branches)
     then_branch, else_branch = (_branch(site, branch, captured) for branch in branches)
-    return site.add_all(operators.If(then_branch, else_branch), [condition, *captured])
+    return site.add_all(ops.If(then_branch, else_branch), [condition, *captured])
 
 
 def _branch(site: Site, graph: GraphProto, captured: Sequence[Value]) -> Program:
@@ -43,7 +44,7 @@ def _loop(site: Site) -> Sequence[Value]:
     captured = _captured(site, graph)
     body = _repeated_body(site, graph, _COUNTER_TYPES, carried, [], captured)
     inputs = [site.input(0), site.input(1), *carried, *captured]
-    return site.add_all(operators.Loop(body, len(carried)), inputs)
+    return site.add_all(ops.Loop(body, len(carried)), inputs)
 
 
 def _scan(site: Site) -> Sequence[Value]:
@@ -56,7 +57,7 @@ def _scan(site: Site) -> Sequence[Value]:
     slices = [_without_axis(value.type, axis) for value, axis in zip(scanned, axes, strict=True)]
     captured = _captured(site, graph)
     body = _repeated_body(site, graph, [], carried, slices, captured)
-    op = site.make(operators.Scan, body=body, carried=len(carried), num_scan_inputs=count)
+    op = site.make(ops.Scan, body=body, carried=len(carried), num_scan_inputs=count)
     return site.add_all(op, [*inputs, *captured])
 
 
@@ -106,7 +107,7 @@ def _body(
         # Some exporters take the iteration and the condition as vectors of one element.
         is_vector = value.type in _COUNTER_TYPES and site.node.op_type == "Loop" and value in inputs[:2]
         is_vector = is_vector and info.shape == (1,)
-        values[info.name] = builder.add(operators.Unsqueeze(), value, Value.of([0])) if is_vector else value
+        values[info.name] = builder.add(ops.Unsqueeze(), value, Value.of([0])) if is_vector else value
     outputs = site.scope.inner(builder, values).run(graph)
     return builder.program([*inputs, *inside.values()], outputs)
 

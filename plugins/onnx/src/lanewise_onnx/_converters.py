@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Value, operators
+from lanewise.plugin import Value
+from lanewise.plugin import operators as ops
 from lanewise_onnx import _control, _microsoft, _older, _sequences
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._site import Converter, Site
@@ -25,7 +26,7 @@ _CONSTANT_TYPES = {
 def find_converter(node: NodeProto) -> Converter | None:
     if converter := _BY_DOMAIN.get(node.domain, {}).get(node.op_type):
         return converter
-    kind = operators.find(node.op_type, domain=node.domain)
+    kind = ops.find(node.op_type, domain=node.domain)
     return None if kind is None else partial(Site.emit, op_type=kind)
 
 
@@ -52,7 +53,7 @@ def _constant_of_shape(site: Site) -> Sequence[Value]:
 def _cast_like(site: Site) -> Sequence[Value]:
     like = site.required(1)
     del site.inputs[1:]
-    return site.emit(operators.Cast, to=like.dtype)
+    return site.emit(ops.Cast, to=like.dtype)
 
 
 def _dropout(site: Site) -> Sequence[Value]:
@@ -61,13 +62,13 @@ def _dropout(site: Site) -> Sequence[Value]:
         return site.emit()
     if site.count == 1:
         return [x]
-    kept = operators.ConstantOfShape(value=1, dtype=x.dtype if site.opset < 10 else np.dtype(np.bool_))
-    return [x, site.add(kept, site.add(operators.Shape(), x))]
+    kept = ops.ConstantOfShape(value=1, dtype=x.dtype if site.opset < 10 else np.dtype(np.bool_))
+    return [x, site.add(kept, site.add(ops.Shape(), x))]
 
 
 def _batch_normalization(site: Site) -> Sequence[Value]:
     if site.take("training_mode", int, 0):
-        return site.emit(operators.TrainingBatchNormalization)
+        return site.emit(ops.TrainingBatchNormalization)
     if site.count > 1:
         raise UnsupportedError("training is not supported before opset 14")
     if not site.take("spatial", int, 1):
@@ -90,7 +91,7 @@ def _stft(site: Site) -> Sequence[Value]:
     """PyTorch leaves out the last axis of a real signal."""
     signal = site.required(0)
     if len(signal.type.shape or ()) == 2:
-        site.inputs[0] = site.add(operators.Unsqueeze(), signal, Value.of([-1], np.int64))
+        site.inputs[0] = site.add(ops.Unsqueeze(), signal, Value.of([-1], np.int64))
     return site.emit()
 
 
@@ -100,9 +101,7 @@ _STANDARD: dict[str, Converter] = {
     "Constant": _constant,
     "ConstantOfShape": _constant_of_shape,
     "Dropout": _dropout,
-    "SimplifiedLayerNormalization": partial(
-        Site.emit, op_type=operators.RMSNormalization
-    ),  # ONNX Runtime's name.
+    "SimplifiedLayerNormalization": partial(Site.emit, op_type=ops.RMSNormalization),  # ONNX Runtime's name.
     "Split": _split,
     "STFT": _stft,
     **_control.CONVERTERS,

@@ -7,7 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.plugin import Value, operators
+from lanewise.plugin import Value
+from lanewise.plugin import operators as ops
 from lanewise_onnx._site import Converter, Site
 
 _REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
@@ -49,8 +50,8 @@ def _softmax(site: Site) -> Sequence[Value]:
     op = site.make(axis=-1)
     if axis == -1 or (x.type.shape is not None and axis == x.rank - 1):
         return [site.add(op, x)]
-    rows = site.add(op, site.add(operators.Flatten(axis=axis), x))
-    return [site.add(operators.Reshape(allowzero=True), rows, site.add(operators.Shape(), x))]
+    rows = site.add(op, site.add(ops.Flatten(axis=axis), x))
+    return [site.add(ops.Reshape(allowzero=True), rows, site.add(ops.Shape(), x))]
 
 
 def _upsample(site: Site) -> Sequence[Value]:
@@ -69,14 +70,14 @@ def _resize(site: Site) -> Sequence[Value]:
         return [_resize_from_corner(site, x, scales, "floor")]
     # In opset 10, "nearest" rounds up along the axes that shrink, and down along those that grow.
     one = Value.of(1, scales.dtype)
-    x = _resize_from_corner(site, x, site.add(operators.Min(), scales, one), "ceil")
-    return [_resize_from_corner(site, x, site.add(operators.Max(), scales, one), "floor")]
+    x = _resize_from_corner(site, x, site.add(ops.Min(), scales, one), "ceil")
+    return [_resize_from_corner(site, x, site.add(ops.Max(), scales, one), "floor")]
 
 
 def _resize_from_corner(site: Site, x: Value, scales: Value, nearest_mode: str) -> Value:
     if site.attributes.get("mode") == "bilinear":
         site.attributes["mode"] = "linear"
-    op = site.make(operators.Resize, coordinate_transformation_mode="asymmetric", nearest_mode=nearest_mode)
+    op = site.make(ops.Resize, coordinate_transformation_mode="asymmetric", nearest_mode=nearest_mode)
     return site.add(op, x, None, scales)
 
 
@@ -105,22 +106,22 @@ def _group_normalization(site: Site) -> Sequence[Value]:
     """Before opset 21, the scale and the bias have an entry for each group, not for each channel."""
     if site.opset < 21:
         x, axis = site.required(0), Value.of([1], np.int64)
-        channels = site.add(operators.Shape(start=1, end=2), x)
-        width = site.add(operators.Div(), channels, Value.of([site.attributes["num_groups"]], np.int64))
+        channels = site.add(ops.Shape(start=1, end=2), x)
+        width = site.add(ops.Div(), channels, Value.of([site.attributes["num_groups"]], np.int64))
         for index in (1, 2):
-            column = site.add(operators.Unsqueeze(), site.required(index), axis)
-            repeated = site.add(operators.Expand(), column, width)
-            site.inputs[index] = site.add(operators.Reshape(), repeated, channels)
+            column = site.add(ops.Unsqueeze(), site.required(index), axis)
+            repeated = site.add(ops.Expand(), column, width)
+            site.inputs[index] = site.add(ops.Reshape(), repeated, channels)
     return site.emit()
 
 
 def batch_normalization_of_each_element(site: Site) -> Sequence[Value]:
     """With `spatial=0`, of opsets 7 and 8, the parameters have the shape of one item of the batch."""
     x, scale, bias, mean, variance = map(site.required, range(5))
-    padded = site.add(operators.Add(), variance, Value.of(site.take("epsilon", float, 1e-5), variance.dtype))
-    factor = site.add(operators.Div(), scale, site.add(operators.Sqrt(), padded))
-    scaled = site.add(operators.Mul(), site.add(operators.Sub(), x, mean), factor)
-    return [site.add(operators.Add(), scaled, bias)]
+    padded = site.add(ops.Add(), variance, Value.of(site.take("epsilon", float, 1e-5), variance.dtype))
+    factor = site.add(ops.Div(), scale, site.add(ops.Sqrt(), padded))
+    scaled = site.add(ops.Mul(), site.add(ops.Sub(), x, mean), factor)
+    return [site.add(ops.Add(), scaled, bias)]
 
 
 CONVERTERS: dict[str, Converter] = {
@@ -130,7 +131,7 @@ CONVERTERS: dict[str, Converter] = {
     "HammingWindow": _hamming_window,
     "Resize": _resize,
     "RoiAlign": _roi_align,
-    "Scatter": partial(Site.emit, op_type=operators.ScatterElements),
+    "Scatter": partial(Site.emit, op_type=ops.ScatterElements),
     "Upsample": _upsample,
     **dict.fromkeys(("Hardmax", "LogSoftmax", "Softmax"), _softmax),
     **{op_type: partial(_attributes_to_inputs, names=names) for op_type, names in _NOW_INPUTS.items()},

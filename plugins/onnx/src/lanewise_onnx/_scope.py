@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Builder, Limits, Refusals, Value, operators
+from lanewise.plugin import Builder, Limits, Refusals, Value
+from lanewise.plugin import operators as ops
 from lanewise_onnx._proto import FunctionProto, GraphProto, NodeProto, Reference, ValueInfo
 
 
@@ -96,7 +97,7 @@ class Scope:
     def _set(self, name: str, value: Value) -> None:
         if self.caller is None:
             if value.name:  # Both names must work in `outputs=`.
-                value = self.builder.add(operators.Identity(), value)
+                value = self.builder.add(ops.Identity(), value)
             value.name = name
         self.values[name] = value
 

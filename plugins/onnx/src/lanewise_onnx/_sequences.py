@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise import UnsupportedError
-from lanewise.plugin import Value, operators
+from lanewise.plugin import Value
+from lanewise.plugin import operators as ops
 from lanewise_onnx._site import Converter, Site
 
 
@@ -59,23 +60,23 @@ def _length(site: Site) -> Sequence[Value]:
 def _split(site: Site) -> Sequence[Value]:
     x, split, axis = site.required(0), site.input(1), site.take("axis", int, 0)
     if split and split.rank:
-        return _give(site, site.add_all(operators.Split(axis=axis), [x, split]))
+        return _give(site, site.add_all(ops.Split(axis=axis), [x, split]))
     size, (length,) = x.shape[axis], split.dims() if split else (1,)
     if not isinstance(size, int) or not isinstance(length, int):
         raise UnsupportedError("the number of parts must be fixed")
     site.scope.importing.count_nodes(size // length)
     lengths = Value.of([min(length, size - start) for start in range(0, size, length)], np.int64)
-    parts = site.add_all(operators.Split(axis=axis), [x, lengths])
+    parts = site.add_all(ops.Split(axis=axis), [x, lengths])
     if not split and not site.take("keepdims", int, 1):
-        parts = [site.add(operators.Squeeze(), part, Value.of([axis], np.int64)) for part in parts]
+        parts = [site.add(ops.Squeeze(), part, Value.of([axis], np.int64)) for part in parts]
     return _give(site, parts)
 
 
 def _concat(site: Site) -> Sequence[Value]:
     items, axis = _items(site), site.take("axis", int)
     if site.take("new_axis", int, 0):
-        items = [site.add(operators.Unsqueeze(), item, Value.of([axis], np.int64)) for item in items]
-    return [site.add(operators.Concat(axis=axis), *items)]
+        items = [site.add(ops.Unsqueeze(), item, Value.of([axis], np.int64)) for item in items]
+    return [site.add(ops.Concat(axis=axis), *items)]
 
 
 CONVERTERS: dict[str, Converter] = {

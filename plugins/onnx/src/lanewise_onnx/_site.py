@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from lanewise import Error, ModelError, UnsupportedError
-from lanewise.plugin import Limits, Op, Unknown, Value, operators
+from lanewise.plugin import Limits, Op, Unknown, Value
+from lanewise.plugin import operators as ops
 from lanewise_onnx._attributes import make_op
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._scope import Scope
@@ -59,7 +60,7 @@ class Site:
 
     def make(self, op_type: type[Op] | None = None, **fields: Any) -> Op:
         """The node's own operator, or `op_type`, with `fields` and the attributes that are left."""
-        op_type = op_type or operators.find(self.node.op_type)
+        op_type = op_type or ops.find(self.node.op_type)
         if op_type is None:
             raise UnsupportedError("there is no such operator")
         return make_op(op_type, self.attributes, fields)

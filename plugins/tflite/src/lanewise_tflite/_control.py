@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Builder, Program, TensorType, Value, operators
+from lanewise.plugin import Builder, Program, TensorType, Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite import _options, _tensors
 from lanewise_tflite._schema import pick
 from lanewise_tflite._site import Converter, Site
@@ -27,7 +28,7 @@ def _if(site: Site) -> Sequence[Value]:
         outputs = site.scope.call(index, builder, inputs)
         return builder.program([value for value in inputs if not value.is_constant], outputs)
 
-    op = operators.If(branch(options.then_subgraph), branch(options.else_subgraph))
+    op = ops.If(branch(options.then_subgraph), branch(options.else_subgraph))
     return site.add_all(op, condition, *captured)
 
 
@@ -50,9 +51,7 @@ def _while(site: Site) -> Sequence[Value]:
     )
 
     (first,) = scope.call(options.condition_subgraph, scope.builder, values)
-    last = site.add_all(
-        operators.Loop(body, len(carried)), None, first, *(values[at] for at in carried + captured)
-    )
+    last = site.add_all(ops.Loop(body, len(carried)), None, first, *(values[at] for at in carried + captured))
     changed = dict(zip(carried, last, strict=True))
     return [changed.get(at, value) for at, value in enumerate(values)]
 

@@ -9,7 +9,8 @@ import numpy as np
 from flatbuffers import flexbuffers
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Value, operators
+from lanewise.plugin import Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite._site import Converter, Site, scalar
 
 _POST_PROCESS_OPTIONS = {
@@ -31,7 +32,7 @@ def _post_process(site: Site) -> Sequence[Value]:
                 fields[name] = kind(number)
     except Exception as error:  # The reader checks nothing, and so raises anything.
         raise ModelError(f"{site} has damaged options") from error
-    return site.add_all(operators.DetectionPostProcess(**fields), *map(site.real, site.inputs))
+    return site.add_all(ops.DetectionPostProcess(**fields), *map(site.real, site.inputs))
 
 
 def _number(entries: flexbuffers.Map, name: str) -> Any:
@@ -45,8 +46,8 @@ def _number(entries: flexbuffers.Map, name: str) -> Any:
 def _just_below(site: Site, fraction: Value) -> Value:
     """The float32 before `fraction`, or a negative one if that is 0. It may be known only at run time."""
     limits = np.finfo(np.float32)
-    smaller = site.add(operators.Mul(), fraction, scalar(1 - float(limits.epsneg), fraction))
-    return site.add(operators.Sub(), smaller, scalar(float(limits.tiny), fraction))
+    smaller = site.add(ops.Mul(), fraction, scalar(1 - float(limits.epsneg), fraction))
+    return site.add(ops.Sub(), smaller, scalar(float(limits.tiny), fraction))
 
 
 def _non_max_suppression(site: Site) -> Sequence[Value]:
@@ -56,12 +57,12 @@ def _non_max_suppression(site: Site) -> Sequence[Value]:
         raise UnsupportedError("soft suppression is not supported")
     boxes, scores = site.reshape(site[0], [1, -1, 4]), site.reshape(site[1], [1, 1, -1])
     overlap = _just_below(site, site[3])  # TFLite drops a box at the threshold too, and ONNX only above it.
-    rows = site.add(operators.NonMaxSuppression(), boxes, scores, site.vector([limit]), overlap, site[4])
-    kept = site.add(operators.Gather(axis=1), rows, Value.of(2, np.int64))
-    lists = [kept, site.add(operators.Gather(), site[1], kept)] if has_scores else [kept]
-    padded = (site.add(operators.Pad(), x, site.vector([0, limit])) for x in lists)
+    rows = site.add(ops.NonMaxSuppression(), boxes, scores, site.vector([limit]), overlap, site[4])
+    kept = site.add(ops.Gather(axis=1), rows, Value.of(2, np.int64))
+    lists = [kept, site.add(ops.Gather(), site[1], kept)] if has_scores else [kept]
+    padded = (site.add(ops.Pad(), x, site.vector([0, limit])) for x in lists)
     filled = [site.reshape(site.slice(x, 0, 0, limit), [limit]) for x in padded]
-    return [*filled, site.add(operators.Size(), kept)]
+    return [*filled, site.add(ops.Size(), kept)]
 
 
 CONVERTERS: dict[str, Converter] = {

@@ -7,16 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from lanewise import Error, InputError, ModelError, UnsupportedError
-from lanewise.plugin import (
-    Builder,
-    Limits,
-    Network,
-    Quantized,
-    Shape,
-    TensorInfo,
-    Value,
-    operators,
-)
+from lanewise.plugin import Builder, Limits, Network, Quantized, Shape, TensorInfo, Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite import _control, _detection, _indexing, _layers, _maths, _movement, _recurrent, _tensors
 from lanewise_tflite._schema import Model, Operator, Signature, Tensor
 from lanewise_tflite._scope import Importing, Scope, unique_names
@@ -99,7 +91,7 @@ def _as_declared(site: Site, value: Value, tensor: Tensor) -> Value:
     if value.dtype == _tensors.dtype_of(tensor):
         return site.as_element(value, element)
     if isinstance(element, Quantized) and value.dtype == np.float32:
-        return site.scope.builder.add(operators.Quantize(), value, element=element)
+        return site.scope.builder.add(ops.Quantize(), value, element=element)
     if not isinstance(element, Quantized) and value.dtype == np.int64 and element.kind == "i":
-        return site.add(operators.Cast(element), value)
+        return site.add(ops.Cast(element), value)
     raise ModelError(f"{site} gives {value.element}, but its output is declared as {element}")

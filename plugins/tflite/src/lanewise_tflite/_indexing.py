@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Quantized, Value, operators
+from lanewise.plugin import Quantized, Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite import _options, _tensors
 from lanewise_tflite._site import Converter, Entry, Site
 
@@ -18,18 +19,18 @@ _INT64 = np.dtype(np.int64)
 def _slice(site: Site) -> Value:
     starts = site.entries(site[1])
     ends = [_end(site, *pair) for pair in zip(starts, site.entries(site[2]), strict=True)]
-    return site.add(operators.Slice(), site[0], site.vector(starts), site.vector(ends))
+    return site.add(ops.Slice(), site[0], site.vector(starts), site.vector(ends))
 
 
 def _end(site: Site, start: Entry, length: Entry) -> Entry:
     """A length of -1 takes the rest."""
     if length == -1:
         return _LAST
-    end = site.combine(operators.Add(), start, length)
+    end = site.combine(ops.Add(), start, length)
     if isinstance(length, int):
         return end
-    is_rest = site.add(operators.Equal(), length, site.vector([-1]))
-    return site.add(operators.Where(), is_rest, site.vector([_LAST]), site.vector([end]))
+    is_rest = site.add(ops.Equal(), length, site.vector([-1]))
+    return site.add(ops.Where(), is_rest, site.vector([_LAST]), site.vector([end]))
 
 
 def _strided_slice(site: Site) -> Value:
@@ -49,7 +50,7 @@ def _strided_slice(site: Site) -> Value:
             added.append(axis - len(removed) + len(added))
             continue
         if options.offset:
-            end = site.combine(operators.Add(), start, end)
+            end = site.combine(ops.Add(), start, end)
         if options.begin_mask >> at & 1:
             start = 0 if step > 0 else _LAST
         if options.end_mask >> at & 1:
@@ -61,40 +62,38 @@ def _strided_slice(site: Site) -> Value:
             bounds.append((start, end, axis, step))
         axis += 1
     if bounds:
-        x = site.add(operators.Slice(), x, *map(site.vector, zip(*bounds, strict=True)))
+        x = site.add(ops.Slice(), x, *map(site.vector, zip(*bounds, strict=True)))
     if removed:
-        x = site.add(operators.Squeeze(), x, site.vector(removed))
-    return site.add(operators.Unsqueeze(), x, site.vector(added)) if added else x
+        x = site.add(ops.Squeeze(), x, site.vector(removed))
+    return site.add(ops.Unsqueeze(), x, site.vector(added)) if added else x
 
 
 def _after(site: Site, index: Entry) -> Entry:
     """The end of a slice of one element. After -1 comes the end, not 0."""
     if isinstance(index, int):
         return index + 1 or _LAST
-    is_last = site.add(operators.Equal(), index, site.vector([-1]))
-    return site.add(
-        operators.Where(), is_last, site.vector([_LAST]), site.add(operators.Add(), index, site.vector([1]))
-    )
+    is_last = site.add(ops.Equal(), index, site.vector([-1]))
+    return site.add(ops.Where(), is_last, site.vector([_LAST]), site.add(ops.Add(), index, site.vector([1])))
 
 
 def _reverse(site: Site) -> Value:
     axes = site.ints(1)
     bounds = [-1] * len(axes), [_FIRST] * len(axes), axes, [-1] * len(axes)
-    return site.add(operators.Slice(), site[0], *map(site.vector, bounds))
+    return site.add(ops.Slice(), site[0], *map(site.vector, bounds))
 
 
 def _reverse_sequence(site: Site) -> Value:
     options, x = site.options(_options.ReverseSequence), site[0]
     leading = [options.batch_axis, options.time_axis]
     perm = leading + [axis for axis in range(x.rank) if axis not in leading]
-    lengths = site.add(operators.Cast(_INT64), site[1])
-    y = site.add(operators.ReverseSequence(batch_axis=0, time_axis=1), site.transpose(x, perm), lengths)
+    lengths = site.add(ops.Cast(_INT64), site[1])
+    y = site.add(ops.ReverseSequence(batch_axis=0, time_axis=1), site.transpose(x, perm), lengths)
     return site.transpose(y, [perm.index(axis) for axis in range(x.rank)])
 
 
 def _indices(site: Site, position: int) -> Value:
     indices = site[position]
-    return site.add(operators.Cast(_INT64), indices) if indices.element == np.int16 else indices
+    return site.add(ops.Cast(_INT64), indices) if indices.element == np.int16 else indices
 
 
 def _gather(site: Site) -> Value:
@@ -102,14 +101,12 @@ def _gather(site: Site) -> Value:
     batch = options.batch_dims + indices.rank * (options.batch_dims < 0)
     axis = options.axis + x.rank * (options.axis < 0)
     if not batch:
-        return site.add(operators.Gather(axis=axis), x, indices)
+        return site.add(ops.Gather(axis=axis), x, indices)
     if not 0 < batch <= axis < x.rank:
         raise ModelError(f"{site} cannot gather along axis {axis} of {x.type} with {batch} batch axes")
     # GatherND indexes the axis right after the batch's, so those between step aside and back.
     x = site.transpose(x, (*range(batch), axis, *range(batch, axis), *range(axis + 1, x.rank)))
-    y = site.add(
-        operators.GatherND(batch_dims=batch), x, site.add(operators.Unsqueeze(), indices, site.vector([-1]))
-    )
+    y = site.add(ops.GatherND(batch_dims=batch), x, site.add(ops.Unsqueeze(), indices, site.vector([-1])))
     end = indices.rank + axis - batch
     return site.transpose(
         y, (*range(batch), *range(indices.rank, end), *range(batch, indices.rank), *range(end, y.rank))
@@ -117,7 +114,7 @@ def _gather(site: Site) -> Value:
 
 
 def _gather_nd(site: Site) -> Value:
-    return site.add(operators.GatherND(), site[0], _indices(site, 1))
+    return site.add(ops.GatherND(), site[0], _indices(site, 1))
 
 
 def _embedding_lookup(site: Site) -> Value:
@@ -125,70 +122,66 @@ def _embedding_lookup(site: Site) -> Value:
     indices, table = site[0], site[1]
     old = table.quantization
     if old is None or isinstance(site.element, Quantized):
-        return site.add(operators.Gather(), table, indices)
+        return site.add(ops.Gather(), table, indices)
     if not table.is_constant or old.axis not in (None, 0):
         raise UnsupportedError("a quantised table must be a constant, with one scale or one for each row")
     # TFLite reads the table as signed, whatever its type, and ignores its zero points.
-    rows = site.add(operators.Gather(), _tensors.relabelled(table, np.dtype(np.int8)), indices)
+    rows = site.add(ops.Gather(), _tensors.relabelled(table, np.dtype(np.int8)), indices)
     scales = Value.of(np.array(old.scale, np.float32).reshape(-1, *[1] * (table.rank - 1)))
     if old.axis is not None:
-        scales = site.add(operators.Gather(), scales, indices)
-    return site.add(operators.Mul(), site.add(operators.Cast(scales.dtype), rows), scales)
+        scales = site.add(ops.Gather(), scales, indices)
+    return site.add(ops.Mul(), site.add(ops.Cast(scales.dtype), rows), scales)
 
 
 def _scatter_nd(site: Site) -> Value:
     updates = site.as_element(site[1], site[1].dtype)
-    zeros = site.add(operators.ConstantOfShape(dtype=updates.dtype), site[2])
-    return site.add(operators.ScatterND(reduction="add"), zeros, site[0], updates)
+    zeros = site.add(ops.ConstantOfShape(dtype=updates.dtype), site[2])
+    return site.add(ops.ScatterND(reduction="add"), zeros, site[0], updates)
 
 
 def _sparse_to_dense(site: Site) -> Value:
     indices, shape, values, filler = site[0], site[1], site[2], site[3]
     rows = indices if indices.rank == 2 else site.reshape(indices, [-1, 1])
-    values = site.add(operators.Expand(), values, site.vector(site.shape(rows)[:1]))
-    return site.add(operators.ScatterND(), site.add(operators.Expand(), filler, shape), rows, values)
+    values = site.add(ops.Expand(), values, site.vector(site.shape(rows)[:1]))
+    return site.add(ops.ScatterND(), site.add(ops.Expand(), filler, shape), rows, values)
 
 
 def _dynamic_update_slice(site: Site) -> Value:
     """The start moves so that the update fits."""
     x, update = (site.as_element(site[position], site[position].dtype) for position in (0, 1))
-    room = site.add(operators.Sub(), *(site.vector(site.shape(value)) for value in (x, update)))
-    starts = site.add(operators.Max(), site.add(operators.Cast(_INT64), site[2]), site.vector([0]))
-    starts = site.add(operators.Min(), starts, room)
-    everywhere = site.add(operators.ConstantOfShape(1, np.dtype(np.bool_)), site.vector(site.shape(update)))
-    offsets = site.transpose(site.add(operators.NonZero(), everywhere), (1, 0))
-    return site.add(
-        operators.ScatterND(), x, site.add(operators.Add(), offsets, starts), site.reshape(update, [-1])
-    )
+    room = site.add(ops.Sub(), *(site.vector(site.shape(value)) for value in (x, update)))
+    starts = site.add(ops.Max(), site.add(ops.Cast(_INT64), site[2]), site.vector([0]))
+    starts = site.add(ops.Min(), starts, room)
+    everywhere = site.add(ops.ConstantOfShape(1, np.dtype(np.bool_)), site.vector(site.shape(update)))
+    offsets = site.transpose(site.add(ops.NonZero(), everywhere), (1, 0))
+    return site.add(ops.ScatterND(), x, site.add(ops.Add(), offsets, starts), site.reshape(update, [-1]))
 
 
 def _one_hot(site: Site) -> Value:
     """A comparison rather than OneHot, for which negative indices count from the end."""
     indices, axis = site[0], site.options(_options.OneHot).axis
     axis = indices.rank if axis == -1 else axis
-    depth = site.add(operators.Cast(indices.dtype), site[1])
-    classes = site.add(operators.Range(), Value.of(0, indices.dtype), depth, Value.of(1, indices.dtype))
-    indices = site.add(operators.Unsqueeze(), indices, site.vector([axis]))
+    depth = site.add(ops.Cast(indices.dtype), site[1])
+    classes = site.add(ops.Range(), Value.of(0, indices.dtype), depth, Value.of(1, indices.dtype))
+    indices = site.add(ops.Unsqueeze(), indices, site.vector([axis]))
     classes = site.reshape(classes, [-1] + [1] * (indices.rank - axis - 1))
-    return site.result(operators.Where(), site.add(operators.Equal(), indices, classes), site[2], site[3])
+    return site.result(ops.Where(), site.add(ops.Equal(), indices, classes), site[2], site[3])
 
 
 def _where(site: Site) -> Value:
-    return site.transpose(site.add(operators.NonZero(), site[0]), (1, 0))
+    return site.transpose(site.add(ops.NonZero(), site[0]), (1, 0))
 
 
 def _unique(site: Site) -> Sequence[Value]:
-    values, _, places, _ = site.add_all(
-        operators.Unique(sorted=False), site.as_element(site[0], site[0].dtype)
-    )
+    values, _, places, _ = site.add_all(ops.Unique(sorted=False), site.as_element(site[0], site[0].dtype))
     return values, places
 
 
 def _segment_sum(site: Site) -> Value:
-    x, segments = site[0], site.add(operators.Cast(_INT64), site[1])
-    count = site.combine(operators.Add(), site.add(operators.ReduceMax(), segments), 1)
-    zeros = site.add(operators.ConstantOfShape(dtype=x.dtype), site.vector([count, *site.shape(x)[1:]]))
-    return site.add(operators.ScatterND(reduction="add"), zeros, site.reshape(segments, [-1, 1]), x)
+    x, segments = site[0], site.add(ops.Cast(_INT64), site[1])
+    count = site.combine(ops.Add(), site.add(ops.ReduceMax(), segments), 1)
+    zeros = site.add(ops.ConstantOfShape(dtype=x.dtype), site.vector([count, *site.shape(x)[1:]]))
+    return site.add(ops.ScatterND(reduction="add"), zeros, site.reshape(segments, [-1, 1]), x)
 
 
 CONVERTERS: dict[str, Converter] = {

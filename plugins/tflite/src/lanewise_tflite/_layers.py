@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Quantized, Value, operators
+from lanewise.plugin import Quantized, Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite import _options, _tensors
 from lanewise_tflite._site import NO_ACTIVATION, Converter, Site
 
@@ -44,15 +45,15 @@ def _convolve(
         "group": group,
         "channels_last": True,
     }
-    x, op = site[0], operators.Conv(**fields)
+    x, op = site[0], ops.Conv(**fields)
     if _is_hybrid(x, weights):
-        op = operators.DynamicConv(**fields, per_row=True, symmetric=symmetric)
+        op = ops.DynamicConv(**fields, per_row=True, symmetric=symmetric)
     return site.result(op, x, weights, _bias(site, 2, x, weights), activation=options.activation)
 
 
 def _conv_3d(site: Site) -> Value:
     options = site.options(_options.Conv3D)
-    op = operators.Conv(
+    op = ops.Conv(
         strides=(options.stride_d, options.stride_h, options.stride_w),
         dilations=(options.dilation_d, options.dilation_h, options.dilation_w),
         auto_pad=_AUTO_PAD[options.padding],
@@ -71,7 +72,7 @@ def _transpose_conv(site: Site) -> Value:
     ]
     y = _convolve_transposed(site, x, 3, strides, cuts, options.activation)
     # Where sizes had to be assumed, a wrong assumption ends here in an error.
-    return y if y.shape[1:3] == asked and None not in asked else site.add(operators.Reshape(), y, site[0])
+    return y if y.shape[1:3] == asked and None not in asked else site.add(ops.Reshape(), y, site[0])
 
 
 def _cuts(auto_pad: str, size: object, output: object, kernel: int, stride: int) -> tuple[int, int]:
@@ -107,7 +108,7 @@ def _convolve_transposed(
     activation: int,
 ) -> Value:
     before, after = zip(*cuts, strict=True)
-    op = operators.ConvTranspose(
+    op = ops.ConvTranspose(
         strides=strides,
         pads=(*before, *(max(cut, 0) for cut in after)),
         output_padding=tuple(max(-cut, 0) for cut in after),
@@ -125,10 +126,10 @@ def _fully_connected(site: Site) -> Value:
     is_matrix = x.type.shape is not None and x.shape[1:] == (depth,)
     rows = x if is_matrix else site.reshape(x, [-1, depth])
     if _is_hybrid(x, weights):
-        op = operators.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
+        op = ops.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
         y = site.result(op, rows, site.transpose(weights, (1, 0)), bias, activation=options.activation)
     else:
-        y = site.result(operators.Gemm(trans_b=True), rows, weights, bias, activation=options.activation)
+        y = site.result(ops.Gemm(trans_b=True), rows, weights, bias, activation=options.activation)
     return site.reshape(y, [*site.shape(x)[:-1], units]) if options.keep_num_dims and not is_matrix else y
 
 
@@ -140,18 +141,18 @@ def _batch_matmul(site: Site) -> Value:
     )
     if a.dtype == b.dtype == np.int8 and site.element == np.int32:
         # LiteRT gives the sums of the stored integers, whatever scales and zero points the file states.
-        return site.add(operators.MatMulInteger(), *(site.as_element(x, x.dtype) for x in (a, b)))
+        return site.add(ops.MatMulInteger(), *(site.as_element(x, x.dtype) for x in (a, b)))
     if _is_hybrid(a, b) and b.rank == 2 and b.quantization and b.quantization.axis != 0:
-        op = operators.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
+        op = ops.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
         return site.result(op, a, b)
-    return site.result(operators.MatMul(), a, b)
+    return site.result(ops.MatMul(), a, b)
 
 
 def weights_at(site: Site, position: int, x: Value | None = None) -> Value:
     """Weights as an operand beside `x`, by default the first input."""
     weights, x = site[position], x or site[0]
     if x.element == np.float32 and weights.element == np.float16:
-        return site.add(operators.Cast(x.dtype), weights)
+        return site.add(ops.Cast(x.dtype), weights)
     old = weights.quantization
     if old and _is_hybrid(x, weights) and weights.dtype == np.uint8 and old.zero_point == 0:
         # The first hybrid models kept signed weights in tensors that they called unsigned.
@@ -172,7 +173,7 @@ def _bias(site: Site, position: int, x: Value, weights: Value) -> Value | None:
     if bias.rank != 1:
         bias = site.reshape(bias, [-1])
     if bias.dtype.kind != "i" or x.quantization is None or weights.quantization is None:
-        return site.add(operators.Cast(x.dtype), bias) if bias.element == np.float16 != x.element else bias
+        return site.add(ops.Cast(x.dtype), bias) if bias.element == np.float16 != x.element else bias
     with np.errstate(over="ignore", under="ignore"):
         scales = np.multiply(x.quantization.scale, weights.quantization.scale, dtype=np.float32)
     if scales.ndim and bias.shape != scales.shape:
@@ -181,7 +182,7 @@ def _bias(site: Site, position: int, x: Value, weights: Value) -> Value | None:
     return _tensors.relabelled(bias, element) if bias.is_constant else site.as_element(bias, element)
 
 
-def _pool(site: Site, kind: type[operators.Pool], x: Value) -> Value:
+def _pool(site: Site, kind: type[ops.Pool], x: Value) -> Value:
     options = site.options(_options.Pool2D)
     op = kind(
         kernel_shape=(options.filter_h, options.filter_w),
@@ -197,17 +198,17 @@ def _activated_pool(site: Site, y: Value) -> Value:
 
 
 def _average_pool(site: Site) -> Value:
-    kind = operators.IntegerAveragePool if site[0].quantization else operators.AveragePool
+    kind = ops.IntegerAveragePool if site[0].quantization else ops.AveragePool
     return _activated_pool(site, _pool(site, kind, site[0]))
 
 
 def _max_pool(site: Site) -> Value:
-    return _activated_pool(site, _pool(site, operators.MaxPool, site[0]))
+    return _activated_pool(site, _pool(site, ops.MaxPool, site[0]))
 
 
 def _l2_pool(site: Site) -> Value:
-    means = _pool(site, operators.AveragePool, site.add(operators.Mul(), site[0], site[0]))
-    return _activated_pool(site, site.add(operators.Sqrt(), means))
+    means = _pool(site, ops.AveragePool, site.add(ops.Mul(), site[0], site[0]))
+    return _activated_pool(site, site.add(ops.Sqrt(), means))
 
 
 def _resize_bilinear(site: Site) -> Value:
@@ -230,7 +231,7 @@ def _resize_nearest(site: Site) -> Value:
         positions = np.arange(asked, dtype=np.float32) + np.float32(options.half_pixel_centers / 2)
         positions *= np.float32(size - ends) / np.float32(max(asked - ends, 1))
         nearest = np.floor(positions.astype(np.float64) + options.align_corners / 2)
-        x = site.add(operators.Gather(axis=axis), x, Value.of(np.minimum(nearest, size - 1), np.int64))
+        x = site.add(ops.Gather(axis=axis), x, Value.of(np.minimum(nearest, size - 1), np.int64))
     return x
 
 
@@ -244,7 +245,7 @@ def _resize(site: Site, options: _options.ResizeBilinear | _options.ResizeNeares
         if options.half_pixel_centers
         else "asymmetric"
     )
-    op = operators.Resize(axes=(1, 2), coordinate_transformation_mode=origin, **fields)
+    op = ops.Resize(axes=(1, 2), coordinate_transformation_mode=origin, **fields)
     return site.scope.builder.add(op, site[0], None, None, site[1], element=site[0].quantization)
 
 

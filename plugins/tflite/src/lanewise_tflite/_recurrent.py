@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Builder, TensorType, Value, operators
+from lanewise.plugin import Builder, TensorType, Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite import _options, _tensors
 from lanewise_tflite._layers import weights_at
 from lanewise_tflite._site import TANH, Converter, Site, scalar
@@ -34,8 +35,8 @@ def _lstm(site: Site) -> Value:
     options, first = site.options(_options.Lstm), site.vector([0])
     if options.kernel_type:
         raise UnsupportedError("the basic kernel is not supported")
-    y = _lstm_over(site, options, site.add(operators.Unsqueeze(), site.real(site[0]), first))
-    return site.add(operators.Squeeze(), y, first)
+    y = _lstm_over(site, options, site.add(ops.Unsqueeze(), site.real(site[0]), first))
+    return site.add(ops.Squeeze(), y, first)
 
 
 def _lstm_over(site: Site, options: _options.Lstm | _options.SequenceLstm, x: Value) -> Value:
@@ -72,9 +73,7 @@ def _update(site: Site, position: int, state: Value) -> None:
     variable = site.scope.variable(site.operator.inputs[position])
     state = site.reshape(state, variable.initial.sizes)
     element = variable.initial.quantization
-    variable.current = (
-        site.scope.builder.add(operators.Quantize(), state, element=element) if element else state
-    )
+    variable.current = site.scope.builder.add(ops.Quantize(), state, element=element) if element else state
 
 
 @dataclass
@@ -95,17 +94,15 @@ class _Cell:
     def as_lstm(self, x: Value) -> Sequence[Value]:
         site, first = self.site, self.site.vector([0])
         weights, recurrent, bias = (
-            site.add(operators.Concat(axis=0), *(self.parameters[at + gate] for gate in _ONNX_GATE_ORDER))
+            site.add(ops.Concat(axis=0), *(self.parameters[at + gate] for gate in _ONNX_GATE_ORDER))
             for at in (_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES)
         )
-        biases = site.add(operators.Concat(axis=0), bias, site.add(operators.Mul(), bias, scalar(0, bias)))
+        biases = site.add(ops.Concat(axis=0), bias, site.add(ops.Mul(), bias, scalar(0, bias)))
         states = self.parameters[_HIDDEN_STATE], self.parameters[_CELL_STATE]
-        w, r, b, h, c = (
-            site.add(operators.Unsqueeze(), v, first) for v in (weights, recurrent, biases, *states)
-        )
-        op = operators.LSTM(cell_clip=self.options.cell_clip if self.options.cell_clip > 0 else None)
+        w, r, b, h, c = (site.add(ops.Unsqueeze(), v, first) for v in (weights, recurrent, biases, *states))
+        op = ops.LSTM(cell_clip=self.options.cell_clip if self.options.cell_clip > 0 else None)
         y, hidden, memory = site.add_all(op, x, w, r, b, None, h, c)
-        return site.add(operators.Squeeze(), y, site.vector([1])), hidden, memory
+        return site.add(ops.Squeeze(), y, site.vector([1])), hidden, memory
 
     def as_scan(self, x: Value) -> Sequence[Value]:
         """Coupled gates, peepholes, layer normalisation and projection, one step at a time."""
@@ -117,60 +114,56 @@ class _Cell:
         cell = _Cell(replace(site, scope=replace(site.scope, builder=builder)), self.options, given | inside)
         hidden, memory = cell.step(*inputs)
         body = builder.program([*inputs, *inside.values()], [hidden, memory, hidden])
-        hidden, memory, y = site.add_all(
-            operators.Scan(body, 2, 1), *states, x, *(given[at] for at in inside)
-        )
+        hidden, memory, y = site.add_all(ops.Scan(body, 2, 1), *states, x, *(given[at] for at in inside))
         return y, hidden, memory
 
     def step(self, hidden: Value, memory: Value, x: Value) -> tuple[Value, Value]:
         site, activation = self.site, self.options.activation
-        forget = site.add(operators.Sigmoid(), self._gate(1, x, hidden, memory))
+        forget = site.add(ops.Sigmoid(), self._gate(1, x, hidden, memory))
         if _WEIGHTS in self.parameters:
-            admit = site.add(operators.Sigmoid(), self._gate(0, x, hidden, memory))
+            admit = site.add(ops.Sigmoid(), self._gate(0, x, hidden, memory))
         else:
-            admit = site.add(operators.Sub(), scalar(1, forget), forget)
-        news = site.add(operators.Mul(), admit, site.activate(self._gate(2, x, hidden, memory), activation))
-        memory = site.add(operators.Add(), site.add(operators.Mul(), forget, memory), news)
+            admit = site.add(ops.Sub(), scalar(1, forget), forget)
+        news = site.add(ops.Mul(), admit, site.activate(self._gate(2, x, hidden, memory), activation))
+        memory = site.add(ops.Add(), site.add(ops.Mul(), forget, memory), news)
         memory = self._clip(memory, self.options.cell_clip)
-        release = site.add(operators.Sigmoid(), self._gate(3, x, hidden, memory))
-        hidden = site.add(operators.Mul(), release, site.activate(memory, activation))
+        release = site.add(ops.Sigmoid(), self._gate(3, x, hidden, memory))
+        hidden = site.add(ops.Mul(), release, site.activate(memory, activation))
         if projection := self.parameters.get(_PROJECTION):
             hidden = site.add(
-                operators.Gemm(trans_b=True), hidden, projection, self.parameters.get(_PROJECTION_BIAS)
+                ops.Gemm(trans_b=True), hidden, projection, self.parameters.get(_PROJECTION_BIAS)
             )
             hidden = self._clip(hidden, self.options.projection_clip)
         return hidden, memory
 
     def _gate(self, gate: int, x: Value, hidden: Value, memory: Value) -> Value:
-        site, parameters, product = self.site, self.parameters, operators.Gemm(trans_b=True)
+        site, parameters, product = self.site, self.parameters, ops.Gemm(trans_b=True)
         total = site.add(product, x, parameters[_WEIGHTS + gate])
-        total = site.add(
-            operators.Add(), total, site.add(product, hidden, parameters[_RECURRENT_WEIGHTS + gate])
-        )
+        total = site.add(ops.Add(), total, site.add(product, hidden, parameters[_RECURRENT_WEIGHTS + gate]))
         if peephole := parameters.get(_PEEPHOLES.get(gate, -1)):
-            total = site.add(operators.Add(), total, site.add(operators.Mul(), memory, peephole))
+            total = site.add(ops.Add(), total, site.add(ops.Mul(), memory, peephole))
         if scale := parameters.get(_NORM_SCALES + gate):
-            total = site.add(operators.LayerNormalization(epsilon=_NORM_EPSILON), total, scale)
-        return site.add(operators.Add(), total, parameters[_BIASES + gate])
+            total = site.add(ops.LayerNormalization(epsilon=_NORM_EPSILON), total, scale)
+        return site.add(ops.Add(), total, parameters[_BIASES + gate])
 
     def _clip(self, x: Value, bound: float) -> Value:
-        return self.site.add(operators.Clip(), x, scalar(-bound, x), scalar(bound, x)) if bound > 0 else x
+        return self.site.add(ops.Clip(), x, scalar(-bound, x), scalar(bound, x)) if bound > 0 else x
 
 
 def _svdf(site: Site) -> Value:
     """Each filter projects the input to one number, and weighs the last few of those."""
     options, filters, steps = site.options(_options.Svdf), site.size(2, 0), site.size(2, 1)
     x, feature_weights, time_weights, state = (_real_parameter(site, at) for at in (0, 1, 2, 4))
-    newest = site.reshape(site.add(operators.Gemm(trans_b=True), x, feature_weights), [-1, filters, 1])
+    newest = site.reshape(site.add(ops.Gemm(trans_b=True), x, feature_weights), [-1, filters, 1])
     older = site.slice(site.reshape(state, [-1, filters, steps]), 2, 1, steps)
-    history = site.add(operators.Concat(axis=2), older, newest)
+    history = site.add(ops.Concat(axis=2), older, newest)
     _update(site, 4, history)
     weighed = site.reshape(
-        site.add(operators.Mul(), history, time_weights), [-1, filters // options.rank, options.rank * steps]
+        site.add(ops.Mul(), history, time_weights), [-1, filters // options.rank, options.rank * steps]
     )
-    y = site.add(operators.ReduceSum(keepdims=False), weighed, site.vector([2]))
+    y = site.add(ops.ReduceSum(keepdims=False), weighed, site.vector([2]))
     if site.optional(3):
-        y = site.add(operators.Add(), y, _real_parameter(site, 3))
+        y = site.add(ops.Add(), y, _real_parameter(site, 3))
     return y if np.issubdtype(site[0].dtype, np.integer) else site.activate(y, options.activation)
 
 

@@ -9,17 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import (
-    Array,
-    Builder,
-    Limits,
-    Refusals,
-    Shape,
-    TensorType,
-    Unknown,
-    Value,
-    operators,
-)
+from lanewise.plugin import Array, Builder, Limits, Refusals, Shape, TensorType, Unknown, Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite import _tensors
 from lanewise_tflite._schema import Model, Operator, Subgraph, Tensor, pick
 
@@ -142,7 +133,7 @@ class Scope:
     def define(self, index: int, value: Value) -> None:
         if not self.depth and not (value.name and value.is_constant):
             if value.name:  # Both names must work in `outputs=`.
-                value = self.builder.add(operators.Identity(), value)
+                value = self.builder.add(ops.Identity(), value)
             value.name = self.names[index]
         self.values[index] = value
 

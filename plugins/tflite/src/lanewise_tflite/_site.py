@@ -9,7 +9,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Element, Op, Quantized, Value, operators
+from lanewise.plugin import Element, Op, Quantized, Value
+from lanewise.plugin import operators as ops
 from lanewise_tflite import _tensors
 from lanewise_tflite._options import Options
 from lanewise_tflite._schema import ABSENT, Operator, Tensor
@@ -102,33 +103,29 @@ class Site:
         bounds = {RELU_N1_TO_1: (-1, 1), RELU6: (0, 6)}.get(activation, ())
         if not bounds and activation not in (RELU, TANH):
             raise UnsupportedError(f"the fused activation {activation} is not supported")
-        op = operators.Clip() if bounds else operators.Relu() if activation == RELU else operators.Tanh()
+        op = ops.Clip() if bounds else ops.Relu() if activation == RELU else ops.Tanh()
         return self.scope.builder.add(op, x, *(scalar(bound, x) for bound in bounds), element=x.quantization)
 
     def real(self, x: Value) -> Value:
-        return self.add(operators.Dequantize(), x) if x.quantization else x
+        return self.add(ops.Dequantize(), x) if x.quantization else x
 
     def as_element(self, x: Value, element: Element) -> Value:
         """The same stored integers, under another quantisation or none."""
-        return x if x.element == element else self.add(operators.Reinterpret(element), x)
+        return x if x.element == element else self.add(ops.Reinterpret(element), x)
 
     def transpose(self, x: Value, perm: Sequence[int]) -> Value:
         if x.is_constant and x.rank == len(perm):
             return _tensors.transposed(x, perm)
-        return self.add(operators.Transpose(perm=tuple(perm)), x)
+        return self.add(ops.Transpose(perm=tuple(perm)), x)
 
     def reshape(self, x: Value, sizes: Sequence[Entry]) -> Value:
-        return self.add(operators.Reshape(allowzero=True), x, self.vector(sizes))
+        return self.add(ops.Reshape(allowzero=True), x, self.vector(sizes))
 
     def slice(self, x: Value, axis: int, start: Entry, end: Entry) -> Value:
-        return self.add(operators.Slice(), x, self.vector([start]), self.vector([end]), self.vector([axis]))
+        return self.add(ops.Slice(), x, self.vector([start]), self.vector([end]), self.vector([axis]))
 
     def entries(self, vector: Value) -> list[Entry]:
-        wide = (
-            vector
-            if vector.is_constant or vector.dtype == _INT64
-            else self.add(operators.Cast(_INT64), vector)
-        )
+        wide = vector if vector.is_constant or vector.dtype == _INT64 else self.add(ops.Cast(_INT64), vector)
         return [
             dim if isinstance(dim, int) else self.slice(self.reshape(wide, [-1]), 0, index, index + 1)
             for index, dim in enumerate(vector.dims())
@@ -136,7 +133,7 @@ class Site:
 
     def shape(self, x: Value) -> list[Entry]:
         return [
-            dim if isinstance(dim, int) else self.add(operators.Shape(start=axis, end=axis + 1), x)
+            dim if isinstance(dim, int) else self.add(ops.Shape(start=axis, end=axis + 1), x)
             for axis, dim in enumerate(x.shape)
         ]
 
@@ -144,7 +141,7 @@ class Site:
         if all(isinstance(entry, int) for entry in entries):
             return Value.of(np.array(entries, _INT64))
         parts = [Value.of([entry], _INT64) if isinstance(entry, int) else entry for entry in entries]
-        return self.add(operators.Concat(axis=0), *parts)
+        return self.add(ops.Concat(axis=0), *parts)
 
     def combine(self, op: Op, a: Entry, b: Entry) -> Entry:
         """Arithmetic on entries."""
