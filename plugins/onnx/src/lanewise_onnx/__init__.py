@@ -1,27 +1,11 @@
 """ONNX models for Lanewise, and a stand-in for `onnxruntime`."""
 
-from __future__ import annotations
-
+# ruff: noqa: F405
 import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lanewise_onnx._session import (
-        ExecutionMode,
-        ExecutionOrder,
-        GraphOptimizationLevel,
-        InferenceSession,
-        ModelMetadata,
-        NodeArg,
-        RunOptions,
-        SessionOptions,
-        disable_telemetry_events,
-        get_all_providers,
-        get_available_providers,
-        get_device,
-        set_default_logger_severity,
-        set_default_logger_verbosity,
-    )
+    from lanewise_onnx._session import *  # noqa: F403
 
 __all__ = [
     "ExecutionMode", "ExecutionOrder", "GraphOptimizationLevel", "InferenceSession", "ModelMetadata",

@@ -20,17 +20,17 @@ from lanewise_onnx._dtypes import dtype_of
 _WITHOUT_EFFECT = {"consumed_inputs", "is_test", "momentum", "softmax_precision", "stash_type"}
 
 
-def make_op(kind: type[Op], attributes: Mapping[str, Any], fields: Mapping[str, Any]) -> Op:
+def make_op(op_type: type[Op], attributes: Mapping[str, Any], fields: Mapping[str, Any]) -> Op:
     """`fields` are taken as they are. Raises TypeError if an attribute is missing or of the wrong type."""
     filled = {}
-    annotations = _annotations(cast(type, kind)) if attributes else {}
+    annotations = _annotations(cast(type, op_type)) if attributes else {}
     for name, value in attributes.items():
         field = _snake_case(name)
         if field in annotations:
             filled[field] = _convert(name, value, annotations[field])
         elif name not in _WITHOUT_EFFECT:
             raise UnsupportedError(f"the attribute {name!r} is not known")
-    return kind(**{**filled, **fields})
+    return op_type(**{**filled, **fields})
 
 
 @lru_cache(maxsize=256)
@@ -39,9 +39,9 @@ def _snake_case(name: str) -> str:
 
 
 @cache
-def _annotations(kind: type) -> dict[str, Any]:
-    hints = typing.get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+def _annotations(op_type: type) -> dict[str, Any]:
+    hints = typing.get_type_hints(op_type)
+    return {field.name: hints[field.name] for field in dataclasses.fields(op_type)}
 
 
 def _convert(name: str, value: Any, annotation: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from lanewise.plugin import Builder, Program, TensorType, Value
 from lanewise.plugin import operators as ops
 from lanewise_onnx._proto import GraphProto
 from lanewise_onnx._site import Converter, Site
+
+_Captured = Mapping[Value, TensorType]
+"""The outer values that a subgraph reads, and the type that each has inside it."""
 
 _COUNTER_TYPES = TensorType(np.dtype(np.int64), ()), TensorType(np.dtype(np.bool_), ())
 
@@ -27,15 +30,14 @@ def _if(site: Site) -> Sequence[Value]:
     return site.add_all(ops.If(then_branch, else_branch), [condition, *captured])
 
 
-def _branch(site: Site, graph: GraphProto, captured: Sequence[Value]) -> Program:
-    """A branch that does not fit the shapes that are known may never be taken, so it is told less."""
-    types = [value.type for value in captured]
+def _branch(site: Site, graph: GraphProto, captured: _Captured) -> Program:
+    """A branch that does not fit the known shapes may never be taken, so it is retried with vaguer ones."""
     for vaguer in (_rank_only, _element_only):
         try:
-            return _body(site, graph, [], captured, types)
+            return _body(site, graph, [], captured)
         except ModelError:
-            types = list(map(vaguer, types))
-    return _body(site, graph, [], captured, types)
+            captured = {value: vaguer(type) for value, type in captured.items()}
+    return _body(site, graph, [], captured)
 
 
 def _loop(site: Site) -> Sequence[Value]:
@@ -67,12 +69,12 @@ def _repeated_body(
     counters: Sequence[TensorType],
     carried: Sequence[Value],
     slices: Sequence[TensorType],
-    captured: Sequence[Value],
+    captured: _Captured,
 ) -> Program:
     """A carried value may change its sizes in every iteration, whatever the file says, and even its rank."""
     types = [_rank_only(value.type) for value in carried]
     while True:
-        body = _body(site, graph, [*counters, *types, *slices], captured, [value.type for value in captured])
+        body = _body(site, graph, [*counters, *types, *slices], captured)
         results = body.outputs[1:] if counters else body.outputs
         settled = [
             type if result.type.shape is None or _rank_only(result.type) == type else _element_only(type)
@@ -83,25 +85,17 @@ def _repeated_body(
         types = settled
 
 
-def _captured(site: Site, *graphs: GraphProto) -> list[Value]:
+def _captured(site: Site, *graphs: GraphProto) -> _Captured:
     values = (site.scope.values[name] for graph in graphs for name in graph.captures)
-    return list(dict.fromkeys(value for value in values if value and not value.is_constant))
+    return {value: value.type for value in values if value and not value.is_constant}
 
 
-def _body(
-    site: Site,
-    graph: GraphProto,
-    input_types: Sequence[TensorType],
-    captured: Sequence[Value],
-    captured_types: Sequence[TensorType],
-) -> Program:
+def _body(site: Site, graph: GraphProto, input_types: Sequence[TensorType], captured: _Captured) -> Program:
     if len(graph.inputs) != len(input_types):
         raise ModelError(f"{site} gives {len(input_types)} inputs to a subgraph of {len(graph.inputs)}")
     builder = Builder(site.name)
     inputs = [Value(type, info.name) for type, info in zip(input_types, graph.inputs, strict=True)]
-    inside: dict[Value | None, Value] = {
-        value: Value(type, value.name) for value, type in zip(captured, captured_types, strict=True)
-    }
+    inside: dict[Value | None, Value] = {value: Value(type, value.name) for value, type in captured.items()}
     values = {name: inside.get(site.scope.values[name], site.scope.values[name]) for name in graph.captures}
     for info, value in zip(graph.inputs, inputs, strict=True):
         # Some exporters take the iteration and the condition as vectors of one element.

@@ -26,8 +26,8 @@ _CONSTANT_TYPES = {
 def find_converter(node: NodeProto) -> Converter | None:
     if converter := _BY_DOMAIN.get(node.domain, {}).get(node.op_type):
         return converter
-    kind = ops.find(node.op_type, domain=node.domain)
-    return None if kind is None else partial(Site.emit, op_type=kind)
+    op_type = ops.find(node.op_type, domain=node.domain)
+    return None if op_type is None else partial(Site.emit, op_type=op_type)
 
 
 def _constant(site: Site) -> Sequence[Value]:
@@ -35,7 +35,7 @@ def _constant(site: Site) -> Sequence[Value]:
         raise ModelError(f"{site} must have one attribute, not {len(site.attributes)}")
     ((name, value),) = site.attributes.items()
     if isinstance(value, Tensor):
-        return [value.constant(site.limits)]
+        return [value.constant(site.scope.importing.limits)]
     if name not in _CONSTANT_TYPES:
         raise UnsupportedError(f"the attribute {name!r} is not supported")
     return [Value.of(value, _CONSTANT_TYPES[name])]
@@ -44,7 +44,7 @@ def _constant(site: Site) -> Sequence[Value]:
 def _constant_of_shape(site: Site) -> Sequence[Value]:
     if "value" not in site.attributes:
         return site.emit()
-    value = site.take("value", Tensor).constant(site.limits)
+    value = site.take("value", Tensor).constant(site.scope.importing.limits)
     if value.type.size_bytes != value.dtype.itemsize:
         raise ModelError(f"{site} must fill with one number, not {value.type}")
     return site.emit(value=value.array().item(), dtype=value.dtype)
@@ -79,7 +79,7 @@ def _batch_normalization(site: Site) -> Sequence[Value]:
 def _split(site: Site) -> Sequence[Value]:
     if "split" in site.attributes:
         site.inputs[1:] = [Value.of(site.take("split", tuple), np.int64)]
-    if site.input(1) is not None and site.required(1).type.shape == (0,):
+    if (lengths := site.input(1)) and lengths.type.shape == (0,):
         del site.inputs[1:]
     count = len(site.node.outputs)
     if site.take("num_outputs", int, count) != count:

@@ -9,13 +9,11 @@ from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Limits, ModelFile, Value
 from lanewise_onnx._dtypes import code_of
 from lanewise_onnx._proto import FunctionProto, GraphProto, NodeProto
-from lanewise_onnx._site import Site
+from lanewise_onnx._site import NO_SUCH_OPERATOR, Site
 from lanewise_onnx._wire import Source
 
 if TYPE_CHECKING:
     import onnx
-
-NO_SUCH_OPERATOR = "there is no such operator"
 
 _STANDARD_DOMAINS = ("", "ai.onnx.preview")
 
@@ -37,7 +35,7 @@ def standard_function(site: Site) -> FunctionProto:
         body = schema.get_function_with_opset_version(_nearest(schema.function_opset_versions, site.opset))
     if not body:
         raise UnsupportedError("the standard has no body for these inputs and attributes")
-    function = FunctionProto.parse(Source(ModelFile(body)).root(), site.limits)
+    function = FunctionProto.parse(Source(ModelFile(body)).root(), site.scope.importing.limits)
     return replace(function, defaults=_defaults(schema))
 
 
@@ -62,9 +60,8 @@ def _body_for_types(schema: Any, version: int, site: Site) -> bytes:
     import onnx
     from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
-    node = onnx.helper.make_node(
-        site.node.op_type, site.node.inputs, site.node.outputs, domain=site.node.domain
-    )
+    ours = site.node
+    node = onnx.helper.make_node(ours.op_type, ours.inputs, ours.outputs, domain=ours.domain)
     try:
         for name, value in site.attributes.items():
             if isinstance(value, GraphProto):
@@ -73,11 +70,10 @@ def _body_for_types(schema: Any, version: int, site: Site) -> bytes:
             node.attribute.append(onnx.helper.make_attribute(name, value, attr_type=kind))
         context = onnx.checker.C.CheckerContext()
         context.ir_version, context.opset_imports = onnx.IR_VERSION, dict(site.scope.opsets)
-        onnx.checker.check_node(node, context)  # What builds the body trusts the node.
+        onnx.checker.check_node(node, context)  # ONNX builds the body without checking the node.
         types = [_type_proto(value).SerializeToString() for value in site.inputs]
-        return bytes(
-            schema.get_context_dependent_function_with_opset_version(version, node.SerializeToString(), types)
-        )
+        build_body = schema.get_context_dependent_function_with_opset_version
+        return bytes(build_body(version, node.SerializeToString(), types))
     except (onnx.checker.ValidationError, DecodeError, RuntimeError, TypeError, ValueError) as error:
         raise ModelError(f"{site} is malformed: {error}") from error
 

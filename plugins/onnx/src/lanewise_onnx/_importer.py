@@ -11,7 +11,7 @@ from lanewise_onnx import _functions, _sequences
 from lanewise_onnx._converters import find_converter
 from lanewise_onnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfo
 from lanewise_onnx._scope import Importing, Scope, Skipped
-from lanewise_onnx._site import Site
+from lanewise_onnx._site import NO_SUCH_OPERATOR, Site
 from lanewise_onnx._wire import Source
 
 NEWEST_OPSET = 29
@@ -38,33 +38,26 @@ def import_model(file: ModelFile, limits: Limits) -> Network:
 def _add_nodes(scope: Scope, nodes: Sequence[NodeProto]) -> None:
     for node in _in_running_order(nodes):
         if scope.skipped and not scope.skipped.isdisjoint(node.reads):
-            _survey(scope, node)
+            _note_missing_operators(scope, node)
             scope.skipped.update(node.outputs)
             continue
         try:
             _convert(scope, node)
-        except (UnsupportedError, Skipped) as error:
-            scope.skip(error, node.title, _label(node), node.outputs)
+        except UnsupportedError as error:
+            scope.skip(f"{node.title}: {error}", node.label, node.outputs)
+        except Skipped:
+            scope.skipped.update(node.outputs)
 
 
 def _convert(scope: Scope, node: NodeProto) -> None:
-    values = scope.values
     for name in node.reads:
-        if name not in values:
+        if name not in scope.values:
             _check_is_sequence(scope, name, node)
-    opset = scope.opsets.get(node.domain, 0)
-    if not node.domain and opset < 1:
+    site = Site(scope, node)
+    if not node.domain and site.opset < 1:
         raise ModelError(f"the model uses {node.op_type}, but names no opset of ONNX's own")
-    if not node.domain and opset > NEWEST_OPSET:
-        raise UnsupportedError(f"opset {opset} is newer than {NEWEST_OPSET}, the newest that is known")
-    site = Site(
-        scope,
-        node,
-        name=scope.caller or _label(node),
-        opset=opset,
-        inputs=[values.get(name) for name in node.inputs],
-        attributes=scope.resolve(node.attributes),
-    )
+    if not node.domain and site.opset > NEWEST_OPSET:
+        raise UnsupportedError(f"opset {site.opset} is newer than {NEWEST_OPSET}, the newest that is known")
     scope.builder.name = site.name
     if function := scope.importing.functions.get((node.domain, node.op_type, node.overload)):
         outputs: Sequence[Value] = _call(scope, function, site)
@@ -95,23 +88,19 @@ def _call(scope: Scope, function: FunctionProto, site: Site) -> list[Value]:
 
 def _check_is_sequence(scope: Scope, name: str, reader: NodeProto) -> None:
     if name not in scope.sequences:
-        raise ModelError(f"{_label(reader)!r} ({reader.title}) reads {name!r}, which nothing computes")
+        raise ModelError(f"{reader.label!r} ({reader.title}) reads {name!r}, which nothing computes")
     if reader.op_type not in _sequences.CONVERTERS:
         raise UnsupportedError("a sequence cannot be its input, or be used in its subgraph")
 
 
-def _survey(scope: Scope, node: NodeProto) -> None:
+def _note_missing_operators(scope: Scope, node: NodeProto) -> None:
     """Without its inputs' types, all that can be said of a node is whether its operator exists."""
     key = node.domain, node.op_type, node.overload
     if not (key in scope.importing.functions or find_converter(node) or _functions.has_body(node)):
-        scope.importing.refusals.add(f"{node.title}: {_functions.NO_SUCH_OPERATOR}", _label(node))
+        scope.importing.refusals.add(f"{node.title}: {NO_SUCH_OPERATOR}", node.label)
     for attribute in node.attributes.values():
         for inner in attribute.nodes if isinstance(attribute, GraphProto) else ():
-            _survey(scope, inner)
-
-
-def _label(node: NodeProto) -> str:
-    return node.name or next(iter(node.outputs), "")
+            _note_missing_operators(scope, inner)
 
 
 def _in_running_order(nodes: Sequence[NodeProto]) -> Sequence[NodeProto]:
@@ -123,7 +112,7 @@ def _in_running_order(nodes: Sequence[NodeProto]) -> Sequence[NodeProto]:
     try:
         return [nodes[index] for index in graphlib.TopologicalSorter(needs).static_order()]
     except graphlib.CycleError as error:
-        raise ModelError(f"the graph has a cycle through {_label(nodes[error.args[1][0]])!r}") from None
+        raise ModelError(f"the graph has a cycle through {nodes[error.args[1][0]].label!r}") from None
 
 
 def _describe_output(declared: ValueInfo, value: Value) -> TensorInfo:

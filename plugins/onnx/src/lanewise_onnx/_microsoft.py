@@ -15,14 +15,7 @@ from lanewise_onnx._older import grid_sample
 from lanewise_onnx._site import Converter, Site
 
 # The activations that may be fused. Their parameters come in the order of their fields.
-_ACTIVATIONS: dict[str, type[Op]] = {
-    "HardSigmoid": ops.HardSigmoid,
-    "HardSwish": ops.HardSwish,
-    "LeakyRelu": ops.LeakyRelu,
-    "Relu": ops.Relu,
-    "Sigmoid": ops.Sigmoid,
-    "Tanh": ops.Tanh,
-}
+_ACTIVATIONS = ("HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Sigmoid", "Tanh")
 
 
 def _fused_conv(site: Site) -> Sequence[Value]:
@@ -43,9 +36,9 @@ def _activate(site: Site, x: Value, name: str, parameters: Sequence[float]) -> V
         return x
     if name == "Clip":
         return site.add(ops.Clip(), x, *(Value.of(bound, x.dtype) for bound in parameters))
-    if name not in _ACTIVATIONS:
+    op_type = ops.find(name) if name in _ACTIVATIONS else None
+    if op_type is None:
         raise UnsupportedError(f"the activation {name!r} is not supported")
-    op_type = _ACTIVATIONS[name]
     return site.add(op_type(*map(float, parameters[: len(dataclasses.fields(op_type))])), x)
 
 
@@ -85,12 +78,8 @@ def _skip_layer_normalization(site: Site, simplified: bool) -> Sequence[Value]:
     shift, bias = (None, site.input(3)) if simplified else (site.input(3), site.input(4))
     total = site.add(ops.Add(), _plus(site, x, bias), skip)
     site.attributes.setdefault("epsilon", 1e-12)
-    y = site.add(
-        site.make(ops.RMSNormalization if simplified else ops.LayerNormalization),
-        total,
-        scale,
-        shift,
-    )
+    normalize = site.make(ops.RMSNormalization if simplified else ops.LayerNormalization)
+    y = site.add(normalize, total, scale, shift)
     return [y, y, y, total]
 
 
@@ -109,23 +98,19 @@ def _quantized(site: Site, y: Value, index: int, like: Value) -> Sequence[Value]
     return [site.add(ops.QuantizeLinear(), y, site.required(index), zero_point)]
 
 
-def _qlinear(site: Site, op: Op, operands: int = 1) -> Sequence[Value]:
-    """Core folds these three steps back into one integer operator."""
-    y = site.add(op, *(_dequantized(site, 3 * index) for index in range(operands)))
+def _qlinear(site: Site, op_type: type[Op], operands: int = 1) -> Sequence[Value]:
+    """Dequantises, computes and quantises. Core's passes fold that back into one integer operator."""
+    y = site.add(site.make(op_type), *(_dequantized(site, 3 * index) for index in range(operands)))
     return _quantized(site, y, 3 * operands, site.required(0))
-
-
-def _qlinear_plain(site: Site, op_type: type[Op], operands: int = 1) -> Sequence[Value]:
-    return _qlinear(site, site.make(op_type), operands)
 
 
 def _qlinear_softmax(site: Site) -> Sequence[Value]:
     is_flattened, x = site.take("opset", int) < 13, site.required(0)
     if is_flattened and site.attributes.get("axis", -1) not in (-1, x.rank - 1):
         site.inputs[0] = site.add(ops.Flatten(axis=site.take("axis", int)), x)
-        (y,) = _qlinear(site, site.make(ops.Softmax))
+        (y,) = _qlinear(site, ops.Softmax)
         return [site.add(ops.Reshape(allowzero=True), y, site.add(ops.Shape(), x))]
-    return _qlinear(site, site.make(ops.Softmax))
+    return _qlinear(site, ops.Softmax)
 
 
 def _qlinear_concat(site: Site) -> Sequence[Value]:
@@ -190,14 +175,14 @@ CONVERTERS: dict[str, Converter] = {
     "GridSample": grid_sample,
     "MatMulIntegerToFloat": _mat_mul_integer_to_float,
     "QGemm": _q_gemm,
-    "QLinearAdd": partial(_qlinear_plain, op_type=ops.Add, operands=2),
-    "QLinearAveragePool": partial(_qlinear_plain, op_type=ops.AveragePool),
+    "QLinearAdd": partial(_qlinear, op_type=ops.Add, operands=2),
+    "QLinearAveragePool": partial(_qlinear, op_type=ops.AveragePool),
     "QLinearConcat": _qlinear_concat,
     "QLinearConv": Site.emit,
-    "QLinearGlobalAveragePool": partial(_qlinear_plain, op_type=ops.GlobalAveragePool),
-    "QLinearLeakyRelu": partial(_qlinear_plain, op_type=ops.LeakyRelu),
-    "QLinearMul": partial(_qlinear_plain, op_type=ops.Mul, operands=2),
-    "QLinearSigmoid": partial(_qlinear_plain, op_type=ops.Sigmoid),
+    "QLinearGlobalAveragePool": partial(_qlinear, op_type=ops.GlobalAveragePool),
+    "QLinearLeakyRelu": partial(_qlinear, op_type=ops.LeakyRelu),
+    "QLinearMul": partial(_qlinear, op_type=ops.Mul, operands=2),
+    "QLinearSigmoid": partial(_qlinear, op_type=ops.Sigmoid),
     "QLinearSoftmax": _qlinear_softmax,
     "QLinearWhere": _qlinear_where,
     "QuantizeLinear": Site.emit,

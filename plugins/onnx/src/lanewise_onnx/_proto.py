@@ -45,6 +45,11 @@ class NodeProto(NamedTuple):
         return cls(message.text(3), domain, op_type, overload, inputs, message.texts(2), attributes, reads)
 
     @property
+    def label(self) -> str:
+        """Nodes need no name. One without goes by its first output."""
+        return self.name or next(iter(self.outputs), "")
+
+    @property
     def title(self) -> str:
         return f"{self.domain}.{self.op_type}" if self.domain else self.op_type
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -24,7 +23,7 @@ class Importing:
     limits: Limits
     functions: Mapping[tuple[str, str, str], FunctionProto]
     add_nodes: Callable[[Scope, Sequence[NodeProto]], None]  # Converts nodes, which may open scopes in turn.
-    nodes_seen: int = 0  # Calls of functions and second tries of subgraphs count, so neither can run away.
+    nodes_seen: int = 0  # Counted again at each call of a function and each retry of a subgraph.
     refusals: Refusals = field(default_factory=Refusals)
 
     def count_nodes(self, count: int) -> None:
@@ -48,16 +47,20 @@ class Scope:
 
     def add_input(self, info: ValueInfo) -> Value | None:
         self._check_new(info.name)
-        with self._skipping("input", info.name, [info.name]):
+        try:
             self.values[info.name] = Value(info.type, info.name)
             self.importing.limits.check("rank", len(info.shape or ()), f"input {info.name!r}")
+        except UnsupportedError as error:
+            self.skip(f"input: {error}", info.name, [info.name])
         return self.values.get(info.name)
 
     def run(self, graph: GraphProto) -> list[Value]:
         """Add `graph`, whose inputs and captures are in `values`, and return its outputs."""
         for name, tensor in graph.initializers.items():
-            with self._skipping("initialiser", name, [name]):
+            try:
                 self._set(name, tensor.constant(self.importing.limits))
+            except UnsupportedError as error:
+                self.skip(f"initialiser: {error}", name, [name])
         return self.run_nodes(graph.nodes, [info.name for info in graph.outputs])
 
     def inner(self, builder: Builder, values: dict[str, Value | None], **changes: Any) -> Scope:
@@ -69,7 +72,7 @@ class Scope:
         self.importing.count_nodes(len(nodes))
         self.importing.add_nodes(self, nodes)
         for name in filter(self.sequences.__contains__, outputs):
-            self.skip(UnsupportedError("sequence outputs are not supported"), "output", name, [name])
+            self.skip("output: sequence outputs are not supported", name, [name])
         if not self.skipped.isdisjoint(outputs):
             raise Skipped
         results = [self.values.get(name) for name in outputs]
@@ -101,15 +104,7 @@ class Scope:
             value.name = name
         self.values[name] = value
 
-    def skip(self, error: Exception, title: str, name: str, results: Sequence[str]) -> None:
+    def skip(self, reason: str, name: str, results: Sequence[str]) -> None:
         """Go on without `results`, so that one error can name all that is unsupported."""
-        if isinstance(error, UnsupportedError):
-            self.importing.refusals.add(f"{title}: {error}", self.caller or name)
+        self.importing.refusals.add(reason, self.caller or name)
         self.skipped.update(results)
-
-    @contextmanager
-    def _skipping(self, title: str, name: str, results: Sequence[str]) -> Iterator[None]:
-        try:
-            yield
-        except UnsupportedError as error:
-            self.skip(error, title, name, results)

@@ -3,35 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from lanewise import Error, ModelError, UnsupportedError
-from lanewise.plugin import Limits, Op, Unknown, Value
+from lanewise.plugin import Op, Unknown, Value
 from lanewise.plugin import operators as ops
 from lanewise_onnx._attributes import make_op
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._scope import Scope
+
+NO_SUCH_OPERATOR = "there is no such operator"
 
 _T = TypeVar("_T")
 
 Converter: TypeAlias = Callable[["Site"], Sequence[Value]]
 
 
-@dataclass(slots=True)
 class Site:
     """A converter takes the attributes that it understands, and may change `inputs` before it emits."""
 
-    scope: Scope
-    node: NodeProto
-    name: str
-    opset: int
-    inputs: list[Value | None]
-    attributes: dict[str, Any]
-
-    @property
-    def limits(self) -> Limits:
-        return self.scope.importing.limits
+    def __init__(self, scope: Scope, node: NodeProto) -> None:
+        self.scope, self.node = scope, node
+        self.name = scope.caller or node.label
+        self.opset = scope.opsets.get(node.domain, 0)
+        self.inputs = [scope.values.get(name) for name in node.inputs]
+        self.attributes = scope.resolve(node.attributes)
 
     @property
     def count(self) -> int:
@@ -62,11 +58,11 @@ class Site:
         """The node's own operator, or `op_type`, with `fields` and the attributes that are left."""
         op_type = op_type or ops.find(self.node.op_type)
         if op_type is None:
-            raise UnsupportedError("there is no such operator")
+            raise UnsupportedError(NO_SUCH_OPERATOR)
         return make_op(op_type, self.attributes, fields)
 
     def emit(self, op_type: type[Op] | None = None, **fields: Any) -> Sequence[Value]:
-        """Add the node as it now stands, perhaps as another operator."""
+        """Add `make`'s operator, on the present `inputs`."""
         op = self.make(op_type, **fields)
         return self.scope.builder.add_all(op, self.inputs, count=self.count if op.optional_outputs else None)
 

@@ -15,7 +15,7 @@ from lanewise.plugin import Array, ModelFile
 # A field's tag is its number times 8, plus one of these.
 VARINT, FIXED64, DELIMITED, FIXED32 = 0, 1, 2, 5
 
-_LONGEST_VARINT = 10
+_MAX_VARINT_BYTES = 10
 _FEW_BYTES = 256  # Packed varints shorter than this are read faster by a loop than by NumPy.
 
 Span = tuple[int, int]
@@ -126,7 +126,7 @@ class Message:
         stream = np.frombuffer(self.joined(spans), np.uint8)
         ends = np.flatnonzero(stream < 128) + 1
         lengths = np.diff(ends, prepend=0)
-        if stream[-1] > 127 or lengths.max() > _LONGEST_VARINT:
+        if stream[-1] > 127 or lengths.max() > _MAX_VARINT_BYTES:
             raise self.source.damaged(spans[0][0])
         values = np.zeros(len(ends), np.int64)
         for byte in range(lengths.max()):  # From each varint's last byte, its highest, to its first.
@@ -187,7 +187,7 @@ class Message:
 def _varint(data: bytes, position: int) -> tuple[int, int]:
     """The signed 64-bit integer at `position`, and where it ends. Raises IndexError if it is malformed."""
     value = 0
-    for shift in range(0, 7 * _LONGEST_VARINT, 7):
+    for shift in range(0, 7 * _MAX_VARINT_BYTES, 7):
         byte = data[position]
         position += 1
         value |= (byte & 127) << shift
