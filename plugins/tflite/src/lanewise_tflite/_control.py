@@ -9,8 +9,9 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Builder, Program, TensorType, Value
 from lanewise.plugin import operators as ops
-from lanewise_tflite import _options, _tensors
+from lanewise_tflite import _options
 from lanewise_tflite._schema import pick
+from lanewise_tflite._scope import Variable
 from lanewise_tflite._site import Converter, Site
 
 
@@ -46,9 +47,8 @@ def _while(site: Site) -> Sequence[Value]:
     results = scope.call(options.body_subgraph, builder, inputs)
     (again,) = scope.call(options.condition_subgraph, builder, results)
     counters = [Value(TensorType(np.dtype(dtype), ())) for dtype in (np.int64, np.bool_)]
-    body = builder.program(
-        [*counters, *(inputs[at] for at in carried + captured)], [again, *(results[at] for at in carried)]
-    )
+    body_inputs = [*counters, *(inputs[at] for at in carried + captured)]
+    body = builder.program(body_inputs, [again, *(results[at] for at in carried)])
 
     (first,) = scope.call(options.condition_subgraph, scope.builder, values)
     last = site.add_all(ops.Loop(body, len(carried)), None, first, *(values[at] for at in carried + captured))
@@ -74,23 +74,19 @@ def _call_once(site: Site) -> Sequence[Value]:
 
 
 def _read_variable(site: Site) -> Value:
-    name, importing = _handle(site), site.scope.importing
-    if name not in importing.variables:
-        tensor = site.scope.subgraph.tensors[site.operator.outputs[0]]
-        importing.add_variable(name, TensorType(_tensors.element_of(tensor), tensor.sizes))
-    return importing.variables[name].current
+    return site.scope.importing.variable(_handle(site), site.element, site.declared_output.sizes).current
 
 
 def _assign_variable(site: Site) -> Sequence[Value]:
     name, value, importing = _handle(site), site[1], site.scope.importing
-    if site.scope.initializes:
-        if not value.is_constant:
-            raise UnsupportedError("a variable's first value must be a constant")
-        importing.add_variable(name, value.type, value.array())
-        return []
-    if name not in importing.variables:
-        importing.add_variable(name, TensorType(value.element, site.declared(1).sizes))
-    importing.variables[name].current = site.as_element(value, importing.variables[name].initial.element)
+    if not site.scope.initializes:
+        variable = importing.variable(name, value.element, site.declared(1).sizes)
+        variable.current = site.as_element(value, variable.initial.element)
+    elif value.is_constant:
+        initial = Value(value.type, name)
+        importing.variables[name] = Variable(initial, initial, value.array())
+    else:
+        raise UnsupportedError("a variable's first value must be a constant")
     return []
 
 

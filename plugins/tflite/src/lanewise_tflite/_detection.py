@@ -13,14 +13,9 @@ from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite._site import Converter, Site, scalar
 
-_POST_PROCESS_OPTIONS = {
-    **dict.fromkeys(
-        ("num_classes", "max_detections", "max_classes_per_detection", "detections_per_class"), int
-    ),
-    **dict.fromkeys(("nms_score_threshold", "nms_iou_threshold"), float),
-    **dict.fromkeys(("y_scale", "x_scale", "h_scale", "w_scale"), float),
-    "use_regular_nms": bool,
-}
+_COUNTS = ("num_classes", "max_detections", "max_classes_per_detection", "detections_per_class")
+_REALS = ("nms_score_threshold", "nms_iou_threshold", "y_scale", "x_scale", "h_scale", "w_scale")
+_POST_PROCESS_OPTIONS = dict.fromkeys(_COUNTS, int) | dict.fromkeys(_REALS, float) | {"use_regular_nms": bool}
 
 
 def _post_process(site: Site) -> Sequence[Value]:

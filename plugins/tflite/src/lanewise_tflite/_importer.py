@@ -7,11 +7,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from lanewise import Error, InputError, ModelError, UnsupportedError
-from lanewise.plugin import Builder, Limits, Network, Quantized, Shape, TensorInfo, Value
+from lanewise.plugin import Builder, Limits, ModelFile, Network, Quantized, Shape, TensorInfo, Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _control, _detection, _indexing, _layers, _maths, _movement, _recurrent, _tensors
 from lanewise_tflite._schema import Model, Operator, Signature, Tensor
-from lanewise_tflite._scope import Importing, Scope, unique_names
+from lanewise_tflite._scope import Importing, Scope
 from lanewise_tflite._site import Converter, Site
 
 CONVERTERS: dict[str, Converter] = {
@@ -25,33 +25,32 @@ CONVERTERS: dict[str, Converter] = {
 }
 
 
-def import_model(model: Model, limits: Limits, signature: str | None = None) -> Network:
+def import_model(file: ModelFile, limits: Limits, signature: str | None) -> Network:
+    model = Model.parse(file, limits)
     if signature is None:
-        return import_signature(model, limits, whole_subgraph(model, 0))
+        return import_signature(model, limits, whole_subgraph(model, 0), {})
     if signature not in model.signatures:
         known = ", ".join(map(repr, model.signatures)) or "none"
-        raise InputError(f"{model.file} has no signature {signature!r}; it has {known}")
-    return import_signature(model, limits, model.signatures[signature])
+        raise InputError(f"{file} has no signature {signature!r}; it has {known}")
+    return import_signature(model, limits, model.signatures[signature], {})
 
 
 def whole_subgraph(model: Model, index: int) -> Signature:
     """A subgraph's own inputs and outputs, by the names of their tensors."""
     subgraph = model.subgraphs[index]
-    names = unique_names(subgraph)
+    names = subgraph.names
     return Signature(index, {names[i]: i for i in subgraph.inputs}, {names[i]: i for i in subgraph.outputs})
 
 
 def import_signature(
-    model: Model, limits: Limits, signature: Signature, shapes: Mapping[int, Shape] | None = None
+    model: Model, limits: Limits, signature: Signature, shapes: Mapping[int, Shape]
 ) -> Network:
     """`shapes` replaces those that the file gives the inputs, by their tensors' indices."""
     importing = Importing(model, limits, _add_operator)
     scope = Scope(importing, Builder(), model.subgraphs[signature.subgraph])
     if not signature.outputs:
         raise ModelError(f"{model.file} has no outputs")
-    inputs = [
-        scope.add_input(name, index, (shapes or {}).get(index)) for name, index in signature.inputs.items()
-    ]
+    inputs = [scope.add_input(name, index, shapes.get(index)) for name, index in signature.inputs.items()]
     outputs = dict(zip(signature.outputs, scope.run(list(signature.outputs.values())), strict=True))
     if importing.refusals:
         raise importing.refusals.error()
@@ -91,7 +90,7 @@ def _as_declared(site: Site, value: Value, tensor: Tensor) -> Value:
     if value.dtype == _tensors.dtype_of(tensor):
         return site.as_element(value, element)
     if isinstance(element, Quantized) and value.dtype == np.float32:
-        return site.scope.builder.add(ops.Quantize(), value, element=element)
+        return site.add(ops.Quantize(), value, element=element)
     if not isinstance(element, Quantized) and value.dtype == np.int64 and element.kind == "i":
         return site.add(ops.Cast(element), value)
     raise ModelError(f"{site} gives {value.element}, but its output is declared as {element}")

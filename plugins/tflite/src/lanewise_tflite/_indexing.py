@@ -10,26 +10,26 @@ from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Quantized, Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _options, _tensors
-from lanewise_tflite._site import Converter, Entry, Site
+from lanewise_tflite._site import INT64, Converter, Entry, Site
 
 _LAST, _FIRST = 2**63 - 1, -(2**63)  # Bounds that reach the ends of any axis.
-_INT64 = np.dtype(np.int64)
 
 
 def _slice(site: Site) -> Value:
-    starts = site.entries(site[1])
-    ends = [_end(site, *pair) for pair in zip(starts, site.entries(site[2]), strict=True)]
+    """A length of -1 takes the rest."""
+    starts, lengths = site.entries(site[1]), site.entries(site[2])
+    ends = [_end(site, start, length, flag=length) for start, length in zip(starts, lengths, strict=True)]
     return site.add(ops.Slice(), site[0], site.vector(starts), site.vector(ends))
 
 
-def _end(site: Site, start: Entry, length: Entry) -> Entry:
-    """A length of -1 takes the rest."""
-    if length == -1:
+def _end(site: Site, start: Entry, length: Entry, flag: Entry) -> Entry:
+    """`start + length`, or the end of the axis where `flag` is -1."""
+    if flag == -1:
         return _LAST
     end = site.combine(ops.Add(), start, length)
-    if isinstance(length, int):
+    if isinstance(flag, int):
         return end
-    is_rest = site.add(ops.Equal(), length, site.vector([-1]))
+    is_rest = site.add(ops.Equal(), flag, site.vector([-1]))
     return site.add(ops.Where(), is_rest, site.vector([_LAST]), site.vector([end]))
 
 
@@ -56,7 +56,7 @@ def _strided_slice(site: Site) -> Value:
         if options.end_mask >> at & 1:
             end = _LAST if step > 0 else _FIRST
         if options.shrink_axis_mask >> at & 1:
-            end, step = _after(site, start), 1
+            end, step = _end(site, start, 1, flag=start), 1  # After -1 comes the end, not 0.
             removed.append(axis)
         if (start, end, step) != (0, _LAST, 1):
             bounds.append((start, end, axis, step))
@@ -66,14 +66,6 @@ def _strided_slice(site: Site) -> Value:
     if removed:
         x = site.add(ops.Squeeze(), x, site.vector(removed))
     return site.add(ops.Unsqueeze(), x, site.vector(added)) if added else x
-
-
-def _after(site: Site, index: Entry) -> Entry:
-    """The end of a slice of one element. After -1 comes the end, not 0."""
-    if isinstance(index, int):
-        return index + 1 or _LAST
-    is_last = site.add(ops.Equal(), index, site.vector([-1]))
-    return site.add(ops.Where(), is_last, site.vector([_LAST]), site.add(ops.Add(), index, site.vector([1])))
 
 
 def _reverse(site: Site) -> Value:
@@ -86,14 +78,14 @@ def _reverse_sequence(site: Site) -> Value:
     options, x = site.options(_options.ReverseSequence), site[0]
     leading = [options.batch_axis, options.time_axis]
     perm = leading + [axis for axis in range(x.rank) if axis not in leading]
-    lengths = site.add(ops.Cast(_INT64), site[1])
+    lengths = site.add(ops.Cast(INT64), site[1])
     y = site.add(ops.ReverseSequence(batch_axis=0, time_axis=1), site.transpose(x, perm), lengths)
     return site.transpose(y, [perm.index(axis) for axis in range(x.rank)])
 
 
 def _indices(site: Site, position: int) -> Value:
     indices = site[position]
-    return site.add(ops.Cast(_INT64), indices) if indices.element == np.int16 else indices
+    return site.add(ops.Cast(INT64), indices) if indices.element == np.int16 else indices
 
 
 def _gather(site: Site) -> Value:
@@ -104,13 +96,12 @@ def _gather(site: Site) -> Value:
         return site.add(ops.Gather(axis=axis), x, indices)
     if not 0 < batch <= axis < x.rank:
         raise ModelError(f"{site} cannot gather along axis {axis} of {x.type} with {batch} batch axes")
-    # GatherND indexes the axis right after the batch's, so those between step aside and back.
+    # GatherND indexes the axis right after the batch's, so `axis` moves there, and its results move back.
     x = site.transpose(x, (*range(batch), axis, *range(batch, axis), *range(axis + 1, x.rank)))
     y = site.add(ops.GatherND(batch_dims=batch), x, site.add(ops.Unsqueeze(), indices, site.vector([-1])))
     end = indices.rank + axis - batch
-    return site.transpose(
-        y, (*range(batch), *range(indices.rank, end), *range(batch, indices.rank), *range(end, y.rank))
-    )
+    perm = (*range(batch), *range(indices.rank, end), *range(batch, indices.rank), *range(end, y.rank))
+    return site.transpose(y, perm)
 
 
 def _gather_nd(site: Site) -> Value:
@@ -134,7 +125,7 @@ def _embedding_lookup(site: Site) -> Value:
 
 
 def _scatter_nd(site: Site) -> Value:
-    updates = site.as_element(site[1], site[1].dtype)
+    updates = site.stored(site[1])
     zeros = site.add(ops.ConstantOfShape(dtype=updates.dtype), site[2])
     return site.add(ops.ScatterND(reduction="add"), zeros, site[0], updates)
 
@@ -148,9 +139,9 @@ def _sparse_to_dense(site: Site) -> Value:
 
 def _dynamic_update_slice(site: Site) -> Value:
     """The start moves so that the update fits."""
-    x, update = (site.as_element(site[position], site[position].dtype) for position in (0, 1))
+    x, update = (site.stored(site[position]) for position in (0, 1))
     room = site.add(ops.Sub(), *(site.vector(site.shape(value)) for value in (x, update)))
-    starts = site.add(ops.Max(), site.add(ops.Cast(_INT64), site[2]), site.vector([0]))
+    starts = site.add(ops.Max(), site.add(ops.Cast(INT64), site[2]), site.vector([0]))
     starts = site.add(ops.Min(), starts, room)
     everywhere = site.add(ops.ConstantOfShape(1, np.dtype(np.bool_)), site.vector(site.shape(update)))
     offsets = site.transpose(site.add(ops.NonZero(), everywhere), (1, 0))
@@ -173,12 +164,12 @@ def _where(site: Site) -> Value:
 
 
 def _unique(site: Site) -> Sequence[Value]:
-    values, _, places, _ = site.add_all(ops.Unique(sorted=False), site.as_element(site[0], site[0].dtype))
+    values, _, places, _ = site.add_all(ops.Unique(sorted=False), site.stored(site[0]))
     return values, places
 
 
 def _segment_sum(site: Site) -> Value:
-    x, segments = site[0], site.add(ops.Cast(_INT64), site[1])
+    x, segments = site[0], site.add(ops.Cast(INT64), site[1])
     count = site.combine(ops.Add(), site.add(ops.ReduceMax(), segments), 1)
     zeros = site.add(ops.ConstantOfShape(dtype=x.dtype), site.vector([count, *site.shape(x)[1:]]))
     return site.add(ops.ScatterND(reduction="add"), zeros, site.reshape(segments, [-1, 1]), x)

@@ -1,9 +1,10 @@
-"""Convolutions, products, pools and resizing. Activations stay channels-last; weights go ONNX's way."""
+"""Convolutions, GEMMs, pools and resizing. Activations stay channels-last; weights take ONNX's layout."""
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from lanewise.plugin import operators as ops
 from lanewise_tflite import _options, _tensors
 from lanewise_tflite._site import NO_ACTIVATION, Converter, Site
 
-_SAME = 0
-_AUTO_PAD = {_SAME: "SAME_UPPER", 1: "VALID"}
+_Pair = tuple[int, int]
+_AUTO_PAD = {0: "SAME_UPPER", 1: "VALID"}
 _CUSTOM_SAME = 1  # Custom options are a C struct, whose enum counts differently.
 
 
@@ -66,16 +67,14 @@ def _conv_3d(site: Site) -> Value:
 def _transpose_conv(site: Site) -> Value:
     options, x, asked = site.options(_options.TransposeConv), site[2], site[0].dims()[1:3]
     strides, kernel = (options.stride_h, options.stride_w), (site.size(1, 1), site.size(1, 2))
-    cuts = [
-        _cuts(_AUTO_PAD[options.padding], *axis)
-        for axis in zip(x.shape[1:3], asked, kernel, strides, strict=True)
-    ]
+    axes = zip(x.shape[1:3], asked, kernel, strides, strict=True)
+    cuts = [_cuts(_AUTO_PAD[options.padding], *axis) for axis in axes]
     y = _convolve_transposed(site, x, 3, strides, cuts, options.activation)
     # Where sizes had to be assumed, a wrong assumption ends here in an error.
     return y if y.shape[1:3] == asked and None not in asked else site.add(ops.Reshape(), y, site[0])
 
 
-def _cuts(auto_pad: str, size: object, output: object, kernel: int, stride: int) -> tuple[int, int]:
+def _cuts(auto_pad: str, size: object, output: object, kernel: int, stride: int) -> _Pair:
     """What is cut from both ends of the full result to leave `output` elements, by default as Keras asks."""
     excess = max(kernel - stride, 0) if auto_pad != "VALID" else 0
     if not isinstance(size, int) or not isinstance(output, int):
@@ -100,12 +99,7 @@ def _transpose_conv_with_bias(site: Site) -> Value:
 
 
 def _convolve_transposed(
-    site: Site,
-    x: Value,
-    bias_at: int,
-    strides: tuple[int, int],
-    cuts: Sequence[tuple[int, int]],
-    activation: int,
+    site: Site, x: Value, bias_at: int, strides: _Pair, cuts: Sequence[_Pair], activation: int
 ) -> Value:
     before, after = zip(*cuts, strict=True)
     op = ops.ConvTranspose(
@@ -141,7 +135,7 @@ def _batch_matmul(site: Site) -> Value:
     )
     if a.dtype == b.dtype == np.int8 and site.element == np.int32:
         # LiteRT gives the sums of the stored integers, whatever scales and zero points the file states.
-        return site.add(ops.MatMulInteger(), *(site.as_element(x, x.dtype) for x in (a, b)))
+        return site.add(ops.MatMulInteger(), *(site.stored(x) for x in (a, b)))
     if _is_hybrid(a, b) and b.rank == 2 and b.quantization and b.quantization.axis != 0:
         op = ops.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
         return site.result(op, a, b)
@@ -149,7 +143,7 @@ def _batch_matmul(site: Site) -> Value:
 
 
 def weights_at(site: Site, position: int, x: Value | None = None) -> Value:
-    """Weights as an operand beside `x`, by default the first input."""
+    """The weights at `position`, in a type that can multiply `x`, by default the first input."""
     weights, x = site[position], x or site[0]
     if x.element == np.float32 and weights.element == np.float16:
         return site.add(ops.Cast(x.dtype), weights)
@@ -161,6 +155,7 @@ def weights_at(site: Site, position: int, x: Value | None = None) -> Value:
 
 
 def _is_hybrid(x: Value, weights: Value) -> bool:
+    """TFLite's word for 8-bit weights with float inputs, which are quantised as the model runs."""
     is_packable = weights.is_constant and weights.quantization is not None and weights.dtype.itemsize == 1
     return is_packable and x.element == np.float32
 
@@ -178,37 +173,28 @@ def _bias(site: Site, position: int, x: Value, weights: Value) -> Value | None:
         scales = np.multiply(x.quantization.scale, weights.quantization.scale, dtype=np.float32)
     if scales.ndim and bias.shape != scales.shape:
         raise ModelError(f"{site} has the bias {bias.type} for {scales.size} channels")
-    element = Quantized.of(bias.dtype, np.maximum(scales, _tensors.SMALLEST_SCALE), axis=0)
+    element = Quantized.of(bias.dtype, np.maximum(scales, _tensors.MIN_SCALE), axis=0)
     return _tensors.relabelled(bias, element) if bias.is_constant else site.as_element(bias, element)
 
 
-def _pool(site: Site, kind: type[ops.Pool], x: Value) -> Value:
-    options = site.options(_options.Pool2D)
-    op = kind(
+def _pool(site: Site, op_type: type[ops.Pool], *, of_squares: bool = False) -> Value:
+    """With `of_squares`, the result is the root of the pooled squares."""
+    options, x = site.options(_options.Pool2D), site[0]
+    op = op_type(
         kernel_shape=(options.filter_h, options.filter_w),
         strides=(options.stride_h, options.stride_w),
         auto_pad=_AUTO_PAD[options.padding],
         channels_last=True,
     )
-    return site.scope.builder.add(op, x, element=x.quantization)
-
-
-def _activated_pool(site: Site, y: Value) -> Value:
-    return site.activate(site.as_element(y, site.element), site.options(_options.Pool2D).activation)
+    if of_squares:
+        y = site.add(ops.Sqrt(), site.add(op, site.add(ops.Mul(), x, x)))
+    else:
+        y = site.add(op, x, element=x.quantization)
+    return site.activate(site.as_element(y, site.element), options.activation)
 
 
 def _average_pool(site: Site) -> Value:
-    kind = ops.IntegerAveragePool if site[0].quantization else ops.AveragePool
-    return _activated_pool(site, _pool(site, kind, site[0]))
-
-
-def _max_pool(site: Site) -> Value:
-    return _activated_pool(site, _pool(site, ops.MaxPool, site[0]))
-
-
-def _l2_pool(site: Site) -> Value:
-    means = _pool(site, ops.AveragePool, site.add(ops.Mul(), site[0], site[0]))
-    return _activated_pool(site, site.add(ops.Sqrt(), means))
+    return _pool(site, ops.IntegerAveragePool if site[0].quantization else ops.AveragePool)
 
 
 def _resize_bilinear(site: Site) -> Value:
@@ -221,9 +207,8 @@ def _resize_nearest(site: Site) -> Value:
     known = [(size, asked) for size, asked in pairs if isinstance(size, int) and isinstance(asked, int)]
     if len(known) < 2 or not (options.align_corners or any(asked % size for size, asked in known)):
         is_rounded = options.align_corners or options.half_pixel_centers
-        return _resize(
-            site, options, mode="nearest", nearest_mode="round_prefer_ceil" if is_rounded else "floor"
-        )
+        rounding = "round_prefer_ceil" if is_rounded else "floor"
+        return _resize(site, options, mode="nearest", nearest_mode=rounding)
     # Where a position falls on the border of two pixels, TFLite's float32 rounding decides.
     for axis, (size, asked) in enumerate(known, 1):
         site.scope.importing.limits.check("folding_bytes", 8 * asked, str(site))
@@ -238,15 +223,10 @@ def _resize_nearest(site: Site) -> Value:
 def _resize(site: Site, options: _options.ResizeBilinear | _options.ResizeNearest, **fields: Any) -> Value:
     if options.align_corners and options.half_pixel_centers:
         raise UnsupportedError("align_corners and half_pixel_centers cannot both be set")
-    origin = (
-        "align_corners"
-        if options.align_corners
-        else "half_pixel"
-        if options.half_pixel_centers
-        else "asymmetric"
-    )
+    unaligned = "half_pixel" if options.half_pixel_centers else "asymmetric"
+    origin = "align_corners" if options.align_corners else unaligned
     op = ops.Resize(axes=(1, 2), coordinate_transformation_mode=origin, **fields)
-    return site.scope.builder.add(op, site[0], None, None, site[1], element=site[0].quantization)
+    return site.add(op, site[0], None, None, site[1], element=site[0].quantization)
 
 
 CONVERTERS: dict[str, Converter] = {
@@ -257,8 +237,8 @@ CONVERTERS: dict[str, Converter] = {
     "Convolution2DTransposeBias": _transpose_conv_with_bias,
     "DEPTHWISE_CONV_2D": _depthwise_conv_2d,
     "FULLY_CONNECTED": _fully_connected,
-    "L2_POOL_2D": _l2_pool,
-    "MAX_POOL_2D": _max_pool,
+    "L2_POOL_2D": partial(_pool, op_type=ops.AveragePool, of_squares=True),
+    "MAX_POOL_2D": partial(_pool, op_type=ops.MaxPool),
     "RESIZE_BILINEAR": _resize_bilinear,
     "RESIZE_NEAREST_NEIGHBOR": _resize_nearest,
     "TRANSPOSE_CONV": _transpose_conv,

@@ -17,19 +17,19 @@ from lanewise_tflite._site import Converter, Site, scalar
 _SAME_MEANING: dict[str, type[Op]] = {
     "ABS": ops.Abs, "ADD": ops.Add, "ADD_N": ops.Sum, "BITWISE_XOR": ops.BitwiseXor, "CEIL": ops.Ceil,
     "COS": ops.Cos, "DIV": ops.Div, "ELU": ops.Elu, "EQUAL": ops.Equal, "EXP": ops.Exp, "FLOOR": ops.Floor,
-    "GREATER": ops.Greater, "GREATER_EQUAL": ops.GreaterOrEqual, "HARD_SWISH": ops.HardSwish,
-    "LESS": ops.Less, "LESS_EQUAL": ops.LessOrEqual, "LOG": ops.Log, "LOGICAL_AND": ops.And,
-    "LOGICAL_NOT": ops.Not, "LOGICAL_OR": ops.Or, "LOGISTIC": ops.Sigmoid, "LOG_SOFTMAX": ops.LogSoftmax,
-    "MAXIMUM": ops.Max, "MINIMUM": ops.Min, "MUL": ops.Mul, "NEG": ops.Neg, "POW": ops.Pow,
-    "PRELU": ops.PRelu, "RELU": ops.Relu, "ROUND": ops.Round, "SELECT_V2": ops.Where, "SIGN": ops.Sign,
-    "SIN": ops.Sin, "SQRT": ops.Sqrt, "SUB": ops.Sub, "TANH": ops.Tanh,
+    "FLOOR_MOD": ops.Mod, "GREATER": ops.Greater, "GREATER_EQUAL": ops.GreaterOrEqual,
+    "HARD_SWISH": ops.HardSwish, "LESS": ops.Less, "LESS_EQUAL": ops.LessOrEqual, "LOG": ops.Log,
+    "LOGICAL_AND": ops.And, "LOGICAL_NOT": ops.Not, "LOGICAL_OR": ops.Or, "LOGISTIC": ops.Sigmoid,
+    "LOG_SOFTMAX": ops.LogSoftmax, "MAXIMUM": ops.Max, "MINIMUM": ops.Min, "MUL": ops.Mul, "NEG": ops.Neg,
+    "POW": ops.Pow, "PRELU": ops.PRelu, "RELU": ops.Relu, "ROUND": ops.Round, "SELECT_V2": ops.Where,
+    "SIGN": ops.Sign, "SIN": ops.Sin, "SQRT": ops.Sqrt, "SUB": ops.Sub, "TANH": ops.Tanh,
 }  # fmt: skip
 _REDUCTIONS: dict[str, type[ops.Reduce]] = {
     "MEAN": ops.ReduceMean, "REDUCE_ALL": ops.ReduceMin, "REDUCE_ANY": ops.ReduceMax,
     "REDUCE_MAX": ops.ReduceMax, "REDUCE_MIN": ops.ReduceMin, "REDUCE_PROD": ops.ReduceProd,
     "SUM": ops.ReduceSum,
 }  # fmt: skip
-_SMALLEST_NORM = 1e-6
+_MIN_NORM = 1e-6
 
 
 def _same_meaning(site: Site, op_type: type[Op]) -> Value:
@@ -74,10 +74,6 @@ def _floor_div(site: Site) -> Value:
     return site.add(ops.Div(), site.add(ops.Sub(), a, site.add(ops.Mod(), a, b)), b)
 
 
-def _floor_mod(site: Site) -> Value:
-    return site.result(ops.Mod(), site[0], site[1])
-
-
 def _atan2(site: Site) -> Value:
     y, x, zero = site[0], site[1], scalar(0, site[0])
     is_origin = site.add(ops.And(), site.add(ops.Equal(), x, zero), site.add(ops.Equal(), y, zero))
@@ -97,9 +93,9 @@ def _select(site: Site) -> Value:
 
 
 def _cast(site: Site) -> Value:
-    """Of the stored numbers, whatever they stand for."""
+    """Casts the stored numbers, ignoring any quantisation."""
     to = TensorType(site.element, None).dtype
-    return site.add(ops.Cast(to), _within_output(site, site.as_element(site[0], site[0].dtype)))
+    return site.add(ops.Cast(to), _within_output(site, site.stored(site[0])))
 
 
 def _within_output(site: Site, x: Value) -> Value:
@@ -107,7 +103,7 @@ def _within_output(site: Site, x: Value) -> Value:
     bounds = _tensors.narrow_range(site.declared_output)
     if bounds is None:
         return x
-    real = site.add(ops.Cast(np.dtype(np.float32)), site.as_element(x, x.dtype))
+    real = site.add(ops.Cast(np.dtype(np.float32)), site.stored(x))
     limited = site.add(ops.Clip(), real, *(scalar(bound, real) for bound in bounds))
     return site.add(ops.Cast(x.dtype), limited)
 
@@ -116,14 +112,14 @@ def _quantize(site: Site) -> Value:
     element = _tensors.quantization_of(site.declared_output)
     if element is None:
         raise ModelError(f"{site} must give a quantised tensor, not {site.element}")
-    y = site.scope.builder.add(ops.Quantize(), _with_any_scale(site), element=element)
+    y = site.add(ops.Quantize(), _with_any_scale(site), element=element)
     return _within_output(site, y)
 
 
 def _dequantize(site: Site) -> Value:
     x, float32 = _with_any_scale(site), np.dtype(np.float32)
     if x.element == np.float16 and x.is_constant:
-        return Value.derived(TensorType(float32, x.shape), lambda halves: halves.astype(float32), [x])
+        return Value.derived(TensorType(float32, x.shape), lambda fp16: fp16.astype(float32), [x])
     return site.add(ops.Cast(float32) if x.element == np.float16 else ops.Dequantize(), x)
 
 
@@ -153,15 +149,14 @@ def _softmax(site: Site) -> Value:
 def _l2_normalization(site: Site) -> Value:
     x = site.real(site[0])
     norms = site.add(ops.ReduceL2(), x, site.vector([-1]))
-    return site.result(ops.Div(), x, site.add(ops.Max(), norms, scalar(_SMALLEST_NORM, x)))
+    return site.result(ops.Div(), x, site.add(ops.Max(), norms, scalar(_MIN_NORM, x)))
 
 
 def _local_response_normalization(site: Site) -> Value:
     options = site.options(_options.LocalResponseNormalization)
     size = 2 * options.radius + 1
-    op = ops.LRN(
-        size=size, alpha=options.alpha * size, beta=options.beta, bias=options.bias, channels_last=True
-    )
+    alpha = options.alpha * size  # ONNX divides it by the size, and TFLite does not.
+    op = ops.LRN(size=size, alpha=alpha, beta=options.beta, bias=options.bias, channels_last=True)
     return site.result(op, site[0])
 
 
@@ -185,8 +180,7 @@ def _cumsum(site: Site) -> Value:
 
 
 def _top_k(site: Site) -> Sequence[Value]:
-    stored = site.as_element(site[0], site[0].dtype)
-    return site.add_all(ops.TopK(), stored, site.vector(site.entries(site[1])))
+    return site.add_all(ops.TopK(), site.stored(site[0]), site.vector(site.entries(site[1])))
 
 
 CONVERTERS: dict[str, Converter] = {
@@ -198,7 +192,6 @@ CONVERTERS: dict[str, Converter] = {
     "DEQUANTIZE": _dequantize,
     "FAKE_QUANT": _fake_quant,
     "FLOOR_DIV": _floor_div,
-    "FLOOR_MOD": _floor_mod,
     "GELU": _gelu,
     "L2_NORMALIZATION": _l2_normalization,
     "LEAKY_RELU": _leaky_relu,

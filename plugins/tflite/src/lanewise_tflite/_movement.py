@@ -136,9 +136,8 @@ def _space_to_batch(site: Site) -> Value:
     x = site.add(ops.Pad(), site[0], pads, None, site.vector(range(1, count + 1)))
     batch, *sizes = site.shape(x)
     grid = [site.combine(ops.Div(), size, block) for size, block in zip(sizes, blocks, strict=False)]
-    x = site.reshape(
-        x, [batch, *(size for pair in zip(grid, blocks, strict=True) for size in pair), *sizes[count:]]
-    )
+    interleaved = (size for pair in zip(grid, blocks, strict=True) for size in pair)
+    x = site.reshape(x, [batch, *interleaved, *sizes[count:]])
     end = 2 * count + 1
     x = site.transpose(x, (*range(2, end, 2), 0, *range(1, end, 2), *range(end, x.rank)))
     return site.reshape(x, [-1, *grid, *sizes[count:]])

@@ -20,6 +20,7 @@ _PEEPHOLES = {0: 9, 1: 10, 3: 11}
 _PROJECTION, _PROJECTION_BIAS, _HIDDEN_STATE, _CELL_STATE = 16, 17, 18, 19
 _ONNX_GATE_ORDER = (0, 3, 1, 2)
 _NORM_EPSILON = 1e-8
+_GEMM = ops.Gemm(trans_b=True)
 
 
 def _sequence_lstm(site: Site) -> Value:
@@ -41,17 +42,12 @@ def _lstm(site: Site) -> Value:
 
 def _lstm_over(site: Site, options: _options.Lstm | _options.SequenceLstm, x: Value) -> Value:
     """`x` and the result are `(steps, batch, features)`."""
-    parameters = {
-        at: _real_parameter(site, at) for at in range(1, len(site.operator.inputs)) if site.optional(at)
-    }
+    present = filter(site.optional, range(1, len(site.operator.inputs)))
+    parameters = {at: _real_parameter(site, at) for at in present}
     cell = _Cell(site, options, parameters)
     if any(parameters[at].rank != 2 for at in (_HIDDEN_STATE, _CELL_STATE)):
-        parameters[_HIDDEN_STATE] = site.reshape(
-            parameters[_HIDDEN_STATE], [-1, site.size(_RECURRENT_WEIGHTS + 3, 1)]
-        )
-        parameters[_CELL_STATE] = site.reshape(
-            parameters[_CELL_STATE], [-1, site.size(_RECURRENT_WEIGHTS + 3, 0)]
-        )
+        for at, axis in (_HIDDEN_STATE, 1), (_CELL_STATE, 0):
+            parameters[at] = site.reshape(parameters[at], [-1, site.size(_RECURRENT_WEIGHTS + 3, axis)])
     y, hidden, memory = cell.as_lstm(x) if cell.is_plain else cell.as_scan(x)
     _update(site, _HIDDEN_STATE, hidden)
     _update(site, _CELL_STATE, memory)
@@ -60,11 +56,8 @@ def _lstm_over(site: Site, options: _options.Lstm | _options.SequenceLstm, x: Va
 
 def _real_parameter(site: Site, position: int) -> Value:
     value = weights_at(site, position)
-    return site.real(
-        site.as_element(
-            value, value.quantization or _tensors.quantization_of(site.declared(position)) or value.element
-        )
-    )
+    element = value.quantization or _tensors.quantization_of(site.declared(position)) or value.element
+    return site.real(site.as_element(value, element))
 
 
 def _update(site: Site, position: int, state: Value) -> None:
@@ -73,7 +66,7 @@ def _update(site: Site, position: int, state: Value) -> None:
     variable = site.scope.variable(site.operator.inputs[position])
     state = site.reshape(state, variable.initial.sizes)
     element = variable.initial.quantization
-    variable.current = site.scope.builder.add(ops.Quantize(), state, element=element) if element else state
+    variable.current = site.add(ops.Quantize(), state, element=element) if element else state
 
 
 @dataclass
@@ -84,12 +77,10 @@ class _Cell:
 
     @property
     def is_plain(self) -> bool:
+        """Whether ONNX's LSTM computes the same."""
         extras = {*_PEEPHOLES.values(), _PROJECTION, *range(_NORM_SCALES, _NORM_SCALES + 4)}
-        return (
-            self.options.activation == TANH
-            and _WEIGHTS in self.parameters
-            and extras.isdisjoint(self.parameters)
-        )
+        has_input_gate = _WEIGHTS in self.parameters
+        return self.options.activation == TANH and has_input_gate and extras.isdisjoint(self.parameters)
 
     def as_lstm(self, x: Value) -> Sequence[Value]:
         site, first = self.site, self.site.vector([0])
@@ -119,27 +110,25 @@ class _Cell:
 
     def step(self, hidden: Value, memory: Value, x: Value) -> tuple[Value, Value]:
         site, activation = self.site, self.options.activation
-        forget = site.add(ops.Sigmoid(), self._gate(1, x, hidden, memory))
+        forget_gate = site.add(ops.Sigmoid(), self._gate(1, x, hidden, memory))
         if _WEIGHTS in self.parameters:
-            admit = site.add(ops.Sigmoid(), self._gate(0, x, hidden, memory))
+            input_gate = site.add(ops.Sigmoid(), self._gate(0, x, hidden, memory))
         else:
-            admit = site.add(ops.Sub(), scalar(1, forget), forget)
-        news = site.add(ops.Mul(), admit, site.activate(self._gate(2, x, hidden, memory), activation))
-        memory = site.add(ops.Add(), site.add(ops.Mul(), forget, memory), news)
+            input_gate = site.add(ops.Sub(), scalar(1, forget_gate), forget_gate)
+        update = site.add(ops.Mul(), input_gate, site.activate(self._gate(2, x, hidden, memory), activation))
+        memory = site.add(ops.Add(), site.add(ops.Mul(), forget_gate, memory), update)
         memory = self._clip(memory, self.options.cell_clip)
-        release = site.add(ops.Sigmoid(), self._gate(3, x, hidden, memory))
-        hidden = site.add(ops.Mul(), release, site.activate(memory, activation))
+        output_gate = site.add(ops.Sigmoid(), self._gate(3, x, hidden, memory))
+        hidden = site.add(ops.Mul(), output_gate, site.activate(memory, activation))
         if projection := self.parameters.get(_PROJECTION):
-            hidden = site.add(
-                ops.Gemm(trans_b=True), hidden, projection, self.parameters.get(_PROJECTION_BIAS)
-            )
+            hidden = site.add(_GEMM, hidden, projection, self.parameters.get(_PROJECTION_BIAS))
             hidden = self._clip(hidden, self.options.projection_clip)
         return hidden, memory
 
     def _gate(self, gate: int, x: Value, hidden: Value, memory: Value) -> Value:
-        site, parameters, product = self.site, self.parameters, ops.Gemm(trans_b=True)
-        total = site.add(product, x, parameters[_WEIGHTS + gate])
-        total = site.add(ops.Add(), total, site.add(product, hidden, parameters[_RECURRENT_WEIGHTS + gate]))
+        site, parameters = self.site, self.parameters
+        total = site.add(_GEMM, x, parameters[_WEIGHTS + gate])
+        total = site.add(ops.Add(), total, site.add(_GEMM, hidden, parameters[_RECURRENT_WEIGHTS + gate]))
         if peephole := parameters.get(_PEEPHOLES.get(gate, -1)):
             total = site.add(ops.Add(), total, site.add(ops.Mul(), memory, peephole))
         if scale := parameters.get(_NORM_SCALES + gate):
@@ -154,14 +143,13 @@ def _svdf(site: Site) -> Value:
     """Each filter projects the input to one number, and weighs the last few of those."""
     options, filters, steps = site.options(_options.Svdf), site.size(2, 0), site.size(2, 1)
     x, feature_weights, time_weights, state = (_real_parameter(site, at) for at in (0, 1, 2, 4))
-    newest = site.reshape(site.add(ops.Gemm(trans_b=True), x, feature_weights), [-1, filters, 1])
+    newest = site.reshape(site.add(_GEMM, x, feature_weights), [-1, filters, 1])
     older = site.slice(site.reshape(state, [-1, filters, steps]), 2, 1, steps)
     history = site.add(ops.Concat(axis=2), older, newest)
     _update(site, 4, history)
-    weighed = site.reshape(
-        site.add(ops.Mul(), history, time_weights), [-1, filters // options.rank, options.rank * steps]
-    )
-    y = site.add(ops.ReduceSum(keepdims=False), weighed, site.vector([2]))
+    weighed = site.add(ops.Mul(), history, time_weights)
+    by_unit = site.reshape(weighed, [-1, filters // options.rank, options.rank * steps])
+    y = site.add(ops.ReduceSum(keepdims=False), by_unit, site.vector([2]))
     if site.optional(3):
         y = site.add(ops.Add(), y, _real_parameter(site, 3))
     return y if np.issubdtype(site[0].dtype, np.integer) else site.activate(y, options.activation)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,7 @@ from lanewise.plugin import Array, Limits, Network, Shape, TensorType
 from lanewise_tflite import _tensors
 from lanewise_tflite._importer import import_signature, whole_subgraph
 from lanewise_tflite._schema import Model, Tensor
-from lanewise_tflite._scope import unique_names
-from lanewise_tflite._sparsity import Sparsity
+from lanewise_tflite._sparsity import Level, Sparsity
 
 Sizes = tuple[int, ...]
 
@@ -30,14 +28,14 @@ class Runner:
         state: dict[str, Array],
         preserve_all: bool,
     ) -> None:
-        self.subgraph = model.subgraphs[index]
+        self.subgraph = subgraph = model.subgraphs[index]
         self._model, self._limits, self._compile, self._state = model, limits, compile, state
         self._signature = whole_subgraph(model, index)
         if preserve_all:
-            made = [at for operator in self.subgraph.operators for at in operator.outputs]
-            kept = {self._names[at]: at for at in made if _tensors.is_array(self.subgraph.tensors[at])}
+            made = [at for operator in subgraph.operators for at in operator.outputs]
+            kept = {subgraph.names[at]: at for at in made if _tensors.is_array(subgraph.tensors[at])}
             self._signature = self._signature._replace(outputs={**self._signature.outputs, **kept})
-        self._sizes = {at: self.subgraph.tensors[at].sizes for at in self.subgraph.inputs}
+        self._sizes = {at: subgraph.tensors[at].sizes for at in subgraph.inputs}
         self._inputs: dict[str, Array] = {}
         self._outputs: Mapping[str, Array] = {}
         self._compiled: lw.Model | None = None
@@ -46,38 +44,25 @@ class Runner:
         self._inferred: dict[str, Sizes] | None = {}  # Shapes by name; None until asked for after a resize.
         self._is_allocated = False
 
-    @cached_property
-    def _names(self) -> list[str]:
-        return unique_names(self.subgraph)
-
     def resize(self, index: int, sizes: Sizes, strict: bool) -> None:
         tensor = self._tensor(index)
         if index not in self._sizes:
             raise lw.InputError(f"tensor {index} ({tensor.name!r}) is not an input")
         if min(sizes, default=0) < 0 or (strict and not _fits(sizes, tensor.shape)):
-            raise lw.InputError(
-                f"input {tensor.name!r} {list(tensor.shape)} cannot have the shape {list(sizes)}"
-            )
+            subject = f"input {tensor.name!r} {list(tensor.shape)}"
+            raise lw.InputError(f"{subject} cannot have the shape {list(sizes)}")
         if sizes != self._sizes[index]:
             self._sizes[index], self._outputs, self._inferred, self._is_allocated = sizes, {}, None, False
-            self._inputs.pop(self._names[index], None)
+            self._inputs.pop(self.subgraph.names[index], None)
 
     def allocate(self) -> lw.Model:
         """Sizes that the file leaves open need no new model. Any other change of shape does."""
-        if self._compiled is None or not all(
-            _fits(self._sizes[at], shape) for at, shape in self._compiled_shapes.items()
-        ):
-            declared = {at: self.subgraph.tensors[at].shape for at in self._sizes}
-            shapes = {
-                at: shape if _fits(self._sizes[at], shape) else self._sizes[at]
-                for at, shape in declared.items()
-            }
+        fitting = (_fits(self._sizes[at], shape) for at, shape in self._compiled_shapes.items())
+        if self._compiled is None or not all(fitting):
+            shapes = {at: self._shape_to_compile(at) for at in self._sizes}
             network = import_signature(self._model, self._limits, self._signature, shapes)
-            self._compiled, self._compiled_shapes, self._defaults = (
-                self._compile(network),
-                shapes,
-                network.defaults,
-            )
+            self._compiled = self._compile(network)
+            self._compiled_shapes, self._defaults = shapes, network.defaults
         for index in self._sizes:
             self.buffer(index)
         self._is_allocated = True
@@ -101,16 +86,15 @@ class Runner:
         buffer[...] = array
 
     def buffer(self, index: int) -> Array:
-        tensor, name = self._tensor(index), self._names[index]
+        tensor, name = self._tensor(index), self.subgraph.names[index]
         if index in self._sizes:
             if name not in self._inputs:
                 self._inputs[name] = self._zeros(tensor, self._sizes[index])
             return self._inputs[name]
         if tensor.is_variable:
             self.allocate()
-            return self._state.setdefault(
-                name, np.array(self._defaults.get(name, self._zeros(tensor, tensor.sizes)))
-            )
+            default = self._defaults.get(name, self._zeros(tensor, tensor.sizes))
+            return self._state.setdefault(name, np.array(default))
         if name in self._outputs:
             return self._outputs[name]
         if name in self._signature.outputs:
@@ -141,8 +125,12 @@ class Runner:
             "sparsity_parameters": _sparsity_details(tensor.sparsity) if tensor.sparsity else {},
         }
 
+    def _shape_to_compile(self, index: int) -> Shape:
+        declared = self.subgraph.tensors[index].shape
+        return declared if _fits(self._sizes[index], declared) else self._sizes[index]
+
     def _present_sizes(self, index: int) -> Sizes:
-        name = self._names[index]
+        name = self.subgraph.names[index]
         if index in self._sizes:
             return self._sizes[index]
         if name in self._outputs:
@@ -165,21 +153,17 @@ class Runner:
 
 
 def _fits(sizes: Sizes, shape: Shape) -> bool:
-    return len(sizes) == len(shape) and all(
-        dim in (None, size) for size, dim in zip(sizes, shape, strict=True)
-    )
+    return len(sizes) == len(shape) and all(dim in (None, sizes[axis]) for axis, dim in enumerate(shape))
 
 
 def _sparsity_details(sparsity: Sparsity) -> dict[str, Any]:
-    levels = [
-        {"format": 0, "dense_size": level.dense_size}
-        if level.is_dense
-        else {
-            "format": 1,
-            "array_segments": level.segments.astype(np.int32),
-            "array_indices": level.indices.astype(np.int32),
-        }
-        for level in sparsity.levels
-    ]
+    levels = list(map(_level_details, sparsity.levels))
     blocks = {"block_map": np.array(sparsity.blocked_axes, np.int32)} if sparsity.blocked_axes else {}
     return {"traversal_order": np.array(sparsity.order, np.int32), **blocks, "dim_metadata": levels}
+
+
+def _level_details(level: Level) -> dict[str, Any]:
+    if level.is_dense:
+        return {"format": 0, "dense_size": level.dense_size}
+    segments, indices = level.segments.astype(np.int32), level.indices.astype(np.int32)
+    return {"format": 1, "array_segments": segments, "array_indices": indices}

@@ -1,4 +1,4 @@
-"""TFLite's schema as plain, checked data that keeps no hold on the file's mapping. Numbers are slots."""
+"""TFLite's schema as plain, checked data, copied out of the file. The numbers are the fields' slots."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ import numpy as np
 from lanewise import ModelError
 from lanewise.plugin import Array, Limits, ModelFile, Shape
 from lanewise_tflite._builtins import BUILTINS
-from lanewise_tflite._magic import recognizes
 from lanewise_tflite._options import Options
 from lanewise_tflite._sparsity import Sparsity
 from lanewise_tflite._table import BOOL, BYTE, INT, UBYTE, UINT, ULONG, Source, Table
@@ -69,9 +68,7 @@ class Tensor(NamedTuple):
     def shape(self) -> Shape:
         if len(self.signature) != len(self.sizes):
             return self.sizes
-        return tuple(
-            None if free < 0 else size for size, free in zip(self.sizes, self.signature, strict=True)
-        )
+        return tuple(None if self.signature[axis] < 0 else size for axis, size in enumerate(self.sizes))
 
 
 class Operator(NamedTuple):
@@ -91,6 +88,7 @@ class Operator(NamedTuple):
 
 class Subgraph(NamedTuple):
     tensors: Sequence[Tensor]
+    names: Sequence[str]  # A unique one for each tensor.
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     operators: Sequence[Operator]
@@ -102,7 +100,7 @@ class Subgraph(NamedTuple):
         limits.check("nodes", table.span(3)[1], "the graph")
         tensors = [Tensor.parse(child, buffers, limits) for child in table.tables(0)]
         operators = [Operator.parse(child, names) for child in table.tables(3)]
-        subgraph = cls(tensors, table.ints(1), table.ints(2), operators)
+        subgraph = cls(tensors, _unique_names(tensors), table.ints(1), table.ints(2), operators)
         indices = [*subgraph.inputs, *subgraph.outputs]
         for operator in operators:
             indices += [*operator.outputs, *(index for index in operator.inputs if index != ABSENT)]
@@ -135,7 +133,7 @@ class Model(NamedTuple):
     @classmethod
     def parse(cls, file: ModelFile, limits: Limits) -> Model:
         source = Source(file)
-        if not recognizes(source.data[:8]):
+        if source.data[4:8] != b"TFL3":
             raise ModelError(f"{file} is not a TFLite model: it lacks the identifier TFL3")
         root = source.root()
         if (version := root.scalar(0, UINT)) != 3:
@@ -153,6 +151,17 @@ def pick(items: Sequence[_T], index: int, kind: str) -> _T:
     if not 0 <= index < len(items):
         raise ModelError(f"the model is damaged: it refers to {kind} {index}, but has {len(items)} of them")
     return items[index]
+
+
+def _unique_names(tensors: Sequence[Tensor]) -> list[str]:
+    """Converters repeat names, and stripped models have none."""
+    names: dict[str, None] = {}
+    for index, tensor in enumerate(tensors):
+        name = tensor.name or f"tensor_{index}"
+        while name in names:
+            name += f"_{index}"
+        names[name] = None
+    return list(names)
 
 
 def _operator_name(table: Table) -> str:

@@ -4,26 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Array, Builder, Limits, Refusals, Shape, TensorType, Unknown, Value
+from lanewise.plugin import Array, Builder, Element, Limits, Refusals, Shape, TensorType, Unknown, Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _tensors
 from lanewise_tflite._schema import Model, Operator, Subgraph, Tensor, pick
-
-
-def unique_names(subgraph: Subgraph) -> list[str]:
-    """Converters repeat names, and stripped models have none."""
-    names: dict[str, None] = {}
-    for index, tensor in enumerate(subgraph.tensors):
-        name = tensor.name or f"tensor_{index}"
-        while name in names:
-            name += f"_{index}"
-        names[name] = None
-    return list(names)
 
 
 @dataclass
@@ -46,13 +34,13 @@ class Importing:
     variables: dict[str, Variable] = field(default_factory=dict)
     refusals: Refusals = field(default_factory=Refusals)
 
-    def add_variable(self, name: str, type: TensorType, default: Array | None = None) -> Variable:
-        if default is None:
-            self.limits.check("memory_bytes", type.size_bytes, f"variable {name!r}")
-            zero = type.quantization.zero_point if type.quantization else 0
-            default = np.broadcast_to(np.array(zero, type.dtype).flat[0], type.sizes)
-        initial = Value(type, name)
-        self.variables[name] = Variable(initial, initial, default)
+    def variable(self, name: str, element: Element, sizes: tuple[int, ...]) -> Variable:
+        """The variable called `name`. At its first use it is made, with zeros for its default."""
+        if name not in self.variables:
+            initial = Value(TensorType(element, sizes), name)
+            self.limits.check("memory_bytes", initial.type.size_bytes, f"variable {name!r}")
+            zero = np.array(initial.quantization.zero_point if initial.quantization else 0, initial.dtype)
+            self.variables[name] = Variable(initial, initial, np.broadcast_to(zero.flat[0], sizes))
         return self.variables[name]
 
 
@@ -68,17 +56,13 @@ class Scope:
     values: dict[int, Value] = field(default_factory=dict)
     handles: dict[int, str] = field(default_factory=dict)  # The variable that each resource tensor names.
 
-    @cached_property
-    def names(self) -> list[str]:
-        return unique_names(self.subgraph)
-
     def add_input(self, name: str, index: int, shape: Shape | None) -> Value:
         tensor = self.subgraph.tensors[index]
         try:
             type = TensorType(_tensors.element_of(tensor), tensor.shape if shape is None else shape)
         except UnsupportedError as error:
             self.importing.refusals.add(f"input: {error}", name)
-            type = _stand_in(tensor).type
+            type = _placeholder(tensor).type
         self.values[index] = Value(type, name)
         return self.values[index]
 
@@ -97,14 +81,14 @@ class Scope:
         self.importing.operators_seen += len(self.subgraph.operators) + len(self.subgraph.tensors) // 8 + 1
         self.importing.limits.check("nodes", self.importing.operators_seen, "the model")
         for operator in self.subgraph.operators:
-            name = self.names[operator.outputs[0]] if operator.outputs else operator.name
+            name = self.subgraph.names[operator.outputs[0]] if operator.outputs else operator.name
             try:
                 self.importing.add_operator(self, operator, name)
             except (UnsupportedError, Unknown) as error:
                 self.importing.refusals.add(f"{operator.name}: {error}", name)
                 self._skip(operator)
             except ModelError:
-                if not self.importing.refusals:  # Otherwise a stand-in may be to blame.
+                if not self.importing.refusals:  # Otherwise a placeholder may be to blame.
                     raise
                 self._skip(operator)
         return [self.read(index) for index in outputs]
@@ -119,31 +103,29 @@ class Scope:
             if not tensor.data[1] and tensor.sparsity is None and all(tensor.sizes):
                 raise ModelError(f"tensor {tensor.name!r} is read, but has no data and nothing computes it")
             self.values[index] = _tensors.constant(self.importing.model.file, tensor, self.importing.limits)
-            self.values[index].name = self.names[index]
+            self.values[index].name = self.subgraph.names[index]
         return self.values[index]
 
     def variable(self, index: int) -> Variable:
-        tensor, name = self.subgraph.tensors[index], self.names[index]
         if self.depth:
             raise UnsupportedError("variables inside subgraphs are not supported")
-        if name not in self.importing.variables:
-            self.importing.add_variable(name, TensorType(_tensors.element_of(tensor), tensor.sizes))
-        return self.importing.variables[name]
+        tensor = self.subgraph.tensors[index]
+        return self.importing.variable(self.subgraph.names[index], _tensors.element_of(tensor), tensor.sizes)
 
     def define(self, index: int, value: Value) -> None:
         if not self.depth and not (value.name and value.is_constant):
             if value.name:  # Both names must work in `outputs=`.
                 value = self.builder.add(ops.Identity(), value)
-            value.name = self.names[index]
+            value.name = self.subgraph.names[index]
         self.values[index] = value
 
     def _skip(self, operator: Operator) -> None:
-        """Go on with stand-ins for the outputs, so that one error can name everything."""
+        """Go on with placeholders for the outputs, so that one error can name everything."""
         for index in operator.outputs:
-            self.values[index] = _stand_in(self.subgraph.tensors[index])
+            self.values[index] = _placeholder(self.subgraph.tensors[index])
 
 
-def _stand_in(tensor: Tensor) -> Value:
+def _placeholder(tensor: Tensor) -> Value:
     try:
         return Value(TensorType(_tensors.element_of(tensor), tensor.shape))
     except UnsupportedError:

@@ -23,7 +23,7 @@ Entry: TypeAlias = int | Value
 # ActivationFunctionType
 NO_ACTIVATION, RELU, RELU_N1_TO_1, RELU6, TANH = range(5)
 
-_INT64 = np.dtype(np.int64)
+INT64 = np.dtype(np.int64)
 _OptionsT = TypeVar("_OptionsT", bound=Options)
 
 
@@ -41,12 +41,9 @@ class Site:
         return value
 
     def optional(self, position: int) -> Value | None:
-        inputs = self.operator.inputs
-        return (
-            self.scope.read(inputs[position])
-            if position < len(inputs) and inputs[position] != ABSENT
-            else None
-        )
+        indices = self.operator.inputs
+        is_present = position < len(indices) and indices[position] != ABSENT
+        return self.scope.read(indices[position]) if is_present else None
 
     @property
     def inputs(self) -> list[Value]:
@@ -84,17 +81,17 @@ class Site:
         options = self.operator.options
         return options if isinstance(options, kind) else kind()
 
-    def add(self, op: Op, *inputs: Value | None) -> Value:
-        """A step on the way. It gives float32 for quantised inputs, unless it only moves them."""
-        return self.scope.builder.add(op, *inputs)
+    def add(self, op: Op, *inputs: Value | None, element: Element | None = None) -> Value:
+        """Add a node. Without `element`, it gives float32 for quantised inputs, unless it only moves them."""
+        return self.scope.builder.add(op, *inputs, element=element)
 
     def add_all(self, op: Op, *inputs: Value | None) -> Sequence[Value]:
         return self.scope.builder.add_all(op, inputs)
 
     def result(self, op: Op, *inputs: Value | None, activation: int = NO_ACTIVATION) -> Value:
-        """The step that gives the output, quantised as the file says, and the activation fused with it."""
+        """Add the node that gives the output, quantised as the file says, and its fused activation."""
         element = self.element
-        y = self.scope.builder.add(op, *inputs, element=element if isinstance(element, Quantized) else None)
+        y = self.add(op, *inputs, element=element if isinstance(element, Quantized) else None)
         return self.activate(y, activation)
 
     def activate(self, x: Value, activation: int) -> Value:
@@ -104,7 +101,7 @@ class Site:
         if not bounds and activation not in (RELU, TANH):
             raise UnsupportedError(f"the fused activation {activation} is not supported")
         op = ops.Clip() if bounds else ops.Relu() if activation == RELU else ops.Tanh()
-        return self.scope.builder.add(op, x, *(scalar(bound, x) for bound in bounds), element=x.quantization)
+        return self.add(op, x, *(scalar(bound, x) for bound in bounds), element=x.quantization)
 
     def real(self, x: Value) -> Value:
         return self.add(ops.Dequantize(), x) if x.quantization else x
@@ -112,6 +109,10 @@ class Site:
     def as_element(self, x: Value, element: Element) -> Value:
         """The same stored integers, under another quantisation or none."""
         return x if x.element == element else self.add(ops.Reinterpret(element), x)
+
+    def stored(self, x: Value) -> Value:
+        """The stored numbers, without their quantisation."""
+        return self.as_element(x, x.dtype)
 
     def transpose(self, x: Value, perm: Sequence[int]) -> Value:
         if x.is_constant and x.rank == len(perm):
@@ -125,7 +126,7 @@ class Site:
         return self.add(ops.Slice(), x, self.vector([start]), self.vector([end]), self.vector([axis]))
 
     def entries(self, vector: Value) -> list[Entry]:
-        wide = vector if vector.is_constant or vector.dtype == _INT64 else self.add(ops.Cast(_INT64), vector)
+        wide = vector if vector.is_constant or vector.dtype == INT64 else self.add(ops.Cast(INT64), vector)
         return [
             dim if isinstance(dim, int) else self.slice(self.reshape(wide, [-1]), 0, index, index + 1)
             for index, dim in enumerate(vector.dims())
@@ -139,13 +140,15 @@ class Site:
 
     def vector(self, entries: Sequence[Entry]) -> Value:
         if all(isinstance(entry, int) for entry in entries):
-            return Value.of(np.array(entries, _INT64))
-        parts = [Value.of([entry], _INT64) if isinstance(entry, int) else entry for entry in entries]
-        return self.add(ops.Concat(axis=0), *parts)
+            return Value.of(np.array(entries, INT64))
+        parts = [Value.of([entry], INT64) if isinstance(entry, int) else entry for entry in entries]
+        return parts[0] if len(parts) == 1 else self.add(ops.Concat(axis=0), *parts)
 
     def combine(self, op: Op, a: Entry, b: Entry) -> Entry:
         """Arithmetic on entries."""
-        return self.entries(self.add(op, self.vector([a]), self.vector([b])))[0]
+        result = self.add(op, self.vector([a]), self.vector([b]))
+        (dim,) = result.dims()
+        return dim if isinstance(dim, int) else result
 
     def __str__(self) -> str:
         return f"{self.name!r} ({self.operator.name})"

@@ -45,9 +45,8 @@ class Sparsity(NamedTuple):
                 continue
             segments, indices = level.segments, level.indices
             _require(len(segments) == count + 1 and segments[0] == 0 and segments[-1] == len(indices))
-            _require(
-                bool(np.all(segments[:-1] <= segments[1:]) and np.all((indices >= 0) & (indices < extent)))
-            )
+            _require(bool(np.all(segments[:-1] <= segments[1:])))
+            _require(bool(np.all((indices >= 0) & (indices < extent))))
             count = len(indices)
         return count
 
@@ -57,9 +56,8 @@ class Sparsity(NamedTuple):
             if level.is_dense:
                 offsets = np.add.outer(offsets, np.arange(extent) * stride).ravel()
             else:
-                offsets = (
-                    np.repeat(offsets, np.diff(level.segments)) + level.indices.astype(np.int64) * stride
-                )
+                parents = np.repeat(offsets, np.diff(level.segments))
+                offsets = parents + level.indices.astype(np.int64) * stride
         dense = np.zeros(math.prod(sizes), stored.dtype)
         dense[offsets] = stored
         return dense.reshape(sizes)

@@ -22,7 +22,7 @@ _DTYPES = {
 _OTHER_TYPES = {5: "string", 13: "resource", 14: "variant", 18: "bfloat16", 21: "float8", 22: "float8"}
 _PACKED_BITS = {17: 4, 19: 2, 20: 4}
 
-SMALLEST_SCALE = np.finfo(np.float32).tiny
+MIN_SCALE = np.finfo(np.float32).tiny
 
 
 def is_array(tensor: Tensor) -> bool:
@@ -39,7 +39,7 @@ def dtype_of(tensor: Tensor) -> DType:
 
 
 def narrow_range(tensor: Tensor) -> tuple[int, int] | None:
-    """The least and the greatest of an integer type of under 8 bits."""
+    """The minimum and the maximum of an integer type of under 8 bits."""
     bits = _PACKED_BITS.get(tensor.type_code)
     if bits is None:
         return None
@@ -67,7 +67,7 @@ def quantization_of(tensor: Tensor) -> Quantized | None:
             f"tensor {tensor.name!r} {list(tensor.sizes)} has {len(scales)} scales on axis {axis}"
         )
     try:
-        scales = np.where(scales == 0, SMALLEST_SCALE, scales)  # A channel that training has killed.
+        scales = np.where(scales == 0, MIN_SCALE, scales)  # Such a channel's weights are all 0.
         return Quantized.of(dtype, scales, zero_points if len(zero_points) else 0, axis)
     except ModelError as error:
         raise ModelError(f"tensor {tensor.name!r}: {error}") from None
