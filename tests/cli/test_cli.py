@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -27,6 +29,14 @@ def write_model(signature, body="y = Relu(x)", name=None):
 def test_run_names_what_is_in_a_photo(lanewise, corpus, model, options):
     labels = ["--labels", corpus / "imagenet_labels.txt", "--top", 1]
     assert "espresso" in lanewise("run", corpus / model, corpus / "coffee.png", *labels, *options)
+
+
+def test_a_run_without_pictures_does_not_import_pillow(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", np.ones(2, np.float32))
+    words = ["run", write_model("(float[2] x) => (float[2] y)"), "x.npy", "-o", "y.npz"]
+    script = f"import sys, lanewise_cli; sys.exit(lanewise_cli.main({words}) or 'PIL' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def save_rotated(pixels, path):

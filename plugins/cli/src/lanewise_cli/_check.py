@@ -27,6 +27,8 @@ _QUANTIZING = (
     ops.QLinearMatMul,
 )  # fmt: skip
 
+_Culprit = dict[str, Any]  # The first node to depart, as --json shows it.
+
 
 class Difference(NamedTuple):
     name: str
@@ -89,7 +91,7 @@ class Checker:
             if info.name in expected
         ]
 
-    def first_alone(self, expected: Mapping[str, Array]) -> dict[str, Any] | None:
+    def first_alone(self, expected: Mapping[str, Array]) -> _Culprit | None:
         """The first node that departs when given the inputs that it had on the judging backends."""
         apart, feeds = _isolate.cut_apart(self.network, expected)
         model = lw.compile(apart, **self._options)
@@ -104,8 +106,8 @@ class Checker:
                     return self._culprit(node, found, placed, alone=True)
         return None
 
-    def first_in_context(self, expected: Mapping[str, Array]) -> dict[str, Any]:
-        """Bisects the model's length, which keeps the fusions and the memory plan of all that precedes."""
+    def first_in_context(self, expected: Mapping[str, Array]) -> _Culprit:
+        """The end of the shortest prefix of the model that departs. A prefix keeps its fused kernels."""
 
         def prefix(last: int) -> Network:
             values = _isolate.frontier(self.network.program, self.nodes[: last + 1])
@@ -119,9 +121,7 @@ class Checker:
         placed = [it for it in lw.compile(prefix(last), **self._options).explain().nodes if it.kernel]
         return self._culprit(self.nodes[last], found[-1], placed[-1:], alone=False)
 
-    def _culprit(
-        self, node: Node[Op], found: Difference, placed: Sequence[Any], alone: bool
-    ) -> dict[str, Any]:
+    def _culprit(self, node: Node[Op], found: Difference, placed: Sequence[Any], alone: bool) -> _Culprit:
         return {
             "node": node.name or self.names[node.output],
             "op": node.op.name,
@@ -145,7 +145,7 @@ def _read_expected(path: Path, outputs: Sequence[TensorInfo]) -> dict[str, Array
     return arrays
 
 
-def _verdict(culprit: Mapping[str, Any], judge: str) -> str:
+def _verdict(culprit: _Culprit, judge: str) -> str:
     place = f" on {culprit['backend']}" if culprit["backend"] else ""
     text = (
         f"The first node to depart from {judge} is {culprit['node']!r} ({culprit['op']}{place}): "

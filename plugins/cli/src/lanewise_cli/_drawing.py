@@ -1,24 +1,16 @@
-"""Turns an output into a picture: grey or colour pixels, or a mask with a colour for each class.
-
-Pillow is imported late, as in `_pictures`.
-"""
-
-from __future__ import annotations
+"""Turns an output into a picture: grey or colour pixels, or a mask with a colour for each class."""
 
 import argparse
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from PIL import Image
 
 import lanewise as lw
 from lanewise.plugin import Array, TensorInfo
 from lanewise_cli._pictures import MODES, has_channels_last, swap_red_and_blue
 from lanewise_cli._report import format_shape, note
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 _PALETTE_FORMATS = {"BMP", "GIF", "PNG", "TIFF"}
 _COLOUR_STEPS = (151, 89, 211)  # Odd, so that no two of 256 classes share a colour. Class 0 is black.
@@ -26,8 +18,6 @@ _COLOUR_STEPS = (151, 89, 211)  # Odd, so that no two of 256 classes share a col
 
 def picture_format(suffix: str) -> str | None:
     """Pillow's name for it. Pillow also lists suffixes that are not pictures', such as .h5 and .pdf."""
-    from PIL import Image
-
     format = Image.registered_extensions().get(suffix, "")
     return format if Image.MIME.get(format, "").startswith("image/") else None
 
@@ -77,9 +67,7 @@ def _is_channels_last(shape: Sequence[int], inputs: Sequence[TensorInfo], layout
     raise ValueError("say where its channels are with --layout")
 
 
-def _image(values: Array, subject: str, *, bgr: bool) -> Image:
-    from PIL import Image
-
+def _image(values: Array, subject: str, *, bgr: bool) -> Image.Image:
     if values.dtype.kind == "c" or np.isnan(values).any():
         raise ValueError("it holds NaN or complex numbers")
     if values.shape[2] not in MODES:

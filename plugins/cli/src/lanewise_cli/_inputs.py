@@ -1,6 +1,7 @@
 """Turns the files on a command line into a model's inputs, and makes up those that are missing."""
 
 import argparse
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -10,11 +11,21 @@ import numpy as np
 
 import lanewise as lw
 from lanewise.plugin import Array, TensorInfo
-from lanewise_cli import _options, _pictures
+from lanewise_cli import _options
 from lanewise_cli._quantized import quantize
 from lanewise_cli._report import format_shape, note
 
 _OPEN_SIZE = 64  # For a generated input's open dimensions: a short text, or a multiple of any usual stride.
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    try:
+        numbers = tuple(map(float, text.strip("()[]").replace(",", " ").split()))
+    except ValueError:
+        numbers = ()
+    if not numbers or not all(map(math.isfinite, numbers)):
+        raise argparse.ArgumentTypeError(f"expected a number, or one for each channel with commas: {text!r}")
+    return numbers
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +35,13 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="[NAME=]INPUT",
         help="pictures, .npy or .npz files, in the model's order unless named (default: random values)",
     )
-    group = parser.add_argument_group("inputs")
-    group.add_argument("--quantize", action="store_true", help="quantise float arrays for quantised inputs")
-    _pictures.add_arguments(group)
+    add = parser.add_argument_group("inputs").add_argument
+    add("--quantize", action="store_true", help="quantise float arrays for quantised inputs")
+    add("--mean", type=_numbers, metavar="R,G,B", help="subtracted from pixels that run from 0 to 1")
+    add("--std", type=_numbers, metavar="R,G,B", help="then divides them; above 1, pixels run to 255")
+    add("--fit", choices=("crop", "stretch"), default="crop", help="for another aspect ratio (default: crop)")
+    add("--layout", type=str.lower, choices=("nchw", "nhwc"), help="default: told from the input's shape")
+    add("--bgr", action="store_true", help="the model wants blue first")
 
 
 def read_arrays(path: Path) -> Array | dict[str, Array] | None:
@@ -95,7 +110,11 @@ def _read(
         return {name: loaded[name] if name in loaded else next(iter(loaded.values()))}
     if not free:
         raise lw.InputError(f"no input is left for {str(path)!r}; the inputs are {_listed(infos)}")
-    return {free[0]: _pictures.read(path, infos[free[0]], arguments) if loaded is None else loaded}
+    if loaded is None:
+        from lanewise_cli import _pictures  # Pillow takes 20 ms to import.
+
+        loaded = _pictures.read(path, infos[free[0]], arguments)
+    return {free[0]: loaded}
 
 
 def _converted(array: Array, info: TensorInfo | None, may_quantize: bool) -> Array:

@@ -100,7 +100,7 @@ def compile_model(arguments: argparse.Namespace) -> lw.Model:
 
 
 def refuse_overwriting(target: Path | None, sources: Sequence[str]) -> None:
-    """A slip of the hand must not cost the user a model or an input."""
+    """A mistyped command must not overwrite the model or an input."""
     if target is None or not target.exists():
         return
     for source in (*sources, *(word.partition("=")[2] for word in sources)):

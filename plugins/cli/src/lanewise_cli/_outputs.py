@@ -9,7 +9,6 @@ import numpy as np
 
 import lanewise as lw
 from lanewise.plugin import Array
-from lanewise_cli import _drawing
 from lanewise_cli._report import note
 
 
@@ -25,12 +24,15 @@ def save(
         array = arrays[_only_name(arrays, "a .npy file")]
         with path.open("wb") as file:
             np.save(file, array)
-    elif format := _drawing.picture_format(suffix):
-        name = _only_name(real, "a picture")
-        path.write_bytes(_drawing.encode(name, real[name], format, model.inputs, arguments))
     else:
-        _save_archive(path, arrays)
-        note(f"{str(path)!r} has no suffix of an array or a picture, so it was written as a .npz file")
+        from lanewise_cli import _drawing  # Pillow takes 20 ms to import.
+
+        if format := _drawing.picture_format(suffix):
+            name = _only_name(real, "a picture")
+            path.write_bytes(_drawing.encode(name, real[name], format, model.inputs, arguments))
+        else:
+            _save_archive(path, arrays)
+            note(f"{str(path)!r} has no suffix of an array or a picture, so it was written as a .npz file")
 
 
 def _only_name(arrays: Mapping[str, Array], holder: str) -> str:

@@ -1,22 +1,17 @@
-"""Fits a picture of any ordinary kind to a model's input. Pillow takes 20 ms, so it is imported late."""
-
-from __future__ import annotations
+"""Fits a picture of any ordinary kind to a model's input."""
 
 import argparse
-import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 import lanewise as lw
 from lanewise.plugin import Array, Dim, TensorInfo
 from lanewise_cli._quantized import quantize
 from lanewise_cli._report import format_shape, note
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 _IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -29,28 +24,7 @@ class _Frame(NamedTuple):
     channels_last: bool
 
 
-def _numbers(text: str) -> tuple[float, ...]:
-    try:
-        numbers = tuple(map(float, text.strip("()[]").replace(",", " ").split()))
-    except ValueError:
-        numbers = ()
-    if not numbers or not all(map(math.isfinite, numbers)):
-        raise argparse.ArgumentTypeError(f"expected a number, or one for each channel with commas: {text!r}")
-    return numbers
-
-
-def add_arguments(group: argparse._ArgumentGroup) -> None:
-    add = group.add_argument
-    add("--mean", type=_numbers, metavar="R,G,B", help="subtracted from pixels that run from 0 to 1")
-    add("--std", type=_numbers, metavar="R,G,B", help="then divides them; above 1, pixels run to 255")
-    add("--fit", choices=("crop", "stretch"), default="crop", help="for another aspect ratio (default: crop)")
-    add("--layout", type=str.lower, choices=("nchw", "nhwc"), help="default: told from the input's shape")
-    add("--bgr", action="store_true", help="the model wants blue first")
-
-
 def read(path: Path, info: TensorInfo, arguments: argparse.Namespace) -> Array:
-    from PIL import Image, ImageOps
-
     image = _open(path)
     frame = _frame(info, arguments.layout)
     image = _in_mode(image, MODES[frame.channels])
@@ -75,9 +49,7 @@ def has_channels_last(shape: Sequence[Dim]) -> bool | None:
     return None if first == last else last
 
 
-def _open(path: Path) -> Image:
-    from PIL import Image, ImageOps, UnidentifiedImageError
-
+def _open(path: Path) -> Image.Image:
     try:
         with Image.open(path) as image:
             return ImageOps.exif_transpose(image)
@@ -87,9 +59,7 @@ def _open(path: Path) -> Image:
         raise lw.InputError(f"cannot read the picture {str(path)!r}: {error}") from error
 
 
-def _in_mode(image: Image, mode: str) -> Image:
-    from PIL import Image
-
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
     if image.mode[0] in "IF":  # Pillow's own conversion clips these at 255.
         pixels = np.asarray(image, np.float32)
         white = 65535 if image.mode[0] == "I" else 1 if pixels.max() <= 1 else 255
@@ -116,7 +86,7 @@ def _frame(info: TensorInfo, layout: str | None) -> _Frame:
     return _Frame(channels if isinstance(channels, int) else 3, height, width, channels_last)
 
 
-def _size(image: Image, frame: _Frame) -> tuple[int, int]:
+def _size(image: Image.Image, frame: _Frame) -> tuple[int, int]:
     """Width and height. A side that the model leaves open keeps the picture's proportions."""
     sides = (frame.width, image.width), (frame.height, image.height)
     scale = next((wanted / own for wanted, own in sides if isinstance(wanted, int)), 1.0)
