@@ -30,8 +30,7 @@
     INLINE void name##_body(const context *run, const params_type *p, size_t begin, size_t end)
 
 /* Opens a function of `p` that gives a size, for Python to ask as `device.size("name", **fields)`. It reads
- * no operand. One called KERNEL_scratch_bytes says what each thread of that kernel finds at `run->scratch`.
- */
+ * no operand. One called KERNEL_scratch_bytes gives the size of that kernel's `run->scratch`. */
 #define EXPORT_SIZE(name, params_type)                                                                       \
     EXPORT const char ISA(lw_##name##_takes)[] = #params_type " *";                                          \
     EXPORT size_t ISA(lw_##name)(const params_type *p)

@@ -23,7 +23,7 @@ typedef struct {
     size_t buffer_rows, buffer_offset; /* Set by `strips_scratch_bytes`, which linking calls. */
 } strip_stage;
 
-/* An item of work is one of the `height` rows of the tallest result. Other results keep pace with it. */
+/* An item of work is one of the `height` rows of the tallest result. Others advance in proportion. */
 typedef struct {
     strip_stage *stages;
     size_t stage_count, height, strip_rows, grain;

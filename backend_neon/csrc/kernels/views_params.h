@@ -1,6 +1,20 @@
 #pragma once
 #include "runtime/api_params.h"
 
+typedef enum {
+    ITEM_BOOL,
+    ITEM_INT8,
+    ITEM_UINT8,
+    ITEM_INT16,
+    ITEM_UINT16,
+    ITEM_INT32,
+    ITEM_UINT32,
+    ITEM_INT64,
+    ITEM_FLOAT16,
+    ITEM_FLOAT32,
+    ITEM_FLOAT64,
+} item_type;
+
 typedef struct {
     size_t size;
     ptrdiff_t stride;

@@ -1,10 +1,10 @@
 /* Vectors for quantised kernels: `vbytes` holds BYTES = 4 * LANES bytes, and `vsum` holds LANES int32s.
  *
- * A `byte` has the sign that the set's dot product wants. Tensors of the other sign have their top bit
- * flipped on the way in and out, which shifts every number, the zero point included, by 128.
+ * A native `byte` is signed or unsigned, as the set's dot product needs. Tensors of the other sign have their
+ * top bit flipped on the way in and out, which shifts every number, the zero point included, by 128.
  *
- * A product takes a `factor` and a `weight`. Sets without a dot product of bytes widen both to 16 bits,
- * so that every sum is exact. vsum_dot adds DOT products to each lane.
+ * Kernels multiply a `factor`, from the input, by a `weight`. Sets without a dot product of bytes widen both
+ * to 16 bits, so that every sum is exact. vsum_dot adds DOT products to each lane.
  *
  * vbytes_widen deals bytes out to four vsums in whatever order is cheapest: in each 16 bytes, four go to
  * each vsum. vbytes_narrow takes the same order, and saturates. Where the vsums are in memory's order,
@@ -81,14 +81,14 @@ INLINE vformat vformat_of(const byte_format *format) {
                      format->zero_point};
 }
 
-/* Numbers counted in steps of the scale, as native bytes. */
+/* Quantises `steps`, which are real values divided by the scale, to native bytes. */
 INLINE vbytes round_to_bytes(const vf32 steps[4], const vformat *format) {
     vsum rounded[4];
     UNROLLED_FOR(j, 4) rounded[j] = vsum_round_large(steps[j]);
     return vbytes_min(vbytes_max(vbytes_narrow(rounded, format->zero_point), format->low), format->high);
 }
 
-/* How many steps of the scale each native byte stands for. */
+/* The reverse: each native byte less the zero point. */
 INLINE void steps_of(vbytes x, const vformat *format, vf32 steps[4]) {
     vsum wide[4];
     vbytes_widen(x, wide);

@@ -11,13 +11,13 @@
  *   vu8_from_quarters(q)         the lanes of four vectors in order; they must be from 0 to 255
  *   vu8_shuffle(x, pattern)      within each 16 bytes, x[pattern[i]], or 0 where the pattern is ZEROED
  *   shuffle_16(to, from, pattern)    the same for just 16 bytes of memory
- *   vi16_pack_blocks(a, b)       in each 16 bytes, a's four lanes and then b's
+ *   vi16_pack_blocks(a, b)       in each 16 bytes, a's four lanes and then b's, saturating
  *   vi16_store_bytes(to, x)      PIXELS / 2 bytes; the lanes must be from 0 to 255
  *   sum16_widen(x), sum16_doubled(x)     x's bytes; or x's 16-bit lanes, each for two neighbouring bytes
  *   sum16_add_pair(s, a, b, w)   s + (a - PIXEL_BIAS) * w0 + (b - PIXEL_BIAS) * w1, modulo 2^16. `w` holds
  *                                the signed bytes w0, w1, w0, w1, whose sum and each of which is within 127
  *   sum32_add_pair(s, a, b, w)   s + a * w0 + b * w1, with all four signed 16-bit numbers
- *   sum16_narrow, sum32_narrow   to unsigned bytes and to signed 16 bits, saturating
+ *   sum16_narrow                 to unsigned bytes, saturating
  *   sum16_store, sum32_store     in the order of the bytes
  *   vu8_load_channels, vu8_store_channels    2 (loads only), 3 or 4 interleaved channels of PIXELS pixels */
 #pragma once
@@ -60,6 +60,12 @@ INLINE vi32 vi32_splat(int32_t x) { return (vi32){0} + x; }
 INLINE sum16 sum16_splat(int x) { return (sum16){{vi16_splat(x), vi16_splat(x)}}; }
 INLINE sum32 sum32_splat(int32_t x) {
     return (sum32){{vi32_splat(x), vi32_splat(x), vi32_splat(x), vi32_splat(x)}};
+}
+
+INLINE vi16 vi16_pack_blocks(vi32 a, vi32 b);
+INLINE sum16 sum32_narrow(sum32 s) {
+    return (sum16){
+        {vi16_pack_blocks(s.quarter[0], s.quarter[1]), vi16_pack_blocks(s.quarter[2], s.quarter[3])}};
 }
 
 #if defined(ISA_AVX512) || defined(ISA_AVX2)

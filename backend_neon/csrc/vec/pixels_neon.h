@@ -44,11 +44,6 @@ INLINE void sum32_store(uint8_t *to, sum32 s) {
     UNROLLED_FOR(i, 4) vu8_store(to + i * PIXELS, (vu8)s.quarter[i]);
 }
 
-INLINE sum16 sum32_narrow(sum32 s) {
-    return (sum16){
-        {vi16_pack_blocks(s.quarter[0], s.quarter[1]), vi16_pack_blocks(s.quarter[2], s.quarter[3])}};
-}
-
 INLINE vu8 vu8_from_quarters(sum32 s) {
     const vi16 low = vuzp1q_s16((vi16)s.quarter[0], (vi16)s.quarter[1]),
                high = vuzp1q_s16((vi16)s.quarter[2], (vi16)s.quarter[3]);

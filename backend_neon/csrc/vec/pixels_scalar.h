@@ -53,11 +53,6 @@ INLINE vu8 sum16_narrow(sum16 s) { return EACH_LANE(vu8, clamp_lane(s.half[i / 8
 INLINE void sum16_store(void *to, sum16 s) { memcpy(to, &s, sizeof s); }
 INLINE void sum32_store(void *to, sum32 s) { memcpy(to, &s, sizeof s); }
 
-INLINE sum16 sum32_narrow(sum32 s) {
-    return (sum16){
-        {vi16_pack_blocks(s.quarter[0], s.quarter[1]), vi16_pack_blocks(s.quarter[2], s.quarter[3])}};
-}
-
 INLINE vu8 vu8_from_quarters(sum32 s) { return EACH_LANE(vu8, s.quarter[i / 4][i % 4]); }
 
 INLINE sum16 sum16_add_pair(sum16 s, vu8 a, vu8 b, int32_t weights) {

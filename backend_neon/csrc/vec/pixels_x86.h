@@ -1,26 +1,15 @@
 /* pixels.h for AVX2 and AVX-512. Sums keep the order that unpacking within 16-byte blocks leaves. */
 #pragma once
-#include <immintrin.h>
+#include "vec/x86.h"
 
 #define PIXEL_BIAS 0
 
-INLINE __m128i load_block(const void *from) { return _mm_loadu_si128(from); }
-
 #if defined(ISA_AVX512)
-typedef __m512i raw;
-#define X86(name) _mm512_##name
-
-INLINE raw repeat_block(const void *from) { return _mm512_broadcast_i32x4(load_block(from)); }
 INLINE vi16 vi16_load_bytes(const uint8_t *from) {
     return (vi16)_mm512_cvtepu8_epi16(_mm256_loadu_si256((const void *)from));
 }
 INLINE void vi16_store_bytes(uint8_t *to, vi16 x) {
     _mm256_storeu_si256((void *)to, _mm512_cvtepi16_epi8((raw)x));
-}
-
-INLINE raw order_quarters(raw x) {
-    return _mm512_permutexvar_epi32(_mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
-                                    x);
 }
 
 INLINE raw load_blocks(const uint8_t *from, size_t stride) {
@@ -45,11 +34,6 @@ INLINE void store_three_zipped(uint8_t *to, raw a, raw b, raw c) {
     }
 }
 #else
-typedef __m256i raw;
-#define X86(name) _mm256_##name
-
-INLINE raw repeat_block(const void *from) { return _mm256_broadcastsi128_si256(load_block(from)); }
-
 /* AMD's cores do two of these shuffles in the time of one `vpmovzxbw`. */
 INLINE vi16 vi16_load_bytes(const uint8_t *from) {
     const vu16 order = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -59,10 +43,6 @@ INLINE vi16 vi16_load_bytes(const uint8_t *from) {
 INLINE void vi16_store_bytes(uint8_t *to, vi16 x) {
     _mm_storeu_si128((void *)to,
                      _mm_packus_epi16(_mm256_castsi256_si128((raw)x), _mm256_extracti128_si256((raw)x, 1)));
-}
-
-INLINE raw order_quarters(raw x) {
-    return _mm256_permutevar8x32_epi32(x, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
 INLINE raw load_blocks(const uint8_t *from, size_t stride) {
@@ -126,11 +106,6 @@ INLINE sum16 sum16_widen(vu8 x) { return zip_bytes(x, vu8_splat(0)); }
 INLINE sum16 sum16_doubled(vi16 x) { return zip_words(x, x); }
 INLINE vu8 sum16_narrow(sum16 s) { return (vu8)X86(packus_epi16)((raw)s.half[0], (raw)s.half[1]); }
 INLINE void sum16_store(void *to, sum16 s) { store_two_zipped(to, (raw)s.half[0], (raw)s.half[1]); }
-
-INLINE sum16 sum32_narrow(sum32 s) {
-    return (sum16){
-        {vi16_pack_blocks(s.quarter[0], s.quarter[1]), vi16_pack_blocks(s.quarter[2], s.quarter[3])}};
-}
 
 INLINE void sum32_store(void *to, sum32 s) {
     store_four_zipped(to, (raw)s.quarter[0], (raw)s.quarter[1], (raw)s.quarter[2], (raw)s.quarter[3]);

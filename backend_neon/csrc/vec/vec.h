@@ -6,7 +6,7 @@
  * operand if only the first is; the `_nan` forms give NaN for both. vf32_largest may miss a NaN.
  * Comparisons with NaN are false. vf32_round takes halves to even. The zips interleave half of each operand.
  * vf32_accumulate(&sum, a, b) is an FMA that stays where it is written and keeps its register. A tile that
- * fills the register file needs it: left free, GCC moves sums about and spills them. */
+ * fills the register file needs it: otherwise GCC moves sums about and spills them. */
 #pragma once
 #include "kernel.h"
 
@@ -34,8 +34,7 @@ INLINE void vf32_store_up_to(float *to, vf32 x, size_t count) {
         vf32_store_first(to, x, count);
 }
 
-/* Walks through memory with one pointer. Left free, GCC keeps one for each step, and runs out of registers.
- */
+/* Walk through memory with one pointer. Otherwise GCC keeps one for each step, and spills them. */
 INLINE vf32 vf32_load_and_step(const float **from, size_t stride) {
     const float *at = *from;
     const vf32 x = vf32_load(at);

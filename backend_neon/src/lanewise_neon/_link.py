@@ -27,6 +27,11 @@ def round_up(a: int, b: int) -> int:
     return -(-a // b) * b
 
 
+def aligned(size_bytes: int) -> int:
+    """Rounded up to whole cache lines. Each part of scratch starts on one."""
+    return round_up(size_bytes, 64)
+
+
 class Step(NamedTuple):
     """One C kernel over `items` of work. The next step starts when all of them are done."""
 
@@ -39,17 +44,12 @@ class Step(NamedTuple):
     fault: str = "index {index} is out of range for a size of {limit}"  # For `report_bad_index`.
 
 
-def reserve_scratch(device: Device, kernel: str, /, shared_bytes: int = 0, **fields: Any) -> int:
+def reserve_scratch(device: Device, thread_bytes: int, shared_bytes: int = 0) -> int:
     """`Needs.scratch_bytes` for `shared_bytes` that all threads use, followed by each thread's own part.
 
-    C's `KERNEL_scratch_bytes` gives the size of that part, from these `fields` of the kernel's struct.
+    `thread_bytes` comes from C: it is `device.size("KERNEL_scratch_bytes", ...)`.
     """
-    return scratch_bytes(device, device.size(f"{kernel}_scratch_bytes", **fields), shared_bytes)
-
-
-def scratch_bytes(device: Device, per_thread: int, shared: int = 0) -> int:
-    """`reserve_scratch`, for a kernel that has already asked C what a thread needs."""
-    return round_up(shared, 64) + device.threads * round_up(per_thread, 64)
+    return aligned(shared_bytes) + device.threads * aligned(thread_bytes)
 
 
 def vector_cycles(device: Device, operations: int) -> int:
@@ -81,7 +81,7 @@ class Linker:
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self._slots: dict[int, int] = {}  # From the plan's to ours, which are dense and start at 1.
+        self._slots: dict[int, int] = {}  # Renumbers the plan's slots from 1, with no holes.
         self._kept: list[Any] = []
 
     def operand(self, operand: Operand | None, offset_bytes: int = 0) -> Address:
@@ -91,7 +91,7 @@ class Linker:
         slot, start = operand.place.slot, operand.place.offset_bytes
         if slot == FIXED:
             return self.array(operand.block, start + offset_bytes)
-        if slot < FIXED:  # From `buffer_operand`, in strips.py.
+        if slot < FIXED:  # A buffer between the stages of a strip: see strips.py.
             return slot - FIXED, start + offset_bytes
         return self._slots.setdefault(slot, len(self._slots) + 1), start + offset_bytes
 
@@ -114,17 +114,17 @@ class Linker:
         self._kept.append(made := ffi.new(c_type, value))
         return made
 
-    def scratch_bytes(self, step: Step) -> int:
-        """What each thread of `step` needs."""
-        return round_up(self.device.scratch_bytes(step.kernel, step.params), 64)
+    def thread_bytes(self, step: Step) -> int:
+        """The scratch that each thread of `step` needs."""
+        return aligned(self.device.scratch_bytes(step.kernel, step.params))
 
     def native_step(self, step: Step, scratch: Operand | None) -> tuple[Any, ...]:
         """The fields of a C `step`."""
         threads = max(1, min(self.device.threads, step.cycles // _CYCLES_PER_THREAD))
-        own_bytes = self.scratch_bytes(step)
+        own_bytes = self.thread_bytes(step)
         reserved_bytes = scratch.type.size_bytes if scratch else 0
-        shared_bytes = round_up(step.scratch_offset_bytes, 64)
-        if own_bytes and shared_bytes + threads * own_bytes > reserved_bytes:
+        shared_bytes = aligned(step.scratch_offset_bytes)
+        if shared_bytes + threads * own_bytes > reserved_bytes:
             raise lw.BackendError(f"the kernel {step.kernel} needs more scratch memory than it asked for")
         start = self.operand(scratch, shared_bytes) if own_bytes else NULL
         function = self.device.function(step.kernel)

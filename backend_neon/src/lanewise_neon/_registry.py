@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 from lanewise.plugin import KernelTable, Node, Op, Value
 from lanewise_neon._device import Device
 from lanewise_neon._link import NativeKernel
 
-Refuses: TypeAlias = Callable[[Node[Op], Device], str | None]
-
 
 def needs_type(names: str, *values: Value | None) -> str | None:
-    """Why one of `values` has none of the types that `names` lists, or None if each that is present has."""
+    """A reason to refuse unless each of `values` is absent or has one of the types in `names`."""
     for value in values:
         if value and value.element not in names.split():
             return f"needs {names.replace(' ', ' or ')}, not {value.element}"

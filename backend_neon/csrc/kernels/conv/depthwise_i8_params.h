@@ -16,7 +16,7 @@ typedef struct {
     bool is_flat;              /* A vector holds several whole pixels, and the block repeats their weights. */
 } depthwise_i8_params;
 
-/* Packs its weights. An item of work is a vector of channels. */
+/* Packs the weights. An item of work is a vector of channels. */
 typedef struct {
     operand weights, packed;           /* The weights are [channels][rows][cols]. */
     operand bias, zero_points, scales; /* For each channel: an optional int32, an int32 and a float. */

@@ -1,5 +1,4 @@
-/* Walks a window of any size, stride and dilation over each channel: for pools and unusual depthwise filters.
- */
+/* Walks a window of any size, stride and dilation, for pools and unusual depthwise filters. */
 #pragma once
 #include <math.h>
 

@@ -91,26 +91,27 @@ INLINE piece piece_at(const dynamic_i8_params *p, size_t item) {
                    min_size(p->piece_size, p->stretch_size - start)};
 }
 
-/* The range always holds zero, which is also what a partial vector is filled with. A NaN spoils it. */
+/* The range always holds zero, which is also what a partial vector is filled with. A NaN makes it NaN. */
 KERNEL(extremes_f32, dynamic_i8_params) {
     float_extremes *extremes = address_of(run, p->extremes);
     for (size_t item = begin; item < end; item++) {
         const piece part = piece_at(p, item);
         const float *x = (const float *)address_of(run, p->x) + part.first;
-        vf32 least[4] = {0}, greatest[4] = {0};
+        vf32 minima[4] = {0}, maxima[4] = {0};
         size_t i = 0;
         for (; i + BYTES <= part.count; i += BYTES)
             UNROLLED_FOR(j, 4) {
-                least[j] = vf32_min_nan(least[j], vf32_load(x + i + j * LANES));
-                greatest[j] = vf32_max(greatest[j], vf32_load(x + i + j * LANES));
+                minima[j] = vf32_min_nan(minima[j], vf32_load(x + i + j * LANES));
+                maxima[j] = vf32_max(maxima[j], vf32_load(x + i + j * LANES));
             }
         for (; i < part.count; i += LANES) {
-            least[0] = vf32_min_nan(least[0], vf32_load_up_to(x + i, part.count - i));
-            greatest[0] = vf32_max(greatest[0], vf32_load_up_to(x + i, part.count - i));
+            minima[0] = vf32_min_nan(minima[0], vf32_load_up_to(x + i, part.count - i));
+            maxima[0] = vf32_max(maxima[0], vf32_load_up_to(x + i, part.count - i));
         }
         float lows[LANES], highs[LANES], low = 0.0f, high = 0.0f;
-        vf32_store(lows, vf32_min_nan(vf32_min_nan(least[0], least[1]), vf32_min_nan(least[2], least[3])));
-        vf32_store(highs, vf32_max(vf32_max(greatest[0], greatest[1]), vf32_max(greatest[2], greatest[3])));
+        vf32_store(lows,
+                   vf32_min_nan(vf32_min_nan(minima[0], minima[1]), vf32_min_nan(minima[2], minima[3])));
+        vf32_store(highs, vf32_max(vf32_max(maxima[0], maxima[1]), vf32_max(maxima[2], maxima[3])));
         for (size_t lane = 0; lane < LANES; lane++) {
             low = lows[lane] < low || isnan(lows[lane]) ? lows[lane] : low;
             high = highs[lane] > high ? highs[lane] : high;

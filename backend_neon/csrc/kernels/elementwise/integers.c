@@ -11,11 +11,11 @@
 
 /* For each type: its tag, itself, a type that holds the product of two, and its range. */
 #define EACH_INTEGER(DO)                                                                                     \
-    DO(PIXEL_UINT8, uint8_t, uint16_t, 0, UINT8_MAX)                                                         \
-    DO(PIXEL_INT8, int8_t, int16_t, INT8_MIN, INT8_MAX)                                                      \
-    DO(PIXEL_UINT16, uint16_t, uint32_t, 0, UINT16_MAX)                                                      \
-    DO(PIXEL_INT16, int16_t, int32_t, INT16_MIN, INT16_MAX)                                                  \
-    DO(PIXEL_INT32, int32_t, int64_t, INT32_MIN, INT32_MAX)
+    DO(ITEM_UINT8, uint8_t, uint16_t, 0, UINT8_MAX)                                                          \
+    DO(ITEM_INT8, int8_t, int16_t, INT8_MIN, INT8_MAX)                                                       \
+    DO(ITEM_UINT16, uint16_t, uint32_t, 0, UINT16_MAX)                                                       \
+    DO(ITEM_INT16, int16_t, int32_t, INT16_MIN, INT16_MAX)                                                   \
+    DO(ITEM_INT32, int32_t, int64_t, INT32_MIN, INT32_MAX)
 
 #define EACH_PAIR(T, result)                                                                                 \
     do {                                                                                                     \
@@ -33,7 +33,7 @@
         const WIDE low = LOW, high = HIGH, raised = MAX(x, low);                                             \
         return (T)MIN(raised, high);                                                                         \
     }                                                                                                        \
-    /* Sums saturate by first limiting b to what a leaves room for. */                                       \
+    /* Sums saturate by first clamping b so that they cannot overflow. */                                    \
     INLINE T add_##T(T a, T b) {                                                                             \
         return a + min_##T(LOW ? max_##T(b, LOW - min_##T(a, 0)) : b, HIGH - max_##T(a, 0));                 \
     }                                                                                                        \
@@ -70,7 +70,7 @@ static void combine(integer_params p, const void *a, const void *b, void *out, s
 #undef CASE
 }
 
-INLINE int32_t integer_at(const void *in, size_t i, pixel_type type) {
+INLINE int32_t integer_at(const void *in, size_t i, item_type type) {
 #define CASE(tag, T, ...)                                                                                    \
     if (type == tag) return ((const T *)in)[i];
     EACH_INTEGER(CASE)
@@ -78,7 +78,7 @@ INLINE int32_t integer_at(const void *in, size_t i, pixel_type type) {
     return 0;
 }
 
-INLINE void convert_from(pixel_type source, integer_params p, const void *in, void *restrict out,
+INLINE void convert_from(item_type source, integer_params p, const void *in, void *restrict out,
                          size_t count) {
 #define CASE(tag, T, WIDE, LOW, HIGH)                                                                        \
     if (p.type == tag && p.saturates)                                                                        \
@@ -106,7 +106,7 @@ STAGE(convert_integers, integer_params) {
     for (size_t y = 0; y < t.rows; y++) convert(*p, in_row(t, 0, y), out_row(t, y), t.columns);
 }
 
-INLINE size_t item_bytes(pixel_type type) { return type <= PIXEL_INT8 ? 1 : type <= PIXEL_INT16 ? 2 : 4; }
+INLINE size_t item_bytes(item_type type) { return type <= ITEM_UINT8 ? 1 : type <= ITEM_UINT16 ? 2 : 4; }
 
 /* Repeats the first `have` bytes up to `want`. */
 INLINE void repeat(char *bytes, size_t have, size_t want) {

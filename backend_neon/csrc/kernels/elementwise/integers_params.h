@@ -1,6 +1,5 @@
 #pragma once
 #include "kernels/views_params.h"
-#include "kernels/vision/stage_params.h"
 
 typedef enum {
     INTEGER_ADD,
@@ -14,7 +13,7 @@ typedef enum {
 /* Also for conversions, which go from `source` to `type`. */
 typedef struct {
     integer_operation operation;
-    pixel_type source, type;
+    item_type source, type;
     bool saturates;
 } integer_params;
 
@@ -23,7 +22,7 @@ enum { INTEGER_BLOCK = 4096 }; /* The largest block that may be converted or bro
 /* y = a op b, with broadcasting. A block of several rows must be dense in y. */
 typedef struct {
     view inputs[2], y;
-    pixel_type input_types[2];
+    item_type input_types[2];
     integer_params formula;
     block_grid grid;
 } integer_arithmetic_params;

@@ -1,20 +1,6 @@
 #pragma once
 #include "kernels/views_params.h"
 
-typedef enum {
-    ITEM_BOOL,
-    ITEM_INT8,
-    ITEM_UINT8,
-    ITEM_INT16,
-    ITEM_UINT16,
-    ITEM_INT32,
-    ITEM_UINT32,
-    ITEM_INT64,
-    ITEM_FLOAT16,
-    ITEM_FLOAT32,
-    ITEM_FLOAT64,
-} item_type;
-
 enum { TYPED_CHUNK = 256 }; /* The elements that are converted and worked on at a time. */
 
 typedef struct {

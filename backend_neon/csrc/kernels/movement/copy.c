@@ -7,7 +7,7 @@
 INLINE void copy_row(const char *x, ptrdiff_t x_step, char *restrict y, ptrdiff_t y_step, size_t count,
                      ptrdiff_t item_bytes) {
     if (x_step == 1 && y_step == 1) {
-        copy_bytes(y, x, count * item_bytes);
+        copy_run(y, x, count * item_bytes);
     } else if (x_step == 0 && y_step == 1) {
         uint64_t item;
         memcpy(&item, x, item_bytes);
@@ -37,7 +37,7 @@ KERNEL(copy, copy_params) {
 
 INLINE void copy_slices(const char *x, const ptrdiff_t *offsets, size_t count, char *y, ptrdiff_t y_stride,
                         size_t slice_bytes) {
-    for (size_t i = 0; i < count; i++, y += y_stride) copy_bytes(y, x + offsets[i], slice_bytes);
+    for (size_t i = 0; i < count; i++, y += y_stride) copy_run(y, x + offsets[i], slice_bytes);
 }
 
 KERNEL(remap, remap_params) {

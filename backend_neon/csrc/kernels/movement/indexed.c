@@ -24,7 +24,7 @@ KERNEL(indexed_slices, indexed_slices_params) {
             slice = slice * p->sizes[axis] + index;
         }
         char *named = batch + slice * p->slice_bytes;
-        copy_bytes(p->scatters ? named : listed, p->scatters ? listed : named, p->slice_bytes);
+        copy_run(p->scatters ? named : listed, p->scatters ? listed : named, p->slice_bytes);
         if (++at == p->per_batch) at = 0, batch += p->batch_bytes;
     }
 }

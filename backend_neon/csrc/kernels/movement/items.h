@@ -10,7 +10,7 @@
                          : function(__VA_ARGS__, 8))
 
 /* memcpy, without the call for runs as short as a pixel. Those are two moves that may overlap. */
-INLINE void copy_bytes(char *to, const char *from, size_t count) {
+INLINE void copy_run(char *to, const char *from, size_t count) {
     if (count > 128) {
         memcpy(to, from, count);
         return;

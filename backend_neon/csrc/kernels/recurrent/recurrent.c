@@ -1,5 +1,4 @@
-/* RNN, GRU and LSTM: one large GEMM for the inputs of all steps, then a small one for the state at each step.
- */
+/* RNN, GRU and LSTM: one large GEMM for the inputs of all steps, then a small one for each step's state. */
 #include "kernels/gemm/gemm.h"
 #include "kernels/recurrent/recurrent_params.h"
 #include "vec/maths.h"
@@ -161,7 +160,7 @@ static void run_sequences(const context *run, const recurrent_params *p, const s
     const bool resets_first = p->kind == CELL_GRU_RESET_FIRST, is_backwards = p->is_reversed || s->direction;
     for (size_t count = 0; count < p->steps; count++) {
         const size_t time = is_backwards ? p->steps - 1 - count : count, gates = p->gates - resets_first;
-        /* In turn forwards and backwards, so that weights which outgrow a cache are still partly in it. */
+        /* The order of the gates alternates, so that weights too large for a cache stay partly in it. */
         for (size_t i = 0; i < gates; i++)
             multiply_gate(run, p, true, s->direction, count % 2 ? gates - 1 - i : i, s->h, s->rows,
                           s->from_h);

@@ -38,7 +38,7 @@ KERNEL(layer_norm, layer_norm_params) {
         size_t at = 0;
         for (; at + LANES <= cols; at += LANES) scale_vector(x, mean, factor, scale, bias, y, at, LANES);
         if (at < cols) scale_vector(x, mean, factor, scale, bias, y, at, cols - at);
-        /* Rows wait to go through the chain together. */
+        /* The chain runs on a block of several rows at a time. */
         if (!p->chain.count || (++waiting * cols < CHAIN_BLOCK && row + 1 < end)) continue;
         apply_chain(&p->chain, run, y - (waiting - 1) * cols, cols, row + 1 - waiting, 0, waiting, cols);
         waiting = 0;

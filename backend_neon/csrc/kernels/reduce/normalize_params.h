@@ -1,8 +1,7 @@
 #pragma once
 #include "kernels/elementwise/chain_params.h"
 
-/* y = chain((x - mean) / sqrt(variance + epsilon) * scale + bias) along each row. An item of work is a row.
- */
+/* y = chain((x - mean) / sqrt(variance + epsilon) * scale + bias) along each row, the item of work. */
 typedef struct {
     operand x, y, scale, bias; /* The bias may be absent. */
     size_t cols;

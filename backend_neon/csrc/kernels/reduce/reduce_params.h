@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/elementwise/typed_params.h"
+#include "kernels/views_params.h"
 
 typedef enum { REDUCE_SUM, REDUCE_PRODUCT, REDUCE_MIN, REDUCE_MAX } reduction;
 

@@ -36,8 +36,7 @@ EXPORT_CONSTANT(softmax_block_cols, LANES);
 /* A row of exponentials, and zeros to fill its last vector. */
 EXPORT_SIZE(softmax_i8_scratch_bytes, softmax_i8_params) { return (p->length + BYTES) * sizeof(float); }
 
-/* The exponentials come from a table and are summed in order, so every instruction set gives the same bytes.
- */
+/* Exponentials come from a table and are summed in order, so every instruction set gives the same bytes. */
 KERNEL(softmax_i8, softmax_i8_params) {
     const float *powers = address_of(run, p->powers);
     const vformat format = vformat_of(&p->format);

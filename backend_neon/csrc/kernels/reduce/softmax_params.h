@@ -4,7 +4,7 @@
 /* Softmax along dense rows. An item of work is one row. */
 typedef struct {
     operand x, y;
-    operand powers; /* 256 floats: e to the power of minus so many steps of the input's scale. */
+    operand powers; /* 256 floats: exp(-i * the input's scale). */
     size_t length;
     byte_format x_format, format;
     float scale; /* Of the result. */

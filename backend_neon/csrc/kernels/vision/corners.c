@@ -4,11 +4,11 @@
 #include "kernels/vision/corners_params.h"
 #include "kernels/vision/stage.h"
 
-INLINE float gradient(const void *row, size_t x, pixel_type type) {
-    return type == PIXEL_INT16 ? (float)((const int16_t *)row)[x] : (float)((const int32_t *)row)[x];
+INLINE float gradient(const void *row, size_t x, item_type type) {
+    return type == ITEM_INT16 ? (float)((const int16_t *)row)[x] : (float)((const int32_t *)row)[x];
 }
 
-INLINE void sum_columns(image_tile t, size_t y, size_t count, size_t block, pixel_type type,
+INLINE void sum_columns(image_tile t, size_t y, size_t count, size_t block, item_type type,
                         float *restrict xx, float *restrict yy, float *restrict xy) {
     for (size_t x = 0; x < count; x++) {
         float a = 0, b = 0, c = 0;
@@ -41,10 +41,10 @@ INLINE void harris_rows(harris_params p, image_tile t, size_t block) {
     const size_t reach = t.columns + block - 1, pitch = sums_bytes(&p, t.columns) / sizeof(float) / 3;
     float *xx = t.scratch, *yy = xx + pitch, *xy = yy + pitch;
     for (size_t y = 0; y < t.rows; y++) {
-        if (p.type == PIXEL_INT16)
-            sum_columns(t, y, reach, block, PIXEL_INT16, xx, yy, xy);
+        if (p.type == ITEM_INT16)
+            sum_columns(t, y, reach, block, ITEM_INT16, xx, yy, xy);
         else
-            sum_columns(t, y, reach, block, PIXEL_INT32, xx, yy, xy);
+            sum_columns(t, y, reach, block, ITEM_INT32, xx, yy, xy);
         respond(p, t.columns, block, xx, yy, xy, out_row(t, y));
     }
 }
@@ -58,7 +58,7 @@ STAGE(harris_response, harris_params) {
         harris_rows(*p, t, 7);
 }
 
-/* Most of a thresholded response is 0, so whole steps are passed over. */
+/* Most of a thresholded response is 0, so whole steps are skipped. */
 INLINE bool is_blank(const float *step) {
     uint32_t bits = 0;
     for (size_t x = 0; x < PIXELS; x++) bits |= ((const uint32_t *)step)[x];

@@ -3,7 +3,7 @@
 
 typedef struct {
     size_t block_size;
-    pixel_type type;
+    item_type type;
     float sensitivity, gain, threshold;
 } harris_params;
 

@@ -35,7 +35,7 @@ static const located_pair *locate(located_pair *located, filter_pass pass, size_
 }
 
 INLINE void store_16(uint8_t *row, size_t x, sum16 sum, filter_finish finish) {
-    if (finish.type == PIXEL_INT16) {
+    if (finish.type == ITEM_INT16) {
         sum16_store(row + 2 * x, sum);
         return;
     }
@@ -57,9 +57,9 @@ INLINE vi32 divide(vi32 sum, filter_finish finish) {
 
 INLINE void store_32(uint8_t *row, size_t x, sum32 sum, filter_finish finish) {
     UNROLLED_FOR(i, 4) sum.quarter[i] = divide(sum.quarter[i], finish);
-    if (finish.type == PIXEL_UINT8)
+    if (finish.type == ITEM_UINT8)
         vu8_store(row + x, sum16_narrow(sum32_narrow(sum)));
-    else if (finish.type == PIXEL_INT16)
+    else if (finish.type == ITEM_INT16)
         sum16_store(row + 2 * x, sum32_narrow(sum));
     else
         sum32_store(row + 4 * x, sum);

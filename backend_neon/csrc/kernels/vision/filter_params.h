@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     uint32_t multiplier, shift;
     bool is_signed;
-    pixel_type type;
+    item_type type;
 } filter_finish;
 
 typedef struct {

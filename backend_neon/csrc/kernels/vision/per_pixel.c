@@ -20,10 +20,10 @@ DEFINE_THRESHOLD(float)
 
 STAGE(threshold, threshold_params) {
     for (size_t y = 0; y < t.rows; y++) {
-        if (p->type == PIXEL_UINT8) threshold_uint8_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
-        if (p->type == PIXEL_INT16) threshold_int16_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
-        if (p->type == PIXEL_INT32) threshold_int32_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
-        if (p->type == PIXEL_FLOAT32) threshold_float(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+        if (p->type == ITEM_UINT8) threshold_uint8_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+        if (p->type == ITEM_INT16) threshold_int16_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+        if (p->type == ITEM_INT32) threshold_int32_t(*p, in_row(t, 0, y), out_row(t, y), t.columns);
+        if (p->type == ITEM_FLOAT32) threshold_float(*p, in_row(t, 0, y), out_row(t, y), t.columns);
     }
 }
 
@@ -53,9 +53,9 @@ static void magnitude_float(const float *gx, const float *gy, float *restrict ou
 STAGE(magnitude, magnitude_params) {
     for (size_t y = 0; y < t.rows; y++) {
         const void *gx = in_row(t, 0, y), *gy = in_row(t, 1, y);
-        if (p->type == PIXEL_INT16) magnitude_int16(gx, gy, out_row(t, y), t.columns);
-        if (p->type == PIXEL_INT32) magnitude_int32(gx, gy, out_row(t, y), t.columns);
-        if (p->type == PIXEL_FLOAT32) magnitude_float(gx, gy, out_row(t, y), t.columns);
+        if (p->type == ITEM_INT16) magnitude_int16(gx, gy, out_row(t, y), t.columns);
+        if (p->type == ITEM_INT32) magnitude_int32(gx, gy, out_row(t, y), t.columns);
+        if (p->type == ITEM_FLOAT32) magnitude_float(gx, gy, out_row(t, y), t.columns);
     }
 }
 

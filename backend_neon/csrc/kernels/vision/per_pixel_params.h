@@ -2,11 +2,11 @@
 #include "kernels/vision/stage_params.h"
 
 typedef struct {
-    pixel_type type;
+    item_type type;
 } magnitude_params;
 
 typedef struct {
-    pixel_type type;
+    item_type type;
     double level;
     uint8_t above, below;
 } threshold_params;

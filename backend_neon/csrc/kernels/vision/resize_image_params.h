@@ -16,7 +16,7 @@ typedef struct {
     const int16_t *column_weights; /* Of both bytes in each pair. */
 } blend_params;
 
-/* A result's pixel is `source` long and a source's pixel is `target` long, along y and x. */
+/* Along y and x, `source` pixels become `target` pixels. The ratios are in their lowest terms. */
 typedef struct {
     size_t source[2], target[2], source_width, channels;
 } area_params;

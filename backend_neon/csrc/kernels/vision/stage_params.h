@@ -1,12 +1,11 @@
 /* A stage of an image pipeline: a function of tiles, and the access windows that say what it touches. */
 #pragma once
 #include "kernels/strips_params.h"
+#include "kernels/views_params.h"
 
 enum { MAX_STAGE_INPUTS = 3 };
 
-typedef enum { PIXEL_UINT8, PIXEL_INT8, PIXEL_UINT16, PIXEL_INT16, PIXEL_INT32, PIXEL_FLOAT32 } pixel_type;
-
-/* All that most stencils need to know: their size in pixels, and the image's channels. */
+/* The parameters of most stencils: their size in pixels, and the image's channels. */
 typedef struct {
     size_t height, width, channels;
 } stencil_params;

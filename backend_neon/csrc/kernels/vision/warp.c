@@ -1,7 +1,7 @@
 /* The affine warp. A step is BLOCK pixels, whose four taps each are first gathered and then blended.
  *
  * The inputs are the source and the inverse matrix. Tiles go down each column of steps, so that what a
- * rotation reads stays in the first cache. */
+ * rotation reads stays in the level 1 cache. */
 #include "kernels/vision/stage.h"
 #include "kernels/vision/warp_params.h"
 
@@ -9,8 +9,7 @@ enum { BLOCK = 64, FRACTION_BITS = 12, ONE = 1 << FRACTION_BITS, MATRIX_SHIFT = 
 EXPORT_CONSTANT(image_warp_step, BLOCK);
 
 typedef struct {
-    /* One channel: `upper` has the four taps of each pixel. More: the left pixel, then the right, in 8 bytes.
-     */
+    /* With one channel, `upper` has each pixel's four taps. With more, 8 bytes hold a left and right tap. */
     _Alignas(64) uint8_t upper[8 * BLOCK], lower[8 * BLOCK];
     /* The pair of weights across, and the lower row's weight. With more channels, alternately. */
     uint32_t weights[2 * BLOCK];
@@ -123,8 +122,8 @@ INLINE void warp_step(warp_params p, image_tile t, const column_terms *terms, co
                       bool is_regular, size_t phase, uint8_t *out, size_t channels) {
     const size_t stride = t.in_stride_bytes[0];
     const int64_t sizes[2] = {p.width, p.height};
-    const int64_t ends[2] = {p.width - (channels == 3 ? 2 : 1),
-                             p.height - 1}; /* Three channels load 8 bytes. */
+    /* Three channels load 8 bytes, which reach into a third pixel. */
+    const int64_t ends[2] = {p.width - (channels == 3 ? 2 : 1), p.height - 1};
     bool all_inside = is_regular, all_outside = false;
     UNROLLED_FOR(axis, 2) {
         const int64_t a = (start[axis] + terms->exact[axis][0]) >> FRACTION_BITS,
@@ -146,8 +145,7 @@ INLINE void warp_step(warp_params p, image_tile t, const column_terms *terms, co
         taps.weights[channels == 1 ? BLOCK + i : 2 * i + 1] = y % ONE;
     }
     if (all_inside) {
-        /* No hardware prefetcher follows this path, so each row fetches some of what the next column reads.
-         */
+        /* The hardware cannot predict this path, so each row fetches some of what the next column reads. */
         const uintptr_t ahead = (uintptr_t)t.in[0] + taps.offsets[BLOCK - 1] - taps.offsets[0];
         const size_t spacing = channels == 1 ? 16 : 8;
         UNROLLED_FOR(i, BLOCK / spacing)

@@ -9,20 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import (
-    RESULT,
-    Array,
-    Element,
-    Fused,
-    Geometry,
-    Link,
-    Node,
-    Op,
-    Quantized,
-    Value,
-    WindowAxis,
-    is_a,
-)
+from lanewise.plugin import RESULT, Array, Element, Fused, Link, Node, Op, Quantized, Value, anchor_of, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 
@@ -37,6 +24,7 @@ class ByteFormat(NamedTuple):
 
     @property
     def is_plain(self) -> bool:
+        """Whether it is native, and clamps to no less than the whole range."""
         return self.high - self.low == 255 and not self.flip
 
 
@@ -75,7 +63,7 @@ def needs_bytes(*values: Value) -> str | None:
 
 
 def differ_only_in_sign(first: Element, second: Element) -> bool:
-    """Whether two types of bytes hold the same numbers."""
+    """Whether two types of bytes are the same, or are int8 and uint8 forms of the same real values."""
     return is_bytes(first) and is_bytes(second) and second in (first, with_other_sign(first))
 
 
@@ -102,11 +90,9 @@ class Result(NamedTuple):
             return None
         if not all(bound.is_constant and bound.element == np.float32 for bound in bounds if bound):
             return None
-        low, high = 0.0 if is_a(link.op, ops.Relu) else -math.inf, math.inf
-        low, high = (
-            bound.array().item() if bound else default
-            for bound, default in zip((*bounds, None, None), (low, high), strict=False)
-        )
+        lower, upper = (*bounds, None, None)[:2]
+        low = lower.array().item() if lower else 0.0 if is_a(link.op, ops.Relu) else -math.inf
+        high = upper.array().item() if upper else math.inf
         if math.isnan(low) or math.isnan(high):
             return None
         return Result(link.element, min(max(self.low, low), high), min(max(self.high, low), high))
@@ -138,26 +124,16 @@ def fuses_clamps(node: Node[Fused], device: Device) -> bool:
     return not clamps(node.op.anchor_element, node.op.chain, node.inputs)[1]
 
 
-def result_of(node: Node[Op]) -> Result:
-    """The result of a node that is not fused, or that `fuses_clamps`."""
-    op = node.op
-    return (
-        clamps(op.anchor_element, op.chain, node.inputs)[0]
-        if isinstance(op, Fused)
-        else Result(node.output.element)
-    )
+def result_format(node: Node[Op], device: Device) -> ByteFormat:
+    """The format of the result of a node that is not fused, or that `fuses_clamps`."""
+    links = node.op.chain if isinstance(node.op, Fused) else ()
+    return clamps(anchor_of(node).output.element, links, node.inputs)[0].format(device)
 
 
 def constant_inputs(node: Node[Op], first: int = 1) -> list[int]:
     return [
         index for index, value in enumerate(node.inputs) if index >= first and value and value.is_constant
     ]
-
-
-def windows_of(geometry: Geometry) -> tuple[WindowAxis, WindowAxis]:
-    """The windows down and across. A sequence is an image one pixel wide, so that its rows share the work."""
-    windows = [*geometry.axes, WindowAxis()]
-    return windows[0], windows[1]
 
 
 def needs_images(node: Node[Op]) -> str | None:

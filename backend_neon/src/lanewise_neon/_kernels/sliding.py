@@ -15,12 +15,14 @@ from lanewise_neon._registry import needs_float32
 class LineKernel(NativeKernel):
     """A kernel over `(batch, height, width, channels)` that can run in strips. A line is a row of pixels."""
 
+    down: WindowAxis
+
     def work_by_lines(self) -> WindowAxis | None:
         """Become one step whose item of work is a line of output, and say which lines that reads.
 
         Called before `configure`. The step may use scratch for each thread, but none that they share.
         """
-        raise NotImplementedError
+        return self.down
 
 
 def axes_of(geometry: Geometry, *, upright: bool = True) -> tuple[WindowAxis, WindowAxis]:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import FIXED, HOST, Array, Operand, Place, TensorType, dense_strides
+from lanewise.plugin import FIXED, Array, Operand, TensorType
 from lanewise_neon._device import Device
-from lanewise_neon._link import Address, Linker, Step, scratch_bytes
+from lanewise_neon._kernels.views import dense_operand
+from lanewise_neon._link import Address, Linker, Step, reserve_scratch
 
 
 class StripStage(NamedTuple):
@@ -30,22 +31,22 @@ def buffer_address(stage: int, offset_bytes: int = 0) -> Address:
 
 
 def buffer_operand(stage: int, type: TensorType) -> Operand:
-    return Operand(type, HOST, Place(FIXED - 1 - stage, 0, dense_strides(type.sizes)))
+    return dense_operand(type, FIXED - 1 - stage)
 
 
 class Strips(NamedTuple):
     stages: Sequence[StripStage]
-    strip_rows: int  # The most, counted in the tallest result.
+    strip_rows: int  # At most, in rows of the tallest result.
     grain: int = 1  # Strips start at multiples of this.
 
     def scratch_bytes(self, device: Device, stage_bytes: int = 0) -> int:
         """For `Needs`: every thread's buffers, and the `stage_bytes` that its stages use in turn."""
         linker = Linker(device)  # Keeps the tables alive.
-        return scratch_bytes(device, device.scratch_bytes("strips", self._params(linker, stage_bytes)))
+        return reserve_scratch(device, device.scratch_bytes("strips", self._params(linker, stage_bytes)))
 
     def step(self, steps: Sequence[Step], linker: Linker) -> Step:
         """One step that runs `steps`: one for each stage, whose item of work is a row."""
-        params = self._params(linker, max(map(linker.scratch_bytes, steps)))
+        params = self._params(linker, max(map(linker.thread_bytes, steps)))
         for at, step in enumerate(steps):
             params.stages[at].function = linker.device.function(step.kernel)
             params.stages[at].params = step.params

@@ -6,8 +6,14 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from lanewise.plugin import Call, Operand, Value
+import numpy as np
+
+from lanewise.plugin import HOST, Call, Operand, Place, TensorType, Value, dense_strides
 from lanewise_neon._link import Address, Linker, ceil_div
+from lanewise_neon._native import lib
+
+_NAMES = "bool int8 uint8 int16 uint16 int32 uint32 int64 float16 float32 float64"
+ITEM_TYPES: dict[Any, int] = {np.dtype(name): getattr(lib, f"ITEM_{name.upper()}") for name in _NAMES.split()}
 
 Axis: TypeAlias = tuple[int, ...]
 """A size, and then the stride of each operand."""
@@ -37,6 +43,10 @@ def input_of(call: Call, index: int) -> Operand:
     operand = call.inputs[index]
     assert operand is not None
     return operand
+
+
+def dense_operand(type: TensorType, slot: int) -> Operand:
+    return Operand(type, HOST, Place(slot, 0, dense_strides(type.sizes)))
 
 
 def row_stride(operand: Operand | None) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lanewise.plugin import Node, Op, Program, Subgraph, Value, is_a
 from lanewise.plugin import operators as ops
@@ -28,10 +28,9 @@ def create(node: Node[ImageGroup], device: Device) -> ImagePipeline | None:
 def group_images(program: Program, device: Device) -> Program:
     if not (device.runs_strips and any(map(_is_image_stage, program.nodes))):
         return program
-    grouper = _Grouper(program := _with_lookups(program))
-    for node in program.nodes:
-        grouper.visit(node)
-    return Program.of(program.inputs, grouper.finish(), program.outputs)
+    program = _with_lookups(program)
+    nodes = [node for group in _groups(program.nodes) for node in _joined(group, program)]
+    return Program.of(program.inputs, nodes, program.outputs)
 
 
 def _with_lookups(program: Program) -> Program:
@@ -63,49 +62,40 @@ def _read_whole(node: Node[Op]) -> Sequence[Value]:
     return node.inputs[1:] if is_a(node, ops.TableLookup) else ()
 
 
-class _Grouper:
+def _groups(nodes: Sequence[Node[Op]]) -> Iterator[list[Node[Op]]]:
     """A group stays open until a node that cannot join it reads one of its results, so none forms a cycle."""
-
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._nodes: list[Node[Op]] = []
-        self._open: list[list[Node[Op]]] = []
-
-    def visit(self, node: Node[Op]) -> None:
+    open_groups: list[list[Node[Op]]] = []
+    for node in nodes:
         joins = _can_lower(node)
         whole = _read_whole(node) if joins else node.inputs
-        for group in list(self._open):
+        for group in list(open_groups):
             read = [member for member in group if member.output in node.inputs]
             reshaped = any(is_a(it, ChannelLookup) and not it.op.keeps_shape for it in read)
             if reshaped or any(member.output in whole for member in read):
-                self._close(group)
+                open_groups.remove(group)
+                yield group
         if not joins:
-            self._nodes.append(node)
-            return
+            yield [node]
+            continue
         images = {value for value in node.present_inputs if not value.is_constant}
         related = [
             group
-            for group in self._open
+            for group in open_groups
             if any(images.intersection((*each.inputs, each.output)) for each in group)
         ]
-        self._open = [group for group in self._open if group not in related]
-        self._open.append([*(member for group in related for member in group), node])
-        if len(self._open[-1]) >= _MAX_NODES:
-            self._close(self._open[-1])
-        if len(self._open) > _MAX_NODES:
-            self._close(self._open[0])
+        open_groups = [group for group in open_groups if group not in related]
+        open_groups.append([*(member for group in related for member in group), node])
+        if len(open_groups[-1]) >= _MAX_NODES:
+            yield open_groups.pop()
+        if len(open_groups) > _MAX_NODES:
+            yield open_groups.pop(0)
+    yield from open_groups
 
-    def finish(self) -> list[Node[Op]]:
-        for group in list(self._open):
-            self._close(group)
-        return self._nodes
 
-    def _close(self, group: list[Node[Op]]) -> None:
-        self._open.remove(group)
-        if len(group) == 1 or not any(map(_is_image_stage, group)):
-            self._nodes += group
-            return
-        inside, program = set(group), self._program
-        made = (node.output for node in group)
-        outputs = (it for it in made if it in program.outputs or set(program.readers.get(it, ())) - inside)
-        self._nodes.append(ImageGroup.wrap(group, outputs, group[-1].name))
+def _joined(group: list[Node[Op]], program: Program) -> Sequence[Node[Op]]:
+    """One node for the group, unless it is a lone node or has no image operator."""
+    if len(group) == 1 or not any(map(_is_image_stage, group)):
+        return group
+    inside, made = set(group), (node.output for node in group)
+    outputs = (it for it in made if it in program.outputs or set(program.readers.get(it, ())) - inside)
+    return [ImageGroup.wrap(group, outputs, group[-1].name)]

@@ -15,15 +15,11 @@ from lanewise_neon._registry import implements, needs_float32, needs_type
 
 def _refuses(node: Node[ops.Attention], device: Device) -> str | None:
     op = node.op
-    if reason := needs_type("float32", *node.inputs[:3], node.output) or needs_type(
-        "float32 bool", node.input(3)
-    ):
-        return reason
     if len(node.inputs) > 4 or len(node.outputs) > 1:
         return "takes no past keys or key lengths, and gives one output"
     if op.softcap or op.left_window_size >= 0 or op.right_window_size >= 0:
         return "has no soft cap and no window"
-    return None
+    return needs_type("float32", *node.inputs[:3], node.output) or needs_type("float32 bool", node.input(3))
 
 
 def _refuses_fused(node: Node[ops.FusedAttention], device: Device) -> str | None:
@@ -83,7 +79,8 @@ class Attention(NodeKernel[ops.Attention | ops.FusedAttention]):
 
     def configure(self) -> Needs:
         gaps = any_gaps(*self.node.present_inputs, self.node.output)
-        return Needs(reserve_scratch(self.device, self._kernel, **self._fields), gaps=gaps)
+        thread_bytes = self.device.size(f"{self._kernel}_scratch_bytes", **self._fields)
+        return Needs(reserve_scratch(self.device, thread_bytes), gaps=gaps)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         def by_head(operand: Operand, head_size: int) -> tuple[Any, ...]:
@@ -106,9 +103,7 @@ class Attention(NodeKernel[ops.Attention | ops.FusedAttention]):
         )
         heads = self.node.output.sizes[0] * params.heads
         blocks = ceil_div(params.queries, self._block_queries)
-        cycles = vector_cycles(
-            self.device, heads * max(params.queries, 4) * params.keys * (depth + width + 16)
-        )
+        operations = heads * max(params.queries, 4) * params.keys * (depth + width + 16)
         # Whole heads where there are enough to share out, because each range transposes its values anew.
         grain = blocks if heads >= 4 * self.device.threads else 1
-        return [Step(self._kernel, params, heads * blocks, cycles, grain)]
+        return [Step(self._kernel, params, heads * blocks, vector_cycles(self.device, operations), grain)]

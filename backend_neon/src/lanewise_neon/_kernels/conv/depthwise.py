@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lanewise.plugin import Call, Node, Op, WindowAxis
+from lanewise.plugin import Call, Node, Op
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.weights import WeightedKernel
@@ -28,9 +28,6 @@ class Depthwise(WeightedKernel[ops.Conv], LineKernel):
         self.down, self.across = axes_of(geometry, upright=False)
         self._channels, self._taps = node.output.sizes[-1], math.prod(geometry.kernel)
         self.packed_bytes = self._channels * self._taps * FLOAT_BYTES
-
-    def work_by_lines(self) -> WindowAxis | None:
-        return self.down if self.down.output == self.node.output.sizes[1] else None
 
     def pack_step(
         self, linker: Linker, sources: Sequence[Address], packed: Address, in_other_order: bool

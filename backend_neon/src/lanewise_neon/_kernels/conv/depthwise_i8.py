@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise.plugin import Call, Node, Op, Value, anchor_of
+from lanewise.plugin import Call, Node, Op, Value, WindowAxis, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats as formats
@@ -36,25 +36,22 @@ class ByteDepthwise(WeightedKernel[ops.Conv]):
         self.packed_inputs = range(1, len(anchor_of(node).inputs))
         super().__init__(node, device)
         x, w = node.inputs[:2]
-        self._channels, self._block_channels = x.sizes[-1], device.constant("depthwise_i8_block_channels")
-        self._down, self._across = down, across = formats.windows_of(self.op.geometry(x, w))
+        self._channels = channels = x.sizes[-1]
+        self._block_channels = device.constant("depthwise_i8_block_channels")
+        down, across, *_ = *self.op.geometry(x, w).axes, WindowAxis()  # A signal is one pixel wide.
+        self._down, self._across = down, across
         self._format = formats.format_of(x.element, device)
-        self._images = {"format": self._format, "channels": self._channels, "down": down, "across": across}
-        self._planes = device.constant("depthwise_i8_max_planes") if has_zero_point(w.quantization) else 1
+        self._images = {"format": self._format, "channels": channels, "down": down, "across": across}
+        planes = device.constant("depthwise_i8_max_planes") if has_zero_point(w.quantization) else 1
         self._scales = scale_of(x.element) * scale_of(w.element) / scale_of(self.anchor.output.element)
         is_3x3 = (down.kernel, across.kernel, across.dilation) == (3, 3, 1) and across.stride <= 2
-        self._is_staged = not is_3x3 or self._channels < self._block_channels or bool(self._format.flip)
+        self._is_staged = not is_3x3 or channels < self._block_channels or bool(self._format.flip)
         self.name = "depthwise_i8" if self._is_staged else "depthwise_3x3_i8"
         self._row_bytes = device.size("depthwise_i8_row_bytes", **self._images)
         rows = max(_STRIP_BYTES // (self._row_bytes * down.stride), _MIN_STRIP_ROWS)
         self._strip_rows = max(min(rows, down.output), 1)
         self.form = f"i8 depthwise {device.isa} {x.element!r} {self.anchor.output.element!r}"
-        self._shape = {
-            "channels": self._channels,
-            "rows": down.kernel,
-            "cols": across.kernel,
-            "planes": self._planes,
-        }
+        self._shape = {"channels": channels, "rows": down.kernel, "cols": across.kernel, "planes": planes}
         self.packed_bytes = device.size("depthwise_i8_packed_bytes", **self._shape)
 
     def strided(self) -> list[Value]:
@@ -83,7 +80,7 @@ class ByteDepthwise(WeightedKernel[ops.Conv]):
 
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
         down, across, channels, y = self._down, self._across, self._channels, call.outputs[0]
-        format = formats.result_of(self.node).format(self.device)
+        format = formats.result_format(self.node, self.device)
         offsets = [
             row * down.dilation * self._row_bytes + column * across.dilation * channels
             for column in range(across.kernel)
@@ -96,7 +93,7 @@ class ByteDepthwise(WeightedKernel[ops.Conv]):
             y=linker.operand(y),
             format=format,
             y_stride=row_stride(y),
-            planes=self._planes,
+            planes=self._shape["planes"],
             triples=ceil_div(len(offsets), 3),
             strip_rows=self._strip_rows,
             is_plain=bool(format.is_plain and np.abs(self._scales).max() < 1),

@@ -43,6 +43,8 @@ def create_layer_strips(node: Node[Op], nodes: Sequence[Node[Op]], device: Devic
         kernel = create_kernel(each, device)
         if not isinstance(kernel, LineKernel) or (down := kernel.work_by_lines()) is None:
             return None
+        if down.output != each.output.sizes[1]:  # `axes_of` has swapped the axes of a thin image.
+            return None
         layers.append(_Layer(each, kernel, down, kernel.configure()))
     return LayerStrips(node, layers, device)
 
@@ -87,10 +89,8 @@ class LayerStrips(NativeKernel):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         operands, steps = dict(zip(self._node.inputs, call.inputs, strict=True)), list[Step]()
         for at, layer in enumerate(self._layers):
-            y = layer.node.output
-            result = operands[y] = (
-                buffer_operand(at, y.type) if at + 1 < len(self._layers) else call.outputs[0]
-            )
+            y, is_last = layer.node.output, layer is self._layers[-1]
+            result = operands[y] = call.outputs[0] if is_last else buffer_operand(at, y.type)
             inputs = tuple(map(operands.get, layer.read_inputs))
             steps += layer.kernel.steps(Call(layer.kernel, inputs, (result,), None), linker)
         return [self._strips.step(steps, linker)]

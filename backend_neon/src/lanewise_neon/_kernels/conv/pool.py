@@ -41,9 +41,6 @@ class FloatPool(NodeKernel[ops.Pool], LineKernel):
         self.down, self.across = axes_of(self.op.geometry(node.inputs[0]))
         self._chain = Chain(node)
 
-    def work_by_lines(self) -> WindowAxis | None:
-        return self.down if self.down.output == self.node.output.sizes[1] else None
-
     def configure(self) -> Needs:
         gaps = {value: [value.rank - 2] for value in (self.node.inputs[0], self.node.output)}
         return Needs(absorbed=self._chain.absorbed, gaps=gaps)
@@ -75,41 +72,34 @@ def _refuses_bytes(node: Node[ops.Pool], device: Device) -> str | None:
 def pool_bytes(node: Node[Op], device: Device) -> BytePool:
     op: ops.Pool = anchor_of(node).op
     x = node.inputs[0]
-    down, across = formats.windows_of(op.geometry(x))
-    return BytePool(node, device, _BYTE_KINDS[type(op)], x.sizes[0], down, across, x.sizes[-1])
+    return BytePool(node, device, _BYTE_KINDS[type(op)], x.sizes[-1], axes_of(op.geometry(x)))
 
 
 class BytePool(NodeKernel[Op]):
-    """Sees its input as `(images, down.input, across.input, channels)`. `kind` is a C `pool_i8_kind`."""
+    """Sees its input as images of `channels`, with `axes` down and across. `kind` is a C `pool_i8_kind`."""
 
     def __init__(
-        self,
-        node: Node[Op],
-        device: Device,
-        kind: int,
-        images: int,
-        down: WindowAxis,
-        across: WindowAxis,
-        channels: int,
+        self, node: Node[Op], device: Device, kind: int, channels: int, axes: tuple[WindowAxis, WindowAxis]
     ) -> None:
         super().__init__(node, device)
         self.name = "max_pool_i8" if kind == lib.POOL_I8_MAX else "mean_i8"
-        self._kind, self._lines, self._taps = kind, images * down.output, down.kernel * across.kernel
-        self._images = (format_of(node.inputs[0].element, device), channels, down, across)
+        self._kind, self._channels, self._axes = kind, channels, axes
 
     def configure(self) -> Needs:
         return Needs(absorbed=formats.constant_inputs(self.node))
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
+        source, (down, across) = self.node.inputs[0].element, self._axes
         params = linker.params(
             "pool_i8_params",
-            x=(linker.operand(call.inputs[0]), *self._images),
+            x=(linker.operand(call.inputs[0]), format_of(source, self.device), self._channels, down, across),
             y=linker.operand(call.outputs[0]),
-            format=formats.result_of(self.node).format(self.device),
+            format=formats.result_format(self.node, self.device),
             kind=self._kind,
             counts_padding=_counts_padding(self.op),
         )
         if self._kind == lib.POOL_I8_MEAN:
-            params.ratio = scale_of(self.node.inputs[0].element) / scale_of(self.anchor.output.element)
-        cycles = math.prod(self.node.output.sizes) * (4 + self._taps) // 16
-        return [Step("pool_i8", params, self._lines, cycles)]
+            params.ratio = scale_of(source) / scale_of(self.anchor.output.element)
+        count = math.prod(self.node.output.sizes)
+        cycles = count * (4 + down.kernel * across.kernel) // 16
+        return [Step("pool_i8", params, count // (across.output * self._channels), cycles)]

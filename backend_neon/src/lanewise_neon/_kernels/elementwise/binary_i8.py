@@ -40,7 +40,7 @@ class ByteArithmetic(NodeKernel[ops.Arithmetic]):
             cols=cols,
             a_format=format_of(a.type.element, self.device),
             b_format=format_of(b.type.element, self.device),
-            format=formats.result_of(self.node).format(self.device),
+            format=formats.result_format(self.node, self.device),
             a_ratio=(a_scale * b_scale if multiplies else a_scale) / scale,
             b_ratio=(-b_scale if is_a(self.op, ops.Sub) else b_scale) / scale,
             multiplies=multiplies,

@@ -2,23 +2,34 @@
 
 from __future__ import annotations
 
-import numpy as np
-
-from lanewise.plugin import Call, Needs, Node, dense_strides
+from lanewise.plugin import Call, DType, Needs, Node, Op, dense_strides
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.views import BlockGrid, any_gaps, as_matrix, input_of, row_view
+from lanewise_neon._kernels.views import ITEM_TYPES, BlockGrid, any_gaps, as_matrix, input_of, row_view
 from lanewise_neon._link import Linker, NodeKernel, Step
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_type
 
-_NAMES = "uint8 int8 uint16 int16 int32"
-_TYPES = {np.dtype(name): getattr(lib, f"PIXEL_{name.upper()}") for name in _NAMES.split()}
-_OPERATIONS = {ops.Add: lib.INTEGER_ADD, ops.Sub: lib.INTEGER_SUB, ops.Mul: lib.INTEGER_MUL}
+_OPERATIONS: dict[type[Op], int] = {
+    ops.Add: lib.INTEGER_ADD,
+    ops.Sub: lib.INTEGER_SUB,
+    ops.Mul: lib.INTEGER_MUL,
+    ops.Min: lib.INTEGER_MIN,
+    ops.Max: lib.INTEGER_MAX,
+    ops.AbsDiff: lib.INTEGER_ABS_DIFF,
+}
 _DIRECT_BLOCK = 1 << 16  # Where nothing is converted or broadcast, a block needs no buffer.
 
 
-@implements(*_OPERATIONS, refuses=lambda node, device: needs_type(_NAMES, *node.inputs, node.output))
+def needs_integers(node: Node[Op], device: object) -> str | None:
+    return needs_type("uint8 int8 uint16 int16 int32", *node.inputs, node.output)
+
+
+def integer_params(op_type: type[Op], dtype: DType, saturates: bool) -> dict[str, int]:
+    return {"operation": _OPERATIONS[op_type], "type": ITEM_TYPES[dtype], "saturates": saturates}
+
+
+@implements(ops.Add, ops.Sub, ops.Mul, refuses=needs_integers)
 class IntegerArithmetic(NodeKernel[ops.Arithmetic]):
     def __init__(self, node: Node[ops.Arithmetic], device: Device) -> None:
         super().__init__(node, device)
@@ -43,12 +54,8 @@ class IntegerArithmetic(NodeKernel[ops.Arithmetic]):
             "integer_arithmetic_params",
             inputs=views,
             y=result,
-            input_types=[_TYPES[x.type.dtype] for x in inputs],
-            formula={
-                "operation": _OPERATIONS[type(op)],
-                "type": _TYPES[y.type.dtype],
-                "saturates": op.overflow == "saturate",
-            },
+            input_types=[ITEM_TYPES[x.type.dtype] for x in inputs],
+            formula=integer_params(type(op), y.type.dtype, op.overflow == "saturate"),
             grid=grid,
         )
         return [Step("integer_arithmetic", params, grid.blocks, y.type.size_bytes // 8)]

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from lanewise.plugin import Call, Needs, Node, Op, Operand, Pointwise, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.formulas import own_function
-from lanewise_neon._kernels.views import any_gaps, as_matrix, row_view
+from lanewise_neon._kernels.views import ITEM_TYPES, any_gaps, as_matrix, row_view
 from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_type
-
-_NAMES = "bool int8 uint8 int16 uint16 int32 uint32 int64 float16 float32 float64"
-ITEM_TYPES: dict[Any, int] = {np.dtype(name): getattr(lib, f"ITEM_{name.upper()}") for name in _NAMES.split()}
 
 
 def _works_in_floats(node: Node[Op]) -> bool:

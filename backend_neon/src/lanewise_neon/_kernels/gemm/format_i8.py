@@ -12,7 +12,7 @@ from lanewise.plugin import Call, Node, Op, Value, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats
-from lanewise_neon._kernels.elementwise.dynamic import Quantizer
+from lanewise_neon._kernels.elementwise.convert_i8 import Quantizer
 from lanewise_neon._kernels.gemm import factors
 from lanewise_neon._kernels.gemm.driver import GemmKernel
 from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue

@@ -10,7 +10,7 @@ import numpy as np
 from lanewise.plugin import Array, Call, Needs, Node, Op, Operand, Value, Weights
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.epilogue import Epilogue
-from lanewise_neon._link import Address, Linker, NodeKernel, OpT, Step, ceil_div, run_now, scratch_bytes
+from lanewise_neon._link import Address, Linker, NodeKernel, OpT, Step, ceil_div, reserve_scratch, run_now
 
 
 class Panels:
@@ -67,7 +67,7 @@ class WeightedKernel(NodeKernel[OpT]):
         inputs, addend = self.node.inputs, self.epilogue.addend
         read = {0, *self.epilogue.reads, *(() if self._packs_once else self.packed_inputs)}
         return Needs(
-            scratch_bytes=scratch_bytes(self.device, self.thread_bytes(), self.shared_bytes()),
+            scratch_bytes=reserve_scratch(self.device, self.thread_bytes(), self.shared_bytes()),
             absorbed=[
                 at for at, value in enumerate(inputs) if value and value.is_constant and at not in read
             ],

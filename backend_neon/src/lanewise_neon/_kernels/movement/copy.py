@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, Node, Op, Operand, Value
+from lanewise.plugin import Array, Needs, Node, Op, Operand, Value
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.views import BlockGrid, merge_axes, view, view_of_axes
-from lanewise_neon._link import Address, Linker, Step
+from lanewise_neon._kernels.views import BlockGrid, any_gaps, merge_axes, view, view_of_axes
+from lanewise_neon._link import Address, Linker, NodeKernel, OpT, Step
 
 _BLOCK_BYTES = 16 << 10
 _TRANSPOSED_SIDE = 64  # A block of floats and its transpose fill a 32 KB level 1 cache.
@@ -49,9 +49,29 @@ def moves_input(node: Node[Op], device: Device) -> str | None:
     return keeps_element(node, node.inputs[0])
 
 
+class Move(NodeKernel[OpT]):
+    """The base of the kernels that move items of any type."""
+
+    def __init__(self, node: Node[Op], device: Device) -> None:
+        super().__init__(node, device)
+        self.name = self.op.name.lower()
+        self.item_bytes = node.output.dtype.itemsize
+
+    def configure(self) -> Needs:
+        """For a first input that is data, with any strides, and others that are parameters."""
+        node = self.node
+        return Needs(absorbed=range(1, len(node.inputs)), gaps=any_gaps(node.inputs[0], *node.outputs))
+
+    def copy(self, linker: Linker, x: Walk, y: Walk, sizes: Sequence[int]) -> list[Step]:
+        return copy_steps(linker, x, y, sizes, self.item_bytes)
+
+    def fill(self, linker: Linker, x: Walk, y: Operand) -> list[Step]:
+        return self.copy(linker, x, Walk.over(linker, y), y.type.sizes)
+
+
 def copy_steps(linker: Linker, x: Walk, y: Walk, sizes: Sequence[int], item_bytes: int) -> list[Step]:
-    """Copy a box of `sizes`: one step, or none if it is empty."""
-    if 0 in sizes:
+    """Copy a box of `sizes`: one step, or none if it is empty or is already in place."""
+    if 0 in sizes or x == y:
         return []
     (cols, x_step, y_step), *outer = merge_axes(sizes, x.strides, y.strides)
     cycles = math.prod(sizes) * item_bytes // _BYTES_PER_CYCLE
@@ -60,10 +80,8 @@ def copy_steps(linker: Linker, x: Walk, y: Walk, sizes: Sequence[int], item_byte
         outer.remove(along_x)
         kernel, batches = "transpose", math.prod(axis[0] for axis in outer)
         rows, _, y_step = along_x
-        side = _TRANSPOSED_SIDE
-        grid = BlockGrid(
-            rows, cols, min(rows, side * max(1, side // cols)), min(cols, side * max(1, side // rows))
-        )
+        tall, wide = (_TRANSPOSED_SIDE * max(1, _TRANSPOSED_SIDE // other) for other in (cols, rows))
+        grid = BlockGrid(rows, cols, min(rows, tall), min(cols, wide))
         cycles *= 4
     else:
         kernel, batches = "copy", 1

@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lanewise.plugin import Call, Needs, Node, Op, Operand, is_a
+from lanewise.plugin import Call, Needs, Node, Operand, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.movement.copy import Walk, copy_steps, keeps_element, moves_input
+from lanewise_neon._kernels.movement.copy import Move, Walk, keeps_element, moves_input
 from lanewise_neon._kernels.views import input_of, view
-from lanewise_neon._link import Linker, NodeKernel, OpT, Step
+from lanewise_neon._link import Linker, OpT, Step
 from lanewise_neon._registry import implements
 
 
@@ -20,30 +20,22 @@ def _refuses_scatter(node: Node[ops.Scatter], device: Device) -> str | None:
     return keeps_element(node, node.inputs[0], node.inputs[2])
 
 
-class Indexed(NodeKernel[OpT]):
-    def __init__(self, node: Node[Op], device: Device) -> None:
-        super().__init__(node, device)
-        self.name = node.op.name.lower()
-        self.scatters = is_a(node, ops.Scatter)
-        self.item_bytes = node.output.dtype.itemsize
-
+class Indexed(Move[OpT]):
     def configure(self) -> Needs:
         x, *others = self.node.inputs
-        return Needs(in_place=[0] if self.scatters and x not in others else [])
+        return Needs(in_place=[0] if is_a(self.op, ops.Scatter) and x not in others else [])
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        x, y = input_of(call, 0), call.outputs[0]
+        x, y, scatters = input_of(call, 0), call.outputs[0], is_a(self.op, ops.Scatter)
         common = {
             "indices": linker.operand(call.inputs[1]),
             "has_wide_indices": self.node.inputs[1].dtype.itemsize == 8,
-            "scatters": self.scatters,
+            "scatters": scatters,
         }
-        if not self.scatters:
+        if not scatters:
             return [self.move(linker, x, y, common)._replace(cycles=y.type.size_bytes // 8)]
         # With no cost given, one thread does it all, so the last of several updates to an element wins.
-        before, after = Walk.over(linker, x), Walk.over(linker, y)
-        steps = copy_steps(linker, before, after, y.type.sizes, self.item_bytes) if before != after else []
-        return [*steps, self.move(linker, y, input_of(call, 2), common)]
+        return [*self.fill(linker, Walk.over(linker, x), y), self.move(linker, y, input_of(call, 2), common)]
 
     def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
         """The step between `data`, which the indices address, and `listed`, which follows their order."""

@@ -6,29 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Op, Operand, is_a
+from lanewise.plugin import Array, Call, Needs, Node, Op, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.movement.copy import Walk, copy_steps, keeps_element, moves_input, remap_step
+from lanewise_neon._kernels.movement.copy import Move, Walk, keeps_element, moves_input, remap_step
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
-from lanewise_neon._link import Linker, NodeKernel, OpT, Step
+from lanewise_neon._link import Linker, Step
 from lanewise_neon._registry import implements
-
-
-class Move(NodeKernel[OpT]):
-    """Its first input is data, with any strides, and the others are parameters."""
-
-    def __init__(self, node: Node[Op], device: Device) -> None:
-        super().__init__(node, device)
-        self.name = node.op.name.lower()
-        self.item_bytes = node.output.dtype.itemsize
-
-    def configure(self) -> Needs:
-        node = self.node
-        return Needs(absorbed=range(1, len(node.inputs)), gaps=any_gaps(node.inputs[0], *node.outputs))
-
-    def fill(self, linker: Linker, x: Walk, y: Operand) -> list[Step]:
-        return copy_steps(linker, x, Walk.over(linker, y), y.type.sizes, self.item_bytes)
 
 
 @implements(ops.Transpose, ops.Slice, ops.Expand, refuses=moves_input)
@@ -73,7 +57,7 @@ class Tile(Move[ops.Tile]):
             sizes += [repeats, size]
             x_strides += [0, x.strides[axis]]
             y_strides += [size * y.strides[axis], y.strides[axis]]
-        return copy_steps(linker, Walk(x.start, x_strides), Walk(y.start, y_strides), sizes, self.item_bytes)
+        return self.copy(linker, Walk(x.start, x_strides), Walk(y.start, y_strides), sizes)
 
 
 @implements(ops.Concat, refuses=lambda node, device: keeps_element(node, *node.inputs))
@@ -91,9 +75,8 @@ class Partition(Move[ops.Concat | ops.Split]):
         corner, steps = [0] * len(whole.type.sizes), []
         for part in parts:
             inside, alone = Walk.over(linker, whole, corner), Walk.over(linker, part)
-            if inside != alone:
-                x, y = (alone, inside) if joins else (inside, alone)
-                steps += copy_steps(linker, x, y, part.type.sizes, self.item_bytes)
+            x, y = (alone, inside) if joins else (inside, alone)
+            steps += self.copy(linker, x, y, part.type.sizes)
             corner[self.op.axis] += part.type.sizes[self.op.axis]
         return steps
 
@@ -120,7 +103,7 @@ class Pad(Move[ops.Pad]):
         if self._repeated_axes:
             return [remap_step(linker, x, y, {axis: self._sources(axis) for axis in self._repeated_axes})]
         inside = Walk.over(linker, x, self._skipped), Walk.over(linker, y, self._before)
-        return self._borders(call, linker) + copy_steps(linker, *inside, self._kept, self.item_bytes)
+        return self._borders(call, linker) + self.copy(linker, *inside, self._kept)
 
     def _sources(self, axis: int) -> Array:
         before, kept = self._before[axis], self._kept[axis]
@@ -145,5 +128,5 @@ class Pad(Move[ops.Pad]):
                 if start < end:
                     slab = Walk.over(linker, y, [*self._before[:axis], start])
                     box = [*self._kept[:axis], end - start, *sizes[axis + 1 :]]
-                    steps += copy_steps(linker, value, slab, box, self.item_bytes)
+                    steps += self.copy(linker, value, slab, box)
         return steps

@@ -11,9 +11,9 @@ from lanewise.plugin import Call, Fused, Needs, Node, Op, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
-from lanewise_neon._kernels.movement.copy import Walk, copy_steps, moves_input, remap_step
+from lanewise_neon._kernels.movement.copy import Move, Walk, moves_input, remap_step
 from lanewise_neon._kernels.views import any_gaps, input_of
-from lanewise_neon._link import FLOAT_BYTES, Linker, NativeKernel, Step, reserve_scratch, round_up
+from lanewise_neon._link import FLOAT_BYTES, Linker, NodeKernel, Step, aligned, reserve_scratch
 from lanewise_neon._registry import implements
 
 
@@ -31,23 +31,23 @@ def _fuses(node: Node[Fused], device: Device) -> bool:
 
 
 @implements(ops.Resize, refuses=_refuses, fuses=_fuses)
-def resize(node: Node[Op], device: Device) -> NativeKernel | None:
+def resize(node: Node[Op], device: Device) -> Nearest | Weighted | None:
     anchor: Node[ops.Resize] = anchor_of(node)
     taps = anchor.op.taps(*anchor.inputs)
     if isinstance(node.op, Fused) and max(taps, default=None) != node.output.rank - 2:
         return None  # A chain runs on whole pixels.
-    return Nearest(node, taps) if anchor.op.mode == "nearest" or not taps else Weighted(anchor, taps, device)
+    kernel = Nearest if anchor.op.mode == "nearest" or not taps else Weighted
+    return kernel(node, device, taps)
 
 
-class Nearest(NativeKernel):
-    name = "resize_nearest"
-
-    def __init__(self, node: Node[Op], taps: dict[int, ops.Taps]) -> None:
-        self._node, self._chain = node, Chain(node)
+class Nearest(Move[ops.Resize]):
+    def __init__(self, node: Node[Op], device: Device, taps: dict[int, ops.Taps]) -> None:
+        super().__init__(node, device)
+        self.name, self._chain = "resize_nearest", Chain(node)
         self._picks = {axis: each.indices[:, 0] for axis, each in taps.items()}
 
     def configure(self) -> Needs:
-        inputs, y, reads = self._node.inputs, self._node.output, self._chain.reads
+        inputs, y, reads = self.node.inputs, self.node.output, self._chain.reads
         gaps = range(min(max(self._picks, default=y.rank) + 1, y.rank - 1))
         return Needs(
             absorbed=[at for at in range(1, len(inputs)) if at not in reads],
@@ -58,16 +58,15 @@ class Nearest(NativeKernel):
         x, y = input_of(call, 0), call.outputs[0]
         if self._picks:
             return [remap_step(linker, x, y, self._picks, self._chain.params(call, linker))]
-        source, target = Walk.over(linker, x), Walk.over(linker, y)
-        return copy_steps(linker, source, target, y.type.sizes, y.type.dtype.itemsize)
+        return self.fill(linker, Walk.over(linker, x), y)
 
 
-class Weighted(NativeKernel):
+class Weighted(NodeKernel[ops.Resize]):
     """A pass for each axis, or for each two that are neighbours. An image takes one."""
 
-    def __init__(self, node: Node[ops.Resize], taps: dict[int, ops.Taps], device: Device) -> None:
-        self.name = f"resize_{node.op.mode}_f32"
-        self._node, self._taps, self._device = node, taps, device
+    def __init__(self, node: Node[Op], device: Device, taps: dict[int, ops.Taps]) -> None:
+        super().__init__(node, device)
+        self.name, self._taps = f"resize_{self.op.mode}_f32", taps
         self._passes: list[tuple[int, list[int]]] = []  # The first axis, and the sizes before the pass.
         sizes, pending = list(node.inputs[0].sizes), sorted(taps)
         while pending:
@@ -75,20 +74,20 @@ class Weighted(NativeKernel):
             self._passes.append((axis, [*sizes, 1]))
             sizes[axis : axis + 2] = node.output.sizes[axis : axis + 2]
             pending = [later for later in pending if later > axis + 1]
-        # The results between passes take turns in two parts of scratch.
+        # Intermediate results alternate between two parts of scratch.
         between = max((math.prod(each) for _, each in self._passes[1:]), default=0)
-        self._between_bytes = round_up(between * FLOAT_BYTES, 64)
+        self._between_bytes = aligned(between * FLOAT_BYTES)
 
     def configure(self) -> Needs:
-        y, shared_bytes = self._node.output, 2 * self._between_bytes
+        y, shared_bytes = self.node.output, 2 * self._between_bytes
         is_image = self._passes[-1][0] == y.rank - 3 and y.rank - 2 in self._taps
-        rows = (
-            {"width": {"from": sizes[at + 1]}, "channels": math.prod(sizes[at + 2 :])}
-            for at, sizes in self._passes
+        thread_bytes = max(
+            self.device.size("resample_scratch_bytes", width={"from": width}, channels=math.prod(inner))
+            for width, *inner in (sizes[at + 1 :] for at, sizes in self._passes)
         )
         return Needs(
-            max(reserve_scratch(self._device, "resample", shared_bytes, **row) for row in rows),
-            absorbed=range(1, len(self._node.inputs)),
+            reserve_scratch(self.device, thread_bytes, shared_bytes),
+            absorbed=range(1, len(self.node.inputs)),
             gaps={y: [y.rank - 2] if is_image else []},
         )
 

@@ -17,9 +17,9 @@ from lanewise_neon._link import (
     Linker,
     NodeKernel,
     Step,
+    aligned,
     ceil_div,
     reserve_scratch,
-    round_up,
     run_now,
     vector_cycles,
 )
@@ -77,12 +77,12 @@ class Recurrent(NodeKernel[ops.Recurrent]):
         self._packing_offsets = {}
         for at in _WEIGHTS:
             if at not in self._constants:
-                self._packing_offsets[at] = round_up(self._shared_bytes, 64)
+                self._packing_offsets[at] = aligned(self._shared_bytes)
                 self._shared_bytes = self._packing_offsets[at] + self._panels[at].size_bytes
 
     def configure(self) -> Needs:
-        needed = reserve_scratch(self.device, "recurrent_steps", self._shared_bytes, **self._shape)
-        return Needs(needed, absorbed=self._constants)
+        thread_bytes = self.device.size("recurrent_steps_scratch_bytes", **self._shape)
+        return Needs(reserve_scratch(self.device, thread_bytes, self._shared_bytes), absorbed=self._constants)
 
     def prepare(self, weights: Weights) -> None:
         form, inputs = f"panels of {self._matrices} gates/{self.device.base_isa}", self.node.inputs

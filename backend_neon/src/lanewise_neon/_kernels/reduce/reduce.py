@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.byte_formats import fuses_clamps, needs_bytes
 from lanewise_neon._kernels.conv.pool import BytePool
-from lanewise_neon._kernels.elementwise.typed import ITEM_TYPES
-from lanewise_neon._link import Linker, NodeKernel, OpT, Step, ceil_div, round_up
+from lanewise_neon._kernels.views import ITEM_TYPES
+from lanewise_neon._link import Linker, NodeKernel, OpT, Step, aligned, ceil_div
 from lanewise_neon._native import lib
-from lanewise_neon._registry import Refuses, implements, needs_type
+from lanewise_neon._registry import implements, needs_type
 
 _REDUCTIONS = {
     ops.ReduceSum: lib.REDUCE_SUM,
@@ -29,7 +29,7 @@ _REDUCTIONS = {
 _MAX_AVERAGED_BYTES = 2**23  # Their sum fits an int32.
 
 
-def takes(names: str) -> Refuses:
+def takes(names: str) -> Callable[[Node[Op], Device], str | None]:
     return lambda node, device: needs_type(names, node.inputs[0], node.output)
 
 
@@ -76,7 +76,7 @@ class Reduce(AlongLines[ops.Reduce]):
             self._sizes.append(math.prod(size for _, size in group))
         self._axes = self._axes or [0]
         after_first = math.prod(size for at, size in enumerate(self._sizes) if at != self._axes[0])
-        self._between_bytes = round_up(after_first * self.x.dtype.itemsize, 64) if len(self._axes) > 1 else 0
+        self._between_bytes = aligned(after_first * self.x.dtype.itemsize) if len(self._axes) > 1 else 0
         if 0 in self._sizes:  # Each result is that of an empty line.
             self._sizes, self._axes = [math.prod(node.output.sizes), 0], [1]
 
@@ -121,6 +121,5 @@ def _refuses_mean(node: Node[ops.GlobalAveragePool | ops.ReduceMean], device: De
 def mean_of_bytes(node: Node[Op], device: Device) -> BytePool:
     """An average pool whose one window covers the averaged axes."""
     axes, sizes = _averaged_axes(anchor_of(node)), node.inputs[0].sizes
-    first, end = axes[0], axes[-1] + 1
-    images, taps, channels = map(math.prod, (sizes[:first], sizes[first:end], sizes[end:]))
-    return BytePool(node, device, lib.POOL_I8_MEAN, images, WindowAxis(), WindowAxis(taps, 1, taps), channels)
+    taps, channels = math.prod(sizes[axis] for axis in axes), math.prod(sizes[axes[-1] + 1 :])
+    return BytePool(node, device, lib.POOL_I8_MEAN, channels, (WindowAxis(), WindowAxis(taps, 1, taps)))

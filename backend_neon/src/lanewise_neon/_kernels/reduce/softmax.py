@@ -37,7 +37,8 @@ class ByteSoftmax(NodeKernel[ops.Softmax]):
     name = "softmax_i8"
 
     def configure(self) -> Needs:
-        needed = reserve_scratch(self.device, self.name, length=self.node.output.sizes[-1])
+        thread_bytes = self.device.size("softmax_i8_scratch_bytes", length=self.node.output.sizes[-1])
+        needed = reserve_scratch(self.device, thread_bytes)
         return Needs(needed, absorbed=formats.constant_inputs(self.node), in_place=[0])
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
@@ -49,8 +50,7 @@ class ByteSoftmax(NodeKernel[ops.Softmax]):
             powers=linker.array(np.exp(-np.arange(256.0) * scale_of(source)).astype(np.float32)),
             length=sizes[-1],
             x_format=format_of(source, self.device),
-            format=formats.result_of(self.node).format(self.device),
+            format=formats.result_format(self.node, self.device),
             scale=scale_of(self.node.output.element),
         )
-        cycles = 5 * math.prod(sizes)
-        return [Step(self.name, params, math.prod(sizes[:-1]), cycles)]
+        return [Step(self.name, params, math.prod(sizes[:-1]), cycles=5 * math.prod(sizes))]

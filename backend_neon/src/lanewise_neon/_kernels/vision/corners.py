@@ -8,24 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 import lanewise as lw
-from lanewise.plugin import (
-    HOST,
-    Array,
-    Builder,
-    Call,
-    Node,
-    Op,
-    Operand,
-    Place,
-    Program,
-    TensorType,
-    Value,
-    aligned_empty,
-    dense_strides,
-    is_a,
-)
+from lanewise.plugin import Array, Builder, Call, Node, Op, Program, TensorType, Value, aligned_empty, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.views import dense_operand
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane
 from lanewise_neon._link import Linker, NativeKernel, Step, link, run_now
@@ -61,9 +47,7 @@ class Corners(NativeKernel):
         pipeline = ImagePipeline(Node(node.op, [self._image], [self._keys]), builder.stages, device)
         self.name, self._scratch_bytes = pipeline.name, pipeline.configure().scratch_bytes
         types = (self._image.type, self._keys.type, TensorType(np.dtype(np.uint8), (self._scratch_bytes,)))
-        x, y, scratch = (
-            Operand(it, HOST, Place(at, 0, dense_strides(it.sizes))) for at, it in enumerate(types)
-        )
+        x, y, scratch = (dense_operand(type, slot) for slot, type in enumerate(types))
         self._collect = link([Call(pipeline, (x,), (y,), scratch)], device) if max_candidates else None
 
     def compute(self, inputs: Sequence[Array | None]) -> Sequence[Array]:

@@ -8,24 +8,15 @@ import numpy as np
 
 from lanewise.plugin import Array, Node, Op, Value, is_a
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.vision.stage import PIXEL_TYPES, PipelineBuilder, Plane, PlaneAccess, lowers
-from lanewise_neon._native import lib
-
-_OPERATIONS: dict[type[Op], int] = {
-    ops.Add: lib.INTEGER_ADD,
-    ops.Sub: lib.INTEGER_SUB,
-    ops.Mul: lib.INTEGER_MUL,
-    ops.Min: lib.INTEGER_MIN,
-    ops.Max: lib.INTEGER_MAX,
-    ops.AbsDiff: lib.INTEGER_ABS_DIFF,
-}
+from lanewise_neon._kernels.elementwise.integers import integer_params, needs_integers
+from lanewise_neon._kernels.views import ITEM_TYPES
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess, lowers
 
 
 def _needs_integer_images(node: Node[Op], device: object) -> str | None:
     """Inputs must be images of the result's shape, as far as that is known, or constant rows."""
-    shape, values = node.output.type.shape, (*node.present_inputs, node.output)
-    is_integer = all(value.element in PIXEL_TYPES and value.dtype.kind != "f" for value in values)
-    if shape is None or len(shape) not in (2, 3) or not is_integer:
+    shape = node.output.type.shape
+    if shape is None or len(shape) not in (2, 3) or needs_integers(node, device):
         return "needs images of integers"
 
     def fits(value: Value) -> bool:
@@ -54,14 +45,14 @@ def _operand(value: Value, result: Value, builder: PipelineBuilder, saturates: b
     plane = builder.plane(value) if value.sizes == result.sizes else _constant(value.array(), result)
     if value.dtype == result.dtype:
         return plane
-    fields = {"source": PIXEL_TYPES[value.dtype], "type": PIXEL_TYPES[result.dtype], "saturates": saturates}
+    fields = {"source": ITEM_TYPES[value.dtype], "type": ITEM_TYPES[result.dtype], "saturates": saturates}
     return builder.add("convert_integers", "integer_params", [plane], *_elements(result), **fields)
 
 
 def _combine(
     op_type: type[Op], a: Plane, b: Plane, result: Value, builder: PipelineBuilder, saturates: bool = False
 ) -> Plane:
-    fields = {"operation": _OPERATIONS[op_type], "type": PIXEL_TYPES[result.dtype], "saturates": saturates}
+    fields = integer_params(op_type, result.dtype, saturates)
     return builder.add("combine_integers", "integer_params", [a, b], *_elements(result), **fields)
 
 
@@ -97,13 +88,13 @@ def clip(node: Node[ops.Clip], builder: PipelineBuilder) -> Plane:
 def threshold(node: Node[ops.Threshold], builder: PipelineBuilder) -> Plane:
     (image,), result = node.inputs, node.output
     level, below = node.op.comparison(image.dtype)
-    fields = {"type": PIXEL_TYPES[image.dtype], "level": float(level), "above": node.op.above, "below": below}
+    fields = {"type": ITEM_TYPES[image.dtype], "level": float(level), "above": node.op.above, "below": below}
     return builder.add("threshold", "threshold_params", [builder.plane(image)], *_elements(result), **fields)
 
 
 @lowers(ops.Magnitude)
 def magnitude(node: Node[ops.Magnitude], builder: PipelineBuilder) -> Plane:
-    inputs, type = list(map(builder.plane, node.inputs)), PIXEL_TYPES[node.output.dtype]
+    inputs, type = list(map(builder.plane, node.inputs)), ITEM_TYPES[node.output.dtype]
     return builder.add("magnitude", "magnitude_params", inputs, *_elements(node.output), type=type)
 
 

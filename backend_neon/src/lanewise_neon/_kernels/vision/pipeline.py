@@ -22,10 +22,9 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.strips import Strips, StripStage, buffer_address
 from lanewise_neon._kernels.vision.stage import LOWERINGS, ImageStage, PipelineBuilder, Placed, Plane
-from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div, round_up
+from lanewise_neon._link import Linker, NativeKernel, Step, aligned, ceil_div
 from lanewise_neon._registry import implements
 
-_CACHE_LINE_BYTES = 64
 _MAX_BUFFER_BYTES = 1 << 20  # Of all a thread's buffers together, halos aside.
 _STRIPS_PER_THREAD = 4
 
@@ -73,7 +72,7 @@ class ImagePipeline(NativeKernel):
         tensors = {plane.tensor for plane in self._planes if plane.tensor}
         dense = {plane.tensor for plane in self._planes if not plane.allows_gaps}
         linker = Linker(self._device)
-        stage_bytes = (linker.scratch_bytes(stage.step(linker, {})) for stage in self._stages)
+        stage_bytes = (linker.thread_bytes(stage.step(linker, {})) for stage in self._stages)
         return Needs(
             scratch_bytes=self._strips.scratch_bytes(self._device, max(stage_bytes, default=0)),
             absorbed=[at for at, value in enumerate(self._node.inputs) if value and value not in tensors],
@@ -83,7 +82,7 @@ class ImagePipeline(NativeKernel):
         )
 
     def _declared_access(self) -> dict[Value, AccessWindow]:
-        """A lone stage asks the planner for padding. Several could each want another border in it."""
+        """Only a lone stage asks the planner for padding: several could need different borders in it."""
         return {
             tensor: _in_elements(window, tensor.dtype.itemsize)
             for plane, window, *_ in (self._stages[0].accesses if len(self._stages) == 1 else [])
@@ -131,8 +130,8 @@ def _buffer_layouts(stages: Sequence[ImageStage]) -> dict[Plane, PaddedLayout]:
             layout = layouts.get(plane) or PaddedLayout((plane.height, plane.row_bytes))
             layouts[plane] = window.grow_padding(stage.window, layout)
     for plane, layout in layouts.items():
-        right = round_up(plane.row_bytes + layout.padding.right, _CACHE_LINE_BYTES) - plane.row_bytes
-        sides = BorderSize(right=right, left=round_up(layout.padding.left, _CACHE_LINE_BYTES))
+        right = aligned(plane.row_bytes + layout.padding.right) - plane.row_bytes
+        sides = BorderSize(right=right, left=aligned(layout.padding.left))
         layouts[plane] = layout._replace(padding=sides, resizable=False)
     return layouts
 

@@ -31,12 +31,7 @@ from lanewise.plugin import (
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._link import NULL, Address, Linker, Step
-from lanewise_neon._native import ffi, lib
-
-PIXEL_TYPES: Mapping[Any, int] = {
-    np.dtype(name): getattr(lib, f"PIXEL_{name.upper()}")
-    for name in ("uint8", "int8", "uint16", "int16", "int32", "float32")
-}
+from lanewise_neon._native import ffi
 
 
 @dataclass(eq=False)

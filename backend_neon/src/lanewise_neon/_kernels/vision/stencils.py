@@ -10,14 +10,8 @@ import numpy as np
 
 from lanewise.plugin import Array, DType, Node, Op, RectangleAccess
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.vision.stage import (
-    PIXEL_TYPES,
-    PipelineBuilder,
-    Plane,
-    PlaneAccess,
-    channels_of,
-    lowers,
-)
+from lanewise_neon._kernels.views import ITEM_TYPES
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess, channels_of, lowers
 from lanewise_neon._native import ffi
 
 _BYTE_PAIR_WEIGHT = 127  # x86 saturates the sum of a pair of products, which this keeps within 16 bits.
@@ -52,7 +46,7 @@ def plain_stencil(node: Node[ops.Stencil], builder: PipelineBuilder) -> Plane:
 
 @lowers(ops.HarrisResponse)
 def harris_response(node: Node[ops.HarrisResponse], builder: PipelineBuilder) -> Plane:
-    op, type = node.op, PIXEL_TYPES[node.inputs[0].dtype]
+    op, type = node.op, ITEM_TYPES[node.inputs[0].dtype]
     fields = {
         "block_size": op.block_size,
         "sensitivity": op.sensitivity,
@@ -112,7 +106,7 @@ def _sum_range(weights: Array, bias: int = 0) -> tuple[int, int]:
 def _finish(low: int, high: int, divisor: int, dtype: DType) -> tuple[int, dict[str, Any]]:
     """The fewest bits that hold sums from `low` to `high` and divide exactly, and the `filter_finish`."""
     shift = (divisor - 1).bit_length()
-    is_shift, fields = divisor == 1 << shift, {"type": PIXEL_TYPES[dtype]}
+    is_shift, fields = divisor == 1 << shift, {"type": ITEM_TYPES[dtype]}
     fits_signed = low >= -(2**15) and high < 2**15
     if dtype == np.int16 and fits_signed and divisor == 1:
         return 16, fields
