@@ -15,7 +15,7 @@ from lanewise_neon._link import NativeKernel
 from lanewise_neon._registry import implements
 
 
-@implements(ops.Conv, refuses=refuses_window, fuses=fuses_chain)
+@implements(ops.Conv, refuses=refuses_window, fuses=fuses_chain, priority=2)  # Most convolutions are float.
 def create(node: Node[Op], device: Device) -> NativeKernel:
     conv: Node[ops.Conv] = anchor_of(node)
     if is_depthwise(conv):

@@ -66,12 +66,12 @@ def terms_of(link: Link, inputs: Sequence[Value | None]) -> list[Term] | None:
     op, operands = link.op, link.operands
     others = {at: inputs[at] for at in operands if at is not None and at != RESULT}
     numbers = {at: number for at, value in others.items() if (number := _number(value)) is not None}
-    if link.element != "float32":
+    if link.element != np.float32:
         return None
     if is_a(op, ops.Pow) and operands[0] == RESULT and numbers:  # A constant exponent may be of any type.
         (exponent,) = numbers.values()
         return [_POWERS.get(exponent) or Term("pow", None, exponent)]
-    if any(value and value.element != "float32" for value in others.values()):
+    if any(value and value.element != np.float32 for value in others.values()):
         return None
     if operands.count(RESULT) > 1:
         return [Term("square")] if is_a(op, ops.Mul) else None

@@ -30,8 +30,8 @@ def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
     return needs_float32(node, device) or (None if is_plain else "takes no alpha, beta or trans_a")
 
 
-@implements(ops.MatMul, fuses=fuses_epilogue)
-@implements(ops.Gemm, refuses=_refuses_gemm, fuses=fuses_epilogue)
+@implements(ops.MatMul, fuses=fuses_epilogue, priority=1)
+@implements(ops.Gemm, refuses=_refuses_gemm, fuses=fuses_epilogue, priority=1)
 def create(node: Node[Op], device: Device) -> GemmF32[GemmOp] | None:
     if anchor_of(node) is not node and node.inputs[1].rank == 1:
         return None  # What is fused would take the result's last axis for its columns.
@@ -93,6 +93,5 @@ class GemmF32(GemmKernel[OpT], LineKernel):
         if not isinstance(self.op, ops.Conv):
             return None
         _, height, width, _ = self.node.output.sizes
-        down = self.layout.down if self.layout.stack else WindowAxis(height, height)
         self.tiles = by_rows(self.tiles.rows, self.layout.cols, width, self.tiles.block_rows)
-        return down if down.output == height else None
+        return self.layout.down if self.layout.stack else WindowAxis(height, height)

@@ -18,7 +18,7 @@ from lanewise_neon._kernels.gemm.driver import GemmKernel
 from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
 from lanewise_neon._kernels.gemm.layout import GemmOp, column_axis, layout_of
 from lanewise_neon._kernels.gemm.tiling import Tiling, by_panels
-from lanewise_neon._link import NULL, Address, Linker, Step, round_up
+from lanewise_neon._link import NULL, Address, Linker, Step, aligned
 from lanewise_neon._registry import implements
 
 _MAX_BLOCK_ROWS = 1536
@@ -113,7 +113,7 @@ class GemmI8(GemmKernel[GemmOp]):
         return fields
 
     def _quantizer_offset_bytes(self) -> int:
-        return round_up(super().shared_bytes(), 64)
+        return aligned(super().shared_bytes())
 
     def shared_bytes(self) -> int:
         return self._quantizer_offset_bytes() + (self._quantizer.scratch_bytes if self._quantizer else 0)
