@@ -26,10 +26,11 @@ if TYPE_CHECKING:
 class Model:
     """What `compile` gives. It is stateless, may be run from many threads at once, and pickles."""
 
-    def __init__(self, blueprint: Blueprint, executor: Executor, log: PassLog | None = None) -> None:
-        self._blueprint, self._executor, self._log = blueprint, executor, log
-        self._inputs, self._outputs = blueprint.inputs, blueprint.network.outputs
-        self._defaults = blueprint.network.defaults
+    def __init__(self, recipe: Blueprint, executor: Executor, log: PassLog | None = None) -> None:
+        # The parameter's name is released, and so stays.
+        self._blueprint, self._executor, self._log = recipe, executor, log
+        self._inputs, self._outputs = recipe.inputs, recipe.network.outputs
+        self._defaults = recipe.network.defaults
         self._input_names = [info.name for info in self._inputs]
         self._input_dtypes = [info.dtype for info in self._inputs]
         self._output_names = [info.name for info in self._outputs]
