@@ -72,7 +72,7 @@ class Comparison:
         if not self._file:
             return False
         # Its multiplications of uint8 by int8 saturate on x86 without VNNI.
-        own, file = self._cases[0], to_onnx(self._graph.program, unsigned_weights=True)
+        own, file = self._cases[0], to_onnx(self._graph.program, unsigned_factors=True)
         if (results := onnx_judge.verdict(self._graph, file, _feeds(own))) is None:
             return False
         if not (dispute := self._difference(own.trial, results, exact_sums=False)):

@@ -10,10 +10,11 @@ from lanewise.plugin import operators as ops
 
 OPSET = 24
 _ATTRIBUTE_NAMES = {"trans_a": "transA", "trans_b": "transB"}
-# Where each operator on integers takes its weights and their zero point.
-_WEIGHT_OPERANDS = {
-    ops.ConvInteger: (1, 3), ops.MatMulInteger: (1, 3), ops.QLinearConv: (3, 5), ops.QLinearMatMul: (3, 5),
-}  # fmt: skip
+# Where each operator on integers takes its two factors, each with its zero point.
+_FACTORS = {
+    **dict.fromkeys((ops.ConvInteger, ops.MatMulInteger), ((0, 2), (1, 3))),
+    **dict.fromkeys((ops.QLinearConv, ops.QLinearMatMul), ((0, 2), (3, 5))),
+}
 
 
 class NotInOnnx(Exception):
@@ -21,8 +22,8 @@ class NotInOnnx(Exception):
 
 
 class _Writer:
-    def __init__(self, program, unsigned_weights, opset):
-        self.unsigned_weights, self.opset = unsigned_weights, opset
+    def __init__(self, program, unsigned_factors, opset):
+        self.unsigned_factors, self.opset = unsigned_factors, opset
         self.names = {value: f"x{index}" for index, value in enumerate(program.inputs)}
         self.nodes, self.constants = [], []
 
@@ -57,8 +58,8 @@ class _Writer:
         inputs = [
             self.linear("DequantizeLinear", self.stored(v), v.quantization) if v else "" for v in node.inputs
         ]
-        if self.unsigned_weights:
-            for at in _signed_weights(node):
+        if self.unsigned_factors:
+            for at in _signed_factor(node):
                 inputs += [""] * (at + 1 - len(inputs))
                 inputs[at] = self.unsigned(inputs[at] or self.constant(np.int8(0)))
         if is_a(op, ops.Quantize, ops.Dequantize):
@@ -74,10 +75,10 @@ class _Writer:
             self.names[value] = self.linear("QuantizeLinear", name, value.quantization)
 
 
-def _signed_weights(node):
-    """The positions of the weights and their zero point, if `node` multiplies uint8 by int8."""
-    at = _WEIGHT_OPERANDS.get(type(node.op))
-    return at if at and (node.inputs[0].dtype, node.inputs[at[0]].dtype) == (np.uint8, np.int8) else ()
+def _signed_factor(node):
+    """The positions of the int8 factor and its zero point, if `node` multiplies one by a uint8 factor."""
+    signed = [at for at in _FACTORS.get(type(node.op), ()) if node.inputs[at[0]].dtype == np.int8]
+    return signed[0] if len(signed) == 1 else ()
 
 
 def _attributes(op, opset):
@@ -97,12 +98,13 @@ def _attributes(op, opset):
     return attributes
 
 
-def to_onnx(program, unsigned_weights=False, opset=OPSET):
+def to_onnx(program, unsigned_factors=False, opset=OPSET):
     """The file's bytes. Its inputs are x0, x1, ... and its outputs y0, y1, ...
 
-    `unsigned_weights` writes a multiplication of uint8 by int8 as the equal one of uint8 by uint8.
+    `unsigned_factors` writes a multiplication of uint8 and int8 as the equal one of two uint8 factors.
+    Without VNNI, ONNX Runtime saturates where their signs differ.
     """
-    writer = _Writer(program, unsigned_weights, opset)
+    writer = _Writer(program, unsigned_factors, opset)
     for node in program.nodes:
         writer.write(node)
     for index, value in enumerate(program.outputs):

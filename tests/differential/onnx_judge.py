@@ -64,7 +64,7 @@ def run_operator(op, inputs, count=None):
     if _is_unimplemented(node) or _departs(node, Value.array):
         return None
     with contextlib.suppress(NotInOnnx, *_LACKS_THE_TYPE):
-        return _run(to_onnx(program, unsigned_weights=True, opset=opset_for(type(op))), {})
+        return _run(to_onnx(program, unsigned_factors=True, opset=opset_for(type(op))), {})
 
 
 def second_opinion(file, feeds):
