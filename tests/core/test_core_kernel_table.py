@@ -69,3 +69,10 @@ def test_a_fused_node_needs_a_kernel_that_fuses():
     def with_chain(): ...
 
     assert table.find(fused) is with_chain
+
+
+def test_kernels_of_one_name_are_told_apart_by_priority_and_otherwise_replace_each_other():
+    table = KernelTable()
+    for label, priority in ("stale", 0), ("wide", 1), ("plain", 0):
+        table.implements(operators.Relu, priority=priority)(lambda label=label: label)
+    assert [kernel() for kernel in table.kernels_for(operators.Relu)] == ["wide", "plain"]

@@ -20,7 +20,6 @@ class _Claim(NamedTuple):
     kernel: Any
     refuses: Refuses
     fuses: Fuses | None
-    priority: int
 
 
 def _takes_all(node: Node[Op], device: object) -> None:
@@ -33,8 +32,8 @@ class KernelTable(Generic[KernelT]):
     def __init__(self, *, refuses: Refuses = _takes_all) -> None:
         """`refuses` serves the kernels that give none of their own."""
         self._usual_refuses = refuses
-        # By the kernel's name, so that an import which is cut short and run again claims only once.
-        self._claims: dict[type[Op], dict[str, _Claim]] = {}
+        # By rank, which has the kernel's name: an import that is cut short and run again claims only once.
+        self._claims: dict[type[Op], dict[tuple[int, str, str], _Claim]] = {}
         self._ranked: dict[type[Op], list[_Claim]] = {}
 
     def implements(
@@ -48,13 +47,15 @@ class KernelTable(Generic[KernelT]):
 
         `refuses(node, device)` gives the reason why a node does not suit, or None. Of a `Fused` node it sees
         the anchor, and `fuses(node, device)` then says whether the kernel takes the whole. Where two kernels
-        take a node, an operator's own goes before a trait's, and then the higher `priority` wins.
+        take a node, an operator's own goes before a trait's, and then the higher `priority` wins. A kernel
+        replaces an earlier one of the same operator, name and priority.
         """
 
         def enter(kernel: _Decorated) -> _Decorated:
-            claim = _Claim(kernel, refuses or self._usual_refuses, fuses, priority)
+            claim = _Claim(kernel, refuses or self._usual_refuses, fuses)
+            rank = -priority, kernel.__qualname__, kernel.__module__
             for op_type in op_types:
-                self._claims.setdefault(op_type, {})[f"{kernel.__qualname__} {kernel.__module__}"] = claim
+                self._claims.setdefault(op_type, {})[rank] = claim
             self._ranked = {}
             return kernel
 
@@ -67,7 +68,7 @@ class KernelTable(Generic[KernelT]):
     def find(self, node: Node[Op], device: object = None) -> KernelT | str:
         """The kernel that takes `node`, or the reasons why none does."""
         anchor, reasons = anchor_of(node), []
-        for kernel, refuses, fuses, _ in self._claims_for(type(anchor.op)):
+        for kernel, refuses, fuses in self._claims_for(type(anchor.op)):
             reason = refuses(anchor, device)
             if reason is None and (anchor is node or (fuses and fuses(node, device))):  # type: ignore[arg-type]
                 return kernel  # type: ignore[no-any-return]
@@ -83,10 +84,6 @@ class KernelTable(Generic[KernelT]):
         ranked = self._ranked
         if op_type not in ranked:
             ranked[op_type] = [
-                claim
-                for kind in op_type._kinds
-                for _, claim in sorted(
-                    self._claims.get(kind, {}).items(), key=lambda it: (-it[1].priority, it[0])
-                )
+                claim for kind in op_type._kinds for _, claim in sorted(self._claims.get(kind, {}).items())
             ]
         return ranked[op_type]
