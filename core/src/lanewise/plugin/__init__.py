@@ -20,6 +20,7 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
 from lanewise._ir.graph import Network, Node, Program, is_a
 from lanewise._ir.op import Op, Pointwise, Spatial
+from lanewise._ir.size import hint, max_size, min_size
 from lanewise._ir.types import (
     Array,
     Dim,
@@ -53,5 +54,6 @@ __all__ = [
     "Spatial", "StaticAccess", "Subgraph", "Task", "TensorHandle", "TensorHandleFactory",
     "TensorHandleFactoryRegistry", "TensorInfo", "TensorType", "TransposedAccess", "Unknown", "ValidRegion",
     "Value", "Weights", "Window", "WindowAxis", "aligned_empty", "anchor_of", "dense_strides", "fit_window",
-    "fuse_epilogues", "hookimpl", "is_a", "operators", "rewrite", "rule", "run_passes",
+    "fuse_epilogues", "hint", "hookimpl", "is_a", "max_size", "min_size", "operators", "rewrite", "rule",
+    "run_passes",
 ]  # fmt: skip
