@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / "core" / "src" / "lanewise"
 MARK = "Generated from here on by `python -m scripts.generate`"
 LINE_LENGTH = 110
+UNFORMATTED = "# fmt: off\n# ruff: noqa: E402, I001, RUF022, RUF100\n"
 
 
 def with_tail(path: Path, tail: str) -> tuple[Path, str]:
@@ -49,10 +50,27 @@ def modules(package: str, *left_out: str) -> list[Path]:
     return [it for it in sorted((PACKAGE / package).glob("*.py")) if it.stem not in ("__init__", *left_out)]
 
 
+def offered_by(package: str, *left_out: str) -> dict[str, list[str]]:
+    return {path.stem: names for path in modules(package, *left_out) if (names := definitions(path))}
+
+
+def operator_exports() -> tuple[Path, str]:
+    """The `__init__.py` of the operators: imports for a type checker, and a table to import them late."""
+    offered = offered_by("_operators", "base")
+    text = f"{UNFORMATTED}if _typing.TYPE_CHECKING:\n"
+    for family, names in offered.items():
+        text += listing(f"from .{family} import (", [f"{name} as {name}" for name in names], ")", "    ")
+    text += "\n_NAMES = _list_families(\n"
+    for family, names in offered.items():
+        lines = textwrap.wrap(" ".join(names), LINE_LENGTH - len(family) - 10)
+        text += f'    {family}="' + ' "\n        "'.join(lines) + '",\n'
+    return with_tail(PACKAGE / "_operators" / "__init__.py", text + ")\n")
+
+
 def exports(package: str, *left_out: str) -> tuple[Path, str]:
-    """The `__init__.py` of a package."""
-    offered = {path.stem: names for path in modules(package, *left_out) if (names := definitions(path))}
-    text = "# fmt: off\n# ruff: noqa: E402, I001, RUF022, RUF100\n"
+    """The `__init__.py` of a package of functions."""
+    offered = offered_by(package, *left_out)
+    text = UNFORMATTED
     text += "".join(listing(f"from .{module} import (", names, ")") for module, names in offered.items())
     quoted = sorted(f'"{name}"' for names in offered.values() for name in names)
     return with_tail(PACKAGE / package / "__init__.py", text + "\n" + listing("__all__ = [", quoted, "]"))
@@ -60,7 +78,7 @@ def exports(package: str, *left_out: str) -> tuple[Path, str]:
 
 def sources() -> Iterator[tuple[Path, str]]:
     """Each generated source file and its text. A file must be written before the next is asked for."""
-    yield exports("_operators", "base")
+    yield operator_exports()
     from scripts.generate.functions import functions  # It imports the file above.
 
     for package in ("ops", "vision"):

@@ -22,7 +22,7 @@ def test_the_generated_files_are_current():
 
 
 def test_the_facade_has_operators_and_their_types_alone():
-    offered = {name: it for name, it in vars(operators).items() if not name.startswith("_")}
+    offered = {name: getattr(operators, name) for name in dir(operators)}
     assert {name for name, it in offered.items() if not isinstance(it, type)} == {"find", "names"}
     assert BUILT_IN.items() <= offered.items() and {"Op", "Pool", "Reduce", "Taps"} <= offered.keys()
     assert not any(hasattr(operators, name) for name in ("np", "checks", "pooling", "Value", "_Linear"))

@@ -58,12 +58,11 @@ def test_each_older_format_has_its_migration():
     assert sorted(names.MIGRATIONS) == list(range(1, container.VERSION))
 
 
-@pytest.mark.parametrize(
-    ("module", "name"),
-    [("rare_activation", "Selu"), ("algebra", "Einsum"), ("bits", "BitShift"), ("shape", "Add")],
-)
-def test_a_pickle_finds_an_operator_in_any_module_of_the_first_release(module, name):
-    assert pickle.loads(f"clanewise._operators.{module}\n{name}\n.".encode()) is getattr(operators, name)
+def test_a_pickle_finds_each_operator_in_its_module_of_the_first_release():
+    for module, listed in FORMAT_1["pickled_modules"].items():
+        for name in listed.split():
+            found = pickle.loads(f"clanewise._operators.{module}\n{name}\n.".encode())
+            assert found is getattr(operators, name)
 
 
 @pytest.mark.parametrize(

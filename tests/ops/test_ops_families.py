@@ -11,7 +11,7 @@ from lanewise.plugin import operators as ops
 from lanewise.testing import _recipes
 from lanewise.testing._cases import find_recipe, pointwise
 from lanewise_ref import _families
-from lanewise_ref._registry import FUNCTIONS
+from lanewise_ref._registry import functions_for
 
 # Core runs control flow itself. A Fused node is never offered to `ref`, and a Checked one is a view.
 WITHOUT_REFERENCE = {ops.If, ops.Loop, ops.Scan, ops.Fused, ops.Checked}
@@ -24,7 +24,7 @@ each_operator = pytest.mark.parametrize("op_type", BUILT_IN.values(), ids=BUILT_
 @each_operator
 def test_an_operator_has_one_reference_function_in_its_family(op_type):
     expected = [] if op_type in WITHOUT_REFERENCE else [family_of(op_type)]
-    assert list(map(family_of, FUNCTIONS.kernels_for(op_type))) == expected
+    assert list(map(family_of, functions_for(op_type))) == expected
 
 
 @each_operator

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 from lanewise.plugin import BackendInfo, Call, Kernel, Node, Op, Program, Settings, Task, hookimpl, run_passes
@@ -26,7 +23,6 @@ def lanewise_backend() -> BackendInfo:
 def lanewise_open_device(settings: Settings) -> Device:
     from lanewise_neon._device import Device
 
-    _import_kernels()
     return Device(settings)
 
 
@@ -56,10 +52,3 @@ def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
     from lanewise_neon._link import link
 
     return link(calls, device)
-
-
-@cache
-def _import_kernels() -> None:
-    """Each kernel enters itself in the table as it is imported. Rewrites do so for their own operators."""
-    for module in pkgutil.walk_packages(__path__, f"{__name__}."):
-        importlib.import_module(module.name)

@@ -23,7 +23,7 @@ def lanewise_open_device() -> _Device:
 
 @hookimpl
 def lanewise_supports(node: Node[Op]) -> bool | str:
-    from lanewise_ref._kernel import refusal  # Here, so that only a model that needs them loads the families.
+    from lanewise_ref._registry import refusal
 
     return refusal(node) or True
 

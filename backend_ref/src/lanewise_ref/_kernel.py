@@ -9,10 +9,8 @@ import numpy as np
 
 from lanewise import BackendError, InputError
 from lanewise.plugin import Array, Kernel, Node, Op, TensorHandle
-from lanewise_ref import _families, _quantized  # noqa: F401  Importing the families fills the table.
-from lanewise_ref._registry import FUNCTIONS, evaluate
-
-refusal = FUNCTIONS.refusal
+from lanewise_ref import _quantized
+from lanewise_ref._registry import evaluate
 
 
 class NumpyKernel(Kernel):

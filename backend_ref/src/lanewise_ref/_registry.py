@@ -7,13 +7,15 @@ the operator states, so it may compute in a wider one.
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
 
-from lanewise.plugin import Array, KernelTable, Op, Value
+from lanewise.plugin import Array, KernelTable, Node, Op, Value, anchor_of
 
 Function = Callable[..., Array | Iterator[Array]]
 FunctionT = TypeVar("FunctionT", bound=Function)
@@ -29,11 +31,30 @@ def implements(*op_types: type[Op], widens: bool = True) -> Callable[[FunctionT]
     return FUNCTIONS.implements(*op_types)
 
 
+@cache
+def _import_family(operator_module: str) -> None:
+    """Ours has the name of core's, and is imported late so that a model pays only for its own."""
+    family = f"lanewise_ref._families.{operator_module.rpartition('.')[2]}"
+    if importlib.util.find_spec(family):
+        importlib.import_module(family)
+
+
+def functions_for(op_type: type[Op]) -> list[Function]:
+    _import_family(op_type.__module__)
+    return FUNCTIONS.kernels_for(op_type)
+
+
+def refusal(node: Node[Op]) -> str | None:
+    _import_family(anchor_of(node).op.__module__)
+    return FUNCTIONS.refusal(node)
+
+
 def evaluate(op: Op, inputs: Sequence[Any], count: int = 1) -> list[Array]:
     """The first `count` outputs of the function of `op`."""
+    function = functions_for(type(op))[0]
     if type(op) not in _NOT_WIDENED:
         inputs = [None if array is None else widened(array) for array in inputs]
-    results = FUNCTIONS.kernels_for(type(op))[0](op, *inputs)
+    results = function(op, *inputs)
     return list(map(np.asarray, islice(results, count) if isinstance(results, Iterator) else [results]))
 
 

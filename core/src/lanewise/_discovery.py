@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import pluggy
@@ -11,6 +11,7 @@ import pluggy
 from lanewise._api import answers
 from lanewise._api.files import Fetcher, Importer
 from lanewise._api.hookspecs import API_VERSION, BackendInfo, Hooks
+from lanewise._entry_points import entry_points, load_target
 from lanewise._ir import registry
 
 
@@ -35,10 +36,8 @@ class Plugin(NamedTuple):
 @cache
 def plugins() -> list[Plugin]:
     """Every installed plugin, in an order that does not depend on how they were installed."""
-    from importlib.metadata import entry_points  # It takes as long to import as all of core.
-
-    points = sorted(entry_points(group="lanewise"), key=lambda point: point.value)
-    return _without_repeats([load_plugin(point.name, point.load) for point in points])
+    points = sorted(entry_points("lanewise"), key=lambda point: point[1])
+    return _without_repeats([load_plugin(name, partial(load_target, target)) for name, target in points])
 
 
 def load_plugin(name: str, load: Callable[[], Any]) -> Plugin:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 from lanewise._errors import InputError, ModelError
+from lanewise._ir.record import Record
 from lanewise._ir.value import Value
 
 _PHYSICAL_MEMORY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Record):
     rank: int = 16
     nodes: int = 200_000
     nesting: int = 32

@@ -5,14 +5,24 @@ A pass that makes an operator of its own defines it, and enters its kernel. Kern
 
 from __future__ import annotations
 
-from lanewise.plugin import Pass, Program, fuse_epilogues
+from lanewise.plugin import Pass, Program, fuse_epilogues, is_a
+from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._registry import KERNELS
+from lanewise_neon._registry import KERNELS, import_kernels
 from lanewise_neon._rewrites.attention_operands import prepare_attention
-from lanewise_neon._rewrites.image_groups import group_images
 from lanewise_neon._rewrites.layer_groups import group_layers
 from lanewise_neon._rewrites.planar_conv import use_planar_conv
 from lanewise_neon._rewrites.signs import choose_signs
+
+
+def _group_images(program: Program, device: Device) -> Program:
+    """Only a program with an image operator waits for the image stages to be imported."""
+    if not any(is_a(node, ops.ImageOp) for node in program.nodes):
+        return program
+    from lanewise_neon._rewrites.image_groups import group_images
+
+    import_kernels(rare=True)
+    return group_images(program, device)
 
 
 def _fuse_epilogues(program: Program, device: Device) -> Program:
@@ -20,7 +30,7 @@ def _fuse_epilogues(program: Program, device: Device) -> Program:
 
 
 PASSES = (
-    Pass("image_groups", group_images),  # First, or others would take the nodes that normalise an image.
+    Pass("image_groups", _group_images),  # First, or others would take the nodes that normalise an image.
     Pass("planar_conv", use_planar_conv),
     Pass("attention", prepare_attention),
     Pass("signs", choose_signs),

@@ -1,7 +1,1 @@
-"""One module for each of core's families of operators. Importing this registers all their functions."""
-
-import importlib
-import pkgutil
-
-for _family in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_family.name}")
+"""One module for each of core's families of operators. Importing one registers its functions."""

@@ -9,7 +9,6 @@ import weakref
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from lanewise._api.locations import find_beside
 from lanewise._errors import ModelError
 from lanewise._ir.constant import SMALL_BYTES, Constant
 from lanewise._ir.graph import Network
+from lanewise._ir.record import Record
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import Value
 
@@ -146,8 +146,7 @@ class ModelFile:
         return "the model" if self.path is None else repr(str(self.path))
 
 
-@dataclass(frozen=True)
-class Importer:
+class Importer(Record):
     """A file format. A file goes to the importer that recognises its start, else by its suffix."""
 
     format: str
@@ -157,8 +156,7 @@ class Importer:
     options: Collection[str] = ()  # Keywords of `lanewise.load`.
 
 
-@dataclass(frozen=True)
-class Fetcher:
+class Fetcher(Record):
     """A URL scheme, such as "hf"."""
 
     scheme: str

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Literal, Protocol
 
 import pluggy
@@ -13,6 +13,7 @@ from lanewise._api.kernel import Call, Kernel, Task
 from lanewise._api.memory import MemoryManager, TensorHandleFactory
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
+from lanewise._ir.record import Record
 
 API_VERSION = 1
 """A plugin states the version that it was written for as `LANEWISE_API`."""
@@ -21,8 +22,7 @@ hookspec = pluggy.HookspecMarker("lanewise")
 hookimpl = pluggy.HookimplMarker("lanewise")
 
 
-@dataclass(frozen=True, kw_only=True)
-class BackendInfo:
+class BackendInfo(Record, kw_only=True):
     id: str
     aliases: Collection[str] = ()
     priority: int = 0  # Higher comes first among the defaults.
@@ -32,8 +32,7 @@ class BackendInfo:
     options: Collection[str] = ()  # The keys that `options={id: {...}}` may have.
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+class Settings(Record, kw_only=True):
     """What a model was compiled with."""
 
     threads: int = 1

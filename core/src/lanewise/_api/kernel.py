@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from lanewise._api.memory import Block, Operand, TensorHandle
+from lanewise._ir.record import Record
 from lanewise._ir.types import Array
 from lanewise._ir.value import Value
 
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
     from lanewise._windows.window import Window
 
 
-@dataclass(frozen=True)
-class Needs:
+class Needs(Record):
     """The defaults ask for dense, unpadded operands, and for outputs that overlap no input."""
 
     scratch_bytes: int = 0

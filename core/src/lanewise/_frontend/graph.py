@@ -231,3 +231,6 @@ def _argument(info: TensorInfo, given: Any, builder: Builder) -> Value:
         return builder.add(operators.Quantize(), value, element=wanted, name=info.name)
     accepted = f"{info.dtype} as stored, or floats to quantise" if wanted else str(info.dtype)
     raise InputError(f"input {info.name!r} takes {accepted}, not {value.element}")
+
+
+Graph.__module__ = "lanewise"  # Pickles name it by this, so it must not be a private module.

@@ -160,3 +160,6 @@ def _map_items(x: Any, transform: Callable[[Any, Any], Any]) -> Any:
     if isinstance(x, tuple | list):
         return getattr(x, "_make", type(x))(transform(at, item) for at, item in enumerate(x))
     return x
+
+
+jit.__module__ = "lanewise"  # Pickles name it by this, so it must not be a private module.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeGuard, TypeVar, overload
 
 from lanewise._ir.op import Op
+from lanewise._ir.record import Record
 from lanewise._ir.types import Array, TensorInfo
 from lanewise._ir.value import Unknown, Value
 
@@ -86,13 +87,14 @@ def describe(op: Op, inputs: Sequence[Value | None], name: str) -> str:
     return f"{name!r} ({op.name} of {types})" if name else f"{op.name} of {types}"
 
 
-@dataclass(frozen=True, eq=False)
-class Program:
+class Program(Record):
     """Nodes in running order. Whatever they read is an input, an earlier node's output or a constant."""
 
     inputs: tuple[Value, ...]
     nodes: tuple[Node[Op], ...]
     outputs: tuple[Value, ...]
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # By identity, as its nodes are.
 
     @classmethod
     def of(cls, inputs: Iterable[Value], nodes: Sequence[Node[Op]], outputs: Iterable[Value]) -> Program:
@@ -139,8 +141,7 @@ class Program:
                 yield from body.walk()
 
 
-@dataclass(frozen=True)
-class Network:
+class Network(Record):
     """A program with the names and notes that users see. Importers give one."""
 
     program: Program

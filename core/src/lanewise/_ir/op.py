@@ -66,7 +66,7 @@ class Op(Record):
         cls.name = vars(cls).get("name", cls.__name__)
         cls.full_name = registry.full_name(cls.name, cls._definition.domain)
         bases = (it for it in cls.__mro__[1:] if issubclass(it, Op))
-        cls._kinds = (cls, *(it for it in bases if registry.BUILT_IN.get(it.name) is not it))
+        cls._kinds = (cls, *(it for it in bases if not registry.is_built_in(it)))
         registry.define(cls)
 
     def infer_shapes(self, *inputs: Any, **_: Any) -> Sequence[Shape | None]:

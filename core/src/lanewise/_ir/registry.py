@@ -6,7 +6,8 @@ class is custom: it is kept apart, so it can share a name with a built-in one an
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import importlib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise._errors import ModelError
@@ -35,7 +36,31 @@ class Definition(NamedTuple):
     is_public: bool
 
 
-BUILT_IN: dict[str, type[Op]] = {}
+class _BuiltIn(Mapping[str, "type[Op]"]):
+    """The built-in operators by name. Looking one up imports its family, so a model pays only for its own."""
+
+    def __init__(self) -> None:
+        self.modules: dict[str, str] = {}  # Of each class in the families, as `_operators` lists them.
+
+    def __getitem__(self, name: str) -> type[Op]:
+        op_type: type[Op] = self.class_called(name)
+        if not is_built_in(op_type):
+            raise KeyError(name)
+        return op_type
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in self.modules if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def class_called(self, name: str) -> type:
+        """An operator, a trait or a type that operators give."""
+        found: type = getattr(importlib.import_module(self.modules[name]), name)
+        return found
+
+
+BUILT_IN = _BuiltIn()
 # Custom classes by full name, and then by their place, so that a definition run twice counts once.
 _DEFINED: dict[str, dict[str, type[Op]]] = {}
 _OFFERED: dict[str, dict[str, type[Op]]] = {}
@@ -45,11 +70,15 @@ def full_name(name: str, domain: BuiltInDomain | str) -> str:
     return name if isinstance(domain, BuiltInDomain) else f"{domain or ONNX.name}.{name}"
 
 
+def is_built_in(cls: type) -> bool:
+    """Whether `cls` is itself one of our operators, rather than a trait or a custom subclass."""
+    definition = vars(cls).get("_definition")
+    return definition is not None and definition.domain in (ONNX, LANEWISE)
+
+
 def define(op_type: type[Op]) -> None:
     place, domain, is_public = op_type._definition
-    if domain in (ONNX, LANEWISE):
-        BUILT_IN[op_type.name] = op_type
-    elif is_public and domain is not TRAIT:
+    if is_public and not isinstance(domain, BuiltInDomain):
         _DEFINED.setdefault(op_type.full_name, {})[place] = op_type
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lanewise._errors import ModelError
+from lanewise._ir.record import Record
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -25,8 +25,7 @@ _ONLY_INT = frozenset([int])
 DENSE_AND_ALIGNED = 0x101  # NumPy's flags C_CONTIGUOUS and ALIGNED.
 
 
-@dataclass(frozen=True)
-class Quantized:
+class Quantized(Record):
     """Integers that stand for `scale * (stored - zero_point)`. Equals no NumPy dtype.
 
     With an `axis`, `scale` and `zero_point` are tuples with an entry for each index along it.

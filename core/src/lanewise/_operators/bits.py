@@ -9,6 +9,7 @@ from lanewise._errors import ModelError
 from . import checks
 from .base import ONNX, TRAIT, DType, function, one_type
 from .elementwise import Binary, Unary
+from .elementwise import IsInf as IsInf  # Pickles from release 0.1.0 look for it here.
 
 
 class Bitwise(Binary, domain=TRAIT):

@@ -11,7 +11,7 @@ import numpy as np
 from lanewise import _operators as ops
 from lanewise._ir.graph import Node, is_a
 from lanewise._ir.op import Op, Pointwise
-from lanewise._ir.registry import BUILT_IN
+from lanewise._ir.registry import is_built_in
 from lanewise._ir.value import Value
 
 Permutation: TypeAlias = tuple[int, ...]
@@ -42,7 +42,7 @@ def on_stored_axes(node: Node[Op], inputs: Sequence[Value | None], perm: Permuta
     op = node.op
     if is_a(op, Pointwise, ops.Reinterpret):
         return Moved(op, inputs, perm)
-    if type(op) not in BUILT_IN.values():  # A custom subclass of one of these may use its axes otherwise.
+    if not is_built_in(type(op)):  # A custom subclass of one of these may use its axes otherwise.
         return None
     match op:
         case ops.Concat() | ops.Split() | ops.Softmax() | ops.LogSoftmax():

@@ -6,17 +6,16 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
+from lanewise._ir.record import Record
 
 Outcome: TypeAlias = Literal["changed", "unchanged", "failed", "ran before saving"]
 
 
-@dataclass(frozen=True, slots=True)
-class RuleReport:
+class RuleReport(Record):
     """A rule fired or declined. It holds only text, so that no replaced node or weight is kept alive."""
 
     pass_name: str

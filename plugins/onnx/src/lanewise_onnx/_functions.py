@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from lanewise import ModelError, UnsupportedError
@@ -36,7 +35,7 @@ def standard_function(site: Site) -> FunctionProto:
     if not body:
         raise UnsupportedError("the standard has no body for these inputs and attributes")
     function = FunctionProto.parse(Source(ModelFile(body)).root(), site.scope.importing.limits)
-    return replace(function, defaults=_defaults(schema))
+    return function._replace(defaults=_defaults(schema))
 
 
 def _schema(node: NodeProto, opset: int = 2**31 - 1) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from lanewise import ModelError, UnsupportedError
@@ -54,8 +53,7 @@ class NodeProto(NamedTuple):
         return f"{self.domain}.{self.op_type}" if self.domain else self.op_type
 
 
-@dataclass(frozen=True)
-class ValueInfo:
+class ValueInfo(NamedTuple):
     name: str
     type_proto: Message
 
@@ -82,8 +80,7 @@ class ValueInfo:
         raise ModelError(f"input {self.name!r} has no type")
 
 
-@dataclass(frozen=True)
-class GraphProto:
+class GraphProto(NamedTuple):
     nodes: Sequence[NodeProto]
     initializers: Mapping[str, Tensor]
     inputs: Sequence[ValueInfo]
@@ -106,8 +103,7 @@ class GraphProto:
         return cls(nodes, initializers, inputs, outputs, captures, message)
 
 
-@dataclass(frozen=True)
-class FunctionProto:
+class FunctionProto(NamedTuple):
     key: tuple[str, str, str]  # Domain, name and overload.
     nodes: Sequence[NodeProto]
     inputs: Sequence[str]
@@ -127,8 +123,7 @@ class FunctionProto:
         )
 
 
-@dataclass(frozen=True)
-class ModelProto:
+class ModelProto(NamedTuple):
     graph: GraphProto
     opsets: Mapping[str, int]
     functions: Sequence[FunctionProto]
