@@ -172,3 +172,20 @@ def dynamic_layer(s, x):
         bias = None
     y = s.Mul(s.add(operators.Cast(FLOAT32), sums), scales)
     return s.Add(y, bias) if bias else y
+
+
+@pattern(ranks=(2, 3), weight=2)
+def weights_only(s, x):
+    """Blocks go along the depth, unless they slip. The same weights may serve as a table too."""
+    draw, depth, columns = s.draw, x.sizes[-1], s.draw.size()
+    dtype, block_size = np.dtype(draw.one_of("int8", "uint8")), draw.one_of(0, 8, 32)
+    shape = (columns, -(-depth // block_size)) if block_size else (columns,)
+    scale = draw.constant(draw.integers(shape, 10, 60) / 4e3 / max(depth, 1) ** 0.5, FLOAT32)
+    zero_point = draw.maybe(draw.constant(draw.array(shape, dtype)))
+    stored = draw.operand(draw.array((columns, depth), dtype), None, s.either(1, 0))
+    w = s.DequantizeLinear(stored, scale, zero_point, axis=int(block_size > 0), block_size=block_size)
+    if draw.flag():
+        x = s.Add(x, s.Gather(w, draw.input(draw.integers(x.sizes[:-1], 0, columns - 1))))
+    if x.rank == 2 and draw.flag():
+        return s.Gemm(x, w, s.reals(x, (columns,)), trans_b=True, alpha=s.either(1.0, 0.5))
+    return s.MatMul(x, s.Transpose(w, perm=(1, 0)))

@@ -134,7 +134,9 @@ def _is_defined(node, operands):
         return all(np.isfinite(array).all() for array in operands[:3])
     if is_a(node, ops.Conv, ops.ConvTranspose):  # Winograd, and a transposed one's phases, spread a NaN.
         return np.isfinite(operands[0]).all()
-    if is_a(node, ops.DynamicQuantizeLinear, ops.Dynamic):  # No scale fits an infinite range.
+    if is_a(
+        node, ops.DynamicQuantizeLinear, ops.Dynamic, ops.MatMulNBits
+    ):  # No scale fits an infinite range.
         return np.isfinite(operands[0]).all()
     if is_a(node, ops.Div):  # A Softmax does not overflow where its spelt-out form does.
         return not all(np.isinf(array).any() for array in operands)
@@ -158,7 +160,7 @@ def _rounds_its_bias(node):
 def _noise_of(node, value):
     if value.dtype.kind != "f":
         return 0
-    if is_a(node, ops.Dynamic):
+    if is_a(node, ops.Dynamic) or (is_a(node, ops.MatMulNBits) and node.op.input_ranges != "none"):
         return 5e-3  # One of its inner roundings to 8 bits may flip.
     is_exact = node.op.moves_data or is_a(node, *_EXACT_ON_FLOATS)
     return 0 if is_exact and node.inputs[0].quantization is None else _NOISE[value.dtype.name]

@@ -98,6 +98,10 @@ if _typing.TYPE_CHECKING:
     )
     from .matrix import (Det as Det, Einsum as Einsum, Gemm as Gemm, MatMul as MatMul)
     from .movement import (Concat as Concat, Pad as Pad, Slice as Slice, Split as Split)
+    from .nbits import (
+        DequantizeNBits as DequantizeNBits, GatherNBits as GatherNBits, MatMulNBits as MatMulNBits,
+        NBits as NBits,
+    )
     from .normalize import (
         AlongAxis as AlongAxis, BatchNormalization as BatchNormalization,
         GroupNormalization as GroupNormalization, Hardmax as Hardmax, ImageScaler as ImageScaler,
@@ -178,6 +182,7 @@ _NAMES = _list_families(
         "QLinearMatMul",
     matrix="Det Einsum Gemm MatMul",
     movement="Concat Pad Slice Split",
+    nbits="DequantizeNBits GatherNBits MatMulNBits NBits",
     normalize="AlongAxis BatchNormalization GroupNormalization Hardmax ImageScaler InstanceNormalization "
         "LRN LayerNormalization LogSoftmax LpNormalization RMSNormalization Softmax "
         "TrailingNormalization TrainingBatchNormalization",

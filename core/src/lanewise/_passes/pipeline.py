@@ -35,7 +35,9 @@ def _apply(rules: Sequence[Rule], program: Program, folder: Folder) -> Program:
 
 def _quantize(program: Program, folder: Folder) -> Program:
     """Folds even where no rule fires, since `optimize` has left the constants' dequantising undone."""
-    return folder.simplify(rewrite(program, quantize.RULES)) if quantize.is_quantized(program) else program
+    if not quantize.is_quantized(program):
+        return program
+    return folder.simplify(rewrite(rewrite(program, quantize.RULES), quantize.WEIGHT_RULES))
 
 
 def _float16(program: Program, target: Target) -> Program:

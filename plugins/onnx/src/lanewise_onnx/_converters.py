@@ -10,7 +10,7 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
-from lanewise_onnx import _control, _microsoft, _older, _sequences
+from lanewise_onnx import _control, _microsoft, _nbits, _older, _sequences
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._site import Converter, Site
 from lanewise_onnx._tensors import Tensor
@@ -108,4 +108,4 @@ _STANDARD: dict[str, Converter] = {
     **_older.CONVERTERS,
     **_sequences.CONVERTERS,
 }
-_BY_DOMAIN = {"": _STANDARD, "com.microsoft": _microsoft.CONVERTERS}
+_BY_DOMAIN = {"": _STANDARD, "com.microsoft": _microsoft.CONVERTERS | _nbits.CONVERTERS}

@@ -9,7 +9,7 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Quantized, Value
 from lanewise.plugin import operators as ops
-from lanewise_tflite import _options, _tensors
+from lanewise_tflite import _blockwise, _options, _tensors
 from lanewise_tflite._site import INT64, Converter, Entry, Site
 
 _LAST, _FIRST = 2**63 - 1, -(2**63)  # Bounds that reach the ends of any axis.
@@ -110,6 +110,9 @@ def _gather_nd(site: Site) -> Value:
 
 def _embedding_lookup(site: Site) -> Value:
     """Only the rows that are picked are dequantised."""
+    if _blockwise.is_blockwise(site, 1):
+        fields, codes, scales = _blockwise.matrix_at(site, 1)
+        return site.add(ops.GatherNBits(**fields), site[0], codes, scales)
     indices, table = site[0], site[1]
     old = table.quantization
     if old is None or isinstance(site.element, Quantized):

@@ -12,7 +12,7 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Quantized, Value
 from lanewise.plugin import operators as ops
-from lanewise_tflite import _options, _tensors
+from lanewise_tflite import _blockwise, _options, _tensors
 from lanewise_tflite._site import NO_ACTIVATION, Converter, Site
 
 _Pair = tuple[int, int]
@@ -113,18 +113,32 @@ def _convolve_transposed(
 
 
 def _fully_connected(site: Site) -> Value:
-    options, x, weights = site.options(_options.FullyConnected), site[0], weights_at(site, 1)
+    options, x = site.options(_options.FullyConnected), site[0]
     if options.weights_format:
         raise UnsupportedError("shuffled weights are not supported")
-    units, depth, bias = site.size(1, 0), site.size(1, 1), _bias(site, 2, x, weights)
+    is_blockwise = _blockwise.is_blockwise(site, 1)
+    units, depth = site.declared(1).sizes if is_blockwise else (site.size(1, 0), site.size(1, 1))
     is_matrix = x.type.shape is not None and x.shape[1:] == (depth,)
     rows = x if is_matrix else site.reshape(x, [-1, depth])
-    if _is_hybrid(x, weights):
-        op = ops.DynamicMatMul(per_row=True, symmetric=not options.asymmetric_quantize_inputs)
-        y = site.result(op, rows, site.transpose(weights, (1, 0)), bias, activation=options.activation)
-    else:
-        y = site.result(ops.Gemm(trans_b=True), rows, weights, bias, activation=options.activation)
+    y = site.activate((_blockwise_product if is_blockwise else _product)(site, rows), options.activation)
     return site.reshape(y, [*site.shape(x)[:-1], units]) if options.keep_num_dims and not is_matrix else y
+
+
+def _product(site: Site, x: Value) -> Value:
+    weights = weights_at(site, 1)
+    bias = _bias(site, 2, x, weights)
+    if not _is_hybrid(x, weights):
+        return site.result(ops.Gemm(trans_b=True), x, weights, bias)
+    symmetric = not site.options(_options.FullyConnected).asymmetric_quantize_inputs
+    op = ops.DynamicMatMul(per_row=True, symmetric=symmetric)
+    return site.result(op, x, site.transpose(weights, (1, 0)), bias)
+
+
+def _blockwise_product(site: Site, x: Value) -> Value:
+    fields, codes, scales = _blockwise.matrix_at(site, 1)
+    y = site.add(ops.MatMulNBits(**fields, input_ranges="rows"), x, codes, scales)
+    bias = _bias(site, 2, x, codes)
+    return site.add(ops.Add(), y, bias) if bias else y
 
 
 def _batch_matmul(site: Site) -> Value:

@@ -107,7 +107,7 @@ class Runner:
 
     def details(self, index: int) -> dict[str, Any]:
         tensor, sizes = self._tensor(index), self._present_sizes(index)
-        scales, zero_points, axis, _ = tensor.quantization
+        scales, zero_points, axis, *_ = tensor.quantization
         is_per_tensor = len(scales) == len(zero_points) == 1
         return {
             "name": tensor.name,

@@ -20,18 +20,33 @@ ABSENT = -1  # The index of an optional input that is left out.
 _T = TypeVar("_T")
 
 
+_BLOCKWISE = 2  # In the union QuantizationDetails.
+
+
+class Blocks(NamedTuple):
+    """Blockwise quantisation. The scales and the zero points are other tensors, given by their indices."""
+
+    scales: int
+    zero_points: int
+    size: int
+
+
 class Quantization(NamedTuple):
     scales: Array
     zero_points: Array
     axis: int
     is_affine: bool = True  # The others are blockwise and custom.
+    blocks: Blocks | None = None
 
     @classmethod
     def parse(cls, table: Table | None) -> Quantization:
         if table is None:
             return cls(np.empty(0, np.float32), np.empty(0, np.int64), 0)
         scales, zero_points = table.array(2, np.float32), table.array(3, np.int64)
-        return cls(scales, zero_points, table.scalar(6, INT), not table.scalar(4, UBYTE))
+        kind = table.scalar(4, UBYTE)
+        details = table.table(5) if kind == _BLOCKWISE else None
+        blocks = Blocks(*(details.scalar(field, INT) for field in range(3))) if details else None
+        return cls(scales, zero_points, table.scalar(6, INT), not kind, blocks)
 
 
 class Tensor(NamedTuple):

@@ -54,6 +54,7 @@ class Scope:
     depth: int = 0
     initializes: bool = False  # What it assigns to a variable is that variable's default.
     values: dict[int, Value] = field(default_factory=dict)
+    packed: dict[int, tuple[Value, Value]] = field(default_factory=dict)  # Blockwise codes and scales.
     handles: dict[int, str] = field(default_factory=dict)  # The variable that each resource tensor names.
 
     def add_input(self, name: str, index: int, shape: Shape | None) -> Value:

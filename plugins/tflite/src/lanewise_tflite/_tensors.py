@@ -38,6 +38,10 @@ def dtype_of(tensor: Tensor) -> DType:
     return np.dtype(_DTYPES[tensor.type_code])
 
 
+def bits_of(tensor: Tensor) -> int:
+    return _PACKED_BITS.get(tensor.type_code, 8 * dtype_of(tensor).itemsize)
+
+
 def narrow_range(tensor: Tensor) -> tuple[int, int] | None:
     """The minimum and the maximum of an integer type of under 8 bits."""
     bits = _PACKED_BITS.get(tensor.type_code)
@@ -55,9 +59,9 @@ def element_of(tensor: Tensor) -> Element:
 
 def quantization_of(tensor: Tensor) -> Quantized | None:
     dtype = dtype_of(tensor)
-    scales, zero_points, axis, is_affine = tensor.quantization
+    scales, zero_points, axis, is_affine, _ = tensor.quantization
     if not is_affine:
-        raise UnsupportedError("blockwise and custom quantisation are not supported")
+        raise UnsupportedError("custom quantisation is not supported, nor blockwise for this operator")
     if dtype.kind not in "iu" or not scales.any():
         return None
     if len(tensor.sizes) == 1:
@@ -87,17 +91,27 @@ def constant(file: ModelFile, tensor: Tensor, limits: Limits) -> Value:
 
 
 def _stored(file: ModelFile, tensor: Tensor, type: TensorType) -> Value:
+    bits, count = bits_of(tensor), math.prod(type.sizes)
+    if bits < 8 or type.dtype.kind == "b":
+        return Value.derived(type, partial(_unpack, bits=bits, type=type), [raw_bytes(file, tensor, count)])
+    _check_size(tensor, count)
+    return file.constant(type, tensor.data[0])
+
+
+def raw_bytes(file: ModelFile, tensor: Tensor, count: int) -> Value:
+    """The buffer of a tensor that stores `count` elements."""
+    _check_size(tensor, count)
     offset, size_bytes = tensor.data
-    bits = _PACKED_BITS.get(tensor.type_code, 8 * type.dtype.itemsize)
-    needed = -(-math.prod(type.sizes) * bits // 8)
+    return file.constant(TensorType(np.dtype(np.uint8), (size_bytes,)), offset)
+
+
+def _check_size(tensor: Tensor, count: int) -> None:
+    size_bytes, needed = tensor.data[1], -(-count * bits_of(tensor) // 8)
     if size_bytes != needed:
         raise ModelError(
-            f"tensor {tensor.name!r} has a buffer of {size_bytes:,} bytes, but {type} needs {needed:,}"
+            f"tensor {tensor.name!r} has a buffer of {size_bytes:,} bytes, "
+            f"but {count:,} elements of {bits_of(tensor)} bits need {needed:,}"
         )
-    if bits >= 8 and type.dtype.kind != "b":
-        return file.constant(type, offset)
-    raw = file.constant(TensorType(np.dtype(np.uint8), (needed,)), offset)
-    return Value.derived(type, partial(_unpack, bits=bits, type=type), [raw])
 
 
 def _unpack(data: Array, bits: int, type: TensorType) -> Array:

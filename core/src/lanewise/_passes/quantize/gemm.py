@@ -81,7 +81,7 @@ def absorb_dequantize(node: Node[Op], graph: Rewriter) -> Replacement:
 
 @rule(*OPERATORS)
 def dequantize_lone_weights(node: Node[Op], graph: Rewriter) -> Value | None:
-    """Quantised weights under float data become float constants."""
+    """Quantised weights under float data get a Dequantize, which `weights.py` takes in or folding removes."""
     if node.inputs[0].quantization or not any(v.quantization and v.is_constant for v in node.present_inputs):
         return None
     return graph.add(node.op, *operands.float_inputs(graph, node), element=node.output.element)
