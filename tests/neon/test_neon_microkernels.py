@@ -33,7 +33,12 @@ def cap_at(row, monkeypatch):
 def edges(row, device, monkeypatch):
     """The rows, depth and columns of small GEMMs, which `row` will run however small they are."""
     lanes, width = device.constant("lanes"), device.panel_cols(row.format)
-    monkeypatch.setattr(_device.Device, "microkernel", lambda self, format, rows=None: row)
+    best = _device.Device.microkernel
+    monkeypatch.setattr(
+        _device.Device,
+        "microkernel",
+        lambda self, format, *_: row if format == row.format else best(self, format),
+    )
     heights = [*range(1, row.rows + 4), 2 * row.rows + 1][: row.max_rows or None]
     widths = sorted({*range(lanes, width + 1, lanes), *around(lanes), *around(width)})
     depths = itertools.cycle(sorted({*around(row.depth), *around(4), *around(16)}))
@@ -59,14 +64,16 @@ def test_float_tile_edges(row, monkeypatch):
         np.testing.assert_array_equal(y, x @ w + bias, f"{rows=} {depth=} {cols=}")
 
 
-@rows_of("i8")
+@rows_of("i8", "acc16")
 def test_integer_tile_edges(row, monkeypatch):
     """A tile stores either its sums or bytes."""
     device = cap_at(row, monkeypatch)
+    monkeypatch.setattr(_device.Device, "has_format", lambda self, format: format == row.format)
+    limit = 45 if row.format == "acc16" else 127  # Larger weights would be left to an i8 row.
     storage, zero_point = (np.int8, 0) if device.constant("byte_is_signed") else (np.uint8, 128)
     ones, coarse = (Quantized.of(storage, scale, zero_point) for scale in (1, 512))
     for rows, depth, cols in edges(row, device, monkeypatch):
-        x, w = whole(rows, depth, dtype=int, limit=127), whole(depth, cols, dtype=np.int8, limit=127)
+        x, w = whole(rows, depth, dtype=int, limit=127), whole(depth, cols, dtype=np.int8, limit=limit)
         stored, case = (x + zero_point).astype(storage), f"{rows=} {depth=} {cols=}"
         sums = run(
             operators.MatMulInteger(), stored, stored.dtype, Value.of(w), Value.of(zero_point, storage)
@@ -76,7 +83,7 @@ def test_integer_tile_edges(row, monkeypatch):
         np.testing.assert_array_equal(y, np.rint(x @ w / 512).clip(-128, 127) + zero_point, case)
 
 
-@rows_of("f32", "fp16", "i8")
+@rows_of("f32", "fp16", "i8", "acc16")
 def test_each_row_is_chosen_where_it_is_the_best(row, monkeypatch):
     device = cap_at(row, monkeypatch)
     assert device.microkernel(row.format, row.max_rows or 100) == row

@@ -47,6 +47,8 @@ const microkernel lw_microkernels[] = {
     {"i8",   "neon-dot",      "neon",   "neon dot",               4, 4, 4, 0, "arm/i8_neon.c"},
     {"i8",   "neon",          "neon",   "neon",                   4, 4, 1, 0, "arm/i8_neon.c"},
     {"i8",   "scalar",        "scalar", "",                       2, 4, 1, 0, "generic/i8.c"},
+    {"acc16", "avx512",       "avx512", "avx2 avx512",            4, 4, 8, 0, "x86/acc16.c"},
+    {"acc16", "avx2",         "avx2",   "avx2",                   4, 2, 8, 0, "x86/acc16.c"},
 };
 /* clang-format on */
 

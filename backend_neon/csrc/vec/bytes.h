@@ -4,7 +4,8 @@
  * top bit flipped on the way in and out, which shifts every number, the zero point included, by 128.
  *
  * Kernels multiply a `factor`, from the input, by a `weight`. Sets without a dot product of bytes widen both
- * to 16 bits, so that every sum is exact. vsum_dot adds DOT products to each lane.
+ * to 16 bits, so that every sum is exact. vsum_dot adds DOT products to each lane. A source that defines
+ * ACC16 keeps both as bytes even so: micro/x86/acc16.h says how it stays exact.
  *
  * vbytes_widen deals bytes out to four vsums in whatever order is cheapest: in each 16 bytes, four go to
  * each vsum. vbytes_narrow takes the same order, and saturates. Where the vsums are in memory's order,

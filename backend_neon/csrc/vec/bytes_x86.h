@@ -75,7 +75,7 @@ INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
     return (vbytes)found;
 }
 
-#if defined(HAS_AVX512VNNI) || defined(HAS_AVXVNNI) || defined(HAS_AVXVNNI_IN_C)
+#if defined(HAS_AVX512VNNI) || defined(HAS_AVXVNNI) || defined(HAS_AVXVNNI_IN_C) || defined(ACC16)
 #define DOT 4
 typedef uint8_t factor;
 typedef int8_t weight;

@@ -16,6 +16,7 @@ typedef struct {
     const gemm_format *format;
     size_t groups, cols, taps, depth;
     bool keeps_zero_point; /* Then one more panel follows, which sums each row of the input. */
+    size_t outlier_steps;  /* How many each panel has room for: see micro/x86/acc16.h. */
 } panels;
 
 /* Packs a stack of dense matrices, or their transposes. An item of work is a panel. */

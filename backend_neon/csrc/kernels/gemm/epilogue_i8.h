@@ -1,7 +1,7 @@
 /* Finishes int32 sums that need more than a scale. They pass through a chunk, in the level 1 cache. */
 #pragma once
 #include "kernels/gemm/driver.h"
-#include "kernels/gemm/pack_i8.h"
+#include "kernels/gemm/panel_i8.h"
 
 enum { CHUNK_ROWS = 24 }; /* A multiple of every tile's rows. */
 

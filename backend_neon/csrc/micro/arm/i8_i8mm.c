@@ -41,3 +41,7 @@ INLINE void add_tap(tile *t, size_t rows, size_t vectors, size_t k, size_t end) 
     }
     add_blocks(t, rows, vectors, first);
 }
+
+EXPORT void ISA(lw_tile_i8)(panel_job *job, const size_t *row_offsets, size_t rows, void *out) {
+    multiply_panel(job, row_offsets, rows, out);
+}

@@ -1,4 +1,4 @@
-/* The int8 microkernel, all but the `add_tap` that the including file defines. */
+/* The int8 microkernel. The including file defines `add_tap`, and exports `multiply_panel`. */
 #pragma once
 #include "micro/i8.h"
 
@@ -23,8 +23,15 @@ INLINE void add_tap(tile *t, size_t rows, size_t vectors, size_t k, size_t end);
 
 /* Arranges the sums as `add_tap` wants them, and back. */
 INLINE void swap_layout(tile *t, size_t rows, size_t vectors);
-#if GEMM_KR == DOT
+#if GEMM_KR == DOT || defined(ACC16)
 INLINE void swap_layout(UNUSED tile *t, UNUSED size_t rows, UNUSED size_t vectors) {}
+#endif
+
+#if defined(ACC16)
+/* Adds the weights that were kept out of the taps, and which follow them in the panel. */
+INLINE void add_outliers(tile *t, size_t rows, size_t vectors, const size_t *tap_offsets);
+#else
+#define add_outliers(t, rows, vectors, tap_offsets)
 #endif
 
 /* `add_tap` by broadcasting DOT factors of each row at a time. */
@@ -96,6 +103,7 @@ INLINE size_t multiply_tiles(panel_job *job, const size_t *offsets, size_t count
         size_t tap = 0;
         do add_tap(&t, rows, vectors, fixed.tap_offsets[tap], fixed.tap_offsets[tap] + fixed.depth);
         while (++tap < fixed.taps);
+        add_outliers(&t, rows, vectors, fixed.tap_offsets);
         swap_layout(&t, rows, vectors);
 #if defined(ISA_AVX2)
         /* Without this, GCC moves the copies that follow into the loop, and spills for them. */
@@ -123,7 +131,7 @@ INLINE void multiply_rows(panel_job *job, const size_t *offsets, size_t rows, ch
         multiply_tiles(job, offsets + done, rows - done, out + done * job->out_stride_bytes, 1, vectors);
 }
 
-EXPORT void ISA(lw_tile_i8)(panel_job *job, const size_t *row_offsets, size_t rows, void *out) {
+INLINE void multiply_panel(panel_job *job, const size_t *row_offsets, size_t rows, void *out) {
     const size_t vectors = ceil_div(job->cols, LANES);
     UNROLLED_FOR(j, GEMM_NV)
         if (vectors == j + 1) multiply_rows(job, row_offsets, rows, out, j + 1);

@@ -15,29 +15,25 @@ from lanewise_neon._kernels import byte_formats
 from lanewise_neon._kernels.elementwise.convert_i8 import Quantizer
 from lanewise_neon._kernels.gemm import factors
 from lanewise_neon._kernels.gemm.driver import GemmKernel
-from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
 from lanewise_neon._kernels.gemm.layout import GemmOp, column_axis, layout_of
 from lanewise_neon._kernels.gemm.tiling import Tiling, by_panels
 from lanewise_neon._link import NULL, Address, Linker, Step, aligned
-from lanewise_neon._registry import implements
 
 _MAX_BLOCK_ROWS = 1536
 
 
-@implements(
-    *(ops.Conv, ops.Gemm, ops.MatMul, ops.DynamicConv, ops.DynamicMatMul, ops.ConvInteger, ops.MatMulInteger),
-    refuses=factors.refuses,
-    fuses=fuses_epilogue,
-)
-def create(node: Node[Op], device: Device) -> GemmI8 | None:
-    """None where an addend has turned out to be broadcast, as the kernel reads one for each result."""
-    kernel = GemmI8(node, device)
-    addend = kernel.epilogue.addend
-    return kernel if addend is None or node.inputs[addend].sizes == node.output.sizes else None
-
-
 class GemmI8(GemmKernel[GemmOp]):
     format = "i8"
+
+    @classmethod
+    def factor_bytes(cls, device: Device) -> int:
+        """2 where the tiles widen the input and the weights."""
+        return device.constant("factor_bytes")
+
+    @classmethod
+    def absorbs_zero_point(cls, device: Device) -> bool:
+        """Whether a weight less its zero point, which may need nine bits, can be packed."""
+        return cls.factor_bytes(device) > 1
 
     def __init__(self, node: Node[Op], device: Device) -> None:
         anchor = anchor_of(node)
@@ -50,8 +46,8 @@ class GemmI8(GemmKernel[GemmOp]):
         self._x_format = (
             byte_formats.format_of(types.x, device) if types.x else byte_formats.ByteFormat(1, 0, 0, 0)
         )
-        self._factor_bytes = device.constant("factor_bytes")
-        self.keeps_zero_point = self._factor_bytes == 1 and byte_formats.has_zero_point(types.w)
+        self.keeps_zero_point = not self.absorbs_zero_point(device) and byte_formats.has_zero_point(types.w)
+        self._factor_bytes = self.factor_bytes(device)
         self.packed_inputs = (1, 2) if types.integer_bias else (1,)
         super().__init__(node, device, layout_of(anchor), takes_addend=False)
         self.epilogue.may_be_plain = not self.keeps_zero_point and bool(self._scales.max(initial=0) < 1)
@@ -60,7 +56,7 @@ class GemmI8(GemmKernel[GemmOp]):
         self.name = f"{'conv' if is_conv else 'gemm'}_{'i8' if types.x else 'dynamic_i8'}"
         shape = self.layout.groups, self.panels.shape["taps"], column_axis(anchor)
         numbers = types.x, types.w.storage, hash((types.w.scale, types.w.zero_point)), result
-        self.form = f"i8 panels with scales {device.isa} {shape} {numbers!r}"
+        self.form = f"{self.format} panels with scales {device.isa} {shape} {numbers!r}"
         self._quantizer: Quantizer | None = None
         if isinstance(self.op, ops.Dynamic):
             x = anchor.inputs[0].sizes
@@ -69,7 +65,7 @@ class GemmI8(GemmKernel[GemmOp]):
 
     def must_gather(self, tap_depth: int) -> bool:
         """The copy widens the bytes or flips their sign, and lets the tiles read past the end of a tap."""
-        is_ragged = not tap_depth or tap_depth % self.device.microkernel("i8").depth
+        is_ragged = not tap_depth or tap_depth % self.device.microkernel(self.format).depth
         return bool(self._factor_bytes > 1 or self._x_format.flip or is_ragged)
 
     def choose_tiling(self) -> Tiling:
@@ -82,7 +78,7 @@ class GemmI8(GemmKernel[GemmOp]):
             rows = cache // 16 // max(read + layout.groups * layout.cols * self.node.output.dtype.itemsize, 1)
         rows = min(max(rows, 2 * chunk), _MAX_BLOCK_ROWS)
         threads = self.device.threads if layout.groups > 1 else 1  # Groups have few panels to share out.
-        panel = self.device.panel_cols("i8")
+        panel = self.device.panel_cols(self.format)
         return by_panels(max(layout.rows, 1), max(layout.cols, 1), chunk, rows, panel, threads)
 
     def cycles(self) -> int:

@@ -18,9 +18,13 @@ class Panels:
 
     def __init__(self, device: Device, format: str, matrices: int = 1, **shape: int) -> None:
         self.shape = {"format": device.gemm_format(format), **shape}
-        self.size_bytes = matrices * device.size("packed_bytes", **self.shape)
+        self._device, self._matrices = device, matrices
         self.count = matrices * shape["groups"] * ceil_div(shape["cols"], device.panel_cols(format))
         self.weight_count = matrices * shape["groups"] * shape["cols"] * shape["taps"] * shape["depth"]
+
+    @property
+    def size_bytes(self) -> int:
+        return self._matrices * self._device.size("packed_bytes", **self.shape)
 
     def pack_step(self, linker: Linker, window_size: int = 1, **fields: Any) -> Step:
         """`fields` are the rest of `pack_params`."""
@@ -39,8 +43,8 @@ class WeightedKernel(NodeKernel[OpT]):
     def __init__(self, node: Node[Op], device: Device, *, takes_addend: bool = True) -> None:
         super().__init__(node, device)
         self.epilogue = Epilogue(node, takes_addend=takes_addend)
-        self._sources = [node.inputs[at] for at in self.packed_inputs]
-        self._packs_once = all(source.is_constant for source in self._sources)
+        self.sources = [node.inputs[at] for at in self.packed_inputs]
+        self.packs_once = all(source.is_constant for source in self.sources)
         self._packed: Operand | None = None
 
     def pack_step(
@@ -57,7 +61,7 @@ class WeightedKernel(NodeKernel[OpT]):
 
     def shared_bytes(self) -> int:
         """The scratch that comes before the threads' own."""
-        return 0 if self._packs_once else self.packed_bytes
+        return 0 if self.packs_once else self.packed_bytes
 
     def strided(self) -> list[Value]:
         """The operands whose rows may have gaps between them."""
@@ -65,7 +69,7 @@ class WeightedKernel(NodeKernel[OpT]):
 
     def configure(self) -> Needs:
         inputs, addend = self.node.inputs, self.epilogue.addend
-        read = {0, *self.epilogue.reads, *(() if self._packs_once else self.packed_inputs)}
+        read = {0, *self.epilogue.reads, *(() if self.packs_once else self.packed_inputs)}
         return Needs(
             scratch_bytes=reserve_scratch(self.device, self.thread_bytes(), self.shared_bytes()),
             absorbed=[
@@ -80,8 +84,8 @@ class WeightedKernel(NodeKernel[OpT]):
         )
 
     def prepare(self, weights: Weights) -> None:
-        if self._packs_once:
-            self._packed = weights.packed(self._sources, f"{self.form}/{self.device.base_isa}", self._pack)
+        if self.packs_once:
+            self._packed = weights.packed(self.sources, f"{self.form}/{self.device.base_isa}", self._pack)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         packed = linker.operand(self._packed or call.scratch)
@@ -91,15 +95,15 @@ class WeightedKernel(NodeKernel[OpT]):
         sources = [linker.operand(call.inputs[at]) for at in self.packed_inputs]
         return [self.pack_step(linker, sources, packed, False), compute]
 
-    def _pack(self, weights: Array, *others: Array) -> Array:
+    def _pack(self, *arrays: Array) -> Array:
+        packed = self.device.slabs.take(self.packed_bytes)
+        run_now(self.device, lambda linker: self.constants_step(linker, packed, *arrays))
+        return packed
+
+    def constants_step(self, linker: Linker, packed: Array, weights: Array, *others: Array) -> Step:
+        """The `pack_step` for arrays."""
         reordered = weights.transpose(self.other_order or range(weights.ndim))
         in_other_order = not weights.flags.c_contiguous and reordered.flags.c_contiguous
-        packed = self.device.slabs.take(self.packed_bytes)
-
-        def make_step(linker: Linker) -> Step:
-            arrays = (reordered if in_other_order else weights, *others)
-            sources = [linker.array(np.require(array, requirements=("C", "A"))) for array in arrays]
-            return self.pack_step(linker, sources, linker.array(packed), in_other_order)
-
-        run_now(self.device, make_step)
-        return packed
+        arrays = (reordered if in_other_order else weights, *others)
+        sources = [linker.array(np.require(array, requirements=("C", "A"))) for array in arrays]
+        return self.pack_step(linker, sources, linker.array(packed), in_other_order)

@@ -1,0 +1,26 @@
+"""Chooses the format of a GEMM that multiplies bytes."""
+
+from __future__ import annotations
+
+from lanewise.plugin import Node, Op
+from lanewise.plugin import operators as ops
+from lanewise_neon._device import Device
+from lanewise_neon._kernels.gemm import factors
+from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
+from lanewise_neon._kernels.gemm.format_acc16 import GemmAcc16
+from lanewise_neon._kernels.gemm.format_i8 import GemmI8
+from lanewise_neon._registry import implements
+
+
+@implements(
+    *(ops.Conv, ops.Gemm, ops.MatMul, ops.DynamicConv, ops.DynamicMatMul, ops.ConvInteger, ops.MatMulInteger),
+    refuses=factors.refuses,
+    fuses=fuses_epilogue,
+)
+def create(node: Node[Op], device: Device) -> GemmI8 | None:
+    """None where an addend has turned out to be broadcast, as the kernel reads one for each result."""
+    kernel = GemmI8(node, device)
+    addend = kernel.epilogue.addend
+    if addend is not None and node.inputs[addend].sizes != node.output.sizes:
+        return None
+    return GemmAcc16(kernel) if GemmAcc16.may_replace(kernel) else kernel
