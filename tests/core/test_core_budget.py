@@ -159,7 +159,7 @@ def test_corners_are_measured_before_they_are_found():
 
 def test_every_operator_that_is_sized_by_data_is_measured():
     sized = {name for name in registry.BUILT_IN if getattr(_operators, name).sized_by_data}
-    assert sized == {*(it.name for it in budget._RULES), "Loop", "Scan"}
+    assert sized == {*(it.name for it in budget._rules()), "Loop", "Scan"}
 
 
 def test_results_that_each_fit_are_added_up(computed):

@@ -1,5 +1,6 @@
 """What is imported late, and that nothing depends on when."""
 
+import gc
 import inspect
 import subprocess
 import sys
@@ -79,3 +80,14 @@ def test_a_record_has_a_signature_and_fresh_defaults():
     assert inspect.signature(BackendInfo).parameters["id"].kind is inspect.Parameter.KEYWORD_ONLY
     with pytest.raises(TypeError, match="missing 1 required keyword-only argument: 'id'"):
         BackendInfo()
+
+
+@pytest.mark.parametrize("was_enabled", [True, False])
+def test_compiling_leaves_the_collector_as_it_was(was_enabled):
+    (gc.enable if was_enabled else gc.disable)()
+    try:
+        with pytest.raises(lw.ModelError):
+            lw.compile(b"not a model")
+        assert gc.isenabled() == was_enabled
+    finally:
+        gc.enable()

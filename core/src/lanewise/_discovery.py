@@ -60,8 +60,18 @@ def formats() -> Iterator[Importer | Fetcher]:
         yield from plugin.formats
 
 
+class _Manager(pluggy.PluginManager):
+    """Does not inspect attributes such as `__doc__`, which takes half the time of loading a plugin."""
+
+    def parse_hookspec_opts(self, module_or_class: Any, name: str) -> pluggy.HookspecOpts | None:
+        return None if name.endswith("__") else super().parse_hookspec_opts(module_or_class, name)
+
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        return None if name.endswith("__") else super().parse_hookimpl_opts(plugin, name)
+
+
 def _register(name: str, module: Any) -> Plugin:
-    manager = pluggy.PluginManager("lanewise")
+    manager = _Manager("lanewise")
     manager.add_hookspecs(Hooks)
     manager.register(module, name)
     manager.check_pending()

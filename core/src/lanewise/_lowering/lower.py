@@ -76,4 +76,4 @@ def _warn_of_fallbacks(lowered: Lowered) -> None:
     if lines:
         rest = [f"and {len(lines) - _MAX_LISTED} more"] if len(lines) > _MAX_LISTED else []
         message = "\n  ".join(["heavy work runs on the slow reference backend:", *lines[:_MAX_LISTED], *rest])
-        warnings.warn(message, FallbackWarning, stacklevel=5)
+        warnings.warn(message, FallbackWarning, stacklevel=7)  # The caller of `compile`.

@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from lanewise import _backends, _loading
+from lanewise._collector import collector_paused
 from lanewise._errors import ModelError, out_of_memory
 from lanewise._ir.graph import Network, Program
-from lanewise._ir.types import TensorInfo
+from lanewise._ir.types import TensorInfo, TensorType
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
 from lanewise._loading import FileSource
@@ -64,6 +65,7 @@ def compile_unoptimized(source: Source, outputs: Sequence[str] | None = None) ->
     return build(source, Options(reference), None, outputs, optimize=False)
 
 
+@collector_paused()
 def read_network(
     source: Source, limits: Limits, keywords: dict[str, Any]
 ) -> tuple[Network, SavedModel | None]:
@@ -91,6 +93,7 @@ def _reporting_lack_of_memory() -> Iterator[None]:
 
 
 @_reporting_lack_of_memory()
+@collector_paused()
 def build(
     source: Source,
     options: Options,
@@ -124,9 +127,12 @@ def build(
     with log.recording():
         if optimize and saved is None:
             program = pipeline.optimize(network.program, types, folder)
+        elif saved is not None and _is_specialized(network.program, types):
+            program = network.program
         else:
             program = folder.specialize(network.program, types)
-        _check_tensors(program, limits)
+        if program is not network.program:
+            _check_tensors(program, limits)
         lowered = lower(program, backends, reference, folder, optimize=optimize)
     pairs = zip(network.outputs, program.outputs, strict=True)
     network = replace(network, program=program, outputs=tuple(_refined(*pair) for pair in pairs))
@@ -139,6 +145,13 @@ def build(
     if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
         executor.plan_ahead([type.sizes for type in types])
     return Model(blueprint, executor, log)
+
+
+def _is_specialized(program: Program, types: Sequence[TensorType]) -> bool:
+    """Whether a program that is already folded has these inputs, and no size that is left to infer."""
+    if any(node.op.bodies() for node in program.nodes) or [it.type for it in program.inputs] != types:
+        return False
+    return all(value.type.is_concrete for value in (*program.inputs, *program.producers))
 
 
 def _check_size(program: Program, limits: Limits) -> None:

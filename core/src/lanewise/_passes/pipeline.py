@@ -9,7 +9,7 @@ from typing import Protocol
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op, Spatial
 from lanewise._ir.types import TensorType
-from lanewise._passes import convolution, patterns, quantize
+from lanewise._passes import convolution, quantize
 from lanewise._passes.float16 import widen_float16
 from lanewise._passes.fold import Folder
 from lanewise._passes.layout import choose_layouts
@@ -40,6 +40,12 @@ def _quantize(program: Program, folder: Folder) -> Program:
     return folder.simplify(rewrite(rewrite(program, quantize.RULES), quantize.WEIGHT_RULES))
 
 
+def _patterns(program: Program, folder: Folder) -> Program:
+    from lanewise._passes import patterns  # Here, so that a saved model does not wait for them.
+
+    return _apply(patterns.RULES, program, folder)
+
+
 def _float16(program: Program, target: Target) -> Program:
     """Weights that are float32 now can take in the scales and shifts that float16 would have rounded."""
     widened = widen_float16(program, target.prefers_float32)
@@ -54,7 +60,7 @@ def _layout(program: Program, target: Target) -> Program:
 # A saved model holds the program as these leave it.
 NEUTRAL: Sequence[Pass[Folder]] = (
     Pass("quantize", _quantize),
-    Pass("patterns", partial(_apply, patterns.RULES)),
+    Pass("patterns", _patterns),
     Pass("convolution", partial(_apply, convolution.RULES)),
 )
 # A model that is not optimised needs only these.

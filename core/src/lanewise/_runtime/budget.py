@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ class Budget(NamedTuple):
 
 def max_result_bytes(node: Node[Op], inputs: Sequence[Any]) -> int:
     """How large the outputs of a node that is sized by data can be. For a custom operator, unknown and 0."""
-    rule = _RULES.get(type(node.op))
+    rule = _rules().get(type(node.op))
     if rule is None:
         return 0
     # Quantised codes are not the numbers that they stand for, so every element counts as chosen.
@@ -97,11 +98,14 @@ def _harris_corners(op: Op, image: Array) -> int:
     return math.prod((side + 1) // 2 for side in image.shape[:2]) * _CORNER_BYTES
 
 
-_RULES: dict[type[Op], Callable[..., int]] = {
-    ops.Compress: lambda op, x, condition: _count(condition) * _slices(x, op.axis)[1],
-    ops.HarrisCorners: _harris_corners,
-    ops.NonMaxSuppression: _non_max_suppression,
-    ops.NonZero: lambda op, x: _count(x) * x.ndim * _INDEX_BYTES,
-    ops.SelectCorners: lambda op, strengths: _count(strengths) * _CORNER_BYTES,
-    ops.Unique: _unique,
-}
+@cache
+def _rules() -> dict[type[Op], Callable[..., int]]:
+    """A function, so that other models do not import these operators."""
+    return {
+        ops.Compress: lambda op, x, condition: _count(condition) * _slices(x, op.axis)[1],
+        ops.HarrisCorners: _harris_corners,
+        ops.NonMaxSuppression: _non_max_suppression,
+        ops.NonZero: lambda op, x: _count(x) * x.ndim * _INDEX_BYTES,
+        ops.SelectCorners: lambda op, strengths: _count(strengths) * _CORNER_BYTES,
+        ops.Unique: _unique,
+    }
