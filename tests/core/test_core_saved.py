@@ -14,6 +14,8 @@ from test_core_stages import doubling_loop
 
 import lanewise as lw
 from lanewise import _discovery, ops
+from lanewise._saved import container
+from lanewise.plugin import ModelFile
 
 X = randoms(2, 3, 6, 6)
 
@@ -54,9 +56,57 @@ def test_weights_are_packed_again_only_for_another_build(install, tmp_path, monk
     assert npu.packs == 1
     np.testing.assert_array_equal(lw.compile(tmp_path / "net.lw")(X), model(X))
     assert npu.packs == 1
-    monkeypatch.setattr("lanewise._saved.fingerprint._build", lambda member: 7)
+    monkeypatch.setattr("lanewise._saved.fingerprint._times", lambda paths: 7)  # Installed again.
+    np.testing.assert_array_equal(lw.compile(tmp_path / "net.lw")(X), model(X))
+    assert npu.packs == 1
+    monkeypatch.setattr("lanewise._saved.fingerprint._contents", lambda paths: 7)
     np.testing.assert_array_equal(lw.compile(tmp_path / "net.lw")(X), model(X))
     assert npu.packs == 2
+
+
+def saved_forms(path):
+    packed = container.read_index(ModelFile(path))["packed"]
+    return packed and [name.partition("/")[0] for _, name, *_ in packed["forms"]]
+
+
+def test_a_file_may_have_no_packed_weights(saved, tmp_path):
+    path, expected = saved
+    lw.compile(path).save(tmp_path / "plain.lw", packed=False)
+    assert saved_forms(path) and not saved_forms(tmp_path / "plain.lw")
+    np.testing.assert_array_equal(lw.compile(tmp_path / "plain.lw")(X), expected)
+
+
+def test_only_the_latest_form_of_each_weight_is_saved(tmp_path):
+    weights = randoms(32, 32, 3, 3)
+    graph = graph_of(lambda x: ops.conv(x, weights, pads=1), x=(1, 32, "height", "width"))
+    forms = {}
+    for sides in (1, 64), (64, 1):
+        model = lw.compile(graph, backends=["neon"], threads=1)
+        for side in sides:
+            model(randoms(1, 32, side, side))
+        model.save(tmp_path / "net.lw")
+        (forms[side],) = saved_forms(tmp_path / "net.lw")
+    assert forms[64] == "winograd 4" != forms[1]
+
+
+def test_forms_that_would_swell_the_file_are_made_again(tmp_path):
+    wide, narrow = randoms(128, 128, 3, 3), randoms(128, 128, 1, 1)
+    graph = graph_of(lambda x: ops.conv(ops.conv(x, narrow), wide), x=(1, 128, 34, 34))
+    model, x = lw.compile(graph, backends=["neon"], threads=1), randoms(1, 128, 34, 34)
+    model.save(path := tmp_path / "net.lw")
+    assert len(saved_forms(path)) == 1 and path.stat().st_size < 2.5 * (wide.nbytes + narrow.nbytes)
+    np.testing.assert_array_equal(lw.compile(path)(x), model(x))
+
+
+def test_swapped_pages_of_packed_weights_are_noticed(saved):
+    *_, (start, size_bytes, _) = max(
+        container.read_index(ModelFile(saved[0]))["packed"]["forms"], key=lambda it: it[-1][1]
+    )
+    data = np.fromfile(saved[0], np.uint8)
+    assert size_bytes > 8192
+    data[start : start + 8192] = np.roll(data[start : start + 8192], 4096)
+    with pytest.raises(lw.ModelError, match="fails its checksum"):
+        lw.compile(data.tobytes())(X)
 
 
 def test_a_saved_model_works_on_another_instruction_set_or_backend(saved, monkeypatch):

@@ -100,11 +100,15 @@ class Model:
         """Give the arenas back. The next run acquires them again."""
         self._executor.arenas.release()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file that `compile` opens without importing or repacking. It is replaced atomically."""
+    def save(self, path: str | os.PathLike[str], *, packed: bool = True) -> None:
+        """Write a file that `compile` opens without importing or repacking. It is replaced atomically.
+
+        `packed=False` leaves out the weights as this machine's kernels read them. The file is then about the
+        size of its source, and they are packed when it is opened.
+        """
         from lanewise._model.saving import save
 
-        save(self._blueprint, self._executor, path)
+        save(self._blueprint, self._executor if packed else None, path)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from lanewise._model.compile import compile  # That module imports this one.

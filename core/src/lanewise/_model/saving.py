@@ -13,13 +13,16 @@ from lanewise._runtime.executor import Executor
 from lanewise._saved.container import Writer
 from lanewise._saved.destination import open_destination
 from lanewise._saved.encode import encode_network
-from lanewise._saved.fingerprint import fingerprint
+from lanewise._saved.fingerprint import Fingerprint
+from lanewise._saved.packed import write_forms
 
 _TYPICAL_SIZE = 128  # For an unknown size other than the batch, when weights are packed without any run.
 
 
-def save(blueprint: Blueprint, executor: Executor, path: str | os.PathLike[str]) -> None:
-    _pack_ahead(blueprint, executor)
+def save(blueprint: Blueprint, executor: Executor | None, path: str | os.PathLike[str]) -> None:
+    """Without an `executor`, the file has no packed weights."""
+    if executor is not None:
+        _pack_ahead(blueprint, executor)
     try:
         with open_destination(os.path.expanduser(path)) as stream:
             _write(stream, blueprint, executor)
@@ -43,15 +46,9 @@ def _write(stream: BinaryIO, blueprint: Blueprint, executor: Executor | None) ->
 
 def _packed_forms(blueprint: Blueprint, executor: Executor, writer: Writer) -> dict[str, Any]:
     store = executor.resources.weights
-    arrays = ((key, form.read()) for key, form in store.packed_forms().items())
-    return {
-        "fingerprint": fingerprint(executor.resources.lowered, store.numbers, blueprint.backends),
-        "forms": [
-            [*key, array.dtype.name, array.shape, writer.add(array)]
-            for key, array in arrays
-            if not array.dtype.names
-        ],
-    }
+    return write_forms(
+        store, Fingerprint(executor.resources.lowered, store.numbers, blueprint.backends), writer
+    )
 
 
 def _pack_ahead(blueprint: Blueprint, executor: Executor) -> None:

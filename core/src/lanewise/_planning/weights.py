@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMapping, Sequence
 from functools import partial
@@ -18,12 +19,18 @@ from lanewise._ir.types import Array, TensorType, dense, dense_strides
 from lanewise._ir.value import Value
 
 _PLAIN = ""  # The form of a constant that is read as it is.
+_plan_numbers = itertools.count()
 
 
 class FormKey(NamedTuple):
     backend: str  # Or, for a plain form, the factory.
     form: str
     sources: tuple[int, ...]  # The constants' numbers, which count them in the lowered program's order.
+
+
+class FormUse(NamedTuple):
+    plan: int  # The latest that asked for the form. Plans are numbered as they are made.
+    source_bytes: int
 
 
 class Form:
@@ -59,6 +66,7 @@ class WeightStore:
                 if value.constant is not None:
                     self.numbers.setdefault(value.constant, len(self.numbers))
         self.forms: dict[FormKey, Form] = {}
+        self.uses: dict[FormKey, FormUse] = {}
         self.saved: Mapping[FormKey, Callable[[], Array]] = {}  # Packed earlier, and read on first use.
         self.shared = shared
 
@@ -66,15 +74,18 @@ class WeightStore:
     def size_bytes(self) -> int:
         return sum(form.size_bytes for form in list(self.forms.values()))
 
-    def packed_forms(self) -> dict[FormKey, Form]:
-        return {key: form for key, form in list(self.forms.items()) if key.form != _PLAIN}
+    def packed_forms_in_use(self) -> dict[FormKey, Form]:
+        """Where plans for different shapes have packed the same constants differently, the latest counts."""
+        plans = {key: self.uses[key].plan for key in list(self.forms) if key.form != _PLAIN}
+        latest = {(key.backend, key.sources): plans[key] for key in sorted(plans, key=plans.__getitem__)}
+        return {key: self.forms[key] for key in plans if plans[key] == latest[key.backend, key.sources]}
 
 
 class PlanWeights:
     """One plan's access to the store. What derives from the plan's own constants lives as long as it."""
 
     def __init__(self, store: WeightStore) -> None:
-        self._store = store
+        self._store, self._number = store, next(_plan_numbers)
         self.own: dict[Hashable, Form] = {}
         self.held: set[Constant] = set()  # Accessors that were called, and whose arrays are being kept.
 
@@ -97,6 +108,7 @@ class PlanWeights:
                 self.own[owner, name, constants] = Form(make(*self._read(sources)), factory)
             return self.own[owner, name, constants]
         key = FormKey(owner, name, numbers)
+        store.uses[key] = FormUse(self._number, sum([value.type.size_bytes for value in sources]))
         if key not in store.forms:
             saved = store.saved.get(key)
             store.forms[key] = Form(saved(), factory) if saved else self._make(sources, key, factory, make)

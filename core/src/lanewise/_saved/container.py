@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import struct
 import zlib
+from collections.abc import Callable
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
@@ -31,16 +32,24 @@ class Section(NamedTuple):
     checksum: int
 
 
+def _crc32(data: Array) -> int:
+    return zlib.crc32(data.data)
+
+
 class Writer:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         stream.write(bytes(_HEADER.size + _CHECKSUM.size))
 
-    def add(self, array: Array) -> Section:
-        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+    @property
+    def size_bytes(self) -> int:
+        return self._stream.tell()
+
+    def add(self, array: Array, checksum: Callable[[Array], int] = _crc32) -> Section:
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
         self._stream.write(bytes(-self._stream.tell() % _ALIGNMENT_BYTES))
-        section = Section(self._stream.tell(), len(data), zlib.crc32(data))
-        self._stream.write(data)
+        section = Section(self._stream.tell(), len(data), checksum(data))
+        self._stream.write(data.data)
         return section
 
     def finish(self, index: Any) -> None:
@@ -76,7 +85,9 @@ def read_section(file: ModelFile, section: Section) -> Array:
     return verified(file, section, file.read(section.offset, section.size_bytes))
 
 
-def verified(file: ModelFile, section: Section, data: Array) -> Array:
-    if len(data) != section.size_bytes or zlib.crc32(data.data) != section.checksum:
+def verified(
+    file: ModelFile, section: Section, data: Array, checksum: Callable[[Array], int] = _crc32
+) -> Array:
+    if len(data) != section.size_bytes or checksum(data) != section.checksum:
         raise ModelError(f"{file} is damaged: the section at offset {section.offset:,} fails its checksum")
     return data
