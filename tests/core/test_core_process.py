@@ -13,7 +13,6 @@ from core_graphs import graph_of, network_of, randoms, value
 
 import lanewise as lw
 from lanewise import ops
-from lanewise._runtime import executor
 from lanewise.plugin import Builder, operators
 
 
@@ -56,7 +55,7 @@ def test_a_child_process_runs_the_model_even_if_a_thread_was_planning(method):
     holding, done = threading.Event(), threading.Event()
 
     def plan_slowly():
-        with executor._Planning.lock:
+        with model._executor.planner._lock.held:
             holding.set()
             done.wait()
 

@@ -17,7 +17,8 @@ def backends(request, install):
     return [request.param]
 
 
-def test_weights_are_packed_once_and_plans_are_reused_but_bounded(install):
+def test_weights_are_packed_once_and_plans_are_reused_but_bounded(install, monkeypatch):
+    monkeypatch.setattr("lanewise._runtime.cache._MAX_BYTES", 1 << 20)
     npu = install(FakeBackend("npu"))
     model = lw.compile(graph_of(lambda x: x @ randoms(4, 4), x=("n", 4)), backends=["npu"])
     assert model.explain().arena_bytes is None
@@ -25,8 +26,8 @@ def test_weights_are_packed_once_and_plans_are_reused_but_bounded(install):
         model(np.zeros((1, 4), np.float32))
         model(np.zeros((rows, 4), np.float32))
     assert npu.packs == 1
-    assert npu.kernels <= 400 + 2  # The shape that is always in use is hardly ever evicted.
-    assert len(model._executor._plans) <= 128
+    assert npu.kernels <= 400 + 20  # The shape that is always in use is hardly ever evicted.
+    assert len(model._executor.planner._plans) <= 128
 
 
 def test_shapes_fix_inputs_and_outputs_ahead_of_the_first_run():

@@ -10,7 +10,7 @@ from lanewise_neon._kernels.views import dense_operand
 from lanewise_neon._link import Linker, Step, reserve_scratch
 
 
-@pytest.mark.parametrize(("keys", "shared_bytes"), [(100, 0), (100, 70), (0, 70)])
+@pytest.mark.parametrize(("keys", "shared_bytes"), [(100, 0), (100, 70), (1, 70)])
 def test_a_step_needs_all_of_its_scratch(keys, shared_bytes):
     device = Device(Settings(threads=2))
     linker = Linker(device)

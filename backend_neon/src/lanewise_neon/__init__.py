@@ -5,7 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from lanewise.plugin import BackendInfo, Call, Kernel, Node, Op, Program, Settings, Task, hookimpl, run_passes
+from lanewise.plugin import (
+    BackendInfo,
+    Call,
+    Kernel,
+    Node,
+    Op,
+    Program,
+    Replay,
+    Settings,
+    Tape,
+    Task,
+    TaskTemplate,
+    hookimpl,
+    run_passes,
+)
 
 if TYPE_CHECKING:
     from lanewise_neon._device import Device
@@ -52,3 +66,17 @@ def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
     from lanewise_neon._link import link
 
     return link(calls, device)
+
+
+@hookimpl
+def lanewise_link_template(calls: Sequence[Call], tape: Tape, device: Device) -> TaskTemplate:
+    from lanewise_neon._link import link_template
+
+    return link_template(calls, tape, device)
+
+
+@hookimpl
+def lanewise_compile_tape(tape: Tape, device: Device) -> Replay | None:
+    from lanewise_neon._tape import compile_tape
+
+    return compile_tape(tape)

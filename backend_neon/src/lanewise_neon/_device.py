@@ -12,6 +12,7 @@ from lanewise.plugin import Settings
 from lanewise_neon._microkernels import MICROKERNELS, Microkernel, address_of, microkernels_within
 from lanewise_neon._native import ffi, lib
 from lanewise_neon._slabs import Slabs
+from lanewise_neon._structs import Structs
 
 # A value of LANEWISE_ISA is the name of an i8 row of the table, and stands for the features that it needs.
 _SETS = {row.name: row for row in reversed(MICROKERNELS) if row.format == "i8" and not row.max_rows}
@@ -101,10 +102,10 @@ class Device:
 
     def size(self, name: str, /, **fields: Any) -> int:
         """What `EXPORT_SIZE(name, ...)` gives for a struct with these fields, and zero in the rest."""
+        structs = Structs()
         struct = ffi.string(_symbol(f"{name}_takes", self.isa, "char *")).decode()
-        return int(_symbol(name, self.isa, "size_function")(ffi.new(struct, fields)))
+        return structs.size(self.size_function(name), structs.new(struct, fields))
 
-    def scratch_bytes(self, kernel: str, params: Any) -> int:
-        """What each thread of a kernel needs, given its whole struct."""
-        name = f"{kernel}_scratch_bytes"
-        return int(_symbol(name, self.isa, "size_function")(params)) if _address(name, self.isa) else 0
+    def size_function(self, name: str) -> Any:
+        """The C function that `EXPORT_SIZE(name, ...)` defines, or NULL if there is none."""
+        return _symbol(name, self.isa, "size_function") if _address(name, self.isa) else ffi.NULL

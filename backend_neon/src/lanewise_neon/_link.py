@@ -5,10 +5,25 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
-import lanewise as lw
-from lanewise.plugin import FIXED, Array, Block, Call, Kernel, Node, Op, Operand, Task, anchor_of
+from lanewise.plugin import (
+    FIXED,
+    Array,
+    Call,
+    Kernel,
+    Node,
+    Op,
+    Operand,
+    Tape,
+    Task,
+    TaskTemplate,
+    anchor_of,
+    max_size,
+    min_size,
+)
 from lanewise_neon._device import Device
 from lanewise_neon._native import ffi, lib
+from lanewise_neon._structs import Structs
+from lanewise_neon._tasks import NativeTemplate, Runner
 
 Address: TypeAlias = tuple[int, int]
 """A C `operand`: a slot, and an offset in bytes."""
@@ -44,6 +59,10 @@ class Step(NamedTuple):
     fault: str = "index {index} is out of range for a size of {limit}"  # For `report_bad_index`.
 
 
+PlannedStep: TypeAlias = tuple[Step, Operand | None, str]
+"""A step, with its call's scratch and its node's label."""
+
+
 def reserve_scratch(device: Device, thread_bytes: int, shared_bytes: int = 0) -> int:
     """`Needs.scratch_bytes` for `shared_bytes` that all threads use, followed by each thread's own part.
 
@@ -76,10 +95,11 @@ class NodeKernel(NativeKernel, Generic[OpT]):
         self.op = self.anchor.op
 
 
-class Linker:
+class Linker(Structs):
     """Makes the C structures of one task, and keeps alive all that they point to."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, *, pins: bool = False) -> None:
+        super().__init__(pins=pins)
         self.device = device
         self._slots: dict[int, int] = {}  # Renumbers the plan's slots from 1, with no holes.
         self._kept: list[Any] = []
@@ -109,63 +129,73 @@ class Linker:
         """A pointer to a new C struct. Nested ones are dicts, arrays are lists, and the rest is zero."""
         return self.new(struct + "*", fields)
 
-    def new(self, c_type: str, value: Any) -> Any:
-        """Any C object for a struct to point to, such as `new("size_t[]", [1, 2])`."""
-        self._kept.append(made := ffi.new(c_type, value))
-        return made
+    def scratch_bytes(self, kernel: str, params: Any) -> int:
+        """What each thread of a kernel needs, given its whole struct."""
+        function = self.device.size_function(f"{kernel}_scratch_bytes")
+        return self.size(function, params) if function else 0
 
     def thread_bytes(self, step: Step) -> int:
         """The scratch that each thread of `step` needs."""
-        return aligned(self.device.scratch_bytes(step.kernel, step.params))
+        return aligned(self.scratch_bytes(step.kernel, step.params))
 
     def native_step(self, step: Step, scratch: Operand | None) -> tuple[Any, ...]:
-        """The fields of a C `step`."""
-        threads = max(1, min(self.device.threads, step.cycles // _CYCLES_PER_THREAD))
-        own_bytes = self.thread_bytes(step)
-        reserved_bytes = scratch.type.size_bytes if scratch else 0
-        shared_bytes = aligned(step.scratch_offset_bytes)
-        if shared_bytes + threads * own_bytes > reserved_bytes:
-            raise lw.BackendError(f"the kernel {step.kernel} needs more scratch memory than it asked for")
-        start = self.operand(scratch, shared_bytes) if own_bytes else NULL
-        function = self.device.function(step.kernel)
-        return function, step.params, step.items, step.grain, threads, start, own_bytes
+        """The fields of a C `step`, up to the size of its scratch, which C fills in."""
+        threads = self.device.threads
+        threads = (
+            threads if threads == 1 else max_size(1, min_size(threads, step.cycles // _CYCLES_PER_THREAD))
+        )
+        start = self.operand(scratch, aligned(step.scratch_offset_bytes))
+        return self.device.function(step.kernel), step.params, step.items, step.grain, threads, start
 
-    def task(self, steps: Sequence[tuple[Step, Operand | None, str]]) -> Task:
-        """One native call for `steps`, each with its call's scratch and its node's label."""
+    def task(self, steps: Sequence[PlannedStep]) -> Task:
+        """One native call for `steps`."""
+        task = self._native_task(steps)
+        return self._runner(steps).task(task, lib.lw_size_scratch(task), self)
+
+    def template(self, steps: Sequence[PlannedStep], tape: Tape) -> TaskTemplate:
+        """`task`, for traced sizes. Each task gets a copy of the structs, so threads may run other shapes."""
+        image = self.image(self._native_task(steps), tape.register)
+        return NativeTemplate(image, self._runner(steps))
+
+    def _runner(self, steps: Sequence[PlannedStep]) -> Runner:
+        labels = [(step.kernel, label, step.fault) for step, _, label in steps]
+        return Runner(tuple(self._slots), labels, self._kept)
+
+    def _native_task(self, steps: Sequence[PlannedStep]) -> Any:
         table = self.new("step[]", [self.native_step(step, scratch) for step, scratch, _ in steps])
-        program = self.params("program", steps=table, step_count=len(steps), slot_count=len(self._slots) + 1)
-        faults = [(label, step.fault) for step, _, label in steps]
-
-        def run(blocks: Sequence[Block]) -> None:
-            """Holds on to the linker, and so to all that `program` points to."""
-            bases = [_NO_BASE]
-            for slot in self._slots:
-                bases.append(_from_buffer(blocks[slot]))
-            found = _new(_FAULT)
-            if not _run(program, bases, found):
-                label, message = faults[found.step]
-                cause = message.format(index=found.index, limit=found.limit)
-                raise lw.InputError(f"{label}: {cause}" if label else cause)
-
-        return run
-
-
-# Bound once, because each lookup would show in the time of a small model.
-_run, _new, _from_buffer = lib.lw_run, ffi.new, ffi.from_buffer
-_NO_BASE, _FAULT = ffi.NULL, ffi.typeof("fault *")
+        rooms = [
+            (
+                self.device.size_function(f"{step.kernel}_scratch_bytes"),
+                max_size(scratch.type.size_bytes - aligned(step.scratch_offset_bytes), 0) if scratch else 0,
+            )
+            for step, scratch, _ in steps
+        ]
+        program = {"steps": table, "step_count": len(steps), "slot_count": len(self._slots) + 1}
+        return self.params("task", program=program, rooms=self.new("scratch_room[]", rooms))
 
 
 def link(calls: Sequence[Call], device: Device) -> Task:
+    linker = Linker(device, pins=True)
+    return linker.task(_steps_of(calls, linker))
+
+
+def link_template(calls: Sequence[Call], tape: Tape, device: Device) -> TaskTemplate:
     linker = Linker(device)
+    return linker.template(_steps_of(calls, linker, tape), tape)
+
+
+def _steps_of(calls: Sequence[Call], linker: Linker, tape: Tape | None = None) -> list[PlannedStep]:
     steps = []
     for call in calls:
         kernel = call.kernel
         assert isinstance(kernel, NativeKernel)
+        if tape is not None:
+            tape.subject = kernel.label
         steps += [(step, call.scratch, kernel.label) for step in kernel.steps(call, linker)]
-    return linker.task(steps)
+    return steps
 
 
 def run_now(device: Device, make_step: Callable[[Linker], Step]) -> None:
     """Run one step, without scratch, on arrays that it names with `linker.array`: to pack weights, say."""
-    linker = Linker(device)
+    linker = Linker(device, pins=True)
     linker.task([(make_step(linker), None, "")])(())

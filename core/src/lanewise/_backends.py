@@ -11,12 +11,13 @@ from lanewise import _discovery
 from lanewise._api import answers
 from lanewise._api.hookspecs import BackendInfo, Settings
 from lanewise._api.host import HOST
-from lanewise._api.kernel import Call, Kernel, Task
+from lanewise._api.kernel import Call, Kernel, Task, TaskTemplate
 from lanewise._api.memory import Block, MemoryManager, TensorHandleFactory
 from lanewise._discovery import Plugin
 from lanewise._errors import BackendError, Error, InputError
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
+from lanewise._ir.tape import Replay, Tape
 from lanewise._ir.types import Array
 from lanewise._ir.value import Unknown
 
@@ -40,6 +41,7 @@ class Backend:
         self.device = device
         self.description = str(getattr(device, "description", ""))
         self._hook = plugin.hook
+        self.traces = bool(plugin.hook.lanewise_link_template.get_hookimpls())  # It takes traced sizes.
         self.factories: Sequence[TensorHandleFactory] = self._listed(
             "lanewise_tensor_handle_factories", answers.FACTORY
         ) or (HOST,)
@@ -88,6 +90,16 @@ class Backend:
         if not callable(task):
             raise TypeError(f"lanewise_link returned {task!r}, which is not a function")
         return task
+
+    def link_template(self, calls: Sequence[Call], tape: Tape) -> TaskTemplate:
+        template: TaskTemplate = self._hook.lanewise_link_template(calls=calls, tape=tape, device=self.device)
+        if not callable(template):
+            raise TypeError(f"lanewise_link_template returned {template!r}, which is not a function")
+        return template
+
+    def compile_tape(self, tape: Tape) -> Replay | None:
+        replay: Replay | None = self._hook.lanewise_compile_tape(tape=tape, device=self.device)
+        return replay
 
     def blame(self, error: Exception, doing: str) -> Error:
         """What to raise for an exception from the backend's own code."""

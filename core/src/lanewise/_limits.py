@@ -44,7 +44,7 @@ class Limits(Record):
     def check_tensor(self, value: Value) -> None:
         """Refuse a tensor of too many axes or bytes. An empty one counts as its other sizes would."""
         shape = value.type.shape or ()
-        size_bytes = value.dtype.itemsize * math.prod([dim for dim in shape if type(dim) is int and dim])
+        size_bytes = value.dtype.itemsize * math.prod([dim for dim in shape if isinstance(dim, int) and dim])
         if len(shape) > self.rank or size_bytes > self.memory_bytes:
             self.check("rank", len(shape), f"tensor {value.name!r}")
             self.check("memory_bytes", size_bytes, f"tensor {value}")

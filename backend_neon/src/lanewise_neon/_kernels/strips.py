@@ -42,7 +42,7 @@ class Strips(NamedTuple):
     def scratch_bytes(self, device: Device, stage_bytes: int = 0) -> int:
         """For `Needs`: every thread's buffers, and the `stage_bytes` that its stages use in turn."""
         linker = Linker(device)  # Keeps the tables alive.
-        return reserve_scratch(device, device.scratch_bytes("strips", self._params(linker, stage_bytes)))
+        return reserve_scratch(device, linker.scratch_bytes("strips", self._params(linker, stage_bytes)))
 
     def step(self, steps: Sequence[Step], linker: Linker) -> Step:
         """One step that runs `steps`: one for each stage, whose item of work is a row."""
@@ -63,7 +63,7 @@ class Strips(NamedTuple):
             stages=stages,
             stage_count=len(stages),
             height=max((stage.height for stage in stages if stage.is_result), default=0),
-            strip_rows=self.strip_rows,
+            strip_rows=int(self.strip_rows),
             grain=self.grain,
-            stage_scratch_bytes=stage_bytes,
+            stage_scratch_bytes=int(stage_bytes),
         )

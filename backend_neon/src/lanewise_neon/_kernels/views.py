@@ -90,7 +90,7 @@ def view(
 def view_of_axes(linker: Linker, data: Address, axes: Sequence[Axis], col_stride: int) -> dict[str, Any]:
     """A C `view` from the size and the stride of each axis of its rows, innermost first."""
     listed = linker.new("view_axis[]", axes or [(1, 0)])
-    return {"data": data, "col_stride": col_stride, "rank": len(listed), "axes": listed}
+    return {"data": data, "col_stride": col_stride, "rank": max(len(axes), 1), "axes": listed}
 
 
 def row_view(linker: Linker, operand: Operand, sizes: Sequence[int], split: int = -1) -> dict[str, Any]:

@@ -9,11 +9,12 @@ from typing import Any, Literal, Protocol
 import pluggy
 
 from lanewise._api.files import Fetcher, Importer
-from lanewise._api.kernel import Call, Kernel, Task
+from lanewise._api.kernel import Call, Kernel, Task, TaskTemplate
 from lanewise._api.memory import MemoryManager, TensorHandleFactory
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
 from lanewise._ir.record import Record
+from lanewise._ir.tape import Replay, Tape
 
 API_VERSION = 1
 """A plugin states the version that it was written for as `LANEWISE_API`."""
@@ -94,6 +95,19 @@ class Hooks:
     @hookspec(firstresult=True)
     def lanewise_link(self, calls: Sequence[Call], device: Any) -> Task | None:
         """Return one task for consecutive calls. The default runs each kernel in turn."""
+
+    @hookspec(firstresult=True)
+    def lanewise_link_template(self, calls: Sequence[Call], tape: Tape, device: Any) -> TaskTemplate | None:
+        """`lanewise_link` for calls whose sizes, offsets and strides are traced on `tape`.
+
+        A backend that has this hook gets traced sizes in `lanewise_create_kernel` too, and its kernels serve
+        every shape that passes the tape's guards. A node that is `sized_by_data` then has None for its open
+        sizes: return no kernel to be asked again for each shape.
+        """
+
+    @hookspec(firstresult=True)
+    def lanewise_compile_tape(self, tape: Tape, device: Any) -> Replay | None:
+        """Return a quicker form of `tape.replay`, or None."""
 
     @hookspec(firstresult=True)
     def lanewise_operators(self) -> Sequence[type[Op]] | None:

@@ -52,7 +52,7 @@ class Weights(Protocol):
 
 
 class Kernel:
-    """One node at concrete shapes. It never changes after `prepare`, so threads share it."""
+    """One node at concrete or traced shapes. It never changes after `prepare`, so threads share it."""
 
     name: str
 
@@ -94,3 +94,5 @@ Task: TypeAlias = Callable[[Sequence[Block]], None]
 
 It may return before a device has finished, unless the work touches imported or exported memory.
 """
+TaskTemplate: TypeAlias = Callable[[Array], Task]
+"""Makes the task for one set of shapes from the registers of a tape's replay, quickly and from any thread."""

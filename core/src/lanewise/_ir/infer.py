@@ -10,6 +10,7 @@ from typing import TypeVar
 from lanewise._errors import Error, ModelError, UnsupportedError
 from lanewise._ir.graph import Node, describe
 from lanewise._ir.op import Op
+from lanewise._ir.size import as_int, tape_of
 from lanewise._ir.types import Element, Shape, TensorType, format_shape
 from lanewise._ir.value import MAX_DIMS, Unknown, Value
 
@@ -78,9 +79,9 @@ def _checked(shape: Shape | None) -> Shape | None:
     if shape is None:
         return None
     # Rules may do their arithmetic in NumPy's integers, which overflow and are not `int`.
-    shape = tuple([dim if dim is None or isinstance(dim, str) else int(dim) for dim in shape])
+    shape = tuple([dim if dim is None or isinstance(dim, str) else as_int(dim) for dim in shape])
     for dim in shape:
-        if type(dim) is int and dim < 0:
+        if isinstance(dim, int) and dim < 0:
             raise ModelError(f"the result would have shape {format_shape(shape)}")
     return shape
 
@@ -89,14 +90,14 @@ def _infer_dims(op: Op, inputs: Sequence[Value | None], output: Value) -> None:
     shape = output.type.shape
     if shape is None or len(shape) > 1 or output.real_dtype.kind not in "ib" or not output.type.is_concrete:
         return
-    if shape and output.sizes[0] > MAX_DIMS:
+    if shape and (tape_of(shape) or output.sizes[0] > MAX_DIMS):
         return
     try:
         dims = op.infer_dims(*inputs)
     except Unknown:
         return
     if dims is not None:
-        output.known_dims = tuple(dim if dim is None or isinstance(dim, str) else int(dim) for dim in dims)
+        output.known_dims = tuple(dim if dim is None or isinstance(dim, str) else as_int(dim) for dim in dims)
 
 
 @cache

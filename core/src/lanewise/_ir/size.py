@@ -22,8 +22,8 @@ _Method = Callable[..., Any]
 
 
 def _arithmetic(operation: Callable[[int, int], int], *, swapped: bool = False) -> _Method:
-    def method(self: Size, other: Any) -> Any:
-        if type(other) is not int and type(other) is not Size:
+    def method(self: TracedSize, other: Any) -> Any:
+        if type(other) is not int and type(other) is not TracedSize:
             if not isinstance(other, Integral):
                 return operation(other, int(self)) if swapped else operation(int(self), other)
             other = int(other)
@@ -33,8 +33,8 @@ def _arithmetic(operation: Callable[[int, int], int], *, swapped: bool = False) 
 
 
 def _comparison(test: Callable[[Any, Any], bool], *, swapped: bool = False) -> _Method:
-    def method(self: Size, other: Any) -> Any:
-        if type(other) is not int and type(other) is not Size:
+    def method(self: TracedSize, other: Any) -> Any:
+        if type(other) is not int and type(other) is not TracedSize:
             if not isinstance(other, Number | np.ndarray):
                 return NotImplemented
             if not isinstance(other, Integral):
@@ -49,11 +49,11 @@ def _pinning(operation: _Method) -> _Method:
     return lambda self, *arguments: operation(int(self), *arguments)
 
 
-class Size:
+class TracedSize:
     """An `int` to `isinstance` and to mypy, but no subclass of it: C code would read one without a guard."""
 
     __slots__ = ("bands", "register", "tape", "typical", "value")
-    __array_ufunc__ = None  # NumPy then leaves arithmetic with arrays to the methods below.
+    __array_priority__ = 1  # NumPy's numbers then leave their arithmetic with it to the methods below.
 
     def __init__(self, tape: Tape, register: int, value: int, typical: int, bands: int) -> None:
         self.tape = tape
@@ -69,6 +69,9 @@ class Size:
     def __index__(self) -> int:
         self.tape.compare(operator.eq, self, self.value)
         return self.value
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(int(self), dtype)
 
     def __bool__(self) -> bool:
         return not self.tape.compare(operator.eq, self, 0)
@@ -118,7 +121,7 @@ class Size:
 def tape_of(numbers: Iterable[object]) -> Tape | None:
     """The tape of the first of `numbers` that is traced."""
     for number in numbers:
-        if type(number) is Size:
+        if type(number) is TracedSize:
             return number.tape
     return None
 
@@ -140,12 +143,17 @@ def hint(size: int) -> int:
     template serves the whole band, and the choice does not depend on the shapes that were traced.
     """
     traced: Any = size
-    return traced.tape.hint(traced) if type(traced) is Size else size
+    return traced.tape.hint(traced) if type(traced) is TracedSize else size
 
 
 def as_int(number: Any) -> int:
     """`int(number)`, which leaves a traced size as it is."""
-    return number if type(number) is Size else int(number)  # type: ignore[return-value]
+    return number if type(number) is TracedSize else int(number)  # type: ignore[return-value]
+
+
+def traced_value(number: Any) -> int:
+    """A number's value at the shapes that are being traced. With no guard, it may decide no result."""
+    return number.value if type(number) is TracedSize else int(number)
 
 
 def _extreme(operation: Callable[..., int], sizes: Sequence[int]) -> int:

@@ -6,11 +6,12 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lanewise._ir.size import Size
+from lanewise._errors import BackendError
+from lanewise._ir.size import TracedSize
 from lanewise._ir.types import Array
 
 Registers: TypeAlias = Array
@@ -37,14 +38,25 @@ class Instruction(NamedTuple):
     operands: tuple[int, ...]
 
 
-class Tape:
-    """Once it is closed, its sizes behave as plain numbers."""
+class Cause(NamedTuple):
+    """Where a guard comes from."""
 
-    def __init__(self, numbers: Sequence[int], *, notes_sites: bool = False) -> None:
-        self.inputs: list[Any] = [Size(self, at, number, number, 0) for at, number in enumerate(numbers)]
+    subject: object
+    module: str
+    line: int
+
+
+class Tape:
+    """Registers count from 0: first the inputs, and then the result of each instruction."""
+
+    def __init__(self, numbers: Sequence[int]) -> None:
+        self.inputs: list[Any] = [
+            TracedSize(self, at, number, number, 0) for at, number in enumerate(numbers)
+        ]
         self.instructions: list[Instruction] = []
-        self.sites: dict[int, str] | None = {} if notes_sites else None  # The code behind each guard.
-        self.is_open = True
+        self.subject: object = None  # What is being planned, such as a node.
+        self.causes: dict[int, Cause] = {}  # Of each guard, by its register.
+        self._state: Literal["recording", "frozen", "closed"] = "recording"
         self._values = list(numbers)  # Of every register.
         self._known: dict[Hashable, Any] = {}  # The result of each instruction, so that none comes twice.
         self._constants: dict[int, int] = {}  # Their registers.
@@ -52,12 +64,21 @@ class Tape:
         self._bands: list[tuple[Sequence[Any], int]] = []  # The sizes, and the least product that fits.
         self._guarded_bands = 0
 
+    def freeze(self) -> None:
+        """End the recording for a plan that serves only the traced shapes. Its sizes become plain numbers."""
+        self._state, self._known = "frozen", {}
+
     def close(self) -> None:
-        self.is_open, self._known = False, {}
+        """End the recording for a template. To read one of its sizes is then an error, as it may be stale."""
+        self._state, self._known = "closed", {}
+
+    def is_free(self, number: object) -> bool:
+        """Whether a number may be different in a replay."""
+        return type(number) is TracedSize and number.register not in self._pinned
 
     def register(self, number: Any) -> int:
         """Where a replay leaves a size or a plain number."""
-        if type(number) is Size:
+        if type(number) is TracedSize:
             return number.register
         if number not in self._constants:
             self._constants[number] = self._append(int(number), (), number)
@@ -73,14 +94,14 @@ class Tape:
     def apply(self, operation: Callable[[int, int], int], a: Any, b: Any) -> Any:
         """The result of some arithmetic: a size, or a plain number if it is the same for all shapes."""
         a, b = self._resolved(a), self._resolved(b)
-        if type(b) is not Size:
-            if type(a) is not Size:
+        if type(b) is not TracedSize:
+            if type(a) is not TracedSize:
                 return operation(a, b)
             if b == _RIGHT_IDENTITIES.get(operation):
                 return a
             if (b == 0 and operation is operator.mul) or b not in _INT64:
                 return operation(int(a) if b else 0, b)
-        elif type(a) is not Size and a not in _INT64:
+        elif type(a) is not TracedSize and a not in _INT64:
             return operation(a, int(b))
         i, j = self.register(a), self.register(b)
         if i == j and operation in (min, max, operator.sub):
@@ -95,7 +116,7 @@ class Tape:
         It must be pure and take any positive numbers, as it is also tried on typical ones: see `hint`.
         """
         numbers = [self._resolved(number) for number in numbers]
-        if Size not in map(type, numbers):
+        if TracedSize not in map(type, numbers):
             return function(*numbers)
         operands = tuple(map(self.register, numbers))
         known = self._known.get((function, operands))
@@ -104,19 +125,18 @@ class Tape:
     def compare(self, test: Callable[[int, int], bool], a: Any, b: Any) -> bool:
         """The outcome of eq, lt or le, with a guard that a replay has the same."""
         a, b = self._resolved(a), self._resolved(b)
-        holds = test(a.value if type(a) is Size else a, b.value if type(b) is Size else b)
-        if type(a) is not Size:
-            if type(b) is not Size or a not in _INT64:
+        holds = test(a.value if type(a) is TracedSize else a, b.value if type(b) is TracedSize else b)
+        if type(a) is not TracedSize:
+            if type(b) is not TracedSize or a not in _INT64:
                 return holds
-        elif type(b) is not Size and b not in _INT64:
+        elif type(b) is not TracedSize and b not in _INT64:
             return holds
         i, j = self.register(a), self.register(b)
         guard, operands = (test, (i, j)) if holds else (_OPPOSITES[test], (j, i))
         if i != j and (guard, operands) not in self._known:
             self._known[guard, operands] = True
             self._append(guard, operands, True)
-            if self.sites is not None:
-                self.sites[len(self._values) - 1] = _site()
+            self.causes[len(self._values) - 1] = Cause(self.subject, *_caller())
             if guard is operator.eq:
                 self._merge(a, b)
         return holds
@@ -134,7 +154,9 @@ class Tape:
             size.bands = 1 << len(self._bands)
         self._bands.append((sizes, least))
 
-    def hint(self, size: Size) -> int:
+    def hint(self, size: TracedSize) -> int:
+        if self._state == "frozen":  # Steps that are linked later must choose as the template's would.
+            return max(size.typical, 1) if self.is_free(size) else size.value
         if self._resolved(size) is not size:
             return size.value
         typical, unguarded = size.typical, size.bands & ~self._guarded_bands
@@ -166,8 +188,15 @@ class Tape:
         return results
 
     def _resolved(self, number: Any) -> Any:
-        is_plain = type(number) is Size and (number.register in self._pinned or not self.is_open)
-        return number.value if is_plain else number
+        if type(number) is not TracedSize or (
+            self._state == "recording" and number.register not in self._pinned
+        ):
+            return number
+        if self._state == "closed" and number.register not in self._pinned:
+            raise BackendError(
+                "a traced size was read after planning; a task must take it from the registers"
+            )
+        return number.value
 
     def _append(self, operation: Any, operands: tuple[int, ...], value: int) -> int:
         self.instructions.append(Instruction(operation, operands))
@@ -176,35 +205,31 @@ class Tape:
 
     def _result(
         self, operation: Any, operands: tuple[int, ...], numbers: Sequence[Any], least: int = _INT64.start
-    ) -> Size:
+    ) -> TracedSize:
         value, typicals, bands = operation(*[self._values[at] for at in operands]), [], 0
         for number in numbers:
-            typicals.append(max(number.typical, least) if type(number) is Size else number)
-            bands |= number.bands if type(number) is Size else 0
+            typicals.append(max(number.typical, least) if type(number) is TracedSize else number)
+            bands |= number.bands if type(number) is TracedSize else 0
         try:
             typical = operation(*typicals)
         except ZeroDivisionError:
             typical = 1
-        size = Size(self, self._append(operation, operands, value), value, typical, bands)
+        size = TracedSize(self, self._append(operation, operands, value), value, typical, bands)
         self._known[operation, operands] = size
         return size
 
     def _merge(self, a: Any, b: Any) -> None:
         """Two numbers that a guard holds equal become one, so that what follows from them is shared."""
-        if type(a) is Size and type(b) is Size:
+        if type(a) is TracedSize and type(b) is TracedSize:
             first, later = (a, b) if a.register < b.register else (b, a)
             later.register, later.typical, later.bands = first.register, first.typical, first.bands
         else:
-            self._pinned.add((a if type(a) is Size else b).register)
+            self._pinned.add((a if type(a) is TracedSize else b).register)
 
 
-def _site() -> str:
-    """The line that made a comparison, and the lines that called it."""
-    frame: Any = sys._getframe()
-    lines: list[str] = []
-    while frame is not None and len(lines) < 3:
-        module = frame.f_globals.get("__name__")
-        if module not in (__name__, Size.__module__):
-            lines.append(f"{module}:{frame.f_lineno}")
+def _caller() -> tuple[str, int]:
+    """The module and the line that made a comparison."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__") in (__name__, TracedSize.__module__):
         frame = frame.f_back
-    return ", from ".join(lines)
+    return frame.f_globals.get("__name__", ""), frame.f_lineno

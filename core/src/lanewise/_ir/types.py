@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lanewise._errors import ModelError
 from lanewise._ir.record import Record
+from lanewise._ir.size import TracedSize
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
@@ -21,7 +22,7 @@ In a user's graph, names are only labels. Compilation renames them, so that in p
 equal names are the same size. Two different names may still be.
 """
 Shape: TypeAlias = tuple[Dim, ...]
-_ONLY_INT = frozenset([int])
+_ONLY_INT = frozenset([int, TracedSize])
 DENSE_AND_ALIGNED = 0x101  # NumPy's flags C_CONTIGUOUS and ALIGNED.
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise._ir.constant import Constant
+from lanewise._ir.size import tape_of
 from lanewise._ir.types import Array, Dim, DType, Element, Quantized, Shape, TensorType
 
 MAX_DIMS = 64  # Longer integer vectors are data, not shapes.
@@ -35,6 +36,14 @@ class Value:
         quantized = dtype if isinstance(dtype, Quantized) else None
         data = np.asarray(array, dtype.storage if isinstance(dtype, Quantized) else dtype)
         return cls(TensorType(quantized or data.dtype, data.shape), name, Constant.of(data))
+
+    @staticmethod
+    def of_sizes(items: Sequence[int], type: TensorType, name: str = "") -> Value:
+        """A short tensor of whole numbers: a constant, unless some of them are traced."""
+        tape = tape_of(items)
+        if tape is not None and type.dtype.kind != "b" and any(map(tape.is_free, items)):
+            return TracedValue(type, name, tuple(items))
+        return Value.of(_as_array(items, type), name=name)
 
     @classmethod
     def derived(cls, type: TensorType, transform: Callable[..., Array], sources: Sequence[Value]) -> Value:
@@ -98,9 +107,34 @@ class Value:
         if self.known_dims is not None:
             return self.known_dims
         length = self.shape[0] if self.rank == 1 else 1
-        if self.rank > 1 or not isinstance(length, int) or (length > MAX_DIMS and not self.is_constant):
+        if self.rank > 1 or type(length) is not int or (length > MAX_DIMS and not self.is_constant):
             raise Unknown(f"{self.name!r} is not a short vector of known length")
         return self.ints() if self.is_constant else (None,) * length
 
     def __repr__(self) -> str:
         return f"{self.name!r} {self.type}" if self.name else str(self.type)
+
+
+class TracedValue(Value):
+    """A short tensor that follows from a template's sizes, such as the target of a Reshape.
+
+    It is no constant and no node makes it. A kernel that reads it as data gets it from the tape's registers.
+    """
+
+    __slots__ = ("items",)
+
+    def __init__(self, type: TensorType, name: str, items: tuple[int, ...]) -> None:
+        super().__init__(type, name)
+        self.items = items
+        self.known_dims = items if self.rank <= 1 and self.dtype.kind in "iu" else None
+
+    def array(self) -> Array:
+        """Pins the items."""
+        return _as_array(self.items, self.type)
+
+    def ints(self) -> tuple[int, ...]:
+        return self.items
+
+
+def _as_array(items: Sequence[int], type: TensorType) -> Array:
+    return np.array([int(item) for item in items]).astype(type.dtype).reshape(type.sizes)

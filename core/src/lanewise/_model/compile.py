@@ -139,7 +139,7 @@ def build(
     inputs = [TensorInfo.of(value.name, type) for value, type in zip(program.inputs, types, strict=True)]
 
     blueprint = Blueprint(network, tuple(inputs), options, backends)
-    executor = Executor(lowered, [*backends, *filter(None, [reference])], reference, folder, shared)
+    executor = Executor(lowered, backends, reference, folder, shared)
     if saved is not None and outputs is None:
         saved.offer_packed_forms(executor.resources.weights, lowered, backends)
     if all(type.is_concrete for type in types) and not executor.first_stage.keyed:

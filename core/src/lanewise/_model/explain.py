@@ -73,12 +73,12 @@ def explain(executor: Executor, log: PassLog | None) -> Explanation:
     lowered = executor.resources.lowered
     labels = _Labels(lowered.program)
     nodes = [
-        _report(node, lowered, executor.kernel_names.get(node), labels)
+        _report(node, lowered, executor.planner.kernel_names.get(node), labels)
         for node in lowered.program.walk()
         if not lowered.placement(node).early
     ]
     edges = list(_edges(lowered.program, lowered, labels))
-    arena_bytes, weight_bytes = executor.arena_bytes, executor.resources.weights.size_bytes
+    arena_bytes, weight_bytes = executor.planner.arena_bytes, executor.resources.weights.size_bytes
     if arena_bytes is None:
         read = (value for node in lowered.program.walk() for value in node.present_inputs)
         weight_bytes = sum({it.constant: it.type.size_bytes for it in read if it.constant}.values())

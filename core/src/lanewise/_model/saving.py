@@ -52,7 +52,7 @@ def _packed_forms(blueprint: Blueprint, executor: Executor, writer: Writer) -> d
 
 
 def _pack_ahead(blueprint: Blueprint, executor: Executor) -> None:
-    if executor.arena_bytes is not None or any(info.shape is None for info in blueprint.inputs):
+    if executor.planner.arena_bytes is not None or any(info.shape is None for info in blueprint.inputs):
         return
     shapes = [
         tuple(dim if isinstance(dim, int) else _TYPICAL_SIZE if axis else 1 for axis, dim in enumerate(shape))

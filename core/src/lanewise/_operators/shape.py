@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanewise._errors import ModelError
+from lanewise._ir.size import as_int, max_size
 from lanewise._ir.types import Shape as Dims
 from lanewise._ir.types import format_shape
+from lanewise._ir.value import TracedValue
 
 from . import checks
 from .base import ONNX, TRAIT, Builder, Dim, DType, OnNumbers, Op, Value, function, one_type
@@ -272,6 +274,10 @@ class Range(OnNumbers, domain=ONNX):
         operands = (start, limit, delta)
         if all(value.is_constant for value in operands):
             return [(self.length(*(value.array().item() for value in operands)),)]
+        if isinstance(limit, TracedValue) and start.is_constant and delta.is_constant:
+            origin, stride = start.array().item(), delta.array().item()
+            if float(origin).is_integer() and float(stride).is_integer():  # Also where the type is a float.
+                return [(self.length(int(origin), limit.ints()[0], int(stride)),)]
         if start.real_dtype.kind != "i" or any(value.type.shape is None for value in operands):
             return [(None,)]
         first, last, step = (value.dims()[0] for value in operands)
@@ -281,10 +287,10 @@ class Range(OnNumbers, domain=ONNX):
 
     @staticmethod
     def length(start: float, limit: float, delta: float) -> int:
-        if delta == 0 or not all(map(math.isfinite, (start, limit, delta))):
+        if delta == 0 or not all(isinstance(it, int) or math.isfinite(it) for it in (start, limit, delta)):
             raise ModelError(f"a range from {start} to {limit} in steps of {delta} has no end")
         if isinstance(delta, int):
-            return max(int(-((start - limit) // delta)), 0)
+            return max_size(as_int(-((start - limit) // delta)), 0)
         return max(math.ceil((limit - start) / delta), 0)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,13 +18,15 @@ from lanewise._ir.constant import SMALL_BYTES
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
 from lanewise._ir.op import Op
+from lanewise._ir.size import tape_of
 from lanewise._ir.types import Array, TensorType
-from lanewise._ir.value import Unknown, Value
+from lanewise._ir.value import MAX_DIMS, TracedValue, Unknown, Value
 from lanewise._limits import Limits
 
 Compute: TypeAlias = Callable[[Sequence[Array | None]], Sequence[Array]]
 
 _SCALAR_BYTES = 64  # Equal constants up to this size become one value, so that their readers can merge.
+_HOLD_ITEMS = {np.dtype(np.int64): 2**63, np.dtype(np.int32): 2**31, np.dtype(np.float32): 2**24}
 _fresh_numbers = itertools.count()
 
 
@@ -34,11 +37,14 @@ class Folder(NamedTuple):
     limits: Limits
 
     def constants(self, node: Node[Op]) -> Sequence[Value] | None:
-        """`node`'s outputs as constants, or None if it has to run. Large ones are computed when read."""
-        dims = node.outputs[0].known_dims
-        if dims is not None and all(type(dim) is int for dim in dims):
-            array = np.array(dims).astype(node.output.dtype).reshape(node.output.sizes)
-            return [Value.of(array, name=node.output.name)]
+        """`node`'s outputs as constants, or None if it has to run. Large ones are computed when read.
+
+        While a template is traced, a short output may be a `TracedValue` instead.
+        """
+        dims = node.output.known_dims
+        items = self._moved_items(node) if dims is None else [dim for dim in dims if isinstance(dim, int)]
+        if items is not None and len(items) == len(dims or items):
+            return [Value.of_sizes(items, node.output.type, node.output.name)]
         if node.op.is_random or not all(value is None or value.constant for value in node.inputs):
             return None
         types = [value.type for value in node.outputs]
@@ -52,6 +58,29 @@ class Folder(NamedTuple):
             return [_pending(node, compute, index) for index in range(len(types))]
         arrays = compute([value and value.array() for value in node.inputs])
         return [Value.of(array, v.element, v.name) for v, array in zip(node.outputs, arrays, strict=False)]
+
+    def _moved_items(self, node: Node[Op]) -> list[int] | None:
+        """What a node gives that only casts or rearranges traced items."""
+        x, y = node.input(0), node.output
+        if (
+            not isinstance(x, TracedValue)
+            or len(node.outputs) > 1
+            or y.quantization
+            or not y.type.is_concrete
+        ):
+            return None
+        if is_a(node, ops.Cast):
+            is_exact = y.dtype in _HOLD_ITEMS and all(abs(item) < _HOLD_ITEMS[y.dtype] for item in x.items)
+            return list(x.items) if is_exact else None
+        others = node.inputs[1:]
+        if not is_a(node, ops.View, ops.Slice, ops.Gather) or not all(it.is_constant for it in others if it):
+            return None
+        if tape_of(y.sizes) or math.prod(y.sizes) > MAX_DIMS:
+            return None
+        compute = self.evaluator(node)
+        positions = np.arange(len(x.items), dtype=x.dtype).reshape(x.sizes)
+        moved = None if compute is None else compute([positions, *(it and it.array() for it in others)])
+        return None if moved is None else [x.items[int(at)] for at in np.ravel(moved[0])]
 
     def simplify(self, program: Program) -> Program:
         """Fold and merge `program`'s own nodes."""

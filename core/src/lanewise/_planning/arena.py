@@ -6,6 +6,8 @@ import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lanewise._ir.size import max_size, tape_of, traced_value
+
 
 class Lifetime(NamedTuple):
     first: int  # Steps, both inclusive.
@@ -20,6 +22,8 @@ def assign_offsets(lifetimes: Sequence[Lifetime], alignment_bytes: int) -> tuple
     time and tends to reuse memory that is still in cache.
     """
     sizes = [-(-lifetime.size_bytes // alignment_bytes) * alignment_bytes for lifetime in lifetimes]
+    if tape_of(sizes):
+        return _stacked(lifetimes, sizes, alignment_bytes)
     events = [(it.first, False, -sizes[index], index) for index, it in enumerate(lifetimes) if sizes[index]]
     events += [(lifetimes[index].last, True, 0, index) for *_, index in events]
     offsets, gaps = [0] * len(lifetimes), _Gaps()
@@ -29,6 +33,32 @@ def assign_offsets(lifetimes: Sequence[Lifetime], alignment_bytes: int) -> tuple
         else:
             offsets[index] = gaps.take(sizes[index])
     return offsets, gaps.top
+
+
+def _stacked(
+    lifetimes: Sequence[Lifetime], sizes: Sequence[int], alignment_bytes: int
+) -> tuple[list[int], int]:
+    """Offsets for traced sizes. The tensors keep the order that suits the shapes at hand, with no guard.
+
+    Each starts at the greatest end of those below it that are alive with it, which is right for any sizes.
+    """
+    at_hand = [
+        it._replace(size_bytes=max(traced_value(size), 1)) for it, size in zip(lifetimes, sizes, strict=True)
+    ]
+    order, _ = assign_offsets(at_hand, alignment_bytes)
+    offsets, ends = (
+        [0] * len(lifetimes),
+        [0] * (1 + max(it.last for it in lifetimes)),
+    )  # An end for each step.
+    for index in sorted(range(len(lifetimes)), key=order.__getitem__):
+        first, last, _ = lifetimes[index]
+        offsets[index] = _greatest(ends[first : last + 1])
+        ends[first : last + 1] = [offsets[index] + sizes[index]] * (last + 1 - first)
+    return offsets, _greatest(ends)
+
+
+def _greatest(sizes: Sequence[int]) -> int:
+    return max_size(*{id(size): size for size in sizes}.values())  # Hashing a size would pin it.
 
 
 class _Gaps:

@@ -11,8 +11,9 @@ import numpy as np
 from lanewise._api.host import HOST
 from lanewise._api.memory import TensorHandleFactory
 from lanewise._backends import Backend
+from lanewise._ir.size import tape_of
 from lanewise._ir.types import TensorType, dense_strides
-from lanewise._ir.value import Value
+from lanewise._ir.value import TracedValue, Value
 from lanewise._lowering.edges import choose_factory, cross
 from lanewise._planning.stages import Placed
 from lanewise._planning.work import Work
@@ -114,7 +115,10 @@ def choose_factories(nodes: Sequence[Placed]) -> Factories:
 class Connector:
     """Lists a plan's steps: its kernels, with one transfer for each value and each memory that lacks it."""
 
-    def __init__(self, inputs: Sequence[Value], roots: Mapping[Value, Value], chosen: Factories) -> None:
+    def __init__(
+        self, inputs: Sequence[Value], roots: Mapping[Value, Value], chosen: Factories, registers_slot: int
+    ) -> None:
+        self._registers_slot = registers_slot
         self.inputs = [Buffer(value, HOST, slot) for slot, value in enumerate(inputs)]
         self.steps: list[Use | Transfer] = []
         self._roots, self._chosen = roots, chosen
@@ -131,9 +135,9 @@ class Connector:
         """Have each output made in the caller's array if it can be, and copied there if not."""
         for slot, value in enumerate(outputs, len(self.inputs)):
             root = self._roots.get(value, value)
-            source, target = self._homes.get(root), Buffer(value, HOST, slot)
-            if not target.size_bytes:
+            if not value.type.size_bytes:
                 continue
+            source, target = None if root.is_constant else self._home(root), Buffer(value, HOST, slot)
             if source and source.is_free and source.factory is HOST:
                 source.slot = slot
             elif source and source.is_free and source.factory.imports:
@@ -143,6 +147,12 @@ class Connector:
                 self.steps.append(Transfer("copy", value, source, target))
                 if source:
                     source.must_be_dense = True
+
+    def _home(self, value: Value) -> Buffer:
+        if value not in self._homes and isinstance(value, TracedValue) and (tape := tape_of(value.items)):
+            self._homes[value] = buffer = Buffer(value, HOST, self._registers_slot)
+            buffer.offset_bytes = tape.copy(value.items) * value.dtype.itemsize
+        return self._homes[value]
 
     def _use(self, work: Work) -> Use:
         backend = work.backend
@@ -161,7 +171,7 @@ class Connector:
             return None
         if 0 in root.sizes:
             return Buffer(value, reader.backend.factories[0])
-        buffer = home = self._homes[root]
+        buffer = home = self._home(root)
         strategy, factory = cross(home.factory, reader.backend.factories)
         if strategy != "direct":
             if (home, factory.id) not in self._guests:

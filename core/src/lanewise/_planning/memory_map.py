@@ -14,7 +14,7 @@ from lanewise._planning.padding import add_padding
 
 
 class MemoryMap:
-    """A run's slots are its inputs, its outputs, an arena for each manager, and then imported memory."""
+    """A run's slots are its inputs, its outputs, an arena for each manager, the registers, and imports."""
 
     def __init__(
         self, steps: Sequence[Use | Transfer], managers: Sequence[MemoryManager], first_arena_slot: int
@@ -28,7 +28,7 @@ class MemoryMap:
             for slot, manager in enumerate(managers, first_arena_slot)
         )
         imported = [buffer for buffer in spans if buffer.lender is not None]
-        for slot, buffer in enumerate(imported, first_arena_slot + len(managers)):
+        for slot, buffer in enumerate(imported, first_arena_slot + len(managers) + 1):
             buffer.slot = slot
 
     def operand(self, value: Value, buffer: Buffer) -> Operand:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from lanewise._api.kernel import Call, Task
-from lanewise._api.memory import Block
-from lanewise._ir.types import DType
+from lanewise._api.host import HostHandle
+from lanewise._api.kernel import Call, Task, TaskTemplate
+from lanewise._api.memory import Block, Operand
+from lanewise._ir.tape import Registers, Tape
+from lanewise._ir.types import Array, DType
+from lanewise._planning.replayed import operands_template
 from lanewise._planning.stages import Placed, Stage
 from lanewise._planning.transfers import Copy, Loan
 from lanewise._planning.weights import Form
@@ -21,31 +24,53 @@ class KernelStep(NamedTuple):
     arena_sizes: Mapping[int, int]  # In bytes, by slot.
 
 
+class IslandStep:
+    """A stage of its own within a template: see `islands.py`."""
+
+    def __init__(self, run: RunStage, stage: Stage, operands: Sequence[Operand]) -> None:
+        self.run, self.stage = run, stage
+        self.operands = operands  # The inputs, and then the outputs.
+
+    def template(self, tape: Tape) -> TaskTemplate:
+        operands = operands_template(self.operands, tape)
+        return lambda registers: IslandStep(self.run, self.stage, operands(registers))
+
+    def __call__(self, blocks: Sequence[Block], /, observe: Observer | None = None) -> None:
+        handles = (operand.handle(blocks) for operand in self.operands)
+        arrays = [handle.array for handle in handles if isinstance(handle, HostHandle)]
+        count = len(self.stage.program.inputs)
+        self.run(self.stage, arrays[:count], arrays[count:], observe)
+
+
 class Late(NamedTuple):
     """A node that is sized by data. It runs on arrays, after the plan's tasks."""
 
     placed: Placed
-    work: Work | None  # None for Loop and Scan.
+    work: Work | None  # None for Loop and Scan, and for an island.
     positions: list[int | None]  # Of its inputs among a run's arrays; None if absent or constant.
+    island: Stage | None = None  # The node alone, if its kernel is made for each set of shapes.
 
 
 Step: TypeAlias = KernelStep | Copy | Loan
 Observer: TypeAlias = Callable[[Step | Late, Sequence[Block], Callable[[], object]], None]
 """Is given each step with the run's blocks, and a function that it must call to do the step."""
+CoreStep: TypeAlias = Copy | Loan | IslandStep
+RunStage: TypeAlias = Callable[[Stage, list[Array], Sequence[Array], Observer | None], object]
+"""Runs a stage on some arrays, into others."""
 
 
 @dataclass(slots=True)
 class Plan:
-    steps: Sequence[Step]
+    steps: Sequence[Step | IslandStep]  # Empty if the plan comes from a template.
     tasks: Sequence[Task]  # The steps, with each backend's consecutive kernels linked.
     outputs: Sequence[tuple[tuple[int, ...], DType]]
     arena_sizes: tuple[int, ...]  # In bytes, for each of the model's memory managers.
     size_bytes: int  # Of the arenas and the outputs.
     loans: int
     output_alignment_bytes: int  # What the factories that import the outputs ask for.
-    input_gaps: Sequence[set[int]]  # For each input, the axes on which it may have gaps.
+    dense_inputs: Collection[int]  # Those that came with gaps, and that the caller must copy.
     late: Sequence[Late]
     rest: Stage | None
     carried: Sequence[int]
     forms: Sequence[Form]  # Constants that only this plan has.
-    was_used: bool = True  # Since the cache last looked.
+    registers: Registers | None = None  # Of its template's replay.

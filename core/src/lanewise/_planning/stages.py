@@ -2,30 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+import contextlib
+from collections.abc import Hashable, Iterable, Mapping, MutableMapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from lanewise import _operators as ops
 from lanewise._backends import Backend
 from lanewise._errors import InputError, ModelError
+from lanewise._ir.constant import SMALL_BYTES
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
-from lanewise._ir.op import Op
-from lanewise._ir.types import Array, TensorType
-from lanewise._ir.value import Value
+from lanewise._ir.op import Op, Spatial
+from lanewise._ir.size import tape_of, traced_value
+from lanewise._ir.tape import Tape
+from lanewise._ir.types import Shape, TensorType
+from lanewise._ir.value import TracedValue, Value
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
+
+if TYPE_CHECKING:
+    from lanewise._planning.template import Template
+
+
+class History:
+    """A stage's templates, and how well they have served."""
+
+    def __init__(self) -> None:
+        self.templates: tuple[Template, ...] = ()  # The latest to serve comes first.
+        self.planned = self.replayed = 0  # How many new shapes went each way.
+        self.last_miss: Sequence[int] = ()  # The numbers of the latest call that no template served.
 
 
 class Stage:
     """Nodes of a lowered program that have yet to run, and the values that they start from."""
 
     def __init__(
-        self, program: Program, lowered: Lowered, constants: dict[Value, Value] | None = None
+        self,
+        program: Program,
+        lowered: Lowered,
+        constants: dict[Value, Value] | None = None,
+        shapes: Sequence[Shape | None] | None = None,
+        origins: Mapping[Node[Op], Node[Op]] | None = None,
     ) -> None:
-        self.program = program
+        self.program, self.lowered = program, lowered
         self.constants = constants or {}  # What earlier stages' plans worked out.
+        self.shapes = shapes or [value.type.shape for value in program.inputs]  # As far as they are fixed.
         self.keyed = _keyed_inputs(program, lowered)
+        placements = (lowered.placements.get(node.output) for node in program.walk())
+        self.origins = origins or {}  # For an island: the model's node behind each of its own.
+        self.traces = not origins and any(it.backend.traces for it in placements if it)
+        self.history = History()
+        self.dense_inputs: set[int] = set()  # Those that a plan could not read with gaps.
+        # Plans that leave the same work share one stage for it, and so its templates.
+        self.successors: MutableMapping[Hashable, Stage] = WeakValueDictionary()
+
+
+class Arguments(NamedTuple):
+    """What planning knows of a call. In a template, its numbers are traced on `tape`."""
+
+    inputs: list[Value]
+    contents: Mapping[int, Value]  # Of the inputs that the stage is keyed on.
+    strides: Mapping[int, tuple[int, ...]]  # Of the inputs that have gaps.
+    tape: Tape | None
 
 
 class Placed(NamedTuple):
@@ -48,25 +87,49 @@ class Cut(NamedTuple):
     carried: list[int]  # The positions of the inputs of `rest`.
 
 
-def cut(stage: Stage, arrays: Sequence[Array], lowered: Lowered, folder: Folder) -> Cut:
-    """`stage` for the shapes of `arrays`, and for the contents of those that it is keyed on."""
-    inputs = [
-        Value(TensorType(value.element, array.shape), value.name)
-        for value, array in zip(stage.program.inputs, arrays, strict=True)
-    ]
-    known = {**stage.constants, **dict(zip(stage.program.inputs, inputs, strict=True))}
-    for index in stage.keyed:
-        value = stage.program.inputs[index]
-        known[value] = Value.of(arrays[index].copy(), value.element, value.name)
-    cutter = _Cutter(known, lowered, folder)
+def cut(stage: Stage, arguments: Arguments, folder: Folder, backends: Sequence[Backend]) -> Cut:
+    """`stage` for the shapes of its inputs, and for the contents of those that it is keyed on."""
+    given = (arguments.contents.get(index, value) for index, value in enumerate(arguments.inputs))
+    known = {**stage.constants, **dict(zip(stage.program.inputs, given, strict=True))}
+    cutter = _Cutter(stage, known, folder, arguments.tape, backends)
     cutter.visit(stage.program.nodes)
-    return cutter.finish(inputs, stage.program.outputs)
+    return cutter.finish(arguments.inputs, stage.program.outputs)
+
+
+def tracing_backend(node: Node[Op], backends: Sequence[Backend]) -> Backend | None:
+    """The first that can run, in a template, a node that placement has not offered to them."""
+    if isinstance(node.op, Spatial):  # It may have the wrong layout.
+        return None
+    return next((it for it in backends if it.traces and (node.is_view or it.refusal(node) is None)), None)
+
+
+def open_shape(value: Value) -> Shape | None:
+    """A value's shape, with None for the sizes that its template leaves open."""
+    shape = value.type.shape
+    tape = tape_of(shape or ())
+    if shape is None or tape is None:
+        return shape
+    return tuple(
+        traced_value(dim) if isinstance(dim, int) and not tape.is_free(dim) else None for dim in shape
+    )
+
+
+def opened(value: Value) -> Value:
+    """A value that stands for this one at any of its template's shapes."""
+    return value if value.is_constant else Value(TensorType(value.element, open_shape(value)), value.name)
 
 
 class _Cutter:
-    def __init__(self, known: dict[Value, Value], lowered: Lowered, folder: Folder) -> None:
+    def __init__(
+        self,
+        stage: Stage,
+        known: dict[Value, Value],
+        folder: Folder,
+        tape: Tape | None,
+        backends: Sequence[Backend],
+    ) -> None:
+        self._stage, self._folder, self._tape, self._backends = stage, folder, tape, backends
         self._known = known  # The concrete form of each lowered value that this stage has.
-        self._lowered, self._folder = lowered, folder
         self._nodes: list[Placed] = []
         self._late: list[Placed] = []
         self._deferred: list[Node[Op]] = []
@@ -74,6 +137,8 @@ class _Cutter:
     def visit(self, nodes: Iterable[Node[Op]]) -> None:
         known = self._known
         for node in nodes:
+            if self._tape:
+                self._tape.subject = node
             inputs = [v if v is None or v.constant else known.get(v, _UNREADY) for v in node.inputs]
             if _UNREADY in inputs or not all(_is_given(inputs, at) for at in node.op.shape_inputs):
                 self._deferred.append(node)
@@ -93,17 +158,16 @@ class _Cutter:
         self.visit(_aliases(branch.outputs, node.outputs))
 
     def _specialize(self, node: Node[Op], inputs: Sequence[Value | None]) -> None:
-        try:
-            typed = retype(node, inputs)
-        except ModelError as error:
-            raise InputError(f"the inputs do not fit the model: {error}") from error
-        backend, _, early = self._lowered.placement(node)
+        typed = _traced_node(node, inputs) if self._tape else _concrete_node(node, inputs)
+        backend, _, early = self._stage.lowered.placement(node)
         foldable = early or backend.info.reference or typed.is_view
         if foldable and (constants := self._folder.constants(typed)) is not None:
             self._known.update(zip(node.outputs, constants, strict=True))
         elif node.op.sized_by_data or not all(value.type.is_concrete for value in typed.outputs):
             self._late.append(Placed(typed, backend, node))
         else:
+            if self._tape and early:  # An exact plan would have folded it.
+                backend = tracing_backend(typed, self._backends) or backend
             self._known.update(zip(node.outputs, typed.outputs, strict=True))
             self._nodes.append(Placed(typed, backend, node))
 
@@ -123,16 +187,56 @@ class _Cutter:
         outputs = [value for value in dict.fromkeys(wanted) if value not in inputs]
         position = {value: index for index, value in enumerate([*inputs, *outputs, *late_results])}
         late = [(placed, [position.get(value) for value in placed.node.inputs]) for placed in self._late]
-        rest = Stage(Program(tuple(carried), tuple(self._deferred), tuple(results)), self._lowered, constants)
+        shapes = [open_shape(sources[value]) if self._tape else value.type.shape for value in carried]
+        rest = self._successor(
+            Program(tuple(carried), tuple(self._deferred), tuple(results)), constants, shapes
+        )
         positions = [position[sources[value]] for value in carried]
         return Cut(inputs, _needed(self._nodes, outputs), outputs, late, rest, positions)
+
+    def _successor(
+        self, program: Program, constants: dict[Value, Value], shapes: list[Shape | None]
+    ) -> Stage:
+        contents = (
+            (value, it.type, it.array().tobytes() if it.type.size_bytes <= SMALL_BYTES else it.constant)
+            for value, it in constants.items()
+        )
+        key = (program.inputs, *shapes, *contents, *((node.inputs, node.outputs) for node in program.nodes))
+        return self._stage.successors.setdefault(
+            key, Stage(program, self._stage.lowered, constants, shapes, self._stage.origins)
+        )
 
 
 _UNREADY: Any = object()  # Stands for an input that only a later stage has.
 
 
+def _concrete_node(node: Node[Op], inputs: Sequence[Value | None]) -> Node[Op]:
+    try:
+        return retype(node, inputs)
+    except ModelError as error:
+        raise InputError(f"the inputs do not fit the model: {error}") from error
+
+
+def _traced_node(node: Node[Op], inputs: Sequence[Value | None]) -> Node[Op]:
+    """A shape rule that cannot do with traced sizes, as a custom operator's may not, gets them pinned."""
+    with contextlib.suppress(ModelError):
+        typed = retype(node, inputs)
+        if node.op.sized_by_data or all(value.type.is_concrete for value in typed.outputs):
+            return typed
+    return Node(
+        node.op, inputs, _concrete_node(node, [it and _pinned(it) for it in inputs]).outputs, node.name
+    )
+
+
+def _pinned(value: Value) -> Value:
+    if isinstance(value, TracedValue):
+        return Value.of(value.array(), name=value.name)
+    return Value(TensorType(value.element, tuple(map(int, value.sizes))), value.name, value.constant)
+
+
 def _is_given(inputs: Sequence[Any], index: int) -> bool:
-    return index >= len(inputs) or inputs[index] is None or inputs[index].is_constant
+    value = inputs[index] if index < len(inputs) else None
+    return value is None or value.is_constant or isinstance(value, TracedValue)
 
 
 def _aliases(sources: Sequence[Value], targets: Sequence[Value]) -> list[Node[Op]]:

@@ -6,12 +6,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from lanewise._api.host import HOST
+from lanewise._api.kernel import TaskTemplate
 from lanewise._api.memory import Block, Operand
+from lanewise._ir.tape import Tape
+from lanewise._planning.replayed import operands_template
 
 
 class Copy:
     def __init__(self, source: Operand, target: Operand) -> None:
         self.source, self.target = source, target
+
+    def template(self, tape: Tape) -> TaskTemplate:
+        ends = operands_template([self.source, self.target], tape)
+        return lambda registers: Copy(*ends(registers))
 
     def __call__(self, blocks: Sequence[Block], /) -> None:
         source, target = self.source.handle(blocks), self.target.handle(blocks)
@@ -29,6 +36,10 @@ class Loan:
     def __init__(self, source: Operand, target: Operand, *, is_output: bool) -> None:
         self.source, self.target = source, target
         self.is_output = is_output  # The target writes, rather than reads.
+
+    def template(self, tape: Tape) -> TaskTemplate:
+        ends = operands_template([self.source, self.target], tape)
+        return lambda registers: Loan(*ends(registers), is_output=self.is_output)
 
     def __call__(self, blocks: Any, /) -> None:
         factory, slot = self.target.factory, self.target.place.slot

@@ -5,15 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from lanewise import _operators as ops
 from lanewise._api.kernel import Kernel, Needs
 from lanewise._backends import Backend
 from lanewise._errors import BackendError
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
-from lanewise._ir.value import Value
+from lanewise._ir.tape import Tape
+from lanewise._ir.types import TensorType
+from lanewise._ir.value import TracedValue, Value
 from lanewise._operators.fused import Fused
 from lanewise._passes.fold import Folder, expanded, respelt
-from lanewise._planning.stages import Placed
+from lanewise._planning.islands import Island, with_islands
+from lanewise._planning.stages import Placed, tracing_backend
 
 
 class Work(NamedTuple):
@@ -34,31 +40,51 @@ class Work(NamedTuple):
 class Configurer:
     """Makes kernels, and notes the values that are only views of others and so need none."""
 
-    def __init__(self, reference: Backend | None, folder: Folder) -> None:
-        self._reference, self._folder = reference, folder
+    def __init__(
+        self, backends: Sequence[Backend], reference: Backend | None, folder: Folder, tape: Tape | None
+    ) -> None:
+        self._backends, self._reference, self._folder, self._tape = backends, reference, folder, tape
+        self._cast: set[Value] = set()
         self.roots: dict[Value, Value] = {}  # For each view, the value whose bytes it is.
 
-    def configure(self, nodes: Sequence[Placed]) -> Iterator[Work]:
+    def configure(self, nodes: Sequence[Placed], outputs: Sequence[Value]) -> Iterator[Work]:
+        """The work of `nodes`, after which `outputs` are read."""
+        if self._tape is not None:
+            nodes = with_islands(nodes, outputs)
         for placed in nodes:
             node = placed.node
+            if self._tape is not None:
+                self._tape.subject = placed.origin
             if node.is_view:
                 self._alias(node.output, node.inputs[0])
             elif all(0 in value.sizes for value in node.outputs):
                 continue
             elif (work := None if _outgrows_anchor(node) else work_for(placed)) is not None:
+                yield from self.casts(work.read_inputs())
                 yield work
             else:
                 yield from self._configure_parts(*placed)
+
+    def casts(self, read: Sequence[Value | None]) -> Iterator[Work]:
+        """Traced values lie in the tape's registers, as int64. Those of other types are made from there."""
+        for value in (self.roots.get(it, it) for it in read if it):
+            if isinstance(value, TracedValue) and value.dtype != np.int64 and value not in self._cast:
+                self._cast.add(value)
+                source = TracedValue(TensorType(np.dtype(np.int64), value.sizes), "", value.items)
+                node = Node(ops.Cast(value.dtype), [source], [value])
+                backend = tracing_backend(node, self._backends) or self._reference or self._backends[0]
+                yield from self.configure([Placed(node, backend, node)], [value])
 
     def _configure_parts(self, node: Node[Op], backend: Backend, origin: Node[Op]) -> Iterator[Work]:
         parts = respelt(node, expanded)
         if parts is None:
             raise BackendError(f"backend {backend.id!r} accepted {node}, but made no kernel for it")
         parts = self._folder.simplify(parts)
+        placed = []
         for part in parts.nodes:
             refused = not part.is_view and backend.refusal(part) is not None
-            owner = self._reference if refused and self._reference else backend
-            yield from self.configure([Placed(part, owner, origin)])
+            placed.append(Placed(part, self._reference if refused and self._reference else backend, origin))
+        yield from self.configure(placed, parts.outputs)
         for old, new in zip(node.outputs, parts.outputs, strict=True):
             self._alias(old, new)
 
@@ -67,6 +93,8 @@ class Configurer:
 
 
 def work_for(placed: Placed) -> Work | None:
+    if isinstance(placed.node.op, Island):
+        return Work(*placed, Kernel(), Needs())
     try:
         kernel = placed.backend.create_kernel(placed.node)
         return None if kernel is None else Work(*placed, kernel, kernel.configure())

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lanewise._api.host import HOST
-from lanewise._api.kernel import Call, Task
+from lanewise._api.kernel import Call
 from lanewise._api.memory import MemoryManager, Operand, TensorHandleFactory
 from lanewise._backends import Backend
 from lanewise._errors import BackendError
-from lanewise._ir.types import Array
+from lanewise._ir.graph import Node
 from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
+from lanewise._planning.aliases import gap_axes
 from lanewise._planning.buffers import Connector, Transfer, Use, choose_factories
+from lanewise._planning.islands import Island, island_stage
 from lanewise._planning.memory_map import MemoryMap
-from lanewise._planning.plan import KernelStep, Late, Plan, Step
-from lanewise._planning.stages import Stage, cut
+from lanewise._planning.plan import IslandStep, KernelStep, Late, Plan, RunStage
+from lanewise._planning.stages import Arguments, Placed, Stage, cut, opened
 from lanewise._planning.transfers import Copy, Loan
 from lanewise._planning.weights import BackendWeights, PlanWeights, WeightStore, accessors_of
 from lanewise._planning.work import Configurer, work_for
@@ -29,18 +31,18 @@ class Resources(NamedTuple):
     """What all of a model's plans share."""
 
     lowered: Lowered
+    backends: Sequence[Backend]
     reference: Backend | None
     folder: Folder
     weights: WeightStore
     managers: Sequence[MemoryManager]
+    run_island: RunStage
 
 
-def make_plan(
-    stage: Stage, arrays: Sequence[Array], strides: Mapping[int, tuple[int, ...]], resources: Resources
-) -> Plan:
-    """Plan `stage` for inputs like `arrays`. Those in `strides` are read in place, gaps and all."""
-    workload = _Workload(resources)
-    workload.validate_nodes(stage, arrays)
+def lay_out(stage: Stage, arguments: Arguments, resources: Resources) -> Plan:
+    """A plan with its steps, which have yet to be linked into tasks."""
+    workload = _Workload(resources, arguments)
+    workload.validate_nodes(stage)
     workload.configure_tensors()
     workload.configure_nodes()
     try:
@@ -48,19 +50,19 @@ def make_plan(
         workload.prepare_tasks()
     finally:
         workload.release_constants()
-    workload.allocate_tensors(strides)
-    return workload.link()
+    workload.allocate_tensors()
+    return workload.list_steps()
 
 
 class _Workload:
-    def __init__(self, resources: Resources) -> None:
-        self._resources = resources
+    def __init__(self, resources: Resources, arguments: Arguments) -> None:
+        self._resources, self._arguments, self._tape = resources, arguments, arguments.tape
         self._limits = resources.folder.limits
         self._weights = PlanWeights(resources.weights)
 
-    def validate_nodes(self, stage: Stage, arrays: Sequence[Array]) -> None:
+    def validate_nodes(self, stage: Stage) -> None:
         """Check each node at its concrete shapes, and refuse what is too large before anything is made."""
-        self._cut = cut(stage, arrays, self._resources.lowered, self._resources.folder)
+        self._cut = cut(stage, self._arguments, self._resources.folder, self._resources.backends)
         tensors = (v for node, *_ in self._cut.nodes for v in (*node.present_inputs, *node.outputs))
         for value in itertools.chain(tensors, self._cut.outputs):
             self._limits.check_tensor(value)
@@ -71,15 +73,25 @@ class _Workload:
 
     def configure_nodes(self) -> None:
         """Make the kernels, and hear what they need."""
-        configurer = Configurer(self._resources.reference, self._resources.folder)
-        self._works = list(configurer.configure(self._cut.nodes))
+        resources, outputs = self._resources, self._cut.outputs
+        configurer = Configurer(resources.backends, resources.reference, resources.folder, self._tape)
+        self._works = [*configurer.configure(self._cut.nodes, outputs), *configurer.casts(outputs)]
         self._roots = configurer.roots
-        self._late = []
-        for placed, positions in self._cut.late:
-            work = None  # Core runs Loop and Scan itself.
-            if not placed.node.op.bodies() and (work := work_for(placed)) is None:
-                raise BackendError(f"backend {placed.backend.id!r} made no kernel for {placed.node}")
-            self._late.append(Late(placed, work, positions))
+        self._late = [self._configure_late(*late) for late in self._cut.late]
+
+    def _configure_late(self, placed: Placed, positions: list[int | None]) -> Late:
+        node, backend, origin = placed
+        if self._tape is not None:
+            inputs = map({value: opened(value) for value in node.present_inputs}.get, node.inputs)
+            placed = Placed(Node(node.op, inputs, map(opened, node.outputs), node.name), backend, origin)
+        if node.op.bodies():  # Core runs Loop and Scan itself.
+            return Late(placed, None, positions)
+        if self._tape is None or backend.traces:
+            if work := work_for(placed):
+                return Late(placed, work, positions)
+            if self._tape is None:
+                raise BackendError(f"backend {backend.id!r} made no kernel for {node}")
+        return Late(placed, None, positions, island_stage([placed], placed.node.outputs)[1])
 
     def allocate_constants(self) -> None:
         """Fill each backend's memory with the constants that its kernels read as they are."""
@@ -93,6 +105,8 @@ class _Workload:
         works = [*self._works, *(late.work for late in self._late if late.work)]
         last_readers = {accessor: work for work in works for accessor in accessors_of(work.node.inputs)}
         for work in works:
+            if self._tape is not None:
+                self._tape.subject = work.origin
             try:
                 work.kernel.prepare(BackendWeights(self._weights, work.backend))
             except Exception as error:
@@ -105,41 +119,48 @@ class _Workload:
         while self._weights.held:
             self._weights.held.pop().release()
 
-    def allocate_tensors(self, strides: Mapping[int, tuple[int, ...]]) -> None:
+    def allocate_tensors(self) -> None:
         """Give every other tensor its place. The arenas themselves are acquired by each running call."""
-        self._connector = connector = Connector(self._cut.inputs, self._roots, self._factories)
-        for index, given in strides.items():
-            connector.inputs[index].strides = given
+        if self._tape is not None:
+            self._tape.subject = None
+        first = len(self._cut.inputs) + len(self._cut.outputs)
+        registers_slot = first + len(self._resources.managers)
+        connector = Connector(self._cut.inputs, self._roots, self._factories, registers_slot)
         connector.add(self._works)
         connector.deliver(self._cut.outputs)
-        first = len(self._cut.inputs) + len(self._cut.outputs)
+        self._dense_inputs = []
+        for index, strides in self._arguments.strides.items():
+            buffer = connector.inputs[index]
+            if gap_axes(buffer.value.sizes, strides) <= buffer.gap_axes():
+                buffer.strides = strides
+            else:
+                self._dense_inputs.append(index)
         self._map = MemoryMap(connector.steps, self._resources.managers, first)
         self._arena_sizes = dict(enumerate(self._map.arena_sizes, first))
         output_bytes = sum(value.type.size_bytes for value in self._cut.outputs)
         self._size_bytes = sum(self._map.arena_sizes) + output_bytes
         self._limits.check("memory_bytes", self._size_bytes, "the memory for one run")
 
-    def link(self) -> Plan:
-        """Join each backend's consecutive kernels into one task."""
+    def list_steps(self) -> Plan:
         steps = [self._call(it) if isinstance(it, Use) else self._transfer(it) for it in self._map.steps]
         self.release_constants()
         loans = [step for step in steps if isinstance(step, Loan)]
         return Plan(
             steps=steps,
-            tasks=list(_linked(steps)),
+            tasks=(),
             outputs=[(value.sizes, value.dtype) for value in self._cut.outputs],
             arena_sizes=self._map.arena_sizes,
             size_bytes=self._size_bytes,
             loans=len(loans),
             output_alignment_bytes=math.lcm(*(it.target.factory.alignment_bytes for it in loans)),
-            input_gaps=[buffer.gap_axes() for buffer in self._connector.inputs],
+            dense_inputs=self._dense_inputs,
             late=self._late,
             rest=self._cut.rest,
             carried=self._cut.carried,
             forms=list(self._weights.own.values()),
         )
 
-    def _call(self, use: Use) -> KernelStep:
+    def _call(self, use: Use) -> KernelStep | IslandStep:
         work, operand = use.work, self._map.operand
         factory = work.backend.factories[0]
         inputs = [
@@ -147,6 +168,10 @@ class _Workload:
             for value, buffer in zip(work.read_inputs(), use.inputs, strict=True)
         ]
         outputs = [operand(buffer.value, buffer) for buffer in use.outputs]
+        if isinstance(work.node.op, Island):
+            return IslandStep(
+                self._resources.run_island, work.node.op.stage, [*filter(None, inputs), *outputs]
+            )
         scratch = operand(use.scratch.value, use.scratch) if use.scratch else None
         return KernelStep(work, Call(work.kernel, tuple(inputs), tuple(outputs), scratch), self._arena_sizes)
 
@@ -160,18 +185,3 @@ class _Workload:
     def _constant(self, value: Value, factory: TensorHandleFactory) -> Operand:
         root = self._roots.get(value, value)
         return self._weights.plain(value if root is value else Value(value.type, "", root.constant), factory)
-
-
-def _linked(steps: Sequence[Step]) -> Iterator[Task]:
-    def backend_of(step: Step) -> Backend | None:
-        return step.work.backend if isinstance(step, KernelStep) else None
-
-    for backend, group in itertools.groupby(steps, backend_of):
-        run = list(group)
-        if backend is None:
-            yield from (step for step in run if not isinstance(step, KernelStep))
-            continue
-        try:
-            yield backend.link([step.call for step in run if isinstance(step, KernelStep)])
-        except Exception as error:
-            raise backend.blame(error, "linking its kernels") from error

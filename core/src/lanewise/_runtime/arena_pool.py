@@ -43,7 +43,7 @@ class ArenaPool:
         except IndexError:
             return Arenas(self.registry, sizes)
         if arenas.fitted is not sizes:
-            largest = tuple(map(max, arenas.sizes, sizes))
+            largest = tuple(map(_grown, arenas.sizes, sizes))
             if largest != arenas.sizes:
                 arenas.blocks.clear()
                 arenas.release()
@@ -54,3 +54,8 @@ class ArenaPool:
     def release(self) -> None:
         """Give back the arenas that no call is using."""
         self.idle.clear()
+
+
+def _grown(held_bytes: int, wanted_bytes: int) -> int:
+    """By a quarter at least, or a decoder would need a new arena for every token."""
+    return held_bytes if wanted_bytes <= held_bytes else max(wanted_bytes, held_bytes + held_bytes // 4)

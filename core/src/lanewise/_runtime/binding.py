@@ -10,7 +10,6 @@ from numpy.lib.stride_tricks import as_strided
 from lanewise._errors import InputError
 from lanewise._ir.graph import Program
 from lanewise._ir.types import Array, Shape, fits, format_shape
-from lanewise._planning.aliases import gap_axes
 from lanewise._planning.plan import Plan
 
 
@@ -26,9 +25,9 @@ def _wrong_shape(subject: str, shape: Shape, array: Array) -> InputError:
     return InputError(f"{subject} must have shape {expected}, not {format_shape(array.shape)}")
 
 
-def gapped_strides(array: Array, allowed: set[int]) -> tuple[int, ...] | None:
-    """The strides, in elements, of an array that is dense but for gaps on some `allowed` axes."""
-    if not allowed or array.flags.c_contiguous or not array.flags.aligned:
+def gapped_strides(array: Array) -> tuple[int, ...] | None:
+    """The strides, in elements, of an array that is dense but for gaps on some axes."""
+    if array.flags.c_contiguous or not array.flags.aligned:
         return None
     strides, min_stride = [], 1
     for size, stride_bytes in zip(array.shape[::-1], array.strides[::-1], strict=True):
@@ -38,7 +37,7 @@ def gapped_strides(array: Array, allowed: set[int]) -> tuple[int, ...] | None:
         strides.append(stride)
         min_stride = stride * size
     strides.reverse()
-    return tuple(strides) if strides[-1] == 1 and gap_axes(array.shape, strides) <= allowed else None
+    return tuple(strides) if strides[-1] == 1 else None
 
 
 def span(array: Array, strides: Sequence[int]) -> Array:

@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Hashable
 
 from lanewise._planning.plan import Plan
 
-_MAX_PLANS = 128
 _MAX_BYTES = 48 << 20
-_STEP_BYTES = 4 << 10  # About what a step's Python objects weigh.
+_STEP_BYTES = 4 << 10  # About what a step weighs.
 _MIN_PLANS = 32  # However large, so that the stages of one run do not evict each other.
+_MAX_REPLAYED = 16
 
 
 class PlanCache(dict[Hashable, Plan]):
-    """Looking a plan up is the dict's own `get`. The caller then sets `was_used`."""
+    """Looking a plan up is the dict's own `get`."""
 
-    def add(self, key: Hashable, plan: Plan) -> None:
-        """Evicts the oldest plans, but gives one that was used since the last look a second chance."""
-        size_bytes = sum(map(_weight, self.values())) + _weight(plan)
-        while len(self) >= _MAX_PLANS or (size_bytes > _MAX_BYTES and len(self) >= _MIN_PLANS):
-            oldest = next(iter(self))
-            evicted = self.pop(oldest)
-            if evicted.was_used:
-                evicted.was_used = False
-                self[oldest] = evicted
-            else:
-                size_bytes -= _weight(evicted)
+    def __init__(self) -> None:
+        self._planned: list[tuple[Hashable, int]] = []  # Each with its weight.
+        self._planned_bytes = 0
+        self._replayed: deque[Hashable] = deque()
+
+    def add_planned(self, key: Hashable, plan: Plan, steps: int) -> None:
+        """Evicts at random. Dropping the oldest would miss on every turn of a cycle that is too long."""
+        size_bytes = (steps + 1) * _STEP_BYTES + sum(form.size_bytes for form in plan.forms)
+        self._planned_bytes += size_bytes
+        while self._planned_bytes > _MAX_BYTES and len(self._planned) >= _MIN_PLANS:
+            evicted, freed_bytes = self._planned.pop(hash(key) % len(self._planned))
+            self._planned_bytes -= freed_bytes
+            self.pop(evicted, None)
+        self._planned.append((key, size_bytes))
         self[key] = plan
 
-
-def _weight(plan: Plan) -> int:
-    return len(plan.steps) * _STEP_BYTES + sum(form.size_bytes for form in plan.forms)
+    def add_replayed(self, key: Hashable, plan: Plan) -> None:
+        """A template makes it again in microseconds, so only the latest stay. This needs no lock."""
+        self[key] = plan
+        self._replayed.append(key)
+        if len(self._replayed) > _MAX_REPLAYED:
+            self.pop(self._replayed.popleft(), None)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import os
-import threading
-from collections.abc import Hashable, Mapping, Sequence
+import weakref
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -12,33 +11,20 @@ import numpy as np
 
 from lanewise._api.host import aligned_empty
 from lanewise._backends import Backend
-from lanewise._ir.graph import Node, Program
-from lanewise._ir.op import Op
+from lanewise._ir.graph import Program
 from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
-from lanewise._planning.plan import KernelStep, Late, Observer, Plan
+from lanewise._planning.plan import IslandStep, KernelStep, Late, Observer, Plan
 from lanewise._planning.stages import Stage
 from lanewise._planning.transfers import Loan
 from lanewise._planning.weights import SharedForms, WeightStore
-from lanewise._planning.workload import Resources, make_plan
+from lanewise._planning.workload import Resources
 from lanewise._runtime.arena_pool import ArenaPool
-from lanewise._runtime.binding import bind_outputs, check_shapes, gapped_strides, span
+from lanewise._runtime.binding import bind_outputs, gapped_strides, span
 from lanewise._runtime.budget import Budget, max_result_bytes
-from lanewise._runtime.cache import PlanCache
 from lanewise._runtime.loops import run_iterations
-
-_DENSE: Mapping[int, tuple[int, ...]] = {}
-
-
-class _Planning:
-    """One lock for all models, since they may share constants. Running takes none."""
-
-    lock = threading.RLock()
-
-
-# A thread that held the lock does not exist in a forked child.
-os.register_at_fork(after_in_child=lambda: setattr(_Planning, "lock", threading.RLock()))
+from lanewise._runtime.planner import DENSE, Planner
 
 
 class Executor:
@@ -50,14 +36,15 @@ class Executor:
         folder: Folder,
         shared: SharedForms | None = None,
     ) -> None:
-        self.arenas = ArenaPool(backends)
-        weights = WeightStore(lowered.program, shared)
-        self.resources = Resources(lowered, reference, folder, weights, self.arenas.registry.memory_managers)
+        self.arenas = ArenaPool([*backends, *filter(None, [reference])])
+        weights, managers = WeightStore(lowered.program, shared), self.arenas.registry.memory_managers
+        run = partial(
+            Executor.run, weakref.proxy(self)
+        )  # A model is freed at once, with no cycle to wait for.
+        self.resources = Resources(lowered, backends, reference, folder, weights, managers, run)
+        self.planner = Planner(self.resources)
         self.first_stage = Stage(lowered.program, lowered)
-        self.kernel_names: dict[Node[Op], str] = {}  # For each lowered node, in the latest plan.
-        self.arena_bytes: int | None = None  # The most that any plan has needed.
         self._bodies: dict[Program, Stage] = {}
-        self._plans = PlanCache()
         self._whole_budget = Budget(folder.limits)
 
     def run(
@@ -75,10 +62,10 @@ class Executor:
         """
         given, budget = arrays, outer
         while True:
-            plan = self.plan(stage, arrays)
-            blocks = arrays
             if strided:
-                plan, blocks = self._bind_strided(stage, plan, arrays)
+                plan, blocks = self._bind_strided(stage, arrays, observe)
+            else:
+                plan, blocks = self.planner.plan(stage, arrays, DENSE, observe is not None), arrays
             if budget is not None:  # A plan that starts from nothing was checked when it was made.
                 budget.take(plan.size_bytes, "its next stage")
             if plan.rest is None:
@@ -96,41 +83,23 @@ class Executor:
             stage, arrays, strided = plan.rest, [dense(arrays[at]) for at in plan.carried], False
             budget = (outer or self._whole_budget).take(_made_bytes(arrays, given), "what it carries on")
 
-    def plan(
-        self, stage: Stage, arrays: Sequence[Array], strides: Mapping[int, tuple[int, ...]] = _DENSE
-    ) -> Plan:
-        key: tuple[Hashable, ...] = (stage, *[array.shape for array in arrays])
-        if stage.keyed or strides:
-            key = (*key, *[arrays[at].tobytes() for at in stage.keyed], *strides.items())
-        plan = self._plans.get(key)
-        if plan is None:
-            with _Planning.lock:
-                return self._plans.get(key) or self._make_plan(key, stage, arrays, strides)
-        plan.was_used = True
-        return plan
-
     def plan_ahead(self, shapes: Sequence[tuple[int, ...]]) -> None:
         """Pack weights and raise errors now, rather than at the first run."""
         pairs = zip(self.first_stage.program.inputs, shapes, strict=True)
-        self.plan(self.first_stage, [np.broadcast_to(np.zeros((), it.dtype), shape) for it, shape in pairs])
+        self.planner.plan(
+            self.first_stage, [np.broadcast_to(np.zeros((), it.dtype), shape) for it, shape in pairs]
+        )
 
-    def _make_plan(
-        self, key: Hashable, stage: Stage, arrays: Sequence[Array], strides: Mapping[int, tuple[int, ...]]
-    ) -> Plan:
-        check_shapes(stage.program, arrays)
-        plan = make_plan(stage, arrays, strides, self.resources)
-        works = [step.work for step in (*plan.steps, *plan.late) if isinstance(step, KernelStep | Late)]
-        self.kernel_names.update((work.origin, work.kernel.name) for work in reversed(works) if work)
-        self.arena_bytes = max(self.arena_bytes or 0, sum(plan.arena_sizes))
-        self._plans.add(key, plan)
-        return plan
-
-    def _bind_strided(self, stage: Stage, plan: Plan, arrays: Sequence[Array]) -> tuple[Plan, list[Array]]:
+    def _bind_strided(
+        self, stage: Stage, arrays: Sequence[Array], observe: Observer | None
+    ) -> tuple[Plan, list[Array]]:
         """Crops are read in place where all their readers allow it. Other strided inputs are copied."""
-        found = (gapped_strides(array, gaps) for array, gaps in zip(arrays, plan.input_gaps, strict=True))
+        found = (None if at in stage.dense_inputs else gapped_strides(it) for at, it in enumerate(arrays))
         strides = {index: given for index, given in enumerate(found) if given}
-        blocks = [span(it, strides[at]) if at in strides else dense(it) for at, it in enumerate(arrays)]
-        return self.plan(stage, arrays, strides) if strides else plan, blocks
+        plan = self.planner.plan(stage, arrays, strides, observe is not None)
+        stage.dense_inputs.update(plan.dense_inputs)
+        in_place = strides.keys() - plan.dense_inputs
+        return plan, [span(it, strides[at]) if at in in_place else dense(it) for at, it in enumerate(arrays)]
 
     def _execute(
         self,
@@ -145,7 +114,7 @@ class Executor:
             outputs = _completed(plan, targets)
         arenas = self.arenas.take(plan.arena_sizes)
         try:
-            blocks = [*inputs, *outputs, *arenas.blocks]
+            blocks = [*inputs, *outputs, *arenas.blocks, plan.registers]
             if plan.loans or observe:
                 _execute_with_loans_or_observer(plan, blocks, observe)
             else:
@@ -165,7 +134,11 @@ class Executor:
         ]
         budget.take(max_result_bytes(node, inputs), node)
         results: list[Array] = []
-        if late.work is None:
+        if late.island is not None:
+            pairs = zip(node.inputs, inputs, late.positions, strict=True)
+            given = {value: array for value, array, at in pairs if at is not None}
+            results += self.run(late.island, list(given.values()), None, observe)
+        elif late.work is None:
             results += run_iterations(node, inputs, partial(self._run_body, observe), budget)
         elif observe is None:
             results += late.work.kernel.compute(inputs)
@@ -215,6 +188,9 @@ def _execute_with_loans_or_observer(plan: Plan, blocks: list[Any], observe: Obse
                 task(blocks)
         else:
             for step in plan.steps:
+                if isinstance(step, IslandStep):
+                    step(blocks, observe)
+                    continue
                 task = step.work.backend.link([step.call]) if isinstance(step, KernelStep) else step
                 observe(step, blocks, partial(task, blocks))
         for loan in declined:

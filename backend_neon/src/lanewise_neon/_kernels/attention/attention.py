@@ -101,9 +101,10 @@ class Attention(NodeKernel[ops.Attention | ops.FusedAttention]):
             mask_count=len(masks),
             **self._fields,
         )
-        heads = self.node.output.sizes[0] * params.heads
-        blocks = ceil_div(params.queries, self._block_queries)
-        operations = heads * max(params.queries, 4) * params.keys * (depth + width + 16)
+        heads = self.node.output.sizes[0] * self._fields["heads"]
+        queries, keys = self._fields["queries"], self._fields["keys"]
+        blocks = ceil_div(queries, self._block_queries)
+        operations = heads * max(queries, 4) * keys * (depth + width + 16)
         # Whole heads where there are enough to share out, because each range transposes its values anew.
         grain = blocks if heads >= 4 * self.device.threads else 1
         return [Step(self._kernel, params, heads * blocks, vector_cycles(self.device, operations), grain)]

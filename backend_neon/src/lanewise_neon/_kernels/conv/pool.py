@@ -97,9 +97,10 @@ class BytePool(NodeKernel[Op]):
             format=formats.result_format(self.node, self.device),
             kind=self._kind,
             counts_padding=_counts_padding(self.op),
+            ratio=scale_of(source) / scale_of(self.anchor.output.element)
+            if self._kind == lib.POOL_I8_MEAN
+            else 0,
         )
-        if self._kind == lib.POOL_I8_MEAN:
-            params.ratio = scale_of(source) / scale_of(self.anchor.output.element)
         count = math.prod(self.node.output.sizes)
         cycles = count * (4 + down.kernel * across.kernel) // 16
         return [Step("pool_i8", params, count // (across.output * self._channels), cycles)]

@@ -56,9 +56,8 @@ class ByteConversion(NodeKernel[Op]):
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         x, y = linker.operand(call.inputs[0]), linker.operand(call.outputs[0])
-        params = linker.params("convert_i8_params", x=x, y=y, **self._fields)
-        if is_a(self.op, ops.QuantizedLookup):
-            params.table = linker.operand(call.inputs[1])
+        table = linker.operand(call.inputs[1] if is_a(self.op, ops.QuantizedLookup) else None)
+        params = linker.params("convert_i8_params", x=x, y=y, table=table, **self._fields)
         count = math.prod(self.node.output.sizes)
         return [Step(self.name, params, count, count // (16 if self.name == "clamp_i8" else 3), _GRAIN)]
 

@@ -10,7 +10,7 @@ from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.formulas import own_function
 from lanewise_neon._kernels.views import ITEM_TYPES, any_gaps, as_matrix, row_view
 from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div
-from lanewise_neon._native import lib
+from lanewise_neon._native import ffi, lib
 from lanewise_neon._registry import implements, needs_type
 
 
@@ -70,6 +70,7 @@ class Typed(NodeKernel[Pointwise]):
             dtype = operand.type.dtype
             return row_view(linker, operand, sizes, split), ITEM_TYPES[dtype], dtype.itemsize
 
+        function = _function(self.node)
         params = linker.params(
             "typed_params",
             inputs=list(map(typed, inputs)),
@@ -77,9 +78,8 @@ class Typed(NodeKernel[Pointwise]):
             y=typed(y),
             cols=cols,
             in_floats=_works_in_floats(self.node),
+            function=self.device.function(function) if function else ffi.NULL,
         )
-        if function := _function(self.node):
-            params.function = self.device.function(function)
         return [Step("typed", params, rows * ceil_div(cols, lib.TYPED_CHUNK), rows * cols // 2)]
 
 

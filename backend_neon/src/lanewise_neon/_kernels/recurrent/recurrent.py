@@ -107,17 +107,19 @@ class Recurrent(NodeKernel[ops.Recurrent]):
             **dict(zip(_INPUTS, inputs, strict=False)),
             **dict(zip(_OUTPUTS, map(linker.operand, call.outputs), strict=False)),
         )
-        cycles = vector_cycles(self.device, p.steps * p.batch * self._matrices * p.hidden)
-        items = ceil_div(p.steps * p.batch, lib.PROJECTED_ROWS) * self._matrices
+        cycles = vector_cycles(
+            self.device, self._shape["steps"] * self._shape["batch"] * self._matrices * self._shape["hidden"]
+        )
+        items = ceil_div(self._shape["steps"] * self._shape["batch"], lib.PROJECTED_ROWS) * self._matrices
         stepping = Step(
             "recurrent_steps",
             p,
-            ceil_div(p.batch, p.block_rows) * op.directions,
-            cycles * p.hidden,
+            ceil_div(self._shape["batch"], self._shape["block_rows"]) * op.directions,
+            cycles * self._shape["hidden"],
             scratch_offset_bytes=self._shared_bytes,
             fault="sequence length {index} is not from 0 to {limit}",
         )
-        return [*steps, Step("recurrent_inputs", p, items, cycles * p.features), stepping]
+        return [*steps, Step("recurrent_inputs", p, items, cycles * self._shape["features"]), stepping]
 
     def _pack_step(self, at: int, source: Address, packed: Address, linker: Linker) -> Step:
         return self._panels[at].pack_step(linker, weights=source, packed=packed, is_transposed=True)

@@ -84,10 +84,15 @@ class GroupNorm(Normalization):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         fields = self._shape | self.fields(call, linker)
         params = linker.params("group_norm_params", statistics=linker.operand(call.scratch), **fields)
-        bands = params.batch * ceil_div(params.pixels, params.band_pixels)
+        bands = fields["batch"] * ceil_div(fields["pixels"], fields["band_pixels"])
         cycles = math.prod(self.node.output.sizes) // 4
         return [
             Step("group_norm_moments", params, bands, cycles),
-            Step("group_norm_factors", params, params.batch * params.groups, 4 * bands * params.channels),
+            Step(
+                "group_norm_factors",
+                params,
+                fields["batch"] * fields["groups"],
+                4 * bands * fields["channels"],
+            ),
             Step("group_norm_apply", params, bands, cycles + self.chain.cycles),
         ]

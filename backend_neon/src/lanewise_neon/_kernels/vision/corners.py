@@ -24,6 +24,10 @@ def _needs_strips(node: Node[Op], device: Device) -> str | None:
 
 @implements(ops.HarrisCorners, refuses=_needs_strips)
 @implements(ops.SelectCorners, refuses=lambda node, device: None)
+def corners(node: Node[ops.HarrisCorners | ops.SelectCorners], device: Device) -> Corners | None:
+    return Corners(node, device) if node.inputs[0].type.is_concrete else None
+
+
 class Corners(NativeKernel):
     def __init__(self, node: Node[ops.HarrisCorners | ops.SelectCorners], device: Device) -> None:
         expansion, self._device, self._image = Builder(), device, node.inputs[0]

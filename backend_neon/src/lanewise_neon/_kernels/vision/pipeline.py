@@ -98,10 +98,12 @@ class ImagePipeline(NativeKernel):
         for stage in self._stages:
             step = stage.step(linker, placed)
             stage_steps.append(step)
-            for (plane, _, stencil, _), access in zip(stage.inputs, step.params.inputs, strict=False):
+            for access in stage.inputs:
+                plane, stencil = access.plane, access.stencil
                 if stencil and plane.tensor and any(placed[plane].padding):
-                    params = linker.new("image_access *", access)
-                    border_steps.append(Step("image_border", params, plane.height - 2 * access.top))
+                    fields = access.fields(placed[plane], stage.window.x.step, linker)
+                    params = linker.params("image_access", **fields)
+                    border_steps.append(Step("image_border", params, plane.height - 2 * fields.get("top", 0)))
         return [*border_steps, self._strips.step(stage_steps, linker)]
 
     def _place(self, plane: Plane, operands: Mapping[Value, Operand], linker: Linker) -> Placed:

@@ -148,21 +148,23 @@ class ImageStage(NamedTuple):
             each.fields(placed.get(each.plane, _NOWHERE), step, linker) for each in self.accesses
         )
         own = linker.params(self.struct, **_with_pointers(self.fields, linker)) if self.struct else ffi.NULL
-        params = linker.params(
-            "image_stage_params",
-            function=ffi.cast("stage_function", linker.device.function(f"image_{self.name}")),
-            params=own,
-            step=step,
-            steps=self.window.x.iterations,
-            input_count=len(inputs),
-            inputs=inputs,
-            output=output,
-            interior_rows=(interior.y.start, interior.y.end),
-            interior_steps=(interior.x.start // step, interior.x.end // step),
-            writable_bytes=self.output.plane.row_bytes
+        fields = {
+            "function": ffi.cast("stage_function", linker.device.function(f"image_{self.name}")),
+            "params": own,
+            "step": step,
+            "steps": self.window.x.iterations,
+            "input_count": len(inputs),
+            "inputs": inputs,
+            "output": output,
+            "interior_rows": (interior.y.start, interior.y.end),
+            "interior_steps": (interior.x.start // step, interior.x.end // step),
+            "writable_bytes": self.output.plane.row_bytes
             + placed.get(self.output.plane, _NOWHERE).padding.right,
+        }
+        scratch_bytes = linker.scratch_bytes(
+            f"image_{self.name}", linker.params("image_stage_params", **fields)
         )
-        params.scratch_bytes = linker.device.scratch_bytes(f"image_{self.name}", params)
+        params = linker.params("image_stage_params", scratch_bytes=scratch_bytes, **fields)
         return Step("image_stage", params, self.output.plane.height, self.cycles)
 
 

@@ -1,0 +1,65 @@
+"""Linked steps as Python calls them: one native call for a task."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import lanewise as lw
+from lanewise.plugin import Array, Block, Task
+from lanewise_neon._native import ffi, lib
+from lanewise_neon._structs import Image
+
+# Bound once, because each lookup would show in the time of a small model.
+_run, _unpack, _new, _from_buffer = lib.lw_run, lib.lw_unpack_task, ffi.new, ffi.from_buffer
+_new_uncleared = ffi.new_allocator(should_clear_after_alloc=False)
+_NO_BASE, _FAULT, _TASKS, _TASK_BYTES = (
+    ffi.NULL,
+    ffi.typeof("fault *"),
+    ffi.typeof("task[]"),
+    ffi.sizeof("task"),
+)
+_PROGRAM, _REGISTERS = ffi.typeof("program *"), ffi.typeof("int64_t[]")
+
+
+class Runner(NamedTuple):
+    """What a C `task` needs from Python, at any shapes."""
+
+    slots: Sequence[int]  # The plan's slot for each of the task's own, from 1.
+    labels: Sequence[tuple[str, str, str]]  # For each step: its kernel, its node, and its fault's message.
+    kept: object  # The arrays that its structs point to.
+
+    def task(self, native: Any, sized_steps: int, owner: object) -> Task:
+        """`sized_steps` is what `lw_size_scratch` gave. `owner` holds the structs."""
+        if sized_steps < len(self.labels):
+            kernel = self.labels[sized_steps][0]
+            raise lw.BackendError(f"the kernel {kernel} needs more scratch memory than it asked for")
+        program, slots = ffi.cast(_PROGRAM, native), self.slots
+
+        def run(blocks: Sequence[Block], _owner: object = owner) -> None:
+            bases = [_NO_BASE]
+            for slot in slots:
+                bases.append(_from_buffer(blocks[slot]))
+            found = _new(_FAULT)
+            if not _run(program, bases, found):
+                raise self.error(found)
+
+        return run
+
+    def error(self, fault: Any) -> lw.InputError:
+        _, label, message = self.labels[fault.step]
+        cause = message.format(index=fault.index, limit=fault.limit)
+        return lw.InputError(f"{label}: {cause}" if label else cause)
+
+
+class NativeTemplate:
+    """A `TaskTemplate`."""
+
+    def __init__(self, image: Image, runner: Runner) -> None:
+        self.image = image  # Of a C `task`.
+        self.runner = runner
+
+    def __call__(self, registers: Array) -> Task:
+        image = self.image
+        copy = _new_uncleared(_TASKS, -(-image.size_bytes // _TASK_BYTES))
+        return self.runner.task(copy, _unpack(image.native, _from_buffer(_REGISTERS, registers), copy), copy)
