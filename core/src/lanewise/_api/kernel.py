@@ -38,6 +38,14 @@ class Needs(Record):
     The planner pads the tensors that it can, and says so in `Place.padding`. A kernel may write to the
     padding that it touches, even an input's. Where there is too little, it must take an edge path.
     """
+    updates: Mapping[int, int] = field(default_factory=dict)
+    """For an output, the input that it starts as a copy of, as a cache's `present` does of its `past`.
+
+    A session may then lay the two over each other, with the same start and strides. The kernel finds equal
+    addresses when it runs, and skips the copy. An output that is larger than its input needs `gaps` on both,
+    and may write only beyond the input's elements. One of the same shape may change them, but must report any
+    fault before it does.
+    """
 
 
 class Weights(Protocol):
