@@ -69,7 +69,7 @@ def test_integer_tile_edges(row, monkeypatch):
     """A tile stores either its sums or bytes."""
     device = cap_at(row, monkeypatch)
     monkeypatch.setattr(_device.Device, "has_format", lambda self, format: format == row.format)
-    limit = 45 if row.format == "acc16" else 127  # Larger weights would be left to an i8 row.
+    limit = 40 if row.format == "acc16" else 127  # Larger weights would be left to an i8 row.
     storage, zero_point = (np.int8, 0) if device.constant("byte_is_signed") else (np.uint8, 128)
     ones, coarse = (Quantized.of(storage, scale, zero_point) for scale in (1, 512))
     for rows, depth, cols in edges(row, device, monkeypatch):

@@ -19,7 +19,7 @@ SETS_WITH_ACC16 = ("avx2", "avx512")
 def however_slow(monkeypatch):
     """Takes acc16 for any number of outliers."""
     monkeypatch.setattr(format_acc16, "_COST_PER_DEPTH", 0)
-    monkeypatch.setattr(format_acc16, "_COST_PER_OUTLIER_STEP", 0)
+    monkeypatch.setattr(format_acc16, "_COST_PER_OUTLIER_STEP", dict.fromkeys(SETS_WITH_ACC16, 0))
 
 
 def trained(case, *shape, spread=25):

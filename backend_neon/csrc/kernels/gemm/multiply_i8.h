@@ -61,7 +61,8 @@ static void multiply(const gemm_params *p, const context *run, const gemm_job *j
     /* The fetching of the next panel is spread over the steps of this one's tiles. */
     if (p->shape.groups * round_up(p->shape.cols, LANES) * col_bytes >= MIN_PREFETCHED_BYTES) {
         const size_t steps = ceil_div(job->rows, GEMM_MR) * part.taps * part.depth / GEMM_KR;
-        part.ahead_step_bytes = min_size(64, ceil_div(GEMM_NR * col_bytes, max_size(steps, 1)));
+        part.ahead_step_bytes =
+            min_size(64, ceil_div(GEMM_NR * (col_bytes - OPENING_BYTES), max_size(steps, 1)));
     }
 
     chunk c;

@@ -12,6 +12,8 @@ typedef struct {
     weight *weights;
 } panel;
 
+enum { OPENING_BYTES = 3 * sizeof(int32_t) }; /* Those rows, in each column. */
+
 INLINE panel panel_at(const void *start, size_t cols) {
     int32_t *rows = (int32_t *)start;
     const size_t width = round_up(cols, LANES);
@@ -21,8 +23,7 @@ INLINE panel panel_at(const void *start, size_t cols) {
 INLINE size_t padded_depth(const panels *shape) { return round_up(max_size(shape->depth, 1), GEMM_KR); }
 
 INLINE size_t dense_column_bytes(const panels *shape) {
-    return 3 * sizeof(int32_t) +
-           round_up(shape->taps * padded_depth(shape) * sizeof(weight), sizeof(int32_t));
+    return OPENING_BYTES + round_up(shape->taps * padded_depth(shape) * sizeof(weight), sizeof(int32_t));
 }
 
 /* Those, and any that the format keeps after the weights. */

@@ -41,9 +41,10 @@ INLINE void add_outliers(tile *t, size_t rows, size_t vectors, const size_t *tap
     const outliers *step = list->of_vectors, *end = step + list->steps * vectors;
     for (; step != end; step += vectors)
         UNROLLED_FOR(j, vectors) {
-            const raw picks = (raw)vsum_load(step[j].picks);
+            raw picks = (raw)vsum_load(step[j].picks);
+            __asm__("" : "+v"(picks)); /* Otherwise GCC loads it twice, and it straddles cache lines. */
             const raw weights = X86(srai_epi16)(picks, 4), places = (picks & place_bits) | zero_high_byte;
-            const size_t window = tap_offsets[step[j].tap] + step[j].k;
+            const size_t window = tap_offsets[step[j].tap] + (size_t)step[j].k;
             UNROLLED_FOR(i, rows) {
                 const raw factors = X86(shuffle_epi8)(repeat_block(t->row[i] + window), places);
                 t->sum[i][j] = add_products(t->sum[i][j], factors, weights);

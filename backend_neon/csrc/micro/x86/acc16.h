@@ -7,7 +7,7 @@
  *
  * Packing takes the largest weights out of any other quad, and leaves zeros. These are the *outliers*. Each
  * step over them takes 3 instructions, and does up to two for every column, all from one *window* of 16
- * depths. Trained weights are mostly small, so they need about one such step for each window, or fewer. */
+ * depths. Trained weights are mostly small, so they seldom need more than one step for 16 depths. */
 #pragma once
 #define ACC16
 #include "kernels/gemm/panel_i8.h"
@@ -17,7 +17,7 @@ enum { WINDOW = 16 };
 /* One step's outliers for one vector of columns. A column with fewer than two has zeros. */
 typedef struct {
     int16_t picks[LANES][2]; /* Each is a weight times WINDOW, plus its place in the window. */
-    uint32_t tap, k;         /* Where the window starts. It ends within the tap's padded depth. */
+    int32_t tap, k;          /* Where the window starts. It ends within the tap's padded depth. */
 } outliers;
 
 /* What follows a panel's weights. Those are bytes, less their zero point, with DOT of each column in turn. */

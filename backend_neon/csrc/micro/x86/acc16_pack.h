@@ -29,88 +29,103 @@ INLINE vwindow find_outliers(vwindow weights) {
     return (total > INT8_MAX) | (total < INT8_MIN);
 }
 
-/* Packs one vector of a panel's columns. Without `dense` and `list`, it only counts their outlier steps. */
+/* A piece of one column, from one tap. */
 typedef struct {
-    size_t cols, vectors; /* The columns of this vector; the vectors of its panel. */
-    weight *dense;
-    outliers *list;
-    size_t steps;
-    int16_t piece[LANES][PIECE]; /* Of each column: weights less their zero point, in whole windows. */
-} packer;
+    int16_t weights[PIECE];     /* Less their zero point, and with zeros to the end of a window. */
+    uint16_t places[PIECE + 1]; /* Of the outliers, in order, and then NO_PLACE. */
+    size_t taken;               /* How many of those have been given to steps. */
+} piece;
 
-/* Reads `count` weights of a column into `to`, and returns their sum. */
-INLINE uint32_t read_piece(const pack_params *p, const column *c, size_t k, size_t count, int16_t *to) {
+enum { NO_PLACE = UINT16_MAX };
+
+/* Reads `count` weights of a column, and returns their sum. */
+INLINE uint32_t read_piece(const pack_params *p, const column *c, size_t k, size_t count, piece *to) {
     const int8_t flip = p->is_unsigned ? INT8_MIN : 0;
     const int16_t zero_point = (int16_t)c->zero_point;
     int8_t bytes[PIECE];
     uint32_t sum = 0;
     read_column(p, c, k, count, bytes);
-    memset(to + (count - 1) / WINDOW * WINDOW, 0, sizeof(vwindow));
+    memset(to->weights + (count - 1) / WINDOW * WINDOW, 0, sizeof(vwindow));
     for (size_t i = 0; i < count; i++) {
-        to[i] = (int16_t)((int8_t)(bytes[i] ^ flip) - zero_point);
-        sum += (uint32_t)to[i];
+        to->weights[i] = (int16_t)((int8_t)(bytes[i] ^ flip) - zero_point);
+        sum += (uint32_t)to->weights[i];
     }
     return sum;
 }
 
-/* Packs the window at depth `k` of a tap. If the tap has only half of one left, `depth` says so. */
-INLINE void pack_window(packer *to, size_t tap, size_t k, size_t depth) {
-    const size_t overlap =
-        WINDOW - depth; /* The tile's window starts this much earlier, to stay in the tap. */
-    const size_t dot_stride = to->vectors * LANES * DOT;
-    size_t most = 0;
-    for (size_t lane = 0; lane < to->cols; lane++) {
-        const int16_t *from = &to->piece[lane][k % PIECE];
+/* Lists the places of a piece's outliers. Its other weights go to `kept`, which has zeros in those places. */
+INLINE void split_piece(piece *from, size_t count, weight kept[PIECE]) {
+    uint16_t *place = from->places;
+    for (size_t k = 0; k < count; k += WINDOW) {
         vwindow weights;
-        memcpy(&weights, from, sizeof weights);
+        memcpy(&weights, from->weights + k, sizeof weights);
         const vwindow is_outlier = find_outliers(weights);
-        uint32_t places = (uint32_t)_mm_movemask_epi8(narrow_window(is_outlier));
-        most = max_size(most, (size_t)__builtin_popcount(places));
-        if (!to->dense) continue;
-
-        weight kept[WINDOW];
-        _mm_storeu_si128((__m128i *)kept, narrow_window(weights & ~is_outlier));
-        for (size_t at = 0; at < depth; at += DOT)
-            memcpy(to->dense + at / DOT * dot_stride + lane * DOT, kept + at, DOT);
-        for (size_t n = 0; places; n++, places &= places - 1) {
-            const int place = __builtin_ctz(places);
-            outliers *step = &to->list[(to->steps + n / 2) * to->vectors];
-            step->picks[lane][n % 2] = (int16_t)(from[place] * WINDOW + place + (int)overlap);
-            step->tap = (uint32_t)tap, step->k = (uint32_t)(k - overlap);
-        }
+        _mm_storeu_si128((__m128i *)(kept + k), narrow_window(weights & ~is_outlier));
+        for (int bits = _mm_movemask_epi8(narrow_window(is_outlier)); bits; bits &= bits - 1)
+            *place++ = (uint16_t)(k + (size_t)__builtin_ctz((unsigned)bits));
     }
-    to->steps += ceil_div(most, 2);
-    if (to->dense) to->dense += depth / DOT * dot_stride;
+    *place = NO_PLACE, from->taken = 0;
 }
 
-/* Returns the outlier steps of a panel of `cols` columns, and packs it unless `packed` is NULL. */
+/* Fills a step from pieces that start at depth `k`, or returns false if they have no outliers left. Its
+ * window starts at the first of those, so that it reaches as many others as it can. */
+INLINE bool take_step(piece *pieces, size_t cols, size_t tap, size_t k, size_t tap_depth, outliers *step) {
+    size_t first = NO_PLACE;
+    for (size_t j = 0; j < cols; j++) first = min_size(first, pieces[j].places[pieces[j].taken]);
+    if (first == NO_PLACE) return false;
+    const size_t start = min_size(k + first, tap_depth - WINDOW);
+    *step = (outliers){.tap = (int32_t)tap, .k = (int32_t)start};
+    for (size_t j = 0; j < cols; j++)
+        for (size_t n = 0; n < 2; n++, pieces[j].taken++) {
+            const size_t place = pieces[j].places[pieces[j].taken], in_window = k + place - start;
+            if (in_window >= WINDOW) break;
+            step->picks[j][n] = (int16_t)(pieces[j].weights[place] * WINDOW + (int)in_window);
+        }
+    return true;
+}
+
+INLINE outlier_list *outliers_of(const panel *packed, size_t vectors, const panels *shape) {
+    return (outlier_list *)(packed->weights + vectors * LANES * shape->taps * padded_depth(shape));
+}
+
+/* Returns the outlier steps of vector `v` of a panel's `vectors`, and packs it unless `packed` is NULL. */
+INLINE size_t pack_vector(const pack_params *p, const column *columns, size_t cols, const panel *packed,
+                          size_t v, size_t vectors) {
+    const size_t depth = p->shape.depth, padded = padded_depth(&p->shape), width = vectors * LANES;
+    piece pieces[LANES];
+    uint32_t sums[LANES] = {0};
+    size_t steps = 0;
+    for (size_t tap = 0; tap < p->shape.taps; tap++)
+        for (size_t k = 0; k < depth; k += PIECE) {
+            const size_t count = min_size(PIECE, depth - k);
+            for (size_t j = 0; j < cols; j++) {
+                weight kept[PIECE];
+                sums[j] += read_piece(p, &columns[j], tap * depth + k, count, &pieces[j]);
+                split_piece(&pieces[j], count, kept);
+                for (size_t i = 0; packed && i < count; i += DOT)
+                    memcpy(packed->weights + (tap * padded + k + i) * width + (v * LANES + j) * DOT, kept + i,
+                           DOT);
+            }
+            for (outliers step; take_step(pieces, cols, tap, k, padded, &step); steps++)
+                if (packed) outliers_of(packed, vectors, &p->shape)->of_vectors[steps * vectors + v] = step;
+        }
+    for (size_t j = 0; packed && j < cols; j++)
+        describe_column(p, &columns[j], sums[j], packed, v * LANES + j);
+    return steps;
+}
+
+/* Likewise for a panel. Its vectors take their steps together, so it needs the most that any of them does. */
 INLINE size_t pack_panel(const pack_params *p, const context *run, size_t matrix, size_t col, size_t cols,
                          const panel *packed) {
-    const size_t vectors = ceil_div(cols, LANES), taps = p->shape.taps, depth = p->shape.depth;
-    const size_t padded = padded_depth(&p->shape);
-    outlier_list *list = packed ? (outlier_list *)(packed->weights + vectors * LANES * taps * padded) : NULL;
+    const size_t vectors = ceil_div(cols, LANES);
+    column columns[GEMM_NR];
+    for (size_t j = 0; j < cols; j++) columns[j] = column_at(p, run, matrix, col + j);
     size_t steps = 0;
-    for (size_t j = 0; j < vectors; j++) {
-        packer to;
-        to.cols = min_size(LANES, cols - j * LANES), to.vectors = vectors, to.steps = 0;
-        to.dense = packed ? packed->weights + j * LANES * DOT : NULL;
-        to.list = packed ? list->of_vectors + j : NULL;
-        column columns[LANES];
-        uint32_t sums[LANES] = {0};
-        for (size_t lane = 0; lane < to.cols; lane++)
-            columns[lane] = column_at(p, run, matrix, col + j * LANES + lane);
-        for (size_t tap = 0; tap < taps; tap++)
-            for (size_t k = 0; k < depth; k += WINDOW) {
-                for (size_t lane = 0; k % PIECE == 0 && lane < to.cols; lane++)
-                    sums[lane] += read_piece(p, &columns[lane], tap * depth + k, min_size(PIECE, depth - k),
-                                             to.piece[lane]);
-                pack_window(&to, tap, k, min_size(WINDOW, padded - k));
-            }
-        for (size_t lane = 0; packed && lane < to.cols; lane++)
-            describe_column(p, &columns[lane], sums[lane], packed, j * LANES + lane);
-        steps = max_size(steps, to.steps);
+    for (size_t v = 0; v < vectors; v++) {
+        const size_t count = min_size(LANES, cols - v * LANES);
+        steps = max_size(steps, pack_vector(p, columns + v * LANES, count, packed, v, vectors));
     }
-    if (packed) list->steps = (uint32_t)steps;
+    if (packed) outliers_of(packed, vectors, &p->shape)->steps = (uint32_t)steps;
     return steps;
 }
 

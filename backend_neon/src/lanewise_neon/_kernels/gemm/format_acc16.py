@@ -11,7 +11,9 @@ from lanewise_neon._link import Linker, Step, round_up, run_now
 
 # In vector instructions, for one row of one vector of columns. Widening takes one for each depth.
 _COST_PER_DEPTH = 5 / 8
-_COST_PER_OUTLIER_STEP = 4  # Three, and a share of decoding the step.
+# Three, and a share of decoding the step. These put the break-even where it is on the cores that gain least:
+# Skylake for AVX2, as llvm-mca models it, and Zen 5 for AVX-512, as measured.
+_COST_PER_OUTLIER_STEP = {"avx2": 5, "avx512": 7}
 
 
 class GemmAcc16(GemmI8):
@@ -64,7 +66,7 @@ class GemmAcc16(GemmI8):
             return None
         # The counts are a form too, so that later plans and saved models need not read the weights.
         steps = weights.packed(self.sources, f"outlier steps of {self.form}", self._count).block
-        cost = taps * padded * _COST_PER_DEPTH + steps.mean() * _COST_PER_OUTLIER_STEP
+        cost = taps * padded * _COST_PER_DEPTH + steps.mean() * _COST_PER_OUTLIER_STEP[self.device.base_isa]
         return int(steps.max()) if cost < taps * depth else None
 
     def _count(self, *arrays: Array) -> Array:
