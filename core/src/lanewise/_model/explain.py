@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lanewise._backends import Backend
@@ -12,6 +12,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._lowering.edges import Strategy, choose_factory, cross
 from lanewise._lowering.lowered import Lowered
+from lanewise._model.replanning import reasons_for_replanning
 from lanewise._model.tables import format_table, printable
 from lanewise._passes.log import Outcome, PassLog, RuleReport
 from lanewise._runtime.executor import Executor
@@ -45,6 +46,7 @@ class Explanation:
     weight_bytes: int
     passes: Mapping[str, Outcome] = field(default_factory=dict)  # These two only if they were asked for.
     rules: list[RuleReport] = field(default_factory=list)
+    replanning: Sequence[str] = ()  # How often and why, if new shapes keep being planned in Python.
 
     def __repr__(self) -> str:
         rows = []
@@ -61,6 +63,7 @@ class Explanation:
             *(f"  {printable(it.value)}: {it.source} to {it.target}, {it.strategy}" for it in self.edges),
             f"arena: {arena}",
             f"weights: {_size(self.weight_bytes)}",
+            *(f"keeps planning: {printable(reason)}" for reason in self.replanning),
         ]
         if self.passes:
             rows = [[it.pass_name, it.rule, it.node, it.op, it.declined or ""] for it in self.rules]
@@ -83,7 +86,8 @@ def explain(executor: Executor, log: PassLog | None) -> Explanation:
         read = (value for node in lowered.program.walk() for value in node.present_inputs)
         weight_bytes = sum({it.constant: it.type.size_bytes for it in read if it.constant}.values())
     passes, rules = (dict(log.outcomes), log.final_rules()) if log else ({}, [])
-    return Explanation(nodes, edges, arena_bytes, weight_bytes, passes, rules)
+    replanning = reasons_for_replanning(list(executor.planner.stages))
+    return Explanation(nodes, edges, arena_bytes, weight_bytes, passes, rules, replanning)
 
 
 class _Labels(dict[Value, str]):

@@ -1,1 +1,1 @@
-"""Once per set of shapes: a plan, with its kernels, its packed weights and a place for every tensor."""
+"""Once for each template or fixed shape: a plan, with its kernels, packed weights and tensors' places."""

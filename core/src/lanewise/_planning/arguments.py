@@ -51,6 +51,7 @@ def traced_arguments(stage: Stage, arrays: Sequence[Array], strides: Strides) ->
     numbers, exact = iter(tape.inputs), exact_arguments(stage, arrays, strides)
     inputs = []
     for at, (value, declared) in enumerate(zip(exact.inputs, stage.shapes, strict=True)):
+        tape.subject = f"input {value.name!r}"
         shape = _traced_shape(
             _take(numbers, value.rank), value.sizes if at in stage.keyed else declared, tape
         )
@@ -91,6 +92,7 @@ def _contents(array: Array) -> list[int]:
 
 
 def _traced_contents(constant: Value, numbers: Sequence[int], tape: Tape) -> Value:
+    tape.subject = f"the contents of {constant.name!r}"
     are_whole, *items = numbers
     if not int(are_whole) or len(items) > MAX_DIMS or constant.quantization:
         _pin(items)
