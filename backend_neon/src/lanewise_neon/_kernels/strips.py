@@ -7,22 +7,34 @@ some rows of the strip before, its halo: a thread keeps those, or computes them 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from lanewise.plugin import FIXED, Array, Operand, TensorType
+from lanewise.plugin import FIXED, Operand, TensorType, max_size
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import dense_operand
 from lanewise_neon._link import Address, Linker, Step, reserve_scratch
 
 
+class RowMap(NamedTuple):
+    """Which of an image's `source_height` rows each of the `height` rows of its result reads.
+
+    Row `y` reads from `(y * scale + first) // divisor` up to `(y * scale + end) // divisor`, as far as those
+    lie inside the image. Rows are counted on through a batch of such images.
+    """
+
+    height: int
+    source_height: int
+    scale: int
+    first: int
+    end: int
+    divisor: int = 1
+
+
 class StripStage(NamedTuple):
     height: int
     row_bytes: int | None  # Of its buffer. None if it writes a result, which is a whole tensor.
-    sources: Sequence[tuple[int, Array]]
-    """Each is an earlier stage's index, and the first row and the end of what each row here reads of it."""
+    sources: Sequence[tuple[int, RowMap]]  # Each has an earlier stage's index.
 
 
 def buffer_address(stage: int, offset_bytes: int = 0) -> Address:
@@ -41,29 +53,37 @@ class Strips(NamedTuple):
 
     def scratch_bytes(self, device: Device, stage_bytes: int = 0) -> int:
         """For `Needs`: every thread's buffers, and the `stage_bytes` that its stages use in turn."""
-        linker = Linker(device)  # Keeps the tables alive.
-        return reserve_scratch(device, linker.scratch_bytes("strips", self._params(linker, stage_bytes)))
+        linker = Linker(device)
+        params = self._params(linker, stage_bytes, [{}] * len(self.stages))
+        return reserve_scratch(device, linker.scratch_bytes("strips", params))
 
     def step(self, steps: Sequence[Step], linker: Linker) -> Step:
         """One step that runs `steps`: one for each stage, whose item of work is a row."""
-        params = self._params(linker, max(map(linker.thread_bytes, steps)))
-        for at, step in enumerate(steps):
-            params.stages[at].function = linker.device.function(step.kernel)
-            params.stages[at].params = step.params
-        return Step("strips", params, params.height, sum(step.cycles for step in steps), self.grain)
+        kernels = [{"function": linker.device.function(step.kernel), "params": step.params} for step in steps]
+        params = self._params(linker, max_size(*map(linker.thread_bytes, steps)), kernels)
+        return Step("strips", params, self._height, sum(step.cycles for step in steps), self.grain)
 
-    def _params(self, linker: Linker, stage_bytes: int) -> Any:
-        stages = linker.new("strip_stage[]", len(self.stages))
-        for stage, (height, row_bytes, sources) in zip(stages, self.stages, strict=True):
-            tables = [(at, linker.pointer("span", rows.astype(np.uintp))) for at, rows in sources]
-            stage.sources, stage.source_count = linker.new("strip_source[]", tables), len(tables)
-            stage.height, stage.is_result, stage.row_bytes = height, row_bytes is None, row_bytes or 0
+    @property
+    def _height(self) -> int:
+        return max_size(0, *(stage.height for stage in self.stages if stage.row_bytes is None))
+
+    def _params(self, linker: Linker, stage_bytes: int, kernels: Sequence[Mapping[str, object]]) -> Any:
+        stages = [
+            {
+                **kernel,
+                "sources": linker.new("strip_source[]", list(sources)),
+                "source_count": len(sources),
+                "height": height,
+                "is_result": row_bytes is None,
+                "row_bytes": 0 if row_bytes is None else row_bytes,
+            }
+            for (height, row_bytes, sources), kernel in zip(self.stages, kernels, strict=True)
+        ]
         return linker.params(
             "strips_params",
-            stages=stages,
+            stages=linker.new("strip_stage[]", stages),
             stage_count=len(stages),
-            height=max((stage.height for stage in stages if stage.is_result), default=0),
-            strip_rows=int(self.strip_rows),
-            grain=self.grain,
-            stage_scratch_bytes=int(stage_bytes),
+            height=self._height,
+            strip_rows=self.strip_rows,
+            stage_scratch_bytes=stage_bytes,
         )

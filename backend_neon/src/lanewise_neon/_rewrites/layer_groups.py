@@ -17,6 +17,7 @@ from lanewise.plugin import (
     Subgraph,
     Value,
     anchor_of,
+    hint,
     is_a,
     rewrite,
     rule,
@@ -67,7 +68,7 @@ def _cut(nodes: Sequence[Node[Op]], cache_bytes: int) -> list[Sequence[Node[Op]]
         before, image = nodes[at - 1], nodes[at - 1].output
         reader: Node[ops.Conv | ops.Pool] = anchor_of(nodes[at])
         lines = reader.op.geometry(*reader.inputs).kernel[0] + 1
-        held_bytes += _weight_bytes(before) + lines * math.prod(image.sizes[2:]) * image.dtype.itemsize
+        held_bytes += _weight_bytes(before) + lines * hint(math.prod(image.sizes[2:])) * image.dtype.itemsize
         is_full = held_bytes > cache_bytes * 3 // 4 or cuts[-1] - at == _MAX_KERNEL_LAYERS
         if is_full or _fits(image, cache_bytes):
             cuts.append(at)
@@ -83,7 +84,7 @@ def _weight_bytes(node: Node[Op]) -> int:
 def _fits(image: Value, cache_bytes: int) -> bool:
     """Whether one image of the batch is known to stay in cache anyway."""
     sizes = [dim for dim in image.shape[1:] if isinstance(dim, int)]
-    return len(sizes) == 3 and math.prod(sizes) * image.dtype.itemsize <= cache_bytes // 2
+    return len(sizes) == 3 and hint(math.prod(sizes)) * image.dtype.itemsize <= cache_bytes // 2
 
 
 def _is_layer(node: Node[Op]) -> bool:

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-import bisect
+import itertools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from lanewise.plugin import Array, Call, Needs, Node, Op, Value, Weights, WindowAxis, anchor_of
+from lanewise.plugin import (
+    Call,
+    Needs,
+    Node,
+    Op,
+    Value,
+    Weights,
+    WindowAxis,
+    anchor_of,
+    hint,
+    max_size,
+    min_size,
+)
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.sliding import LineKernel
-from lanewise_neon._kernels.strips import Strips, StripStage, buffer_operand
+from lanewise_neon._kernels.strips import RowMap, Strips, StripStage, buffer_operand
 from lanewise_neon._link import Linker, NativeKernel, Step
 from lanewise_neon._registry import create_kernel
 
@@ -30,10 +40,15 @@ class _Layer(NamedTuple):
     def read_inputs(self) -> list[Value | None]:
         return [None if at in self.needs.absorbed else value for at, value in enumerate(self.node.inputs)]
 
+    @property
+    def line_bytes(self) -> int:
+        """Of its output."""
+        return math.prod(self.node.output.sizes[2:]) * self.node.output.dtype.itemsize
+
 
 def create_layer_strips(node: Node[Op], nodes: Sequence[Node[Op]], device: Device) -> LayerStrips | None:
     """A kernel for a `node` that stands for `nodes`, each reading the one before, if they all suit strips."""
-    if math.prod(node.output.sizes[:2]) < _MIN_LINES_PER_THREAD * device.threads:
+    if hint(math.prod(node.output.sizes[:2])) < _MIN_LINES_PER_THREAD * device.threads:
         return None
     layers = []
     for each in nodes:
@@ -49,11 +64,23 @@ def create_layer_strips(node: Node[Op], nodes: Sequence[Node[Op]], device: Devic
     return LayerStrips(node, layers, device)
 
 
-def _lines_read(down: WindowAxis, batch: int) -> Array:
-    """The first line and the end of what each line of output reads. Lines are counted through the batch."""
-    tops = np.arange(down.output) * down.stride - down.before
-    in_image = np.add.outer(tops, (0, down.extent)).clip(0, down.input)
-    return np.reshape(np.add.outer(np.arange(batch) * down.input, in_image), (-1, 2))
+def _lines_read(down: WindowAxis) -> RowMap:
+    return RowMap(down.output, down.input, down.stride, -down.before, down.extent - down.before)
+
+
+def _strip_lines(layers: Sequence[_Layer], device: Device) -> int:
+    """The tallest strip whose buffers leave most of the cache to the weights, or else one line."""
+
+    def buffer_bytes(lines: int) -> int:
+        total = 0
+        for reader, writer in itertools.pairwise(reversed(layers)):
+            lines = reader.down.inputs_for(lines)
+            total += lines * writer.line_bytes
+        return total
+
+    spare_bytes = device.level2_bytes // 3 - buffer_bytes(1)
+    more_lines = spare_bytes // (buffer_bytes(2) - buffer_bytes(1))
+    return max_size(1, min_size(1 + more_lines, _MAX_STRIP_LINES))
 
 
 class LayerStrips(NativeKernel):
@@ -61,21 +88,15 @@ class LayerStrips(NativeKernel):
         self._node, self._layers, self._device = node, layers, device
         self.name = f"strips({', '.join(layer.kernel.name for layer in layers)})"
         stages = []
-        for at, (each, _, down, _) in enumerate(layers):
-            batch, height = each.output.sizes[:2]
-            line_bytes = each.output.type.size_bytes // (batch * height) if at + 1 < len(layers) else None
-            sources = [(at - 1, _lines_read(down, batch))] if at else []
-            stages.append(StripStage(batch * height, line_bytes, sources))
-
-        def overflows(lines: int) -> bool:
-            return Strips(stages, lines).scratch_bytes(device) // device.threads > device.level2_bytes // 3
-
-        # The tallest strip whose buffers leave most of the cache to the weights, or else one line.
-        self._strips = Strips(stages, 1 + bisect.bisect(range(2, _MAX_STRIP_LINES + 1), False, key=overflows))
+        for at, layer in enumerate(layers):
+            lines = math.prod(layer.node.output.sizes[:2])
+            sources = [(at - 1, _lines_read(layer.down))] if at else []
+            stages.append(StripStage(lines, None if layer is layers[-1] else layer.line_bytes, sources))
+        self._strips = Strips(stages, _strip_lines(layers, device))
 
     def configure(self) -> Needs:
         read, last = {value for layer in self._layers for value in layer.read_inputs}, self._layers[-1]
-        layer_bytes = max(layer.needs.scratch_bytes for layer in self._layers) // self._device.threads
+        layer_bytes = max_size(*(layer.needs.scratch_bytes for layer in self._layers)) // self._device.threads
         return Needs(
             scratch_bytes=self._strips.scratch_bytes(self._device, layer_bytes),
             absorbed=[at for at, value in enumerate(self._node.inputs) if value not in read],

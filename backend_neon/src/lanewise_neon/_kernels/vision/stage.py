@@ -30,6 +30,7 @@ from lanewise.plugin import (
 )
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._link import NULL, Address, Linker, Step
 from lanewise_neon._native import ffi
 
@@ -83,7 +84,12 @@ class PlaneAccess(NamedTuple):
         """For a stage that computes its own addresses. `row_bytes` lets it read past the end of a row."""
         return cls(plane, StaticAccess(range(plane.height), range(row_bytes or plane.row_bytes)), rows=rows)
 
-    def rows_read(self, height: int) -> Array:
+    def rows_read(self, height: int) -> RowMap:
+        source, divisor = int(self.plane.height), max(int(height), 1)
+        first, end = (self._rows_read(height) * divisor - np.arange(height)[:, None] * source).T
+        return RowMap(height, source, source, int(first.min(initial=0)), int(end.max(initial=0)), divisor)
+
+    def _rows_read(self, height: int) -> Array:
         """The first row and the end of what each of the output's `height` rows reads."""
         window = self.window
         if self.rows is not None:
