@@ -20,7 +20,15 @@ Create: TypeAlias = Callable[[Node[Op], Device], NativeKernel | None]
 # image operators, or have no other kernel.
 _RARE = tuple(
     f"lanewise_neon._kernels.{name}"
-    for name in ("attention", "conv.transposed", "movement.indexed", "recurrent", "vision")
+    for name in (
+        "attention",
+        "conv.transposed",
+        "gemm.format_nbits",
+        "gemm.embedding",
+        "movement.indexed",
+        "recurrent",
+        "vision",
+    )
 )
 _ASKED_FOR: set[type[Op]] = set()
 

@@ -8,7 +8,9 @@
 
 /* A thread's scratch holds the format's own part, and then the gathered lines. */
 INLINE size_t gathered_offset_bytes(const gemm_params *p) {
-    return round_up(max_block_rows(&p->tiles) * p->shape.format->row_scratch_bytes, 64);
+    const gemm_format *format = p->shape.format;
+    if (format->scratch_bytes) return round_up(format->scratch_bytes(p), 64);
+    return round_up(max_block_rows(&p->tiles) * format->row_scratch_bytes, 64);
 }
 
 EXPORT_SIZE(gemm_driver_scratch_bytes, gemm_params) {
@@ -57,6 +59,7 @@ gemm_job open_block(const gemm_params *p, const context *run, const block *b) {
         .upcoming = p->reads == READ_PLANAR ? NULL : skip_bytes(x, next_lines_bytes),
         .upcoming_items = height * w->down.stride * x_line,
         .tile = p->tile,
+        .has_new_rows = b->has_new_rows,
     };
 }
 
@@ -76,6 +79,8 @@ KERNEL(gemm_driver, gemm_params) {
 
 /* Of one matrix for each group. */
 EXPORT_SIZE(packed_bytes, panels) { return p->groups * matrix_bytes(p); }
+
+EXPORT_SIZE(panel_count, panels) { return p->groups * ceil_div(p->cols, p->format->panel_cols); }
 
 KERNEL(pack, pack_params) {
     const gemm_format *format = p->shape.format;

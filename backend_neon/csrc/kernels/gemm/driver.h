@@ -5,16 +5,21 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/window.h"
 
+/* Writes some of the depth of a packed panel of `cols` columns, as a float32 panel. */
+typedef void widen_function(const panels *shape, const void *panel, size_t cols, span depth, float *to);
+
 /* A type of weights. Python finds each as lw_format_NAME. */
 struct gemm_format {
     size_t a_bytes;           /* Of an item that its tiles read. Input of another size must be gathered. */
     size_t panel_cols;        /* Its GEMM_NR. */
     size_t row_scratch_bytes; /* What `multiply` needs for each row of a block, at `run->scratch`. */
-    size_t (*column_bytes)(const panels *shape); /* Of packed weights. */
+    size_t (*scratch_bytes)(const gemm_params *p); /* Optional, in place of that. */
+    size_t (*column_bytes)(const panels *shape);   /* Of packed weights. */
     /* Packs whole panels of one matrix, counted through the groups, from column `col` on. */
     void (*pack)(const pack_params *p, const context *run, size_t matrix, size_t col, size_t cols, void *to);
     /* Copies what some lines of an image's output read, with its padding. It may write a vector too far. */
     void (*gather)(const gemm_params *p, const context *run, size_t image, span lines, void *to);
+    widen_function *widen; /* Only for weights that stand for floats. */
     /* Runs the tiles over one group of a block, and finishes their sums. */
     void (*multiply)(const gemm_params *p, const context *run, const gemm_job *job);
 };

@@ -1,6 +1,7 @@
 /* Sizes and strides count items, unless their names say bytes. */
 #pragma once
 #include "kernels/gemm/epilogue_params.h"
+#include "kernels/gemm/halves_params.h"
 
 typedef struct gemm_format gemm_format;
 
@@ -15,6 +16,9 @@ typedef struct {
 typedef struct {
     const gemm_format *format;
     size_t groups, cols, taps, depth;
+    float_type floats;       /* Of the f16 format's weights, or the nbits format's scales and zero points. */
+    size_t bits, block_size; /* These and the next are for the nbits format. */
+    bool has_zero_points;
     bool keeps_zero_point; /* Then one more panel follows, which sums each row of the input. */
     size_t outlier_steps;  /* How many each panel has room for: see micro/x86/acc16.h. */
 } panels;
@@ -31,6 +35,10 @@ typedef struct {
     operand scales, zero_points, bias;
     bool is_unsigned;
     int32_t x_zero_point;
+
+    /* For the nbits format, whose sources are as core's NBits operators have them. */
+    size_t source_bits, source_column_bytes;
+    bool has_float_zero_points;
 } pack_params;
 
 typedef enum {
@@ -38,6 +46,9 @@ typedef enum {
     READ_GATHERED, /* From a copy, in scratch, of the lines that a block needs, with their padding. */
     READ_PLANAR,   /* Likewise, where x is channels-first. */
 } reading;
+
+/* How the nbits format rounds its input to bytes. */
+typedef enum { KEEPS_FLOATS, RANGES_BY_GROUP, RANGES_BY_ROW } input_rounding;
 
 /* A convolution, as a GEMM with a row for each output pixel. A matrix is an image that is one pixel wide. */
 typedef struct {
@@ -56,4 +67,6 @@ typedef struct {
     byte_format x_format;
     operand ranges;
     size_t range_rows;
+
+    input_rounding input_ranges;
 } gemm_params;

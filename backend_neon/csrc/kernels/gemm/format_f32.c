@@ -7,7 +7,7 @@ EXPORT_CONSTANT(lanes, LANES);
 
 static size_t column_bytes(const panels *shape) { return shape->taps * shape->depth * sizeof(float); }
 
-static void pack_rows(float *packed, const float *b, size_t stride, size_t depth, size_t cols) {
+void gemm_pack(float *packed, const float *b, size_t stride, size_t depth, size_t cols) {
     enum { BAND = 16 }; /* Rows that are read side by side, so that each of their lines is read once. */
     for (size_t band = 0; band < depth; band += BAND) {
         for (size_t col = 0; col < cols; col += GEMM_NR) {
@@ -49,7 +49,7 @@ static void pack(const pack_params *p, const context *run, size_t matrix, size_t
     if (p->is_transposed)
         gemm_pack_transposed(to, b + col * depth, depth, depth, cols, p->window_size);
     else
-        pack_rows(to, b + col, p->shape.cols, depth, cols);
+        gemm_pack(to, b + col, p->shape.cols, depth, cols);
 }
 
 INLINE void interleave(float *restrict to, const float *restrict from, size_t plane, size_t pixels,

@@ -39,9 +39,27 @@ typedef struct {
     const void *upcoming;
     size_t upcoming_items;
 
-    const void *tile; /* Optional: a microkernel other than the usual one. */
-    size_t row, col;  /* Only for a format: where c starts in the whole result. */
+    const void *tile;  /* Optional: a microkernel other than the usual one. */
+    size_t row, col;   /* Only for a format: where c starts in the whole result. */
+    bool has_new_rows; /* Likewise: false if this thread's scratch still holds what it made of them. */
 } gemm_job;
+
+/* Asks for weights that are read just once, far enough ahead to hide the latency of memory. Past the end of
+ * one layer's come the next layer's. On Zen 5, 4 to 8 KB ahead gives the most. */
+INLINE void prefetch_stream(const void *reading, size_t size_bytes) {
+    enum { AHEAD_BYTES = 6 << 10 };
+    UNROLLED_FOR(line, ceil_div(size_bytes, 64))
+        __builtin_prefetch((const void *)((uintptr_t)reading + AHEAD_BYTES + 64 * line));
+}
+
+/* Stores a vector of a job's float results, from its sums of products. */
+INLINE void finish_vector(const gemm_job *job, size_t row, size_t col, vf32 y) {
+    const size_t count = job->cols - col;
+    if (job->bias) y += vf32_load_up_to(job->bias + col, count);
+    if (job->addend) y += vf32_load_up_to((const float *)job->addend + row * job->addend_stride + col, count);
+    if (job->clamps) y = vf32_clamp(y, vf32_splat(job->low), vf32_splat(job->high));
+    vf32_store_up_to((float *)job->c + row * job->c_stride + col, y, count);
+}
 
 /* A float microkernel does all rows of one panel, which is at most GEMM_DEPTH_BLOCK deep. */
 typedef void tile_f32(const gemm_job *panel);
@@ -52,6 +70,10 @@ EXPORT tile_f32 BASE_ISA(lw_tile_f32);
 void gemm(const gemm_job *job);
 
 INLINE size_t gemm_packed_floats(size_t depth, size_t cols) { return depth * round_up(cols, LANES); }
+
+#define gemm_pack BASE_ISA(gemm_pack)
+/* Packs B: `depth` rows of `cols`, which start `stride` floats apart. */
+void gemm_pack(float *packed, const float *b, size_t stride, size_t depth, size_t cols);
 
 #define gemm_pack_transposed BASE_ISA(gemm_pack_transposed)
 /* Packs B from its transpose: `cols` rows of `depth`, which start `stride` floats apart. With `taps` above 1,

@@ -1,16 +1,8 @@
 /* Gathers and scatters. Every index is checked before it is used. */
 #include "kernels/movement/indexed_params.h"
+#include "kernels/movement/indices.h"
 #include "kernels/movement/items.h"
 #include "kernels/views.h"
-
-/* Reads an index into an axis of `size`, where a negative one counts from the end. False after a fault. */
-INLINE bool read_index(const context *run, const void *indices, bool is_wide, size_t at, size_t size,
-                       size_t *index) {
-    const int64_t given = is_wide ? ((const int64_t *)indices)[at] : ((const int32_t *)indices)[at];
-    *index = (size_t)given + (given < 0 ? size : 0);
-    if (*index >= size) report_bad_index(run, given, (int64_t)size);
-    return *index < size;
-}
 
 KERNEL(indexed_slices, indexed_slices_params) {
     const void *indices = address_of(run, p->indices);

@@ -72,14 +72,7 @@ NOINLINE void add_stretch(float_tile total, const float *const *rows, size_t k, 
 }
 
 static void finish_row(const gemm_job *p, const vf32 *total, size_t row) {
-    for (size_t col = 0; col < p->cols; col += LANES) {
-        const size_t width = p->cols - col;
-        vf32 y = total[col / LANES];
-        if (p->bias) y += vf32_load_up_to(p->bias + col, width);
-        if (p->addend) y += vf32_load_up_to((const float *)p->addend + row * p->addend_stride + col, width);
-        if (p->clamps) y = vf32_clamp(y, vf32_splat(p->low), vf32_splat(p->high));
-        vf32_store_up_to((float *)p->c + row * p->c_stride + col, y, width);
-    }
+    for (size_t col = 0; col < p->cols; col += LANES) finish_vector(p, row, col, total[col / LANES]);
 }
 
 EXPORT void ISA(lw_tile_fp16)(const gemm_job *p) {

@@ -100,7 +100,10 @@ INLINE void multiply_tiles(const gemm_job *p, progress *at, size_t count, size_t
             const size_t end = k + p->depth;
             for (const size_t whole = end - p->depth % GEMM_STEP; k != whole;
                  k += GEMM_STEP, b += GEMM_STEP * nv * LANES) {
-                UNROLLED_FOR(line, fetches(nv)) __builtin_prefetch(fetch + line * LINE_FLOATS, 0, 2);
+                if (GEMM_MR == 1)
+                    prefetch_stream(b, GEMM_STEP * nv * sizeof(vf32));
+                else
+                    UNROLLED_FOR(line, fetches(nv)) __builtin_prefetch(fetch + line * LINE_FLOATS, 0, 2);
                 fetch += fetch_step;
                 accumulate(sum, a, k, b, mr, nv, ends_in_half);
             }

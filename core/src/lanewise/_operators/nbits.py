@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from lanewise._errors import ModelError
 from lanewise._ir.types import format_shape
 
@@ -97,8 +99,12 @@ class GatherNBits(NBits, domain=LANEWISE, kw_only=True):
         self._rows(codes, scales, zero_points)
         return [(*indices.shape, self.depth)]
 
-    def expand(self, builder: Builder, indices: Value, *weights: Value | None) -> Sequence[Value]:
-        return [builder.add(Gather(), self._dequantized(builder, *weights), indices)]
+    def expand(
+        self, builder: Builder, indices: Value, codes: Value, scales: Value, zero_points: Value | None = None
+    ) -> Sequence[Value] | None:
+        if scales.dtype == np.float16:  # A backend had better keep the codes, and run it in float32.
+            return None
+        return [builder.add(Gather(), self._dequantized(builder, codes, scales, zero_points), indices)]
 
 
 class MatMulNBits(NBits, domain=LANEWISE, kw_only=True):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lanewise.plugin import Call, Node, Op, Value, dense_strides
@@ -23,6 +23,7 @@ class GemmKernel(WeightedKernel[OpT]):
     """A convolution or a matrix multiplication. The members up to `__init__` are what a format states."""
 
     format: str  # As in `lw_format_NAME`, and in the table of microkernels.
+    panel_fields: Mapping[str, int] = {}  # Its own, of the C `panels`.
     keeps_zero_point = False  # See the C `panels`.
 
     def must_gather(self, tap_depth: int) -> bool:
@@ -50,9 +51,19 @@ class GemmKernel(WeightedKernel[OpT]):
             self.reads = lib.READ_PLANAR
         elif layout.down.is_padded or layout.across.is_padded or self.must_gather(self._taps()[1]):
             self.reads = lib.READ_GATHERED
-        offsets, depth = self._taps()
+        self.shape_panels()
+        self.tiles = self.choose_tiling()
+        rank = node.inputs[1].rank
+        if isinstance(self.op, ops.Conv):
+            self.other_order = (0, *range(2, rank), 1)  # TFLite's.
+        elif isinstance(self.op, ops.MatMul | ops.Gemm) and rank > 1:
+            self.other_order = (*range(rank - 2), rank - 1, rank - 2)
+
+    def shape_panels(self, **fields: int) -> None:
+        """`fields` are more of the C `panels`."""
+        layout, (offsets, depth) = self.layout, self._taps()
         self.panels = Panels(
-            device,
+            self.device,
             self.format,
             math.prod(layout.matrices),
             groups=layout.groups,
@@ -60,14 +71,10 @@ class GemmKernel(WeightedKernel[OpT]):
             taps=len(offsets),
             depth=depth,
             keeps_zero_point=self.keeps_zero_point,
+            **self.panel_fields,
+            **fields,
         )
         self.packed_bytes = self.panels.size_bytes
-        self.tiles = self.choose_tiling()
-        rank = node.inputs[1].rank
-        if isinstance(self.op, ops.Conv):
-            self.other_order = (0, *range(2, rank), 1)  # TFLite's.
-        elif isinstance(self.op, ops.MatMul | ops.Gemm) and rank > 1:
-            self.other_order = (*range(rank - 2), rank - 1, rank - 2)
 
     def _taps(self, x_stride: int = 0) -> tuple[list[int], int]:
         """Where each tap of a window starts, in the input or in its gathered copy, and how deep each is."""

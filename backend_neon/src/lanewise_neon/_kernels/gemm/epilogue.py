@@ -58,7 +58,8 @@ class Epilogue:
         self.cycles = self._chain.cycles if self._chain else 0
 
     def _split_chain(self, takes_addend: bool) -> None:
-        bias = anchor_of(self._node).input(2)
+        anchor = anchor_of(self._node)
+        bias = None if is_a(anchor, ops.NBits) else anchor.input(2)
         self._chain = Chain(self._node, before=[Term("add", 2)] if bias and not bias.quantization else [])
         sizes, terms = self._node.output.sizes, self._chain.terms
         while terms and terms[0].formula == "add" and (other := terms[0].other) is not None:

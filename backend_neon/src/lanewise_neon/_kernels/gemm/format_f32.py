@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
-from lanewise.plugin import Node, Op, WindowAxis, anchor_of
+from lanewise.plugin import Array, Node, Op, WindowAxis, anchor_of
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.driver import GemmKernel
 from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
+from lanewise_neon._kernels.gemm.halves import HalvingKernel
 from lanewise_neon._kernels.gemm.layout import GemmOp, Layout, layout_of
 from lanewise_neon._kernels.gemm.tiling import ITEMS_PER_THREAD, Tiling, by_panels, by_rows
 from lanewise_neon._kernels.sliding import LineKernel
@@ -21,6 +23,7 @@ _LEVEL1_BLOCK_BYTES = 24 << 10  # Inputs and results of a block that is to stay 
 _MIN_BLOCK_TILES = 8  # So many tiles of rows share each reading of a panel.
 # A smaller GEMM does not pay for narrowing its weights and widening its sums.
 _MIN_FP16_ROWS, _MIN_FP16_DEPTH = 32, 64
+_MIN_HALVED_WEIGHTS = 1 << 16  # Fewer stay in cache, where widening them would only cost time.
 
 
 def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
@@ -35,7 +38,9 @@ def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
 def create(node: Node[Op], device: Device) -> GemmF32[GemmOp] | None:
     if anchor_of(node) is not node and node.inputs[1].rank == 1:
         return None  # What is fused would take the result's last axis for its columns.
-    return GemmF32(node, device, layout_of(anchor_of(node)))
+    w = node.inputs[1]
+    may_halve = w.is_constant and w.rank == 2 and math.prod(w.sizes) >= _MIN_HALVED_WEIGHTS
+    return (GemmF16 if may_halve else GemmF32)(node, device, layout_of(anchor_of(node)))
 
 
 class GemmF32(GemmKernel[OpT], LineKernel):
@@ -82,10 +87,10 @@ class GemmF32(GemmKernel[OpT], LineKernel):
         depth = self.panels.weight_count // max(cols, 1)
         if math.prod(outer) >= _MIN_FP16_ROWS and depth >= _MIN_FP16_DEPTH and self.device.has_format("fp16"):
             return self.device.microkernel("fp16")
-        return super().choose_microkernel()
+        return self.device.microkernel("f32", self.layout.rows)
 
     def cycles(self) -> int:
-        matrix_floats = self.packed_bytes // FLOAT_BYTES // max(math.prod(self.layout.matrices), 1)
+        matrix_floats = self.panels.weight_count // max(math.prod(self.layout.matrices), 1)
         rows = max(self.layout.rows, 4)  # A single row waits for memory, not for arithmetic.
         return vector_cycles(self.device, math.prod(self.layout.stack) * rows * matrix_floats)
 
@@ -95,3 +100,21 @@ class GemmF32(GemmKernel[OpT], LineKernel):
         _, height, width, _ = self.node.output.sizes
         self.tiles = by_rows(self.tiles.rows, self.layout.cols, width, self.tiles.block_rows)
         return self.layout.down if self.layout.stack else WindowAxis(height, height)
+
+
+class GemmF16(HalvingKernel[GemmOp], GemmF32[GemmOp]):
+    """Takes the f16 format if its weights turn out to fit 16 bits, and the f32 format if not."""
+
+    format = "f16"  # Until then, as it needs the more scratch.
+
+    def __init__(self, node: Node[Op], device: Device, layout: Layout) -> None:
+        super().__init__(node, device, layout)
+        self.form = f"narrowest {self.form}"
+
+    def floats_among(self, arrays: Sequence[Array]) -> Sequence[Array]:
+        return arrays
+
+    def store_floats_as(self, float_type: int) -> None:
+        self.format = "f32" if float_type == lib.AS_FLOAT32 else "f16"
+        self.name = "matmul_f32" if float_type == lib.AS_FLOAT32 else "matmul_f32_by_16_bits"
+        self.shape_panels(floats=float_type)

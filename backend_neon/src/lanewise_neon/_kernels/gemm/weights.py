@@ -10,7 +10,7 @@ import numpy as np
 from lanewise.plugin import Array, Call, Needs, Node, Op, Operand, Value, Weights
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.epilogue import Epilogue
-from lanewise_neon._link import Address, Linker, NodeKernel, OpT, Step, ceil_div, reserve_scratch, run_now
+from lanewise_neon._link import Address, Linker, NodeKernel, OpT, Step, reserve_scratch, run_now
 
 
 class Panels:
@@ -19,7 +19,7 @@ class Panels:
     def __init__(self, device: Device, format: str, matrices: int = 1, **shape: int) -> None:
         self.shape = {"format": device.gemm_format(format), **shape}
         self._device, self._matrices = device, matrices
-        self.count = matrices * shape["groups"] * ceil_div(shape["cols"], device.panel_cols(format))
+        self.count = matrices * device.size("panel_count", **self.shape)
         self.weight_count = matrices * shape["groups"] * shape["cols"] * shape["taps"] * shape["depth"]
 
     @property
