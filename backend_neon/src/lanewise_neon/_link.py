@@ -42,6 +42,11 @@ def round_up(a: int, b: int) -> int:
     return -(-a // b) * b
 
 
+def is_less(a: int, b: int) -> int:
+    """1 or 0, by arithmetic. Unlike `<`, it adds no guard to a template."""
+    return min_size(max_size(b - a, 0), 1)
+
+
 def aligned(size_bytes: int) -> int:
     """Rounded up to whole cache lines. Each part of scratch starts on one."""
     return round_up(size_bytes, 64)

@@ -1,5 +1,4 @@
-/* Strided copies, which serve Slice, Concat, Split, Pad, Expand and Tile, and copies through tables. */
-#include "kernels/elementwise/chain.h"
+/* Strided copies, which serve Slice, Concat, Split, Expand and Tile. */
 #include "kernels/movement/copy_params.h"
 #include "kernels/movement/items.h"
 #include "kernels/views.h"
@@ -33,31 +32,4 @@ INLINE void copy_block(const context *run, copy_params p, grid_block part, ptrdi
 KERNEL(copy, copy_params) {
     for (size_t item = begin; item < end; item++)
         WITH_ITEM_BYTES(p->item_bytes, copy_block, run, *p, grid_block_at(&p->grid, item));
-}
-
-INLINE void copy_slices(const char *x, const ptrdiff_t *offsets, size_t count, char *y, ptrdiff_t y_stride,
-                        size_t slice_bytes) {
-    for (size_t i = 0; i < count; i++, y += y_stride) copy_run(y, x + offsets[i], slice_bytes);
-}
-
-KERNEL(remap, remap_params) {
-    const size_t count = p->axes[0].size, cols = p->slice_bytes / p->item_bytes;
-    const size_t max_rows = p->chain.count ? ceil_div(CHAIN_BLOCK, cols) : count;
-    const ptrdiff_t stride = row_stride(&p->y), stride_bytes = stride * (ptrdiff_t)p->item_bytes;
-    for (size_t line = begin; line < end; line++) {
-        const char *x = address_of(run, p->x);
-        for (size_t axis = 1, rest = line; axis < p->rank; rest /= p->axes[axis++].size)
-            x += p->axes[axis].offsets_bytes[rest % p->axes[axis].size];
-        for (size_t at = 0, rows; at < count; at += rows) {
-            const size_t row = line * count + at;
-            const ptrdiff_t *offsets = p->axes[0].offsets_bytes + at;
-            void *y = view_at(run, &p->y, row, 0, p->item_bytes);
-            rows = even_rows(&p->y, row, min_size(max_rows, count - at));
-            if (cols == 1)
-                WITH_ITEM_BYTES(p->item_bytes, copy_slices, x, offsets, rows, y, stride_bytes);
-            else
-                copy_slices(x, offsets, rows, y, stride_bytes, p->slice_bytes);
-            if (p->chain.count) apply_chain(&p->chain, run, y, (size_t)stride, row, 0, rows, cols);
-        }
-    }
 }

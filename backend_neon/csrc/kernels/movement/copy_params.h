@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/elementwise/chain_params.h"
+#include "kernels/views_params.h"
 
 /* y = x, for items of 1, 2, 4 or 8 bytes.
  *
@@ -11,18 +11,3 @@ typedef struct {
     size_t item_bytes;
     block_grid grid;
 } copy_params;
-
-typedef struct {
-    size_t size;
-    const ptrdiff_t *offsets_bytes;
-} remap_axis;
-
-/* y[i, j, ...] = chain(the slice of x at offsets[i] + offsets[j] + ...). `axes` are innermost first, and an
- * item of work is one line of slices along the first of them. The rows of y are the slices. */
-typedef struct {
-    operand x;
-    view y;
-    chain chain;
-    size_t item_bytes, slice_bytes, rank;
-    const remap_axis *axes;
-} remap_params;

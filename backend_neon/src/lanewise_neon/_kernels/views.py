@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lanewise.plugin import HOST, Call, Operand, Place, TensorType, Value, dense_strides
+from lanewise.plugin import HOST, Call, Operand, Place, TensorType, Value, dense_strides, max_size, min_size
 from lanewise_neon._link import Address, Linker, ceil_div
 from lanewise_neon._native import lib
 
@@ -30,7 +30,7 @@ class BlockGrid(NamedTuple):
     @classmethod
     def of(cls, rows: int, cols: int, block_size: int) -> BlockGrid:
         """Blocks of up to `block_size` elements, which are whole rows where those fit."""
-        block_cols = min(cols, block_size)
+        block_cols = min_size(cols, block_size)
         return cls(rows, cols, block_size // block_cols, block_cols)
 
     @property
@@ -107,7 +107,7 @@ def as_matrix(sizes: Sequence[int], operands: Sequence[Operand]) -> tuple[int, i
     """
     size, *steps = merge_axes(sizes, *(broadcast_strides(each, len(sizes)) for each in operands))[0]
     split, cols = len(sizes), 1
-    while cols < size and max(steps) <= 1:
+    while cols < size and max_size(*steps) <= 1:
         split -= 1
         cols *= sizes[split]
     return split, math.prod(sizes[:split]), cols

@@ -178,19 +178,23 @@ def merge(what: str, first: Dim, second: Dim) -> Dim:
 
 
 def product(dims: Iterable[Dim]) -> Dim:
-    factors = [dim for dim in dims if dim != 1]
-    sizes = [dim for dim in factors if isinstance(dim, int)]
-    if len(sizes) == len(factors) or 0 in sizes:
-        return math.prod(sizes)
-    return factors[0] if len(factors) == 1 else None
+    sizes, names = _sizes_and_names(dims)
+    known = math.prod(sizes)
+    if not names or known == 0:
+        return known
+    return names[0] if len(names) == 1 and known == 1 else None
 
 
 def total(dims: Iterable[Dim]) -> Dim:
-    terms = [dim for dim in dims if dim != 0]
-    sizes = [dim for dim in terms if isinstance(dim, int)]
-    if len(sizes) == len(terms):
+    sizes, names = _sizes_and_names(dims)
+    if not names:
         return sum(sizes)
-    return terms[0] if len(terms) == 1 else None
+    return names[0] if len(names) == 1 and not any(sizes) else None
+
+
+def _sizes_and_names(dims: Iterable[Dim]) -> tuple[list[int], list[str | None]]:
+    listed = list(dims)
+    return [it for it in listed if isinstance(it, int)], [it for it in listed if not isinstance(it, int)]
 
 
 def divide(what: str, dim: Dim, divisor: int) -> Dim:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError
+from lanewise._ir.size import max_size
 
 from . import checks
 from .base import ONNX, TRAIT, Dim, Node, OnFloats, Op, Shape, Value, function
@@ -80,7 +81,7 @@ class ConvTranspose(Convolution, domain=ONNX, kw_only=True):
         if not self.output_shape and not self.auto_pad.startswith("SAME"):
             return full + extra - axis.before - axis.after, axis.before, axis.after - extra
         output = self.output_shape[index] if self.output_shape else size * axis.stride
-        before, _ = self.share_padding(max(full + extra - output, 0))
+        before, _ = self.share_padding(max_size(full + extra - output, 0))
         return output, before, full - before - output
 
     def keeps_size(self, axis: WindowAxis) -> bool:

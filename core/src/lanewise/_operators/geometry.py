@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lanewise._errors import ModelError
+from lanewise._ir.size import max_size
 
 from . import checks
 from .base import TRAIT, Dim, Shape, Spatial, Value, function
@@ -88,7 +89,7 @@ class Sliding(Spatial, domain=TRAIT, kw_only=True):
         """The output size and the padding before and after, along spatial axis `index`."""
         if self.auto_pad.startswith("SAME"):
             output = -(-size // axis.stride)
-            return output, *self.share_padding(max((output - 1) * axis.stride + axis.extent - size, 0))
+            return output, *self.share_padding(max_size((output - 1) * axis.stride + axis.extent - size, 0))
         return self.count_windows(axis, size), axis.before, axis.after
 
     def count_windows(self, axis: WindowAxis, size: int) -> int:

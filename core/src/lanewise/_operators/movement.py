@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from lanewise._errors import ModelError
+from lanewise._ir.size import max_size, min_size
 
 from . import checks
 from .base import ONNX, Dim, Op, Shape, Unknown, Value, function, one_type
@@ -75,6 +76,18 @@ class Split(Op, domain=ONNX):
         return [length] * (count - 1) + [size - length * (count - 1)]
 
 
+class Picked(NamedTuple):
+    """The indices that a slice takes along one axis. Unlike a `range`, it can hold traced sizes."""
+
+    start: int
+    length: int
+    step: int = 1
+
+    def as_range(self) -> range:
+        start, step = self.start if self.length else 0, self.step if self.length > 1 else 1
+        return range(start, start + self.length * step, step)
+
+
 @function(
     rename={"x": "data"}, starts="as_integers", ends="as_integers", axes="as_integers", steps="as_integers"
 )
@@ -96,8 +109,7 @@ class Slice(Op, domain=ONNX):
         for axis, (start, end, step) in bounds.items():
             size = shape[axis]
             if isinstance(size, int) and isinstance(start, int) and isinstance(end, int):
-                picked = _picked(size, start, end, step) if isinstance(step, int) else None
-                shape[axis] = None if picked is None else len(picked)
+                shape[axis] = _picked(size, start, end, step).length if isinstance(step, int) else None
             elif (start, step) != (0, 1) or end not in (size, _TO_THE_END):
                 shape[axis] = None
         return [tuple(shape)]
@@ -108,7 +120,11 @@ class Slice(Op, domain=ONNX):
 
     def ranges(self, x: Value, *bounds: Value | None) -> tuple[range, ...]:
         """For each axis of `x`, the indices that are picked. Takes the node's inputs, at concrete shapes."""
-        result = [range(size) for size in x.sizes]
+        return tuple(picked.as_range() for picked in self.picks(x, *bounds))
+
+    def picks(self, x: Value, *bounds: Value | None) -> tuple[Picked, ...]:
+        """`ranges`, for sizes that may be traced."""
+        result = [Picked(0, size) for size in x.sizes]
         for axis, (start, end, step) in self._bounds(x.rank, *bounds).items():  # type: ignore[arg-type]
             if not (isinstance(start, int) and isinstance(end, int) and isinstance(step, int)):
                 raise Unknown("the bounds of a slice are not known before the model runs")
@@ -129,11 +145,15 @@ class Slice(Op, domain=ONNX):
         return dict(zip(listed, zip(first, last, strides, strict=True), strict=True))
 
 
-def _picked(size: int, start: int, end: int, step: int) -> range:
+def _picked(size: int, start: int, end: int, step: int) -> Picked:
     """Python's rule, except that a backward slice from before the first element still takes that one."""
-    picked = range(size)[max(start, -size) : end : step]
+    step = int(step)
+    least_end, greatest = (0, size) if step > 0 else (-1, size - 1)
+    start = min_size(max_size(start + size, 0) if start < 0 else start, greatest)
+    end = max_size(end + size, least_end) if end < 0 else min_size(end, greatest)
+    length = max_size(-((start - end) // step), 0)
     # With fewer than two elements the step is unused, and a huge one could overflow in a kernel.
-    return picked if len(picked) > 1 else range(picked[0], picked[0] + 1) if picked else range(0)
+    return Picked(start, length, 1 if abs(step) > 1 and length < 2 else step)
 
 
 @function(rename={"x": "data"}, pads="as_pads", constant_value="typed_like(data)", axes="as_integers")
@@ -164,8 +184,8 @@ class Pad(Op, domain=ONNX):
         for axis, (before, after) in enumerate(amounts):
             size = shape[axis]
             if isinstance(size, int) and isinstance(before, int) and isinstance(after, int):
-                kept = size + min(before, 0) + min(after, 0)
-                if kept <= 0 < max(before, after) and self.mode != "constant":
+                kept = size + min_size(before, 0) + min_size(after, 0)
+                if self.mode != "constant" and kept <= 0 < max_size(before, after):
                     raise ModelError(f"axis {axis} has no elements left for {self.mode!r} padding to repeat")
             shape[axis] = checks.total((size, checks.total((before, after))))
         return [tuple(shape)]

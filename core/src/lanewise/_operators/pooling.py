@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from lanewise._errors import ModelError, UnsupportedError
+from lanewise._ir.size import max_size, min_size
 
 from . import checks
 from .base import ONNX, TRAIT, Builder, DType, Node, OnFloats, Op, Shape, Spatial, Value, function, one_type
@@ -32,7 +33,8 @@ class Pool(OnFloats, Sliding, domain=TRAIT, kw_only=True):
         count = -((axis.extent - axis.before - size - axis.after) // axis.stride) + 1
         if not self.ceil_mode or count < 1:
             return super().count_windows(axis, size)
-        return count - 1 if (count - 1) * axis.stride >= axis.before + size else count
+        starts = -(-(axis.before + size) // axis.stride)  # Of windows, before the padding at the end.
+        return max_size(count - 1, min_size(count, starts))
 
     def geometry(self, x: Value) -> Geometry:
         """Takes the node's input, at a concrete shape."""

@@ -95,12 +95,28 @@ class Resize(Op, domain=ONNX):
         for axis, (length, scale), region in zip(axes, self._targets(x, scales, sizes), regions, strict=True):
             assert isinstance(length, int)
             size = x.sizes[axis]
+            if scale is None:
+                scale = length / size if size else math.nan
             if (length, scale, region) != (size, 1, [0, 1]):
                 result[axis] = self._sample(self._coordinates(size, length, scale, *region), size, scale)
         return result
 
-    def _targets(self, x: Value, scales: Value | None, sizes: Value | None) -> list[tuple[Dim, float]]:
-        """The new size and the scale of each resized axis. A scale is NaN until the sizes are known."""
+    def changed_scales(
+        self, x: Value, roi: Value | None = None, scales: Value | None = None, sizes: Value | None = None
+    ) -> dict[int, float | None]:
+        """The scale of each axis that changes, `roi` aside, for a backend that works out its own taps.
+
+        None stands for the new size over the old, as those may be traced. Takes the node's inputs.
+        """
+        targets = zip(self.resized_axes(x.rank), self._targets(x, scales, sizes), strict=True)
+        return {
+            axis: scale
+            for axis, (length, scale) in targets
+            if scale not in (None, 1) or length != x.sizes[axis]
+        }
+
+    def _targets(self, x: Value, scales: Value | None, sizes: Value | None) -> list[tuple[Dim, float | None]]:
+        """The new size and the scale of each resized axis. A scale of None follows from the sizes."""
         dims = [x.shape[axis] for axis in self.resized_axes(x.rank)]
         scales, sizes = _given(scales), _given(sizes)
         if scales and sizes and not (scales.type.is_concrete and sizes.type.is_concrete):
@@ -115,16 +131,16 @@ class Resize(Op, domain=ONNX):
             raise ModelError("it needs either scales or sizes, and not both")
         checks.expect_shape("sizes", sizes, (len(dims),))
         targets = sizes.dims()
+        if self.keep_aspect_ratio_policy == "stretch":
+            return [(target, None) for target in targets]
         factors = [
             new / old if isinstance(new, int) and isinstance(old, int) and old else math.nan
             for new, old in zip(targets, dims, strict=True)
         ]
-        if self.keep_aspect_ratio_policy == "stretch":
-            return list(zip(targets, factors, strict=True))
         if 0 in dims:
             raise ModelError(f"{format_shape(x.shape)} is empty, so it has no aspect ratio to keep")
         if any(map(math.isnan, factors)):
-            return [(None if dim else dim, math.nan) for dim in dims]
+            return [(None, None) for dim in dims]
         factor = (min if self.keep_aspect_ratio_policy == "not_larger" else max)(factors)
         return [(math.floor(factor * dim + 0.5), factor) for dim in dims]
 
@@ -192,6 +208,14 @@ def _scaled(dim: Dim, factor: float) -> Dim:
         return dim
     if not isinstance(dim, int):
         return None
-    # The product is rounded to float32, as ONNX's shape rule has it: 10 * 0.7 is 7, not 6.9999999.
+    numerator, denominator = factor.as_integer_ratio()
+    if denominator == 1:
+        return dim * numerator
+    # The product is rounded to float32, as ONNX's shape rule has it: 10 * 0.7 is 7, not 6.9999999. That moves
+    # it by up to 2**-25 or 2**-24 of itself. If both give one size, integers, which can be traced, find it.
+    if numerator < 2**24 and dim < 2**24 // math.ceil(factor):
+        least, most = ((dim * numerator + dim * numerator // 2**bits) // denominator for bits in (25, 24))
+        if least == most:
+            return least
     exact = dim * factor
     return math.floor(np.float32(exact) if exact < 2**24 else exact)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise.plugin import Call, Node, Op, Value, WindowAxis, anchor_of
+from lanewise.plugin import Call, Node, Op, Value, WindowAxis, anchor_of, max_size, min_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats as formats
@@ -48,8 +48,8 @@ class ByteDepthwise(WeightedKernel[ops.Conv]):
         self._is_staged = not is_3x3 or channels < self._block_channels or bool(self._format.flip)
         self.name = "depthwise_i8" if self._is_staged else "depthwise_3x3_i8"
         self._row_bytes = device.size("depthwise_i8_row_bytes", **self._images)
-        rows = max(_STRIP_BYTES // (self._row_bytes * down.stride), _MIN_STRIP_ROWS)
-        self._strip_rows = max(min(rows, down.output), 1)
+        rows = max_size(_STRIP_BYTES // (self._row_bytes * down.stride), _MIN_STRIP_ROWS)
+        self._strip_rows = max_size(min_size(rows, down.output), 1)
         self.form = f"i8 depthwise {device.isa} {x.element!r} {self.anchor.output.element!r}"
         self._shape = {"channels": channels, "rows": down.kernel, "cols": across.kernel, "planes": planes}
         self.packed_bytes = device.size("depthwise_i8_packed_bytes", **self._shape)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lanewise.plugin import Call, Node, Op, WindowAxis, anchor_of
+from lanewise.plugin import Call, Node, Op, WindowAxis, anchor_of, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import fuses_chain
@@ -36,17 +36,17 @@ class ConvTranspose(GemmF32[ops.ConvTranspose]):
         super().__init__(node, device, layout, takes_addend=False)
         self.name = "conv_transpose_f32"
         self.form = f"phases of {down[2:5]} by {across[2:5]} in {groups} groups"
-        self._shape = {
+        self._group_channels = group_channels
+        self._axes = {
             "down": down._replace(before=down.before % down.stride),
             "across": across._replace(before=across.before % across.stride),
-            "group_channels": group_channels,
         }
 
     def choose_tiling(self) -> Tiling:
         """Blocks of whole lines, whose results stay in cache until they are dealt out."""
-        width, cols = max(self.layout.across.output, 1), max(self.layout.cols, 1)
+        width, cols = max_size(self.layout.across.output, 1), max_size(self.layout.cols, 1)
         block_rows = self.device.level2_bytes // 8 // (cols * FLOAT_BYTES)
-        return by_rows(max(self.layout.rows, 1), cols, width, block_rows)
+        return by_rows(max_size(self.layout.rows, 1), cols, width, block_rows)
 
     def choose_microkernel(self) -> Microkernel:
         """Never fp16."""
@@ -59,14 +59,26 @@ class ConvTranspose(GemmF32[ops.ConvTranspose]):
         self, linker: Linker, sources: Sequence[Address], packed: Address, in_other_order: bool
     ) -> Step:
         inputs = self.layout.channels // self.layout.groups
+        # Packing runs at once, so it would pin the image's sizes, which it does not need.
+        taps = {
+            name: axis._replace(input=1, output=1, before=0, after=0) for name, axis in self._axes.items()
+        }
         params = linker.params(
-            "pack_phases_params", weights=sources[0], packed=packed, group_inputs=inputs, **self._shape
+            "pack_phases_params",
+            weights=sources[0],
+            packed=packed,
+            group_inputs=inputs,
+            group_channels=self._group_channels,
+            **taps,
         )
         return Step("pack_phases", params, self.panels.count, 2 * self.panels.weight_count)
 
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
         params = linker.params(
-            "conv_transpose_params", phases=self.fields(call, linker, packed), **self._shape
+            "conv_transpose_params",
+            phases=self.fields(call, linker, packed),
+            group_channels=self._group_channels,
+            **self._axes,
         )
         lines = math.prod(self.layout.stack) * self.tiles.items
         return Step("conv_transpose", params, lines, self.cycles() + self.epilogue.cycles)

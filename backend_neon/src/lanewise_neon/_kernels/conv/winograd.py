@@ -6,17 +6,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise.plugin import Call, Node, Op, WindowAxis, is_a
+from lanewise.plugin import Call, Node, Op, WindowAxis, hint, is_a, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.gemm.tiling import by_panels, by_rows
+from lanewise_neon._kernels.gemm.tiling import by_panels, by_rows, either
 from lanewise_neon._kernels.gemm.weights import WeightedKernel
 from lanewise_neon._kernels.sliding import window_params
-from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, round_up
+from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, is_less, round_up
 
-# Costs are in vector multiply-adds, as measured on Zen 4.
-_TRANSFORM_COST = 4.5  # For each point of a tile and each vector of channels, in or out.
-_STREAMED_FLOAT_COST = 0.7  # For each float of weights, which come from memory at about 20 GB/s.
+# Costs are in tenths of vector multiply-adds, as measured on Zen 4.
+_MULTIPLY_COST = 10
+_TRANSFORM_COST = 45  # For each point of a tile and each vector of channels, in or out.
+_STREAMED_FLOAT_COST = 7  # For each float of weights, which come from memory at about 20 GB/s.
 _MIN_CHANNELS = 8  # With fewer, the GEMMs are too short to reach their peak.
 _LARGE_FILTER_COUNT = 128 * 128
 
@@ -40,16 +41,22 @@ def best_tile_size(conv: Node[ops.Conv], device: Device, down: WindowAxis, acros
         return 0
     cols, channels = conv.inputs[1].sizes[:2]
     sizes = (2, 4) if cols * channels > _LARGE_FILTER_COUNT else (0, 4)
-    return min(sizes, key=lambda size: _cost(conv, device, down, across, size))
+    result = hint(conv.output.sizes[0]), hint(down.output), hint(across.output)
+    return min(sizes, key=lambda size: _cost(conv, device, _tile_count(*result, size or 1), size))
 
 
-def _cost(conv: Node[ops.Conv], device: Device, down: WindowAxis, across: WindowAxis, size: int) -> float:
+def _tile_count(batch: int, height: int, width: int, size: int) -> int:
+    return batch * ceil_div(height, size) * ceil_div(width, size)
+
+
+def _cost(conv: Node[ops.Conv], device: Device, tiles: int, size: int) -> int:
     lanes, (cols, channels) = device.constant("lanes"), conv.inputs[1].sizes[:2]
-    tiles = conv.output.sizes[0] * ceil_div(down.output, size or 1) * ceil_div(across.output, size or 1)
     points = (size + 2) ** 2 if size else 9
-    multiplications = max(tiles * channels * ceil_div(cols, lanes), channels * cols * _STREAMED_FLOAT_COST)
+    multiplications = channels * max_size(
+        tiles * ceil_div(cols, lanes) * _MULTIPLY_COST, cols * _STREAMED_FLOAT_COST
+    )
     transforms = tiles * (ceil_div(channels, lanes) + ceil_div(cols, lanes)) * _TRANSFORM_COST if size else 0
-    return float(points * (multiplications + transforms))
+    return points * (multiplications + transforms)
 
 
 class Winograd(WeightedKernel[ops.Conv]):
@@ -67,14 +74,15 @@ class Winograd(WeightedKernel[ops.Conv]):
         self._shape = {"size": size, "channels": self._channels, "cols": self._cols}
         self.packed_bytes = device.size("winograd_packed_bytes", **self._shape)
 
-        tiles = max(node.output.sizes[0] * ceil_div(down.output, size) * ceil_div(across.output, size), 1)
+        tiles = max_size(_tile_count(node.output.sizes[0], down.output, across.output, size), 1)
         tile_floats = round_up(self._channels, lanes) + min(slab, round_up(self._cols, lanes))
         # Each block streams all the weights, so it has four tiles of rows, however small the cache.
         block = max(device.level2_bytes // 3 // (points * tile_floats * FLOAT_BYTES), 4 * unit)
-        if tiles >= 2 * block * device.threads:
-            self._tiles = by_rows(tiles, self._cols, unit, block)
-        else:
-            self._tiles = by_panels(tiles, self._cols, 1, block + unit, slab, device.threads)
+        self._tiles = either(
+            is_less(tiles, 2 * block * device.threads),
+            by_panels(tiles, self._cols, 1, block + unit, slab, device.threads),
+            by_rows(tiles, self._cols, unit, block),
+        )
 
     def thread_bytes(self) -> int:
         window = {"channels": self._channels}
@@ -96,5 +104,5 @@ class Winograd(WeightedKernel[ops.Conv]):
             tiles=self._tiles,
             after=self.epilogue.params(call, linker),
         )
-        cycles = int(_cost(self.anchor, self.device, self._down, self._across, self._size))
+        cycles = _cost(self.anchor, self.device, self._tiles.rows, self._size) // _MULTIPLY_COST
         return Step("winograd", params, self._tiles.items, cycles)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lanewise.plugin import Call, Needs, Node, Op, is_a
+from lanewise.plugin import Call, Needs, Node, Op, is_a, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats as formats
@@ -68,7 +68,7 @@ class Quantizer:
     def __init__(self, ranges: int, size: int, *, symmetric: bool = False) -> None:
         self.ranges, self._size, self._symmetric = ranges, size, symmetric
         self._elements = ranges * size
-        self._pieces = ranges * max(ceil_div(size, _PIECE_SIZE), 1)
+        self._pieces = ranges * max_size(ceil_div(size, _PIECE_SIZE), 1)
         self.extremes_bytes = aligned(self._pieces * ffi.sizeof("float_extremes"))
         self._y_offset_bytes = self.extremes_bytes + aligned(ranges * ffi.sizeof("dynamic_range"))
         self.scratch_bytes = self._y_offset_bytes + self._elements

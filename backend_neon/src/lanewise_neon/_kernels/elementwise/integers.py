@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from lanewise.plugin import Call, DType, Needs, Node, Op, dense_strides
+from lanewise.plugin import Call, DType, Needs, Node, Op, dense_strides, max_size, min_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.views import ITEM_TYPES, BlockGrid, any_gaps, as_matrix, input_of, row_view
-from lanewise_neon._link import Linker, NodeKernel, Step
+from lanewise_neon._link import Linker, NodeKernel, Step, is_less
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_type
 
@@ -46,9 +46,10 @@ class IntegerArithmetic(NodeKernel[ops.Arithmetic]):
         is_direct = all(
             view["col_stride"] and x.type.dtype == y.type.dtype for view, x in zip(views, inputs, strict=True)
         )
-        block_cols = min(cols, _DIRECT_BLOCK if is_direct else lib.INTEGER_BLOCK)
+        block_cols = min_size(cols, _DIRECT_BLOCK if is_direct else lib.INTEGER_BLOCK)
         is_dense = y.place.strides == dense_strides(sizes)
-        block_rows = max(1, lib.INTEGER_BLOCK // cols) if is_dense and not (is_direct and cols >= 256) else 1
+        joins_rows = is_dense * (is_less(cols, 256) if is_direct else 1)
+        block_rows = max_size(1, joins_rows * lib.INTEGER_BLOCK // cols)
         grid = BlockGrid(rows, cols, block_rows, block_cols)
         params = linker.params(
             "integer_arithmetic_params",

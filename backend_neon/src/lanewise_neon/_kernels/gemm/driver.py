@@ -49,7 +49,7 @@ class GemmKernel(WeightedKernel[OpT]):
         self.layout, self.reads = layout, lib.READ_IN_PLACE
         if layout.is_planar:
             self.reads = lib.READ_PLANAR
-        elif layout.down.is_padded or layout.across.is_padded or self.must_gather(self._taps()[1]):
+        elif layout.is_padded or self.must_gather(self._taps()[1]):
             self.reads = lib.READ_GATHERED
         self.shape_panels()
         self.tiles = self.choose_tiling()
@@ -84,7 +84,9 @@ class GemmKernel(WeightedKernel[OpT]):
             pixel, width = x_stride or channels, across.input
         offsets, depth = [0], channels // self.layout.groups
         for axis, step in ((across, across.dilation * pixel), (down, down.dilation * width * pixel)):
-            if step == depth and len(offsets) == 1:  # These taps lie end to end, so they are one.
+            if axis.kernel == 1:
+                continue
+            if len(offsets) == 1 and step == depth:  # These taps lie end to end, so they are one.
                 depth *= axis.kernel
             else:
                 offsets = [tap * step + offset for tap in range(axis.kernel) for offset in offsets]

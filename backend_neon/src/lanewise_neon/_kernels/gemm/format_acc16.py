@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Weights
+from lanewise.plugin import Array, Call, Weights, max_size
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.format_i8 import GemmI8
 from lanewise_neon._link import Linker, Step, round_up, run_now
@@ -43,7 +43,7 @@ class GemmAcc16(GemmI8):
         self._widening, self._widens = widening, True
 
     def thread_bytes(self) -> int:
-        return max(super().thread_bytes(), self._widening.thread_bytes())
+        return max_size(super().thread_bytes(), self._widening.thread_bytes())
 
     def prepare(self, weights: Weights) -> None:
         steps = self._outlier_steps_if_faster(weights)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lanewise.plugin import Array, Node, Op, WindowAxis, anchor_of
+from lanewise.plugin import Array, Node, Op, WindowAxis, anchor_of, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.driver import GemmKernel
 from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
 from lanewise_neon._kernels.gemm.halves import HalvingKernel
 from lanewise_neon._kernels.gemm.layout import GemmOp, Layout, layout_of
-from lanewise_neon._kernels.gemm.tiling import ITEMS_PER_THREAD, Tiling, by_panels, by_rows
+from lanewise_neon._kernels.gemm.tiling import ITEMS_PER_THREAD, Tiling, by_panels, by_rows, either
 from lanewise_neon._kernels.sliding import LineKernel
-from lanewise_neon._link import FLOAT_BYTES, OpT, ceil_div, vector_cycles
+from lanewise_neon._link import FLOAT_BYTES, OpT, ceil_div, is_less, vector_cycles
 from lanewise_neon._microkernels import Microkernel
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_float32
@@ -64,34 +64,44 @@ class GemmF32(GemmKernel[OpT], LineKernel):
         as stay in cache.
         """
         device, down, across = self.device, self.layout.down, self.layout.across
-        lines, width, cols = max(down.output, 1), max(across.output, 1), max(self.layout.cols, 1)
-        read = max(min(down.stride, down.extent) * across.inputs_for(width) * self.layout.channels, 1)
+        lines, width, cols = (max_size(size, 1) for size in (down.output, across.output, self.layout.cols))
+        read = max_size(min(down.stride, down.extent) * across.inputs_for(width) * self.layout.channels, 1)
         depth = down.kernel * across.kernel * self.layout.channels // self.layout.groups
         tile_rows = device.microkernel("f32").rows
         unit, min_lines = ceil_div(tile_rows, width), ceil_div(_MIN_BLOCK_TILES * tile_rows, width)
-        is_short = lines < ITEMS_PER_THREAD * unit * device.threads
-        if depth * cols * FLOAT_BYTES <= device.level2_bytes // 2 and not is_short:
-            block = max(_LEVEL1_BLOCK_BYTES // ((read + width * cols) * FLOAT_BYTES), min_lines)
-            tiles = by_rows(lines, cols, 1 if width > 1 else unit, block)
-        else:
-            block = max(device.level2_bytes * 2 // 5 // (read * FLOAT_BYTES), min_lines)
-            tiles = by_panels(lines, cols, unit, block, device.panel_cols("f32"), device.threads)
-        if tiles.item_cols >= cols and self.reads != lib.READ_IN_PLACE:
-            # The lines that blocks share are copied for each, so a block is at least twice as tall as they.
-            min_items = 2 * (down.extent - down.stride) // down.stride // tiles.item_rows
-            tiles = tiles._replace(block_items=max(tiles.block_items, min_items))
+
+        short_block = max_size(_LEVEL1_BLOCK_BYTES // ((read + width * cols) * FLOAT_BYTES), min_lines)
+        short = self._tall_enough(by_rows(lines, cols, 1 if width > 1 else unit, short_block))
+        tall_block = max_size(device.level2_bytes * 2 // 5 // (read * FLOAT_BYTES), min_lines)
+        panel = device.panel_cols("f32")
+        tall = by_panels(lines, cols, unit, tall_block, panel, device.threads)
+        if self.reads != lib.READ_IN_PLACE and cols <= panel:
+            tall = self._tall_enough(tall)
+
+        has_large_weights = is_less(device.level2_bytes // 2, depth * cols * FLOAT_BYTES)
+        has_few_lines = is_less(lines, ITEMS_PER_THREAD * unit * device.threads)
+        tiles = either(max_size(has_large_weights, has_few_lines), tall, short)
         return tiles._replace(rows=lines * width, item_rows=tiles.item_rows * width)
+
+    def _tall_enough(self, tiles: Tiling) -> Tiling:
+        """The lines that blocks share are copied for each, so a block is at least twice as tall as they."""
+        if self.reads == lib.READ_IN_PLACE:
+            return tiles
+        down = self.layout.down
+        min_items = 2 * (down.extent - down.stride) // down.stride // tiles.item_rows
+        return tiles._replace(block_items=max_size(tiles.block_items, min_items))
 
     def choose_microkernel(self) -> Microkernel:
         *outer, cols = self.node.output.sizes or (1,)
-        depth = self.panels.weight_count // max(cols, 1)
-        if math.prod(outer) >= _MIN_FP16_ROWS and depth >= _MIN_FP16_DEPTH and self.device.has_format("fp16"):
-            return self.device.microkernel("fp16")
+        if self.device.has_format("fp16") and math.prod(outer) >= _MIN_FP16_ROWS:
+            depth = self.panels.weight_count // max_size(cols, 1)
+            if depth >= _MIN_FP16_DEPTH:
+                return self.device.microkernel("fp16")
         return self.device.microkernel("f32", self.layout.rows)
 
     def cycles(self) -> int:
-        matrix_floats = self.panels.weight_count // max(math.prod(self.layout.matrices), 1)
-        rows = max(self.layout.rows, 4)  # A single row waits for memory, not for arithmetic.
+        matrix_floats = self.panels.weight_count // max_size(math.prod(self.layout.matrices), 1)
+        rows = max_size(self.layout.rows, 4)  # A single row waits for memory, not for arithmetic.
         return vector_cycles(self.device, math.prod(self.layout.stack) * rows * matrix_floats)
 
     def work_by_lines(self) -> WindowAxis | None:

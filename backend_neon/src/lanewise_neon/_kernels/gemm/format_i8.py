@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Call, Node, Op, Value, anchor_of
+from lanewise.plugin import Call, Node, Op, Value, anchor_of, max_size, min_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats
@@ -61,7 +61,9 @@ class GemmI8(GemmKernel[GemmOp]):
         if isinstance(self.op, ops.Dynamic):
             x = anchor.inputs[0].sizes
             ranges = (x[0] if is_conv else math.prod(x[:-1])) if self.op.per_row else 1
-            self._quantizer = Quantizer(ranges, math.prod(x) // max(ranges, 1), symmetric=self.op.symmetric)
+            self._quantizer = Quantizer(
+                ranges, math.prod(x) // max_size(ranges, 1), symmetric=self.op.symmetric
+            )
 
     def must_gather(self, tap_depth: int) -> bool:
         """The copy widens the bytes or flips their sign, and lets the tiles read past the end of a tap."""
@@ -73,18 +75,22 @@ class GemmI8(GemmKernel[GemmOp]):
         layout, cache, chunk = self.layout, self.device.level2_bytes, self.device.constant("chunk_rows")
         read = layout.channels * layout.down.stride * layout.across.stride * self._factor_bytes
         if self.packed_bytes > cache // 2 * math.prod(layout.matrices):  # Each block reads them from memory.
-            rows = cache // 2 // max(read, 1)
+            rows = cache // 2 // max_size(read, 1)
         else:
-            rows = cache // 16 // max(read + layout.groups * layout.cols * self.node.output.dtype.itemsize, 1)
-        rows = min(max(rows, 2 * chunk), _MAX_BLOCK_ROWS)
+            rows = (
+                cache
+                // 16
+                // max_size(read + layout.groups * layout.cols * self.node.output.dtype.itemsize, 1)
+            )
+        rows = min_size(max_size(rows, 2 * chunk), _MAX_BLOCK_ROWS)
         threads = self.device.threads if layout.groups > 1 else 1  # Groups have few panels to share out.
         panel = self.device.panel_cols(self.format)
-        return by_panels(max(layout.rows, 1), max(layout.cols, 1), chunk, rows, panel, threads)
+        return by_panels(max_size(layout.rows, 1), max_size(layout.cols, 1), chunk, rows, panel, threads)
 
     def cycles(self) -> int:
         depth = 16 + self.panels.shape["taps"] * self.panels.shape["depth"]
         per_cycle = self.device.constant("lanes") * self.device.constant("dot_depth")
-        return int(math.prod(self.node.output.sizes) * depth // per_cycle)
+        return math.prod(self.node.output.sizes) * depth // per_cycle
 
     def strided(self) -> list[Value]:
         return [self.node.output]

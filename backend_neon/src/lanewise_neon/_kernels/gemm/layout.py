@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple, TypeAlias
 
-from lanewise.plugin import Node, Op, WindowAxis
+from lanewise.plugin import Node, Op, WindowAxis, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.sliding import axes_of
 
@@ -31,6 +31,15 @@ class Layout(NamedTuple):
     def rows(self) -> int:
         """For one image."""
         return self.down.output * self.across.output
+
+    @property
+    def is_padded(self) -> bool:
+        """Declared padding counts even if no window reaches it, so that odd and even sizes trace alike."""
+        margins = (
+            max_size(abs(axis.before), axis.after, axis.inputs_for(axis.output) - axis.input)
+            for axis in (self.down, self.across)
+        )
+        return max_size(*margins) > 0
 
 
 def column_axis(node: Node[Op]) -> int:

@@ -1,21 +1,19 @@
-"""The steps that move items of any type: strided copies, transposes, and copies through tables of offsets."""
+"""The steps that move items of any type: strided copies and transposes."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from lanewise.plugin import Array, Needs, Node, Op, Operand, Value
+from lanewise.plugin import Needs, Node, Op, Operand, Value, max_size, min_size
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.views import BlockGrid, any_gaps, merge_axes, view, view_of_axes
+from lanewise_neon._kernels.views import BlockGrid, any_gaps, merge_axes, view_of_axes
 from lanewise_neon._link import Address, Linker, NodeKernel, OpT, Step
 
 _BLOCK_BYTES = 16 << 10
 _TRANSPOSED_SIDE = 64  # A block of floats and its transpose fill a 32 KB level 1 cache.
-_BYTES_PER_CYCLE = 16
+BYTES_PER_CYCLE = 16
 
 
 class Walk(NamedTuple):
@@ -74,14 +72,13 @@ def copy_steps(linker: Linker, x: Walk, y: Walk, sizes: Sequence[int], item_byte
     if 0 in sizes or x == y:
         return []
     (cols, x_step, y_step), *outer = merge_axes(sizes, x.strides, y.strides)
-    cycles = math.prod(sizes) * item_bytes // _BYTES_PER_CYCLE
-    along_x = next((axis for axis in outer if axis[1] == 1), None)
-    if along_x and y_step == 1 and x_step not in (-1, 0, 1):
-        outer.remove(along_x)
+    cycles = math.prod(sizes) * item_bytes // BYTES_PER_CYCLE
+    along_x = next((at for at, axis in enumerate(outer) if axis[1] == 1), None)
+    if along_x is not None and y_step == 1 and x_step not in (-1, 0, 1):
+        rows, _, y_step = outer.pop(along_x)
         kernel, batches = "transpose", math.prod(axis[0] for axis in outer)
-        rows, _, y_step = along_x
-        tall, wide = (_TRANSPOSED_SIDE * max(1, _TRANSPOSED_SIDE // other) for other in (cols, rows))
-        grid = BlockGrid(rows, cols, min(rows, tall), min(cols, wide))
+        tall, wide = (_TRANSPOSED_SIDE * max_size(1, _TRANSPOSED_SIDE // other) for other in (cols, rows))
+        grid = BlockGrid(rows, cols, min_size(rows, tall), min_size(cols, wide))
         cycles *= 4
     else:
         kernel, batches = "copy", 1
@@ -94,30 +91,3 @@ def copy_steps(linker: Linker, x: Walk, y: Walk, sizes: Sequence[int], item_byte
         grid=grid,
     )
     return [Step(kernel, params, batches * grid.blocks, cycles)]
-
-
-def remap_step(
-    linker: Linker, x: Operand, y: Operand, picks: Mapping[int, Array], chain: dict[str, Any] | None = None
-) -> Step:
-    """`y` takes the indices `picks[axis]` of `x` along those axes, and all of the others.
-
-    Either operand may have gaps on the axes up to the last of `picks`. A chain needs that to be the last
-    axis but one.
-    """
-    sizes, item_bytes, split = y.type.sizes, y.type.dtype.itemsize, max(picks) + 1
-    axes = []
-    for axis in reversed(range(split)):
-        indices = picks[axis] if axis in picks else np.arange(sizes[axis])
-        offsets = np.multiply(indices, x.place.strides[axis] * item_bytes, dtype=np.intp)
-        axes.append((sizes[axis], linker.pointer("ptrdiff_t", offsets)))
-    params = linker.params(
-        "remap_params",
-        x=linker.operand(x),
-        y=view(linker, linker.operand(y), sizes[:split], y.place.strides[:split]),
-        chain=chain or {},
-        item_bytes=item_bytes,
-        slice_bytes=math.prod(sizes[split:]) * item_bytes,
-        rank=split,
-        axes=linker.new("remap_axis[]", axes),
-    )
-    return Step("remap", params, math.prod(sizes[: split - 1]), y.type.size_bytes // _BYTES_PER_CYCLE)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Op, is_a
+from lanewise.plugin import Call, Needs, Node, Op, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.movement.copy import Move, Walk, keeps_element, moves_input, remap_step
+from lanewise_neon._kernels.movement.copy import Move, Walk, keeps_element, moves_input
 from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
 from lanewise_neon._link import Linker, Step
 from lanewise_neon._registry import implements
@@ -24,9 +22,9 @@ class StridedCopy(Move[ops.Transpose | ops.Slice | ops.Expand]):
         if is_a(self.op, ops.Transpose):
             strides = [x.place.strides[axis] for axis in self.op.permutation(self.node.output.rank)]
         elif is_a(self.op, ops.Slice):
-            ranges = self.op.ranges(*self.node.inputs)
-            corner = [picked.start for picked in ranges]
-            strides = [stride * picked.step for stride, picked in zip(x.place.strides, ranges, strict=True)]
+            picks = self.op.picks(*self.node.inputs)
+            corner = [picked.start for picked in picks]
+            strides = [stride * picked.step for stride, picked in zip(x.place.strides, picks, strict=True)]
         else:
             strides = broadcast_strides(x, self.node.output.rank)
         return self.fill(linker, Walk(Walk.over(linker, x, corner).start, strides), call.outputs[0])
@@ -78,55 +76,4 @@ class Partition(Move[ops.Concat | ops.Split]):
             x, y = (alone, inside) if joins else (inside, alone)
             steps += self.copy(linker, x, y, part.type.sizes)
             corner[self.op.axis] += part.type.sizes[self.op.axis]
-        return steps
-
-
-@implements(ops.Pad, refuses=lambda node, device: keeps_element(node, node.inputs[0], node.input(2)))
-class Pad(Move[ops.Pad]):
-    def __init__(self, node: Node[ops.Pad], device: Device) -> None:
-        super().__init__(node, device)
-        widths = node.op.widths(*node.inputs)
-        self._before = [max(before, 0) for before, _ in widths]
-        self._skipped = [max(-before, 0) for before, _ in widths]
-        sizes = zip(node.inputs[0].sizes, widths, strict=True)
-        self._kept = [max(size + min(before, 0) + min(after, 0), 0) for size, (before, after) in sizes]
-        changed = [axis for axis, width in enumerate(widths) if width != (0, 0)]
-        self._repeated_axes = changed if node.op.mode != "constant" else []
-
-    def configure(self) -> Needs:
-        x, y = self.node.inputs[0], self.node.output
-        gaps = range(min(max(self._repeated_axes, default=x.rank) + 1, x.rank - 1))
-        return Needs(absorbed=[at for at in (1, 3) if self.node.input(at)], gaps={x: gaps, y: gaps})
-
-    def steps(self, call: Call, linker: Linker) -> list[Step]:
-        x, y = input_of(call, 0), call.outputs[0]
-        if self._repeated_axes:
-            return [remap_step(linker, x, y, {axis: self._sources(axis) for axis in self._repeated_axes})]
-        inside = Walk.over(linker, x, self._skipped), Walk.over(linker, y, self._before)
-        return self._borders(call, linker) + self.copy(linker, *inside, self._kept)
-
-    def _sources(self, axis: int) -> Array:
-        before, kept = self._before[axis], self._kept[axis]
-        after = self.node.output.sizes[axis] - before - kept
-        mode: Any = self.op.mode  # NumPy has the same modes, and types them as literals.
-        return np.asarray(np.pad(np.arange(kept) + self._skipped[axis], (before, after), mode))
-
-    def _borders(self, call: Call, linker: Linker) -> list[Step]:
-        """Fills the slabs before and after the kept part along each axis, no element twice."""
-        y, sizes = call.outputs[0], list(self.node.output.sizes)
-        if self.node.input(2):
-            item = linker.operand(call.inputs[2])
-        else:
-            zero = y.type.quantization.zero_point if y.type.quantization else 0
-            item = linker.array(np.array([zero]).astype(y.type.dtype).view(np.uint8))
-        value = Walk(item, [0] * len(sizes))
-        if 0 in self._kept:
-            return self.fill(linker, value, y)
-        steps = []
-        for axis, (before, kept) in enumerate(zip(self._before, self._kept, strict=True)):
-            for start, end in ((0, before), (before + kept, sizes[axis])):
-                if start < end:
-                    slab = Walk.over(linker, y, [*self._before[:axis], start])
-                    box = [*self._kept[:axis], end - start, *sizes[axis + 1 :]]
-                    steps += self.copy(linker, value, slab, box)
         return steps

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
-import numpy as np
-
-from lanewise.plugin import Call, Fused, Needs, Node, Op, anchor_of
+from lanewise.plugin import Call, Fused, Needs, Node, Op, anchor_of, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
-from lanewise_neon._kernels.movement.copy import Move, Walk, moves_input, remap_step
-from lanewise_neon._kernels.views import any_gaps, input_of
-from lanewise_neon._link import FLOAT_BYTES, Linker, NodeKernel, Step, aligned, reserve_scratch
+from lanewise_neon._kernels.movement.copy import BYTES_PER_CYCLE, Move, Walk, moves_input
+from lanewise_neon._kernels.movement.taps import TapTables
+from lanewise_neon._kernels.views import any_gaps, input_of, view
+from lanewise_neon._link import FLOAT_BYTES, NULL, Linker, NodeKernel, Step, aligned, reserve_scratch
 from lanewise_neon._registry import implements
 
 
@@ -33,71 +31,88 @@ def _fuses(node: Node[Fused], device: Device) -> bool:
 @implements(ops.Resize, refuses=_refuses, fuses=_fuses)
 def resize(node: Node[Op], device: Device) -> Nearest | Weighted | None:
     anchor: Node[ops.Resize] = anchor_of(node)
-    taps = anchor.op.taps(*anchor.inputs)
-    if isinstance(node.op, Fused) and max(taps, default=None) != node.output.rank - 2:
+    tables = TapTables(anchor)
+    if isinstance(node.op, Fused) and max(tables.scales, default=None) != node.output.rank - 2:
         return None  # A chain runs on whole pixels.
-    kernel = Nearest if anchor.op.mode == "nearest" or not taps else Weighted
-    return kernel(node, device, taps)
+    kernel = Nearest if anchor.op.mode == "nearest" or not tables.scales else Weighted
+    return kernel(node, device, tables)
 
 
 class Nearest(Move[ops.Resize]):
-    def __init__(self, node: Node[Op], device: Device, taps: dict[int, ops.Taps]) -> None:
+    def __init__(self, node: Node[Op], device: Device, tables: TapTables) -> None:
         super().__init__(node, device)
         self.name, self._chain = "resize_nearest", Chain(node)
-        self._picks = {axis: each.indices[:, 0] for axis, each in taps.items()}
+        self._tables = tables
 
     def configure(self) -> Needs:
         inputs, y, reads = self.node.inputs, self.node.output, self._chain.reads
-        gaps = range(min(max(self._picks, default=y.rank) + 1, y.rank - 1))
+        gaps = range(min(max(self._tables.scales, default=y.rank) + 1, y.rank - 1))
         return Needs(
+            self._tables.size_bytes,
             absorbed=[at for at in range(1, len(inputs)) if at not in reads],
             gaps={**any_gaps(*(inputs[at] for at in reads)), inputs[0]: gaps, y: gaps},
         )
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         x, y = input_of(call, 0), call.outputs[0]
-        if self._picks:
-            return [remap_step(linker, x, y, self._picks, self._chain.params(call, linker))]
-        return self.fill(linker, Walk.over(linker, x), y)
+        if not self._tables.scales:
+            return self.fill(linker, Walk.over(linker, x), y)
+        sizes, split, axes = y.type.sizes, max(self._tables.scales) + 1, []
+        for axis in reversed(range(split)):
+            indices = self._tables.axis(call, linker, axis, x.type.sizes[axis]).get("indices", NULL)
+            axes.append((sizes[axis], x.place.strides[axis] * self.item_bytes, indices))
+        params = linker.params(
+            "resize_nearest_params",
+            x=linker.operand(x),
+            y=view(linker, linker.operand(y), sizes[:split], y.place.strides[:split]),
+            chain=self._chain.params(call, linker),
+            item_bytes=self.item_bytes,
+            slice_bytes=math.prod(sizes[split:]) * self.item_bytes,
+            rank=split,
+            axes=linker.new("picked_axis[]", axes),
+        )
+        lines, cycles = math.prod(sizes[: split - 1]), y.type.size_bytes // BYTES_PER_CYCLE
+        return [*self._tables.steps(call, linker), Step(self.name, params, lines, cycles)]
 
 
 class Weighted(NodeKernel[ops.Resize]):
     """A pass for each axis, or for each two that are neighbours. An image takes one."""
 
-    def __init__(self, node: Node[Op], device: Device, taps: dict[int, ops.Taps]) -> None:
+    def __init__(self, node: Node[Op], device: Device, tables: TapTables) -> None:
         super().__init__(node, device)
-        self.name, self._taps = f"resize_{self.op.mode}_f32", taps
+        self.name, self._tables = f"resize_{self.op.mode}_f32", tables
         self._passes: list[tuple[int, list[int]]] = []  # The first axis, and the sizes before the pass.
-        sizes, pending = list(node.inputs[0].sizes), sorted(taps)
+        sizes, pending = list(node.inputs[0].sizes), sorted(tables.scales)
         while pending:
             axis = pending[0]
             self._passes.append((axis, [*sizes, 1]))
             sizes[axis : axis + 2] = node.output.sizes[axis : axis + 2]
             pending = [later for later in pending if later > axis + 1]
-        # Intermediate results alternate between two parts of scratch.
-        between = max((math.prod(each) for _, each in self._passes[1:]), default=0)
+        # Intermediate results alternate between two parts of scratch, after the tables.
+        between = max_size(0, *(math.prod(each) for _, each in self._passes[1:]))
         self._between_bytes = aligned(between * FLOAT_BYTES)
+        self._shared_bytes = tables.size_bytes + 2 * self._between_bytes
 
     def configure(self) -> Needs:
-        y, shared_bytes = self.node.output, 2 * self._between_bytes
-        is_image = self._passes[-1][0] == y.rank - 3 and y.rank - 2 in self._taps
-        thread_bytes = max(
+        y = self.node.output
+        is_image = self._passes[-1][0] == y.rank - 3 and y.rank - 2 in self._tables.scales
+        thread_bytes = [
             self.device.size("resample_scratch_bytes", width={"from": width}, channels=math.prod(inner))
             for width, *inner in (sizes[at + 1 :] for at, sizes in self._passes)
-        )
+        ]
         return Needs(
-            reserve_scratch(self.device, thread_bytes, shared_bytes),
+            reserve_scratch(self.device, max_size(*thread_bytes), self._shared_bytes),
             absorbed=range(1, len(self.node.inputs)),
             gaps={y: [y.rank - 2] if is_image else []},
         )
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        source, y, steps = linker.operand(call.inputs[0]), call.outputs[0], []
+        source, y, steps = linker.operand(call.inputs[0]), call.outputs[0], self._tables.steps(call, linker)
         for number, (axis, sizes) in enumerate(self._passes):
             is_last, channels = number == len(self._passes) - 1, math.prod(sizes[axis + 2 :])
-            between = linker.operand(call.scratch, number % 2 * self._between_bytes)
+            between = linker.operand(call.scratch, self._tables.size_bytes + number % 2 * self._between_bytes)
             target = linker.operand(y) if is_last else between
-            height, width = (self._axis(linker, at, sizes[at]) for at in (axis, axis + 1))
+            height, width = (self._tables.axis(call, linker, at, sizes[at]) for at in (axis, axis + 1))
             params = linker.params(
                 "resample_params",
                 x=source,
@@ -105,22 +120,10 @@ class Weighted(NodeKernel[ops.Resize]):
                 height=height,
                 width=width,
                 channels=channels,
-                y_pixel_stride=y.place.strides[axis + 1] if is_last and axis + 1 in self._taps else channels,
+                y_pixel_stride=y.place.strides[axis + 1] if is_last and "taps" in width else channels,
             )
             rows = math.prod(sizes[:axis]) * height["to"]
             cycles = rows * width["to"] * (4 + channels // 2)
-            steps.append(Step("resample", params, rows, cycles, scratch_offset_bytes=2 * self._between_bytes))
+            steps.append(Step("resample", params, rows, cycles, scratch_offset_bytes=self._shared_bytes))
             source = target
         return steps
-
-    def _axis(self, linker: Linker, axis: int, size: int) -> dict[str, Any]:
-        if axis not in self._taps:
-            return {"from": size, "to": size}
-        indices, weights, _ = self._taps[axis]
-        return {
-            "from": size,
-            "to": len(indices),
-            "taps": indices.shape[1],
-            "indices": linker.pointer("int64_t", np.ascontiguousarray(indices)),
-            "weights": linker.pointer("float", np.ascontiguousarray(weights, np.float32)),
-        }

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Needs, Node, Weights, aligned_empty, is_a
+from lanewise.plugin import Array, Call, Needs, Node, Weights, aligned_empty, is_a, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.weights import Panels
@@ -67,7 +67,7 @@ class Recurrent(NodeKernel[ops.Recurrent]):
             "hidden": hidden,
             "gates": op.gates,
             "directions": op.directions,
-            "block_rows": max(1, ceil_div(batch, ceil_div(device.threads, op.directions))),
+            "block_rows": max_size(1, ceil_div(batch, ceil_div(device.threads, op.directions))),
         }
         gates = {"groups": self._matrices, "cols": hidden, "taps": 1}
         self._panels = {at: Panels(device, "f32", depth=node.inputs[at].sizes[2], **gates) for at in _WEIGHTS}

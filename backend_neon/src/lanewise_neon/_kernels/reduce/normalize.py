@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from lanewise.plugin import Call, Fused, Needs, Node, Op, anchor_of, is_a
+from lanewise.plugin import Call, Fused, Needs, Node, Op, anchor_of, is_a, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
@@ -75,7 +75,7 @@ class GroupNorm(Normalization):
         self._shape = {
             "batch": batch,
             "pixels": math.prod(spatial),
-            "band_pixels": max(_MIN_BAND_PIXELS, _BAND_ITEMS // max(channels, 1)),
+            "band_pixels": max_size(_MIN_BAND_PIXELS, _BAND_ITEMS // max_size(channels, 1)),
             "channels": channels,
             "groups": self.op.num_groups if is_a(self.op, ops.GroupNormalization) else channels,
         }
