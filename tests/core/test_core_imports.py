@@ -2,18 +2,24 @@
 
 import gc
 import inspect
+import itertools
 import subprocess
 import sys
 import zipfile
 from importlib import metadata
 
+import numpy as np
 import pytest
 
 import lanewise as lw
 from lanewise._entry_points import entry_points, load_target
 from lanewise._ir.registry import BUILT_IN
-from lanewise.plugin import BackendInfo, Needs, operators
-from lanewise_neon import _registry
+from lanewise.plugin import BackendInfo, Needs, Settings, operators
+from lanewise.testing._cases import draw_node, first_operand
+from lanewise.testing._draw import Draw
+from lanewise_neon._device import Device
+from lanewise_neon._kernel_imports import FOR_INTEGERS, SELF_CONTAINED, import_kernels, is_within
+from lanewise_neon._registry import KERNELS
 
 LISTED = """
 [console_scripts]
@@ -68,11 +74,27 @@ def test_running_a_small_network_leaves_the_rest_unimported(tmp_path):
     assert not {*unused.split(), "lanewise_ref._families.spectral", "pyopencl"}.intersection(imported)
 
 
-def test_no_rare_native_kernel_is_hidden_by_a_common_one():
-    _registry.import_kernels(rare=True)
+def test_a_self_contained_module_has_all_the_native_kernels_of_its_operators():
+    import_kernels("", *FOR_INTEGERS, *SELF_CONTAINED)
+    for op_type, name in itertools.product(BUILT_IN.values(), SELF_CONTAINED):
+        inside = {is_within(it.__module__, (name,)) for it in KERNELS.kernels_for(op_type)}
+        assert len(inside) < 2 or issubclass(op_type, operators.ImageOp), (op_type, name)
+
+
+def test_the_native_kernels_for_integers_take_no_float_node():
+    import_kernels("", *FOR_INTEGERS)
+    device, tried = Device(Settings()), 0
     for op_type in BUILT_IN.values():
-        rare = {it.__module__.startswith(_registry._RARE) for it in _registry.KERNELS.kernels_for(op_type)}
-        assert len(rare) < 2 or issubclass(op_type, operators.ImageOp), op_type
+        if not any(is_within(it.__module__, FOR_INTEGERS) for it in KERNELS.kernels_for(op_type)):
+            continue
+        for draw in (Draw(seed, channels_last=True) for seed in range(5)):
+            node = draw_node(draw, op_type, first_operand(draw, op_type, np.dtype("float32")))
+            if node and all(it.element == "float32" for it in (*node.present_inputs, *node.outputs)):
+                tried += 1
+                assert not is_within(getattr(KERNELS.find(node, device), "__module__", ""), FOR_INTEGERS), (
+                    node
+                )
+    assert tried > 20
 
 
 def test_a_record_has_a_signature_and_fresh_defaults():

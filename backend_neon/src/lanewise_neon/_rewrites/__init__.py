@@ -8,7 +8,8 @@ from __future__ import annotations
 from lanewise.plugin import Pass, Program, fuse_epilogues, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._registry import KERNELS, import_kernels
+from lanewise_neon._kernel_imports import import_kernels
+from lanewise_neon._registry import KERNELS
 from lanewise_neon._rewrites.attention_operands import prepare_attention
 from lanewise_neon._rewrites.layer_groups import group_layers
 from lanewise_neon._rewrites.planar_conv import use_planar_conv
@@ -21,7 +22,7 @@ def _group_images(program: Program, device: Device) -> Program:
         return program
     from lanewise_neon._rewrites.image_groups import group_images
 
-    import_kernels(rare=True)
+    import_kernels("vision")
     return group_images(program, device)
 
 

@@ -78,7 +78,10 @@ def is_a(it: Op | Node[Op] | None, /, *op_types: type[Op]) -> bool:
     built-in operator for that operator: DynamicConv shares Conv's attributes, but computes something else.
     """
     kinds = () if it is None else it.op._kinds if isinstance(it, Node) else it._kinds
-    return op_types[0] in kinds if len(op_types) == 1 else any(map(kinds.__contains__, op_types))
+    for op_type in op_types:  # noqa: SIM110 (this is asked so often that a generator slows compiling)
+        if op_type in kinds:
+            return True
+    return False
 
 
 def describe(op: Op, inputs: Sequence[Value | None], name: str) -> str:

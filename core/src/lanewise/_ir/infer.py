@@ -11,7 +11,7 @@ from lanewise._errors import Error, ModelError, UnsupportedError
 from lanewise._ir.graph import Node, describe
 from lanewise._ir.op import Op
 from lanewise._ir.size import as_int, tape_of
-from lanewise._ir.types import Element, Shape, TensorType, format_shape
+from lanewise._ir.types import Element, Shape, TensorType, are_plain_ints, format_shape
 from lanewise._ir.value import MAX_DIMS, Unknown, Value
 
 OpT = TypeVar("OpT", bound=Op)
@@ -33,7 +33,7 @@ def make_node(
     while inputs and inputs[-1] is None:
         inputs.pop()
     try:
-        _check_arity(op, inputs)
+        _arity(type(op).infer_shapes).check(inputs)
         inferred = op.infer_elements(inputs)
         elements = [*elements, *inferred[len(elements) :]] if elements else inferred
         outputs = _infer_outputs(op, inputs, elements, count)
@@ -78,6 +78,8 @@ def _infer_outputs(
 def _checked(shape: Shape | None) -> Shape | None:
     if shape is None:
         return None
+    if type(shape) is tuple and are_plain_ints(shape) and min(shape, default=0) >= 0:
+        return shape
     # Rules may do their arithmetic in NumPy's integers, which overflow and are not `int`.
     shape = tuple([dim if dim is None or isinstance(dim, str) else as_int(dim) for dim in shape])
     for dim in shape:
@@ -100,22 +102,33 @@ def _infer_dims(op: Op, inputs: Sequence[Value | None], output: Value) -> None:
         output.known_dims = tuple(dim if dim is None or isinstance(dim, str) else as_int(dim) for dim in dims)
 
 
-@cache
-def _parameters(rule: Callable[..., object]) -> list[inspect.Parameter]:
-    return list(inspect.signature(rule).parameters.values())[1:]
+class _Arity:
+    """The inputs that a shape rule takes."""
+
+    def __init__(self, rule: Callable[..., object]) -> None:
+        self.required: list[tuple[int, str]] = []  # Each one's position and name.
+        self.count = 0  # Of those before `rest`.
+        self.rest: inspect.Parameter | None = None  # Takes any further ones.
+        for parameter in list(inspect.signature(rule).parameters.values())[1:]:
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                self.rest = parameter
+                break
+            if parameter.default is parameter.empty:
+                self.required.append((self.count, parameter.name))
+            self.count += 1
+
+    def check(self, inputs: Sequence[Value | None]) -> None:
+        for index, name in self.required:
+            if index >= len(inputs) or inputs[index] is None:
+                raise ModelError(f"input {name!r} is missing")
+        if self.rest is None:
+            if len(inputs) > self.count:
+                raise ModelError(f"it takes at most {self.count} inputs, not {len(inputs)}")
+        elif None in inputs[self.count :] and "None" not in str(self.rest.annotation):
+            raise ModelError(f"one of its {self.rest.name} is missing")
 
 
-def _check_arity(op: Op, inputs: Sequence[Value | None]) -> None:
-    parameters = _parameters(type(op).infer_shapes)
-    for index, parameter in enumerate(parameters):
-        if parameter.kind is parameter.VAR_POSITIONAL:
-            if None in inputs[index:] and "None" not in str(parameter.annotation):
-                raise ModelError(f"one of its {parameter.name} is missing")
-            return
-        if parameter.default is parameter.empty and (index >= len(inputs) or inputs[index] is None):
-            raise ModelError(f"input {parameter.name!r} is missing")
-    if len(inputs) > len(parameters):
-        raise ModelError(f"it takes at most {len(parameters)} inputs, not {len(inputs)}")
+_arity = cache(_Arity)
 
 
 def _blame(error: Exception, op: Op, inputs: Sequence[Value | None], name: str) -> Error:

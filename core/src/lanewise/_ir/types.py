@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import reprlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -23,6 +24,7 @@ equal names are the same size. Two different names may still be.
 """
 Shape: TypeAlias = tuple[Dim, ...]
 _ONLY_INT = frozenset([int, TracedSize])
+_PLAIN_INT = frozenset([int])
 DENSE_AND_ALIGNED = 0x101  # NumPy's flags C_CONTIGUOUS and ALIGNED.
 
 
@@ -47,18 +49,24 @@ class Quantized(Record):
         zeros = np.asarray(zero_point).ravel()
         if dtype.kind not in "iu":
             raise ModelError(f"a quantised tensor stores integers, not {dtype}")
-        if not (scales.size and np.all(np.isfinite(scales) & (scales > 0))):
+        listed = scales.tolist()
+        if not (listed and min(listed) > 0 and math.isfinite(sum(listed))):
             raise ModelError(f"quantisation scales must be positive and finite, not {scales}")
         if zeros.size not in (1, scales.size):
             raise ModelError(f"{scales.size} quantisation scales cannot have {zeros.size} zero points")
-        if np.any(zeros != zeros.astype(dtype)):
+        zero_points = zeros.astype(dtype).tolist()
+        if zero_points != zeros.tolist():
             raise ModelError(f"zero point {zeros} does not fit {dtype}")
         if scales.size == 1:
-            return cls(dtype, float(scales[0]), int(zeros[0]))
+            return cls(dtype, listed[0], zero_points[0])
         if axis is None or axis < 0:
             raise ModelError(f"{scales.size} quantisation scales need an axis of 0 or more, not {axis}")
-        zeros = np.broadcast_to(zeros.astype(dtype), scales.shape)
-        return cls(dtype, tuple(scales.tolist()), tuple(zeros.tolist()), axis)
+        return cls(dtype, tuple(listed), tuple(zero_points) * (scales.size // zeros.size), axis)
+
+    def __repr__(self) -> str:
+        """Long tuples are cut short, since NumPy asks for this whenever a dtype is compared with one."""
+        numbers = f"scale={reprlib.repr(self.scale)}, zero_point={reprlib.repr(self.zero_point)}"
+        return f"Quantized(storage=dtype({self.storage.type.__name__!r}), {numbers}, axis={self.axis})"
 
     def __str__(self) -> str:
         if self.axis is None:
@@ -112,6 +120,11 @@ class TensorInfo(NamedTuple):
     @classmethod
     def of(cls, name: str, type: TensorType) -> TensorInfo:
         return cls(name, type.shape, type.dtype, type.quantization)
+
+
+def are_plain_ints(shape: Shape) -> TypeGuard[tuple[int, ...]]:
+    """Whether every size is known, and none is traced."""
+    return _PLAIN_INT.issuperset(map(type, shape))
 
 
 def format_shape(shape: Shape | None) -> str:

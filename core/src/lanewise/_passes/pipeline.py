@@ -37,7 +37,9 @@ def _quantize(program: Program, folder: Folder) -> Program:
     """Folds even where no rule fires, since `optimize` has left the constants' dequantising undone."""
     if not quantize.is_quantized(program):
         return program
-    return folder.simplify(rewrite(rewrite(program, quantize.RULES), quantize.WEIGHT_RULES))
+    from lanewise._passes.quantize.rules import RULES, WEIGHT_RULES
+
+    return folder.simplify(rewrite(rewrite(program, RULES), WEIGHT_RULES))
 
 
 def _patterns(program: Program, folder: Folder) -> Program:

@@ -59,8 +59,10 @@ RunStage: TypeAlias = Callable[[Stage, list[Array], Sequence[Array], Observer | 
 """Runs a stage on some arrays, into others."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Plan:
+    """All that a call needs, besides its arenas."""
+
     steps: Sequence[Step | IslandStep]  # Empty if the plan comes from a template.
     tasks: Sequence[Task]  # The steps, with each backend's consecutive kernels linked.
     outputs: Sequence[tuple[tuple[int, ...], DType]]

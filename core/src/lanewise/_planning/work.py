@@ -59,7 +59,7 @@ class Configurer:
                 self._alias(node.output, node.inputs[0])
             elif all(0 in value.sizes for value in node.outputs):
                 continue
-            elif (work := None if _outgrows_anchor(node) else work_for(placed)) is not None:
+            elif not (_was_open(placed.origin) and _outgrows_anchor(node)) and (work := work_for(placed)):
                 yield from self.casts(work.read_inputs())
                 yield work
             else:
@@ -100,6 +100,10 @@ def work_for(placed: Placed) -> Work | None:
         return None if kernel is None else Work(*placed, kernel, kernel.configure())
     except Exception as error:
         raise placed.backend.blame(error, f"making a kernel for {placed.node}") from error
+
+
+def _was_open(origin: Node[Op]) -> bool:
+    return not all(value.type.is_concrete for value in origin.present_inputs)
 
 
 def _outgrows_anchor(node: Node[Op]) -> bool:

@@ -6,7 +6,6 @@ little-endian. The index is last, so a truncated file always lacks it. Sections 
 
 from __future__ import annotations
 
-import json
 import struct
 import zlib
 from collections.abc import Callable
@@ -53,6 +52,8 @@ class Writer:
         return section
 
     def finish(self, index: Any) -> None:
+        import json  # Here, since any model file is asked whether it is a saved one.
+
         text = json.dumps(index, separators=(",", ":")).encode()
         header = _HEADER.pack(MAGIC, VERSION, *self.add(np.frombuffer(text, np.uint8)))
         self._stream.seek(0)
@@ -67,6 +68,8 @@ def is_saved_model(file: ModelFile) -> bool:
 
 def read_index(file: ModelFile) -> Any:
     """The index, as today's version of the format would have it."""
+    import json
+
     header = file.read(0, _HEADER.size + _CHECKSUM.size).tobytes()
     _, version, *section = _HEADER.unpack_from(header)
     if version > VERSION:

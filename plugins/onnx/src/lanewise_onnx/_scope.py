@@ -16,7 +16,7 @@ class Skipped(Exception):
     """A result depends on a node that has been noted as unsupported."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Importing:
     """What all the scopes of one file share."""
 
@@ -31,7 +31,7 @@ class Importing:
         self.limits.check("nodes", self.nodes_seen, "the model")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scope:
     """The names of one graph, subgraph or call of a function, and where its nodes go."""
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from flatbuffers import flexbuffers
 
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite._site import Converter, Site, scalar
+
+if TYPE_CHECKING:
+    from flatbuffers.flexbuffers import Map
 
 _COUNTS = ("num_classes", "max_detections", "max_classes_per_detection", "detections_per_class")
 _REALS = ("nms_score_threshold", "nms_iou_threshold", "y_scale", "x_scale", "h_scale", "w_scale")
@@ -19,6 +21,8 @@ _POST_PROCESS_OPTIONS = dict.fromkeys(_COUNTS, int) | dict.fromkeys(_REALS, floa
 
 
 def _post_process(site: Site) -> Sequence[Value]:
+    from flatbuffers import flexbuffers  # Here, so that other models do not wait for it.
+
     fields: dict[str, Any] = {}
     try:
         entries = flexbuffers.GetRoot(site.operator.custom_options).AsMap
@@ -30,7 +34,7 @@ def _post_process(site: Site) -> Sequence[Value]:
     return site.add_all(ops.DetectionPostProcess(**fields), *map(site.real, site.inputs))
 
 
-def _number(entries: flexbuffers.Map, name: str) -> Any:
+def _number(entries: Map, name: str) -> Any:
     try:
         entry = entries[name]
     except KeyError:

@@ -69,8 +69,10 @@ def _update(site: Site, position: int, state: Value) -> None:
     variable.current = site.add(ops.Quantize(), state, element=element) if element else state
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Cell:
+    """One direction of an LSTM."""
+
     site: Site
     options: _options.Lstm | _options.SequenceLstm
     parameters: dict[int, Value]  # By their places among the inputs.

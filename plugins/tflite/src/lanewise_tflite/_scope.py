@@ -14,7 +14,7 @@ from lanewise_tflite import _tensors
 from lanewise_tflite._schema import Model, Operator, Subgraph, Tensor, pick
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Variable:
     """State, which is an input of the network and an output of the same name."""
 
@@ -23,7 +23,7 @@ class Variable:
     default: Array
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Importing:
     """What all the scopes of one model share."""
 
@@ -44,7 +44,7 @@ class Importing:
         return self.variables[name]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Scope:
     """The tensors of one call of a subgraph, and where its nodes go."""
 

@@ -27,8 +27,10 @@ INT64 = np.dtype(np.int64)
 _OptionsT = TypeVar("_OptionsT", bound=Options)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Site:
+    """A converter reads its operator's inputs and options from this, and adds nodes through it."""
+
     scope: Scope
     operator: Operator
     name: str

@@ -1,24 +1,24 @@
-"""Flatbuffer tables whose every offset is checked, which the runtime's own are not."""
+"""Flatbuffer tables. The `flatbuffers` package checks no offset, and takes several times as long."""
 
 from __future__ import annotations
 
 import struct
+from struct import Struct
 from typing import Any
 
-import flatbuffers
 import numpy as np
-from flatbuffers import number_types
 from numpy.typing import DTypeLike
 
 from lanewise import ModelError
 from lanewise.plugin import Array, ModelFile
 
-BOOL, BYTE, UBYTE = number_types.BoolFlags, number_types.Int8Flags, number_types.Uint8Flags
-INT, UINT, ULONG = number_types.Int32Flags, number_types.Uint32Flags, number_types.Uint64Flags
-FLOAT = number_types.Float32Flags
+BOOL, BYTE, UBYTE = Struct("?"), Struct("b"), Struct("B")
+INT, UINT, ULONG = Struct("<i"), Struct("<I"), Struct("<Q")
+FLOAT = Struct("<f")
 
 _OFFSET_BYTES = 4
-_OUT_OF_RANGE = (struct.error, TypeError)  # What the runtime raises.
+_USHORT = Struct("<H")
+_MAX_SLOTS = 32  # More than any table of the schema has.
 
 
 class Source:
@@ -48,21 +48,23 @@ class Source:
 class Table:
     """A table's fields, by their slots: their places in the schema, from 0."""
 
-    __slots__ = ("_table", "source")
+    __slots__ = ("_offsets", "_start", "source")
 
     def __init__(self, source: Source, reference: int) -> None:
         """`reference` is where the offset to the table is."""
         self.source = source
+        self._start = reference + self._get(UINT, reference)
+        # The table's vtable has its own size, the table's, and then the offset of each field.
+        vtable = self._start - self._get(INT, self._start)
+        if vtable < 0:
+            raise source.damaged(self._start)
+        slots = min(max(self._get(_USHORT, vtable) // 2 - 2, 0), _MAX_SLOTS)
         try:
-            position = flatbuffers.Table(source.data, 0).Indirect(reference)
-            self._table = flatbuffers.Table(source.data, position)
-            vtable = position - self._table.Get(number_types.SOffsetTFlags, position)
-        except _OUT_OF_RANGE:
-            raise source.damaged(reference) from None
-        if not 0 <= vtable < source.file.size_bytes:
-            raise source.damaged(position)
+            self._offsets: tuple[int, ...] = struct.unpack_from(f"<{slots}H", source.data, vtable + 4)
+        except struct.error:
+            raise source.damaged(self._start) from None
 
-    def scalar(self, slot: int, kind: Any, default: Any = 0) -> Any:
+    def scalar(self, slot: int, kind: Struct, default: Any = 0) -> Any:
         position = self._position(slot)
         return self._get(kind, position) if position else default
 
@@ -86,7 +88,8 @@ class Table:
         return np.frombuffer(self.data(slot, np.dtype(dtype).itemsize), dtype)
 
     def ints(self, slot: int) -> tuple[int, ...]:
-        return tuple(self.array(slot, np.int32).tolist())
+        data = self.data(slot, INT.size)
+        return struct.unpack(f"<{len(data) // INT.size}i", data)
 
     def text(self, slot: int) -> str:
         return self.data(slot).decode(errors="backslashreplace")
@@ -102,14 +105,11 @@ class Table:
 
     def _position(self, slot: int) -> int:
         """Where a field is, or 0 if it is absent."""
-        try:
-            offset = self._table.Offset(4 + 2 * slot)
-        except _OUT_OF_RANGE:
-            raise self.source.damaged(self._table.Pos) from None
-        return int(offset and self._table.Pos + offset)
+        offset = self._offsets[slot] if slot < len(self._offsets) else 0
+        return offset and self._start + offset
 
-    def _get(self, kind: Any, position: int) -> Any:
+    def _get(self, kind: Struct, position: int) -> Any:
         try:
-            return self._table.Get(kind, position)
-        except _OUT_OF_RANGE:
+            return kind.unpack_from(self.source.data, position)[0]
+        except struct.error:
             raise self.source.damaged(position) from None

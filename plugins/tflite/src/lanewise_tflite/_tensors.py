@@ -62,7 +62,7 @@ def quantization_of(tensor: Tensor) -> Quantized | None:
     scales, zero_points, axis, is_affine, _ = tensor.quantization
     if not is_affine:
         raise UnsupportedError("custom quantisation is not supported, nor blockwise for this operator")
-    if dtype.kind not in "iu" or not scales.any():
+    if dtype.kind not in "iu" or not (nonzero := np.count_nonzero(scales)):
         return None
     if len(tensor.sizes) == 1:
         axis = 0  # Old converters give a depthwise bias the axis of its weights.
@@ -71,7 +71,8 @@ def quantization_of(tensor: Tensor) -> Quantized | None:
             f"tensor {tensor.name!r} {list(tensor.sizes)} has {len(scales)} scales on axis {axis}"
         )
     try:
-        scales = np.where(scales == 0, MIN_SCALE, scales)  # Such a channel's weights are all 0.
+        if nonzero < len(scales):  # Such a channel's weights are all 0.
+            scales = np.where(scales == 0, MIN_SCALE, scales)
         return Quantized.of(dtype, scales, zero_points if len(zero_points) else 0, axis)
     except ModelError as error:
         raise ModelError(f"tensor {tensor.name!r}: {error}") from None

@@ -11,10 +11,10 @@ import numpy as np
 from lanewise.plugin import Array, Call, Node, Op, Value, WindowAxis, anchor_of, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.gemm.embedding import lookup_step
 from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
 from lanewise_neon._kernels.gemm.halves import HalvingKernel
 from lanewise_neon._kernels.gemm.layout import Layout
-from lanewise_neon._kernels.gemm.embedding import lookup_step
 from lanewise_neon._kernels.gemm.tiling import Tiling, by_panels
 from lanewise_neon._link import FLOAT_BYTES, NULL, Address, Linker, Step, vector_cycles
 from lanewise_neon._microkernels import Microkernel

@@ -10,11 +10,8 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.op import Op
 from lanewise._ir.value import Value
-from lanewise._passes.quantize import dynamic, gemm, linear, lookup, movement, weights
+from lanewise._passes.quantize import gemm
 from lanewise._passes.quantize.operands import converted, float_inputs, has_quantized_operand
-
-RULES = (*linear.RULES, *gemm.RULES, *dynamic.RULES, *lookup.RULES, *movement.RULES)
-WEIGHT_RULES = weights.RULES  # For the products that `RULES` leave in floats.
 
 DEQUANTIZERS = (ops.DequantizeLinear, ops.Dequantize, ops.DequantizeNBits)
 # These make a graph quantised even where none of its types is.

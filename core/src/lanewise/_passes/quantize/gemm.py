@@ -135,8 +135,8 @@ def _integer_bias(node: Node[Op], result: Quantized | None) -> Value | None:
     channels = node.output.shape[output_channel_axis(node.op)]
     if bias.shape not in ((channels,), (1, channels)) or not scales.all():
         return None
-    is_centred = own is not None and bias.dtype.kind == "i" and not np.any(own.zero_point)
-    if own and is_centred and np.allclose(own.scale, scales, rtol=1e-5, atol=0):
+    is_centred = own is not None and bias.dtype.kind == "i" and not np.count_nonzero(own.zero_point)
+    if own and is_centred and (np.abs(own.scale - scales) <= 1e-5 * scales).all():
         sums = bias.array().ravel().astype(np.int64)
         if x.dtype.itemsize > 1:  # The sums of 16-bit data are not held in 32 bits.
             return bias
