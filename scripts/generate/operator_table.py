@@ -23,7 +23,15 @@ TYPES = {
     "f16": "float16", "f32": "float32", "f64": "float64", "i8": "int8", "i16": "int16", "i32": "int32",
     "i64": "int64", "u8": "uint8", "bool": "bool", "q8": None,
 }  # fmt: skip
-INTERNAL = (ops.Checked, ops.Fused, ops.FusedAttention, ops.Reinterpret, ops.Sizes)
+INTERNAL = (
+    ops.Checked,
+    ops.Fused,
+    ops.FusedAttention,
+    ops.FusedDecoderAttention,
+    ops.FusedRotation,
+    ops.Reinterpret,
+    ops.Sizes,
+)
 IN_CORE = (ops.If, ops.Loop, ops.Scan, ops.Shape, ops.Size)
 RETYPED = (ops.QLinearConv, ops.QLinearMatMul)
 DRAWS, MAX_NODES = 150, 4

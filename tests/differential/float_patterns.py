@@ -206,3 +206,41 @@ def attention_operator(s, x):
     shown = s.draw.integers((x.sizes[1],) * 2, 0, 2) > 0
     np.fill_diagonal(shown, True)
     return s.Attention(q, k, v, s.draw.operand(shown), q_num_heads=2, kv_num_heads=2)
+
+
+def _turned(s, x, cos, sin):
+    half = x.sizes[3] // 2
+    first, second = s.Slice(x, [0], [half], [3]), s.Slice(s.again(x), [half], [2 * half], [-1])
+    swapped = s.Concat(*s.either([s.Neg(second), first], [first, s.Neg(second)]), axis=s.axis(-1, x))
+    return s.Add(s.Mul(s.again(x), cos), s.Mul(swapped, sin))
+
+
+def _repeated(s, x, times):
+    size, shape = x.sizes[3], s.Shape(x)
+    batch, length = (s.Slice(shape, [at], [at + 1]) for at in (0, 2))
+    spread = s.Expand(s.Unsqueeze(x, [s.either(2, 1)]), s.either([1, 1, times, 1, 1], [1, times, 1, 1, 1]))
+    return s.Reshape(spread, s.Concat(batch, [x.sizes[1] * times], length, [size], axis=0))
+
+
+def _grouped_heads(draw):
+    return draw.tensor((draw.one_of(1, 2), draw.one_of(2, 4), draw.one_of(1, 3, 9, 17), draw.one_of(4, 18)))
+
+
+@pattern(ranks=(4,), first=_grouped_heads, weight=3)
+def decoder_layer(s, q):
+    """Rotary embedding, a cache, repeated heads, and a mask that is cut to the keys."""
+    (batch, heads, length, size), past = q.sizes, s.draw.one_of(1, 6)
+    k, v = (s.draw.tensor((batch, max(heads // 2, 1), length, size)) for _ in range(2))
+    cos, sin = (s.draw.reals(q, (1, 1, s.either(length, 1), size)) for _ in range(2))
+    q, k = _turned(s, q, cos, sin), _turned(s, k, cos, sin)
+    k, v = (s.Concat(s.draw.tensor((*x.sizes[:2], past, size)), x, axis=2) for x in (k, v))
+    k, v = _repeated(s, k, 2), _repeated(s, v, 2)
+    scores = s.MatMul(q, s.Transpose(k, perm=(0, 1, 3, 2)))
+    if s.draw.flag(0.3):
+        scores = s.Mul(s.Tanh(s.Div(scores, 3.0)), 3.0)
+    shown = s.draw.input(s.draw.integers((1, 1, length, past + length + s.draw.one_of(0, 2)), 0, 3) > 0)
+    cut = s.Slice(shown, [0], s.Shape(k, start=2, end=3), [3])
+    scores = s.Add(scores, s.Where(cut, s.number(0, q), s.number(-1e9, q)))
+    y = s.MatMul(s.Softmax(scores, axis=-1), v)
+    by_position = s.Concat([0], s.Shape(scores, start=2, end=3), [-1], axis=0)
+    return s.Reshape(s.Transpose(y, perm=_SWAP_HEADS), by_position)

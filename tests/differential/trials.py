@@ -132,6 +132,8 @@ def _sized(value, array):
 def _is_defined(node, operands):
     if is_a(node, ops.Attention) and _skips_keys(node, operands):  # A NaN in such a key may or may not show.
         return all(np.isfinite(array).all() for array in operands[:3])
+    if is_a(node, ops.GroupQueryAttention):
+        return all(np.isfinite(array).all() for array in operands if array is not None)
     if is_a(node, ops.Conv, ops.ConvTranspose):  # Winograd, and a transposed one's phases, spread a NaN.
         return np.isfinite(operands[0]).all()
     if is_a(

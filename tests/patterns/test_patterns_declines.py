@@ -62,7 +62,7 @@ CASES = [
     ("scale_and_bias", "has no bias", lambda x, _: rms(x, 3) + ROW),
     ("attention", "Softmax is also read elsewhere", lambda x, also: attend(x, probabilities=also)),
     ("attention", "MatMul is also read elsewhere", lambda x, also: attend(x, scores=also)),
-    ("attention", "does not read a scaled q @ k", lambda x, _: attend(x, scores=ops.tanh)),
+    ("attention", "does not read a scaled q @ k", lambda x, _: attend(x, scores=ops.sin)),
     ("attention", "along axis 2", lambda x, _: attend(x, axis=2)),
     ("attention", "broadcast along the batch or the heads", lambda x, _: attend(x, x[:, :1])),
     ("attention", "a mask is a scalar", lambda x, _: attend(x, scores=lambda it: it + x.sum())),

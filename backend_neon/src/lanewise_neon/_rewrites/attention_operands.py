@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,13 @@ def prepare_attention(program: Program, device: Device) -> Program:
 
 
 @rule(ops.Attention)
-def additive_mask(node: Node[ops.Attention], graph: Rewriter) -> Value | None:
+def additive_mask(node: Node[ops.Attention], graph: Rewriter) -> Sequence[Value] | None:
     """A boolean mask becomes a bias of 0 or minus infinity."""
     mask = node.input(3)
     if mask is None or mask.dtype != bool:
         return None
     bias = graph.add(ops.Where(), mask, Value.of(0, np.float32), Value.of(-np.inf, np.float32))
-    return graph.add(node.op, *node.inputs[:3], bias)
+    return graph.add_all(node.op, [*node.inputs[:3], bias, *node.inputs[4:]], count=len(node.outputs))
 
 
 class _Projection(NamedTuple):
@@ -54,7 +55,7 @@ def _side_by_side(parts: list[Value]) -> Value:
 
 
 @rule(ops.Attention, ops.FusedAttention)
-def one_projection(node: Node[Op], graph: Rewriter) -> Value | Decline:
+def one_projection(node: Node[Op], graph: Rewriter) -> Sequence[Value] | Decline:
     """Q, K and V of one input come from one MatMul, and are read where they lie in its result."""
     found = [_projection(graph, operand) for operand in node.inputs[:3]]
     parts = [each for each in found if each and found[0] and each.x is found[0].x]
@@ -69,4 +70,4 @@ def one_projection(node: Node[Op], graph: Rewriter) -> Value | Decline:
         ]
         y = graph.add(ops.Add(), y, _side_by_side(biases))
     operands = graph.add_all(ops.Split(-1), [y, Value.of(widths, np.int64)])
-    return graph.add(node.op, *operands, *node.inputs[3:])
+    return graph.add_all(node.op, [*operands, *node.inputs[3:]], count=len(node.outputs))

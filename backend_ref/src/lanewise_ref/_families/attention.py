@@ -31,7 +31,7 @@ def attention(
 
     scale = max(q.shape[3], 1) ** -0.5 if op.scale is None else op.scale
     scaled = q @ k.repeat(sharing, axis=1).mT * scale
-    capped = op.softcap * np.tanh(scaled / op.softcap) if op.softcap > 0 else scaled
+    capped = _capped(scaled, op.softcap)
     bias = np.where(_visible(op, queries, keys, past, lengths), _as_bias(mask, keys), -np.inf).astype(q.dtype)
     masked = capped + bias
     weights = np.where(np.isneginf(masked).all(axis=-1, keepdims=True), 0, softmax_along(masked, -1))
@@ -42,8 +42,10 @@ def attention(
 
 
 @implements(ops.FusedAttention)
-def fused_attention(op: ops.FusedAttention, q: Array, k: Array, v: Array, *masks: Array) -> Array:
-    scores = split_heads(q, op.q_num_heads) @ split_heads(k, op.kv_num_heads).mT * op.scale
+def fused_attention(
+    op: ops.FusedAttention, q: Array, k: Array, v: Array, *masks: Array, softcap: float = 0
+) -> Array:
+    scores = _capped(split_heads(q, op.q_num_heads) @ split_heads(k, op.kv_num_heads).mT * op.scale, softcap)
     for mask, replaces in zip(masks, op.replaces, strict=True):
         scores = np.where(mask == 0, scores, mask) if replaces else scores + mask
     weights = softmax_along(scores, -1)
@@ -63,6 +65,10 @@ def split_heads(x: Array, heads: int | None) -> Array:
 def join_heads(x: Array) -> Array:
     batch, heads, length, size = x.shape
     return x.swapaxes(1, 2).reshape(batch, length, heads * size)
+
+
+def _capped(scores: Array, cap: float) -> Array:
+    return cap * np.tanh(scores / cap) if cap > 0 else scores
 
 
 def _as_bias(mask: Array | None, keys: int) -> Array:
@@ -87,20 +93,3 @@ def _visible(op: ops.Attention, queries: int, keys: int, past: int, lengths: Arr
     if op.right_window_size >= 0:
         visible = visible & (key - position <= op.right_window_size)
     return visible
-
-
-@implements(ops.RotaryEmbedding)
-def rotary_embedding(
-    op: ops.RotaryEmbedding, x: Array, cos: Array, sin: Array, positions: Array | None = None
-) -> Array:
-    if positions is not None:
-        in_range(positions, 0, len(cos) - 1, "position")
-        cos, sin = cos[positions], sin[positions]
-    cos, sin, pairs = cos[:, None], sin[:, None], cos.shape[-1]
-    first = (..., slice(0, 2 * pairs, 2) if op.interleaved else slice(0, pairs))
-    second = (..., slice(1, 2 * pairs, 2) if op.interleaved else slice(pairs, 2 * pairs))
-    heads = split_heads(x, op.num_heads)
-    y = heads.copy()
-    y[first] = cos * heads[first] - sin * heads[second]
-    y[second] = sin * heads[first] + cos * heads[second]
-    return y if x.ndim == 4 else join_heads(y)

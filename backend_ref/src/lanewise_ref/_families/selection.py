@@ -75,3 +75,10 @@ def tensor_scatter(op: ops.TensorScatter, cache: Array, update: Array, starts: A
     y, targets = cache.copy(), (starts[:, None] % room + np.arange(steps)) % room
     np.moveaxis(y, op.axis, 1)[np.arange(len(y))[:, None], targets] = np.moveaxis(update, op.axis, 1)
     return y
+
+
+@implements(ops.DynamicUpdateSlice, widens=False)
+def dynamic_update_slice(op: ops.DynamicUpdateSlice, x: Array, update: Array, starts: Array) -> Array:
+    y, corner = x.copy(), np.clip(starts, 0, np.subtract(x.shape, update.shape))
+    y[tuple(map(slice, corner, corner + update.shape))] = update
+    return y

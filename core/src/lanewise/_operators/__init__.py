@@ -1,7 +1,7 @@
 """Every operator by name, such as `operators.Conv`.
 
-Each module here holds one family of operators, except for these: `base`, `checks` and `geometry` are what the
-families share, and `composite` and `fused` wrap other operators.
+Each module here holds one family of operators, except for these: `base`, `checks`, `geometry` and `heads` are
+what the families share, and `composite` and `fused` wrap other operators.
 
 A family is imported when one of its names is first used, since all of them take longer than a small model
 takes to load.
@@ -45,9 +45,7 @@ if _typing.TYPE_CHECKING:
         Selu as Selu, Shrink as Shrink, Sigmoid as Sigmoid, Softplus as Softplus, Softsign as Softsign,
         Swish as Swish, ThresholdedRelu as ThresholdedRelu,
     )
-    from .attention import (
-        Attention as Attention, FusedAttention as FusedAttention, RotaryEmbedding as RotaryEmbedding,
-    )
+    from .attention import (Attention as Attention, FusedAttention as FusedAttention)
     from .bits import (
         BitCast as BitCast, BitShift as BitShift, Bitwise as Bitwise, BitwiseAnd as BitwiseAnd,
         BitwiseNot as BitwiseNot, BitwiseOr as BitwiseOr, BitwiseXor as BitwiseXor,
@@ -58,6 +56,9 @@ if _typing.TYPE_CHECKING:
     from .composite import (Composite as Composite, Subgraph as Subgraph)
     from .control import (If as If, Loop as Loop, Scan as Scan)
     from .convolution import (Conv as Conv, ConvTranspose as ConvTranspose, Convolution as Convolution)
+    from .decoder import (
+        FusedDecoderAttention as FusedDecoderAttention, GroupQueryAttention as GroupQueryAttention,
+    )
     from .detection import (
         DetectionPostProcess as DetectionPostProcess, NonMaxSuppression as NonMaxSuppression,
     )
@@ -136,13 +137,15 @@ if _typing.TYPE_CHECKING:
         ReduceSum as ReduceSum, ReduceSumSquare as ReduceSumSquare, SumOfTerms as SumOfTerms,
     )
     from .resize import (Resize as Resize, Taps as Taps)
+    from .rotary import (FusedRotation as FusedRotation, RotaryEmbedding as RotaryEmbedding)
     from .sampling import (
         AffineGrid as AffineGrid, DeformConv as DeformConv, GridSample as GridSample,
         MaxRoiPool as MaxRoiPool, RoiAlign as RoiAlign,
     )
     from .selection import (
-        Compress as Compress, EyeLike as EyeLike, OneHot as OneHot, ReverseSequence as ReverseSequence,
-        TensorScatter as TensorScatter, TopK as TopK, Trilu as Trilu, Unique as Unique,
+        Compress as Compress, DynamicUpdateSlice as DynamicUpdateSlice, EyeLike as EyeLike, OneHot as OneHot,
+        ReverseSequence as ReverseSequence, TensorScatter as TensorScatter, TopK as TopK, Trilu as Trilu,
+        Unique as Unique,
     )
     from .shape import (
         ConstantOfShape as ConstantOfShape, Expand as Expand, Flatten as Flatten, Identity as Identity,
@@ -159,12 +162,13 @@ if _typing.TYPE_CHECKING:
 _NAMES = _list_families(
     activation="Celu Clip Elu Gelu HardSigmoid HardSwish LeakyRelu Mish PRelu Relu Selu Shrink Sigmoid "
         "Softplus Softsign Swish ThresholdedRelu",
-    attention="Attention FusedAttention RotaryEmbedding",
+    attention="Attention FusedAttention",
     bits="BitCast BitShift Bitwise BitwiseAnd BitwiseNot BitwiseOr BitwiseXor",
     blocks="BlockMove Col2Im DepthToSpace SpaceToDepth",
     composite="Composite Subgraph",
     control="If Loop Scan",
     convolution="Conv ConvTranspose Convolution",
+    decoder="FusedDecoderAttention GroupQueryAttention",
     detection="DetectionPostProcess NonMaxSuppression",
     elementwise="Abs Acos Acosh Add And Arithmetic Asin Asinh Atan Atanh Binary Cast Ceil Comparison Cos "
         "Cosh Div Equal Erf Exp Expm1 FloatUnary Floor Greater GreaterOrEqual IsInf IsNaN Less "
@@ -196,8 +200,9 @@ _NAMES = _list_families(
         "ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
         "ReduceSumSquare SumOfTerms",
     resize="Resize Taps",
+    rotary="FusedRotation RotaryEmbedding",
     sampling="AffineGrid DeformConv GridSample MaxRoiPool RoiAlign",
-    selection="Compress EyeLike OneHot ReverseSequence TensorScatter TopK Trilu Unique",
+    selection="Compress DynamicUpdateSlice EyeLike OneHot ReverseSequence TensorScatter TopK Trilu Unique",
     shape="ConstantOfShape Expand Flatten Identity Range Reshape Shape Size Squeeze Tile Transpose "
         "Unsqueeze View",
     spectral="BlackmanWindow CosineWindow DFT HammingWindow HannWindow MelWeightMatrix STFT",

@@ -1,4 +1,4 @@
-"""Scaled dot-product attention, and rotary position embedding."""
+"""Scaled dot-product attention."""
 
 from __future__ import annotations
 
@@ -8,16 +8,17 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import LANEWISE, ONNX, Builder, Dim, DType, Node, OnFloats, Op, Shape, Value, function, one_type
+from .base import LANEWISE, ONNX, Builder, Dim, DType, Node, OnFloats, Op, Shape, Value, function
 from .checks import BOOL, FLOAT32, INT64
 from .elementwise import Add, Cast, Div, Equal, GreaterOrEqual, IsNaN, LessOrEqual, Max, Mul, Sub, Tanh, Where
-from .indexing import Gather
+from .heads import by_head, join_heads, repeat_heads, split_heads
 from .matrix import MatMul
 from .movement import Concat, Pad
 from .normalize import Softmax
 from .reduce import ReduceMax
-from .shape import Reshape, Squeeze, Transpose, Unsqueeze, positions
+from .rotary import RotaryEmbedding as RotaryEmbedding  # Pickles from release 0.1.0 look for it here.
 from .shape import Shape as ShapeOf
+from .shape import Transpose, Unsqueeze, positions
 from .structural import checked
 
 
@@ -131,17 +132,11 @@ class Attention(Op, domain=ONNX):
             q, k, v = split_heads(builder, q, heads), *(split_heads(builder, x, shared) for x in (k, v))
         if past_key and past_value:
             k, v = add(Concat(2), past_key, k), add(Concat(2), past_value, v)
-        all_k, all_v = k, v
-        if heads != shared:
-            owners = add(Div(), positions(builder, q, 1), Value.of(heads // shared, INT64))
-            all_k, all_v = add(Gather(1), k, owners), add(Gather(1), v, owners)
+        all_k, all_v = (repeat_heads(builder, x, heads // shared) for x in (k, v))
 
         products = add(MatMul(), q, add(Transpose((0, 1, 3, 2)), all_k))
-        scaled = capped = add(Mul(), products, _real(depth**-0.5 if self.scale is None else self.scale))
-        if self.softcap > 0:
-            bounded = add(Tanh(), add(Div(), scaled, _real(self.softcap)))
-            capped = add(Mul(), bounded, _real(self.softcap))
-        masked = capped
+        scaled = add(Mul(), products, _real(depth**-0.5 if self.scale is None else self.scale))
+        masked = capped = soft_capped(builder, scaled, self.softcap)
         for mask in self._masks(builder, capped, attn_mask, past_key):
             hidden = _real(-math.inf)
             bias = add(Where(), mask, _real(0), hidden) if mask.dtype == BOOL else add(Cast(FLOAT32), mask)
@@ -182,17 +177,6 @@ class Attention(Op, domain=ONNX):
         return 2 * keys * int(math.prod(q.sizes) + math.prod(node.output.sizes))
 
 
-def by_head(name: str, x: Value, heads: int | None) -> Shape:
-    """The dimensions of `x` as (batch, heads, length, head size)."""
-    if x.rank == 4:
-        return checks.replace_dim(
-            x.shape, 1, checks.merge(f"the stated and actual heads of {name}", heads, x.shape[1])
-        )
-    if heads is None or heads < 1:
-        raise ModelError(f"{name} has rank 3, so it needs a positive number of heads, not {heads}")
-    return x.shape[0], heads, x.shape[1], checks.divide(f"the last axis of {name}", x.shape[2], heads)
-
-
 def _all_by_head(op: Attention | FusedAttention, q: Value, k: Value, v: Value) -> list[Shape]:
     for name, value in {"k": k, "v": v}.items():
         checks.expect_rank(name, value, len(checks.expect_rank("q", q, 3, 4)))
@@ -208,6 +192,12 @@ def _real(number: float) -> Value:
     return Value.of(number, FLOAT32)
 
 
+def soft_capped(builder: Builder, scores: Value, cap: float) -> Value:
+    if cap <= 0:
+        return scores
+    return builder.add(Mul(), builder.add(Tanh(), builder.add(Div(), scores, _real(cap))), _real(cap))
+
+
 def _lengthened(builder: Builder, bias: Value, scores: Value) -> Value:
     """`bias` with minus infinity for the keys that it is too short for. A length of 1 broadcasts instead."""
     add, zero = builder.add, Value.of([0], INT64)
@@ -216,55 +206,6 @@ def _lengthened(builder: Builder, bias: Value, scores: Value) -> Value:
     after = add(Where(), add(Equal(), length, Value.of([1], INT64)), zero, missing)
     pads = add(Concat(0), zero, after)
     return add(Pad(), bias, pads, _real(-math.inf), Value.of([-1], INT64))
-
-
-def split_heads(builder: Builder, x: Value, heads: int) -> Value:
-    """`(batch, length, heads * head size)` as `(batch, heads, length, head size)`."""
-    if heads == 1:
-        return builder.add(Unsqueeze(), x, Value.of([1], INT64))
-    sizes = Value.of([0, 0, heads, -1], INT64)
-    return builder.add(Transpose((0, 2, 1, 3)), builder.add(Reshape(), x, sizes))
-
-
-def join_heads(builder: Builder, x: Value) -> Value:
-    """The inverse of `split_heads`."""
-    if x.shape[1] == 1:
-        return builder.add(Squeeze(), x, Value.of([1], INT64))
-    by_position = builder.add(Transpose((0, 2, 1, 3)), x)
-    return builder.add(Reshape(), by_position, Value.of([0, 0, -1], INT64))
-
-
-class RotaryEmbedding(Op, domain=ONNX):
-    """Turns pairs of the first `rotary_embedding_dim` features of each head, by default all, by an angle.
-
-    `x` is laid out as for Attention. The caches hold each angle's cosine and sine: `(batch, length, pairs)`,
-    or `(positions, pairs)` with `position_ids`. A pair is two neighbours if `interleaved`, and otherwise
-    has a feature from each half.
-    """
-
-    interleaved: bool = False
-    rotary_embedding_dim: int = 0
-    num_heads: int | None = None
-
-    infer_dtypes = one_type(checks.float_type, position_ids=3)
-
-    def infer_shapes(
-        self, x: Value, cos_cache: Value, sin_cache: Value, position_ids: Value | None = None
-    ) -> Sequence[Shape]:
-        checks.expect_rank("x", x, 3, 4)
-        batch, _, length, size = by_head("x", x, self.num_heads or None)
-        turned = self.rotary_embedding_dim or size
-        if self.rotary_embedding_dim < 0 or (isinstance(size, int) and self.rotary_embedding_dim > size):
-            raise ModelError(
-                f"rotary_embedding_dim must be from 0 to {size}, not {self.rotary_embedding_dim}"
-            )
-        pairs = checks.divide("the number of features to turn", turned, 2)
-        checks.expect_shape("position_ids", position_ids, (None, length))
-        checks.expect_broadcasts_to("position_ids", position_ids, (batch, length))
-        checks.expect_shape("cos_cache", cos_cache, (None, pairs) if position_ids else (None, length, pairs))
-        checks.expect_broadcasts_to("cos_cache", None if position_ids else cos_cache, (batch, length, pairs))
-        checks.expect_shape("sin_cache", sin_cache, cos_cache.shape)
-        return [x.shape]
 
 
 class FusedAttention(OnFloats, domain=LANEWISE):
@@ -304,8 +245,7 @@ class FusedAttention(OnFloats, domain=LANEWISE):
             assert self.q_num_heads and self.kv_num_heads
             q = split_heads(builder, q, self.q_num_heads)
             k, v = (split_heads(builder, x, self.kv_num_heads) for x in (k, v))
-        scores = add(MatMul(), q, add(Transpose((0, 1, 3, 2)), k))
-        scores = add(Mul(), scores, Value.of(self.scale, FLOAT32))
+        scores = self._unmasked(builder, add(MatMul(), q, add(Transpose((0, 1, 3, 2)), k)))
         for mask, replaces in zip(masks, self.replaces, strict=True):
             if replaces:
                 scores = add(Where(), add(Equal(), mask, zero), scores, mask)
@@ -316,6 +256,9 @@ class FusedAttention(OnFloats, domain=LANEWISE):
             weights = add(Where(), add(IsNaN(), weights), zero, weights)
         y = add(MatMul(), weights, v)
         return [join_heads(builder, y) if is_joined else y]
+
+    def _unmasked(self, builder: Builder, products: Value) -> Value:
+        return builder.add(Mul(), products, _real(self.scale))
 
     def flops(self, node: Node[Op]) -> int:
         return Attention().flops(Node(self, node.inputs[:3], node.outputs))

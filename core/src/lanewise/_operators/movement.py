@@ -118,6 +118,12 @@ class Slice(Op, domain=ONNX):
         dims = x.dims()
         return [dims[index] for index in self.ranges(x, *bounds)[0]] if x.rank else dims
 
+    def is_view(self, x: Value, starts: Value, ends: Value, *others: Value | None) -> bool:
+        steps = others[1] if len(others) > 1 else None
+        if not x.type.is_concrete or x.quantization or (steps and any(step != 1 for step in steps.ints())):
+            return False
+        return self.infer_shapes(x, starts, ends, *others) == [x.shape]
+
     def ranges(self, x: Value, *bounds: Value | None) -> tuple[range, ...]:
         """For each axis of `x`, the indices that are picked. Takes the node's inputs, at concrete shapes."""
         return tuple(picked.as_range() for picked in self.picks(x, *bounds))

@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, Builder, DType, Op, Shape, Value, function, one_type
+from .base import LANEWISE, ONNX, Builder, DType, Op, Shape, Value, function, one_type
 from .checks import INT64
-from .elementwise import Cast, GreaterOrEqual, LessOrEqual, Sub, Where
+from .elementwise import And, Cast, Equal, GreaterOrEqual, LessOrEqual, Max, Min, Sub, Where
+from .indexing import Gather
+from .shape import Shape as ShapeOf
 from .shape import Unsqueeze, positions
+from .structural import checked
 
 
 @function(outputs="all")
@@ -181,3 +184,36 @@ class TensorScatter(Op, domain=ONNX):
         if isinstance(steps, int) and isinstance(room, int) and steps > room:
             raise ModelError(f"an update of {steps} steps does not fit a cache of {room}")
         return [cache.shape]
+
+
+class DynamicUpdateSlice(Op, domain=LANEWISE):
+    """`x`, with `update` written into it from the corner `starts`, which is moved so that the update fits."""
+
+    infer_dtypes = one_type(checks.same_type, starts=2)
+
+    def infer_shapes(self, x: Value, update: Value, starts: Value) -> Sequence[Shape]:
+        checks.expect_shape("starts", starts, (len(checks.expect_min_rank("x", x, 1)),))
+        for size, room in zip(checks.expect_rank("update", update, x.rank), x.shape, strict=True):
+            if isinstance(size, int) and isinstance(room, int) and size > room:
+                raise ModelError(f"an update of {update.type} does not fit in {x.type}")
+        return [x.shape]
+
+    def expand(self, builder: Builder, x: Value, update: Value, starts: Value) -> Sequence[Value] | None:
+        """Stretches the update to the shape of `x`, axis by axis, and keeps it where it belongs."""
+        if 0 in update.shape or x.quantization or update.quantization:
+            return None
+        add, zero = builder.add, Value.of(0, INT64)
+        sizes, stretched, inside = add(ShapeOf(), update), update, Value.of(True)
+        last_starts = add(Sub(), add(ShapeOf(), x), sizes)
+        corner = add(Max(), add(Min(), add(Cast(INT64), starts), last_starts), zero)
+        lasts = add(Sub(), sizes, Value.of(1, INT64))
+        for axis in range(x.rank):
+            start, last = (add(Gather(), vector, Value.of(axis, INT64)) for vector in (corner, lasts))
+            index = add(Sub(), positions(builder, x, axis), start)
+            nearest = add(Max(), add(Min(), index, last), zero)
+            stretched = add(Gather(axis), stretched, nearest)
+            inside = add(And(), add(Unsqueeze(), inside, Value.of([-1], INT64)), add(Equal(), index, nearest))
+        y = add(Where(), inside, stretched, x)
+        return [
+            checked(builder, self, y, x, update, starts, fits=x.type.is_concrete and update.type.is_concrete)
+        ]

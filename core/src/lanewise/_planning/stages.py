@@ -165,6 +165,8 @@ class _Cutter:
             self._known.update(zip(node.outputs, constants, strict=True))
         elif node.op.sized_by_data or not all(value.type.is_concrete for value in typed.outputs):
             self._late.append(Placed(typed, backend, node))
+        elif _is_idle(typed):
+            self._known[node.output] = typed.inputs[0]
         else:
             if self._tape and early:  # An exact plan would have folded it.
                 backend = tracing_backend(typed, self._backends) or backend
@@ -232,6 +234,13 @@ def _pinned(value: Value) -> Value:
     if isinstance(value, TracedValue):
         return Value.of(value.array(), name=value.name)
     return Value(TensorType(value.element, tuple(map(int, value.sizes))), value.name, value.constant)
+
+
+def _is_idle(node: Node[Op]) -> bool:
+    """Whether a node has turned out to keep its input's shape. A view would need that input to be dense."""
+    if not (is_a(node, ops.Expand, ops.Reshape) and node.is_view):
+        return False
+    return bool(node.inputs[0].rank == node.output.rank and node.inputs[0].sizes == node.output.sizes)
 
 
 def _is_given(inputs: Sequence[Any], index: int) -> bool:

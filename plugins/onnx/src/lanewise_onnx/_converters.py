@@ -10,7 +10,15 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
-from lanewise_onnx import _control, _microsoft, _nbits, _older, _sequences
+from lanewise_onnx import (
+    _control,
+    _microsoft,
+    _microsoft_attention,
+    _microsoft_multi_head,
+    _nbits,
+    _older,
+    _sequences,
+)
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._site import Converter, Site
 from lanewise_onnx._tensors import Tensor
@@ -108,4 +116,10 @@ _STANDARD: dict[str, Converter] = {
     **_older.CONVERTERS,
     **_sequences.CONVERTERS,
 }
-_BY_DOMAIN = {"": _STANDARD, "com.microsoft": _microsoft.CONVERTERS | _nbits.CONVERTERS}
+_MICROSOFT = {
+    **_microsoft.CONVERTERS,
+    **_microsoft_attention.CONVERTERS,
+    **_microsoft_multi_head.CONVERTERS,
+    **_nbits.CONVERTERS,
+}
+_BY_DOMAIN = {"": _STANDARD, "com.microsoft": _MICROSOFT}

@@ -21,7 +21,7 @@ _ACTIVATIONS = ("HardSigmoid", "HardSwish", "LeakyRelu", "Relu", "Sigmoid", "Tan
 def _fused_conv(site: Site) -> Sequence[Value]:
     activation, parameters = site.take("activation", str, ""), site.take("activation_params", tuple, ())
     y = site.add(site.make(ops.Conv), *site.inputs[:3])
-    return [_activate(site, _plus(site, y, site.input(3)), activation, parameters)]
+    return [_activate(site, plus(site, y, site.input(3)), activation, parameters)]
 
 
 def _fused_gemm(site: Site) -> Sequence[Value]:
@@ -61,7 +61,7 @@ def _fused_mat_mul(site: Site) -> Sequence[Value]:
 
 
 def _gelu(site: Site, approximate: str) -> Sequence[Value]:
-    x = _plus(site, site.required(0), site.input(1))
+    x = plus(site, site.required(0), site.input(1))
     return [site.add(site.make(ops.Gelu, approximate=approximate), x)]
 
 
@@ -76,14 +76,14 @@ def _skip_layer_normalization(site: Site, simplified: bool) -> Sequence[Value]:
         raise UnsupportedError("the mean and the deviation are not supported as outputs")
     x, skip, scale = map(site.required, range(3))
     shift, bias = (None, site.input(3)) if simplified else (site.input(3), site.input(4))
-    total = site.add(ops.Add(), _plus(site, x, bias), skip)
+    total = site.add(ops.Add(), plus(site, x, bias), skip)
     site.attributes.setdefault("epsilon", 1e-12)
     normalize = site.make(ops.RMSNormalization if simplified else ops.LayerNormalization)
     y = site.add(normalize, total, scale, shift)
     return [y, y, y, total]
 
 
-def _plus(site: Site, x: Value, addend: Value | None) -> Value:
+def plus(site: Site, x: Value, addend: Value | None) -> Value:
     return site.add(ops.Add(), x, addend) if addend else x
 
 
@@ -133,12 +133,18 @@ def _q_gemm(site: Site) -> Sequence[Value]:
     return _quantized(site, y, 7, site.required(0)) if site.input(7) else [y]
 
 
+def integer_product(
+    site: Site, a: Value, b: Value, a_scale: Value, b_scale: Value, *zero_points: Value | None
+) -> Value:
+    """In floats, spelt as core's passes know it."""
+    sums = site.add(ops.MatMulInteger(), a, b, *zero_points)
+    reals = site.add(ops.Cast(to=np.dtype(a_scale.dtype)), sums)
+    return site.add(ops.Mul(), reals, site.add(ops.Mul(), a_scale, b_scale))
+
+
 def _mat_mul_integer_to_float(site: Site) -> Sequence[Value]:
     a, b, a_scale, b_scale = map(site.required, range(4))
-    sums = site.add(site.make(ops.MatMulInteger), a, b, site.input(4), site.input(5))
-    reals = site.add(ops.Cast(to=np.dtype(a_scale.dtype)), sums)
-    y = site.add(ops.Mul(), reals, site.add(ops.Mul(), a_scale, b_scale))
-    return [_plus(site, y, site.input(6))]
+    return [plus(site, integer_product(site, a, b, a_scale, b_scale, *site.inputs[4:6]), site.input(6))]
 
 
 def _dynamic_quantize_mat_mul(site: Site) -> Sequence[Value]:

@@ -141,14 +141,7 @@ def _sparse_to_dense(site: Site) -> Value:
 
 
 def _dynamic_update_slice(site: Site) -> Value:
-    """The start moves so that the update fits."""
-    x, update = (site.stored(site[position]) for position in (0, 1))
-    room = site.add(ops.Sub(), *(site.vector(site.shape(value)) for value in (x, update)))
-    starts = site.add(ops.Max(), site.add(ops.Cast(INT64), site[2]), site.vector([0]))
-    starts = site.add(ops.Min(), starts, room)
-    everywhere = site.add(ops.ConstantOfShape(1, np.dtype(np.bool_)), site.vector(site.shape(update)))
-    offsets = site.transpose(site.add(ops.NonZero(), everywhere), (1, 0))
-    return site.add(ops.ScatterND(), x, site.add(ops.Add(), offsets, starts), site.reshape(update, [-1]))
+    return site.add(ops.DynamicUpdateSlice(), site.stored(site[0]), site.stored(site[1]), site[2])
 
 
 def _one_hot(site: Site) -> Value:

@@ -1,110 +1,112 @@
-"""Attention. What this kernel refuses, such as a cache of past keys, core expands into simpler operators."""
+"""The one attention kernel, which each operator of attention has a subclass of."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from lanewise.plugin import Call, Needs, Node, Operand
-from lanewise.plugin import operators as ops
+from lanewise.plugin import Call, Node, Op, Operand, hint, max_size
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.views import any_gaps, broadcast_strides, input_of
-from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div, reserve_scratch, vector_cycles
-from lanewise_neon._native import lib
-from lanewise_neon._registry import implements, needs_float32, needs_type
+from lanewise_neon._kernels.attention.heads import ByHead, Fields, Heads
+from lanewise_neon._kernels.views import broadcast_strides
+from lanewise_neon._link import (
+    Linker,
+    NodeKernel,
+    OpT,
+    Step,
+    aligned,
+    ceil_div,
+    reserve_scratch,
+    vector_cycles,
+)
+
+_FEW_QUERIES = 4  # A block has one query in each lane, so with these most lanes would idle.
+_ANY_DISTANCE = 1 << 48  # Beyond any key, and far from overflowing.
 
 
-def _refuses(node: Node[ops.Attention], device: Device) -> str | None:
-    op = node.op
-    if len(node.inputs) > 4 or len(node.outputs) > 1:
-        return "takes no past keys or key lengths, and gives one output"
-    if op.softcap or op.left_window_size >= 0 or op.right_window_size >= 0:
-        return "has no soft cap and no window"
-    return needs_type("float32", *node.inputs[:3], node.output) or needs_type("float32 bool", node.input(3))
+class Weighting(NamedTuple):
+    """How products become weights. `attention_params` explains the fields; a distance of -1 is no bound."""
+
+    scale: float | None
+    softcap: float = 0.0
+    behind: int = -1
+    ahead: int = -1
+    zeroes_unattended: bool = True
+    zeroes_nans: bool = False
 
 
-def _refuses_fused(node: Node[ops.FusedAttention], device: Device) -> str | None:
-    if len(node.op.replaces) > lib.MAX_ATTENTION_MASKS:
-        return f"takes at most {lib.MAX_ATTENTION_MASKS} masks"
-    return needs_float32(node, device)
-
-
-@implements(ops.FusedAttention, refuses=_refuses_fused)
-def create_fused(node: Node[ops.FusedAttention], device: Device) -> Attention | None:
-    """None where q, k or v has turned out to be broadcast, by another of them or by a mask."""
-    q, k, v = node.inputs[:3]
-    leading = {value.sizes[:-2] for value in (q, k, v, node.output)}
-    is_whole = len(leading) == 1 and q.sizes[-2] == node.output.sizes[-2] and k.sizes[-2] == v.sizes[-2]
-    if q.rank == 3 and (node.op.q_num_heads != node.op.kv_num_heads or node.output.sizes[2] != v.sizes[2]):
-        return None
-    return Attention(node, device) if is_whole else None
-
-
-@implements(ops.Attention, refuses=_refuses)
-class Attention(NodeKernel[ops.Attention | ops.FusedAttention]):
-    """The rewrites have made any mask float32."""
+class AttentionKernel(NodeKernel[OpT]):
+    """Attends by blocks of queries, or by rows if there are few. A subclass finds the operands."""
 
     name = "attention_f32"
 
-    def __init__(self, node: Node[ops.Attention | ops.FusedAttention], device: Device) -> None:
+    def __init__(self, node: Node[Op], device: Device, q: Heads, v: Heads, weighting: Weighting) -> None:
+        """The length of `v` is the most keys that a query may see."""
         super().__init__(node, device)
-        (q, k, v), op = node.inputs[:3], node.op
-        if q.rank == 4:
-            (heads, depth), (kv_heads, width) = q.sizes[1::2], v.sizes[1::2]
-        else:
-            assert op.q_num_heads and op.kv_num_heads
-            heads, kv_heads = op.q_num_heads, op.kv_num_heads
-            depth, width = q.sizes[2] // heads, v.sizes[2] // kv_heads
-        self._fields = fields = {
-            "heads": heads,
-            "group_heads": heads // kv_heads,
-            "queries": q.sizes[-2],
-            "keys": k.sizes[-2],
-            "depth": depth,
-            "width": width,
-            "scale": max(depth, 1) ** -0.5 if op.scale is None else op.scale,
+        self.q, self.v = q, v
+        self.lengths: Fields = {"queries": q.length, "keys": v.length}
+        self._fields = {
+            **weighting._asdict(),
+            "scale": max(q.size, 1) ** -0.5 if weighting.scale is None else weighting.scale,
+            "softcap": max(weighting.softcap, 0),
+            "behind": _distance(weighting.behind),
+            "ahead": _distance(weighting.ahead),
+            "batches": q.batches,
+            "heads": q.heads,
+            "group_heads": q.heads // v.heads,
+            "depth": q.size,
+            "width": v.size,
         }
-        if isinstance(op, ops.FusedAttention):
-            self._replaces = op.replaces
-            fields.update(zeroes_unattended=op.zeroes_nans, zeroes_nans=op.zeroes_nans)
-        else:
-            mask = node.input(3)
-            self._replaces = (False,) if mask else ()
-            fields.update(zeroes_unattended=True, is_causal=op.is_causal)
-            if mask and mask.sizes[-1] != 1:
-                fields["keys"] = mask.sizes[-1]  # A short mask hides the rest.
-        # A block has one query in each lane, so with few queries most lanes would idle.
-        by_rows = 4 * fields["queries"] < max(device.constant("lanes"), 5) or not fields["keys"]
-        self._kernel = "attention_by_rows" if by_rows else "attention"
-        self._block_queries = 1 if by_rows else device.constant("attention_query_block")
+        self._by_rows = hint(q.length) <= _FEW_QUERIES
 
-    def configure(self) -> Needs:
-        gaps = any_gaps(*self.node.present_inputs, self.node.output)
-        thread_bytes = self.device.size(f"{self._kernel}_scratch_bytes", **self._fields)
-        return Needs(reserve_scratch(self.device, thread_bytes), gaps=gaps)
+    def scratch_bytes(self, own_bytes: int = 0) -> int:
+        """Scratch starts with the subclass's `own_bytes`."""
+        size = "attention_partials_bytes" if self._by_rows else "attention_by_blocks_scratch_bytes"
+        size_bytes = self.device.size(size, lengths=self.lengths, **self._fields)
+        return aligned(own_bytes) + (
+            size_bytes if self._by_rows else reserve_scratch(self.device, size_bytes)
+        )
 
-    def steps(self, call: Call, linker: Linker) -> list[Step]:
-        def by_head(operand: Operand, head_size: int) -> tuple[Any, ...]:
-            batch, *inner, _ = operand.place.strides
-            return linker.operand(operand), batch, *(inner if len(inner) == 2 else (head_size, *inner))
-
-        depth, width, masks = self._fields["depth"], self._fields["width"], []
-        for index, replaces in enumerate(self._replaces, 3):
-            *strides, key_stride = broadcast_strides(input_of(call, index), 4)
-            masks.append(((linker.operand(call.inputs[index]), *strides), key_stride, replaces))
+    def attend(
+        self,
+        call: Call,
+        linker: Linker,
+        qkv: Sequence[ByHead],
+        masks: Sequence[tuple[Operand, bool]],
+        lengths: Fields,
+        own_bytes: int = 0,
+    ) -> list[Step]:
+        """Each mask comes with whether it replaces scores."""
+        q, v, device = self.q, self.v, self.device
         params = linker.params(
             "attention_params",
-            q=by_head(input_of(call, 0), depth),
-            k=by_head(input_of(call, 1), depth),
-            v=by_head(input_of(call, 2), width),
-            y=by_head(call.outputs[0], width),
-            masks=masks,
+            **dict(zip("qkv", qkv, strict=True)),
+            y=ByHead.of(linker, call.outputs[0], v.size),
+            masks=[(ByHead.broadcast(linker, it), broadcast_strides(it, 4)[3], how) for it, how in masks],
             mask_count=len(masks),
+            lengths=lengths,
+            partials=linker.operand(call.scratch, aligned(own_bytes)),
             **self._fields,
         )
-        heads = self.node.output.sizes[0] * self._fields["heads"]
-        queries, keys = self._fields["queries"], self._fields["keys"]
-        blocks = ceil_div(queries, self._block_queries)
-        operations = heads * max(queries, 4) * keys * (depth + width + 16)
-        # Whole heads where there are enough to share out, because each range transposes its values anew.
-        grain = blocks if heads >= 4 * self.device.threads else 1
-        return [Step(self._kernel, params, heads * blocks, vector_cycles(self.device, operations), grain)]
+        heads = q.batches * q.heads
+        cycles = vector_cycles(device, heads * max_size(q.length, 4) * v.length * (q.size + v.size + 16))
+        if self._by_rows:
+            chunks = ceil_div(v.length, device.constant("attention_key_chunk"))
+            return [
+                Step("attention_by_rows", params, v.batches * v.heads * chunks, cycles),
+                Step("attention_merge", params, heads * q.length, heads * q.length * chunks * v.size),
+            ]
+        blocks = ceil_div(q.length, device.constant("attention_query_block"))
+        # Whole heads where there are enough to share out, because each thread transposes the values anew.
+        grain = blocks if hint(heads) >= 4 * device.threads else 1
+        return [Step("attention_by_blocks", params, heads * blocks, cycles, grain, own_bytes)]
+
+
+def _distance(bound: int) -> int:
+    return bound if 0 <= bound < _ANY_DISTANCE else _ANY_DISTANCE
+
+
+def check_lengths_step(linker: Linker, lengths: Fields, batches: int, limit: int, fault: str) -> Step:
+    """It comes first, so that no cache is written to in a call that fails."""
+    params = linker.params("check_lengths_params", lengths=lengths, limit=limit)
+    return Step("check_lengths", params, batches, fault=fault)

@@ -15,7 +15,7 @@ from lanewise._ir.value import Value
 from lanewise._passes.patterns.algebra import as_line, is_plain_float, made_by, number, only_made_by
 from lanewise._passes.rules import Decline, Replacement, Rewriter, either_order, if_shared, rule
 
-_SWAP_HEADS = (0, 2, 1, 3)
+_MAX_STEPS_FROM_SCORES = 8  # A scale, a cap, two masks, the Softmax, a guard against NaN and the MatMul.
 _NO_SCORES = Decline("the Softmax does not read a scaled q @ k of its own, under at most two masks")
 
 
@@ -25,12 +25,13 @@ class Mask(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """`scale * (q @ keys)`, under each of `masks` in turn."""
+    """`scale * (q @ keys)`, capped as in `FusedDecoderAttention`, and under each of `masks` in turn."""
 
     q: Value
     keys: Value
     scale: float
     masks: tuple[Mask, ...] = ()
+    softcap: float = 0.0
 
 
 @rule(ops.MatMul)
@@ -46,7 +47,7 @@ def attention(node: Node[Op], graph: Rewriter) -> Replacement:
         return None if v.is_constant else shared or _NO_SCORES
     if shared := if_shared(graph, weights):
         return shared
-    q, keys, scale, masks = scores
+    q, keys, scale, masks, softcap = scores
     if {len(value.type.shape or ()) for value in (q, keys, v, weights)} not in ({3}, {4}):
         return Decline("q, k, v and the scores are not all known to have rank 3, or all rank 4")
     if softmax.op.axis not in (-1, weights.rank - 1):
@@ -57,6 +58,8 @@ def attention(node: Node[Op], graph: Rewriter) -> Replacement:
             return Decline("q, k and v broadcast along the batch or the heads")
     if not all(mask.rank and _fits(mask, (*q.shape[:-1], keys.shape[-1])) for mask, _ in masks):
         return Decline("a mask is a scalar, or is larger than the scores")
+    if softcap and q.rank != 4:
+        return Decline("capped scores need an axis for the heads")
     k = graph.add(ops.Transpose((*range(q.rank - 2), q.rank - 1, q.rank - 2)), keys)
     heads = 1 if q.rank == 3 else None
     numbers = [
@@ -64,6 +67,10 @@ def attention(node: Node[Op], graph: Rewriter) -> Replacement:
         for mask, _ in masks
     ]
     replaces, zeroes_nans = tuple(it.replaces for it in masks), softmax.output is not weights
+    if softcap:
+        return graph.add(
+            ops.FusedDecoderAttention(scale, replaces, zeroes_nans, softcap=softcap), q, k, v, *numbers
+        )
     return graph.add(ops.FusedAttention(scale, replaces, zeroes_nans, heads, heads), q, k, v, *numbers)
 
 
@@ -83,6 +90,11 @@ def _scores(graph: Rewriter, value: Value, masks: int = 2) -> Scores | None:
     if matmul := only_made_by(graph, inner, ops.MatMul):
         q, keys = (as_line(graph, operand, shifts=False) for operand in matmul.inputs)
         return Scores(q.x, keys.x, scale * q.slope * keys.slope)
+    if tanh := only_made_by(graph, inner, ops.Tanh):
+        plain = _scores(graph, tanh.inputs[0], masks=0) if scale > 0 else None
+        return (
+            plain._replace(scale=plain.scale * scale, softcap=scale) if plain and not plain.softcap else None
+        )
     node = only_made_by(graph, value, ops.Add, ops.Where) if masks else None
     if node is None:
         return None
@@ -109,77 +121,37 @@ def _fits(mask: Value, scores: tuple[Dim, ...]) -> bool:
     return mask.rank <= len(scores) and all(size != 1 or dim == 1 for dim, size in pairs)
 
 
-@rule(ops.Attention, ops.FusedAttention)
-def heads_stay_in_place(node: Node[Op], graph: Rewriter) -> Replacement:
-    """Attention of rank 3 reads and writes each position's heads side by side, so it needs no transposes."""
-    op, (q, k, v) = node.op, node.inputs[:3]
-    assert isinstance(op, ops.Attention | ops.FusedAttention)
-    if q.rank != 4 or len(node.outputs) > 1 or not is_plain_float(node):
-        return None
-    heads, shared, width = q.shape[1], k.shape[1], v.shape[3]
-    if not (isinstance(heads, int) and isinstance(shared, int) and isinstance(width, int) and heads * width):
-        return Decline("the number of heads, or their size, is open or 0")
-    if v.shape[1] != shared or node.output.shape[1] != heads:
-        return None
-    parts: dict[Value, tuple[Value, ...]] = {}
-    operands = [_by_position(graph, operand, parts) for operand in (q, k, v)]
-    if None in operands:
-        return None
-    y = graph.add(replace(op, q_num_heads=heads, kv_num_heads=shared), *operands, *node.inputs[3:])
-    return graph.add(ops.Transpose(_SWAP_HEADS), _reshaped(graph, y, heads, width))
+@rule(ops.Sizes)
+def sizes_after_attention(node: Node[ops.Sizes], graph: Rewriter) -> Value | None:
+    """A size that first shows in the scores is read from the result, so that they need not be kept."""
+    sources: dict[Value, int] = {}
+    entries: list[int | tuple[int, int]] = []
+    for entry in node.op.entries:
+        if isinstance(entry, tuple):
+            x, axis = node.inputs[entry[0]], entry[1]
+            y = _weighted_values(graph, x)
+            if y and y.rank == x.rank and x.shape[axis] is not None and y.shape[axis] == x.shape[axis]:
+                x = y
+            entry = sources.setdefault(x, len(sources)), axis
+        entries.append(entry)
+    return (
+        None
+        if tuple(sources) == node.inputs
+        else graph.add(replace(node.op, entries=tuple(entries)), *sources)
+    )
 
 
-def _by_position(graph: Rewriter, x: Value, parts: dict[Value, tuple[Value, ...]]) -> Value | None:
-    """`x` as (batch, length, heads * size), if it was made from that, or from a tensor that packs several."""
-    x, axes = _untransposed(graph, x, _SWAP_HEADS)
-    index = 0
-    if picked := _picked(graph, x):
-        x, axis, index = picked
-        batch, length, head, item = (at + (at >= axis) for at in axes)
-        x, axes = _untransposed(graph, x, (batch, length, axis, head, item))
-    sizes = [dim for dim in x.shape[2:] if isinstance(dim, int) and dim]
-    if axes != tuple(range(x.rank)) or len(sizes) != x.rank - 2:
-        return None
-    if x not in parts:
-        joined = _reshaped(graph, x, int(np.prod(sizes)))
-        parts[x] = graph.add_all(ops.Split(2, sizes[0]), [joined]) if picked else (joined,)
-    return parts[x][index]
+def _weighted_values(graph: Rewriter, scores: Value) -> Value | None:
+    """The product that `scores` become the weights of, if it has been computed by now."""
+    value, has_softmax = scores, False
+    for _ in range(_MAX_STEPS_FROM_SCORES):
+        readers = [it for it in graph.original.readers.get(value, ()) if not is_a(it, ops.Sizes, ops.IsNaN)]
+        if len(readers) != 1:
+            break
+        value, has_softmax = readers[0].output, has_softmax or is_a(readers[0], ops.Softmax)
+        if is_a(readers[0], ops.MatMul):
+            return value if has_softmax and graph.producer(value) else None
+    return None
 
 
-def _untransposed(graph: Rewriter, x: Value, axes: tuple[int, ...]) -> tuple[Value, tuple[int, ...]]:
-    """What `x` is a transpose of, and where its `axes` lie there."""
-    while node := made_by(graph, x, ops.Transpose):
-        x, axes = node.inputs[0], tuple(node.op.permutation(x.rank)[axis] for axis in axes)
-    return x, axes
-
-
-def _picked(graph: Rewriter, x: Value) -> tuple[Value, int, int] | None:
-    """The tensor, the axis and the index, if `x` is one index along one axis of another."""
-    node = made_by(graph, x, ops.Gather, ops.Squeeze)
-    if node is None or node.inputs[0].rank != x.rank + 1 or len(node.inputs) < 2:
-        return None
-    if is_a(node, ops.Gather):
-        whole, axis, index = node.inputs[0], node.op.axis % (x.rank + 1), node.inputs[1].ints()[0]
-    else:
-        cut = made_by(graph, node.inputs[0], ops.Slice, ops.Split)
-        axis = node.inputs[1].ints()[0] % (x.rank + 1)
-        if cut is None:
-            return None
-        whole = cut.inputs[0]
-        if is_a(cut, ops.Split):
-            is_unbind = cut.op.axis % whole.rank == axis and all(it.shape[axis] == 1 for it in cut.outputs)
-            index = cut.outputs.index(node.inputs[0]) if is_unbind else -1
-        else:
-            listed = [at % whole.rank for at in cut.inputs[3].ints()] if cut.input(3) else [0]
-            starts = cut.inputs[1].ints()
-            index = starts[0] if listed == [axis] and len(starts) == 1 else -1
-    count = whole.shape[axis]
-    return (whole, axis, index) if isinstance(count, int) and 0 <= index < count <= 3 else None
-
-
-def _reshaped(graph: Rewriter, x: Value, *sizes: int) -> Value:
-    """`x` with its batch and its length, and then `sizes`."""
-    return graph.add(ops.Reshape(), x, Value.of([0, 0, *sizes], np.int64))
-
-
-RULES = (attention, heads_stay_in_place)
+RULES = (attention, sizes_after_attention)

@@ -1,4 +1,4 @@
-"""Attention, and rotary position embedding."""
+"""Scaled dot-product attention."""
 
 import math
 
@@ -10,24 +10,24 @@ from lanewise.testing._cases import Sketch, assume, recipe
 from lanewise.testing._draw import Draw
 
 
-def _heads(draw: Draw, x: Value) -> tuple[int, int]:
+def heads_of(draw: Draw, x: Value) -> tuple[int, int]:
     """The number of heads in `x`, and the size of each."""
     assume(x.dtype.kind == "f" and 0 not in x.sizes)
     heads = x.sizes[1] if x.rank == 4 else math.gcd(x.sizes[2], draw.one_of(2, 3, 4))
     return heads, x.sizes[3] if x.rank == 4 else x.sizes[2] // heads
 
 
-def _like_queries(draw: Draw, x: Value, heads: int, length: int, size: int) -> Value:
+def like_queries(draw: Draw, x: Value, heads: int, length: int, size: int) -> Value:
     shape = (heads, length, size) if x.rank == 4 else (length, heads * size)
     return draw.like(x, (x.sizes[0], *shape), constant_chance=0)
 
 
 @recipe(ops.Attention, ranks=(3, 4))
 def attention(draw: Draw, op: type[ops.Attention], x: Value) -> Sketch:
-    (heads, depth), batch, queries = _heads(draw, x), x.sizes[0], x.sizes[-2]
+    (heads, depth), batch, queries = heads_of(draw, x), x.sizes[0], x.sizes[-2]
     shared, keys = draw.one_of(heads, heads, 1, math.gcd(heads, 2)), draw.one_of(queries, draw.size())
     sizes, past = (depth, draw.one_of(depth, draw.size())), draw.one_of(0, 0, 0, draw.integer(1, 3))
-    k, v = (_like_queries(draw, x, shared, keys, size) for size in sizes)
+    k, v = (like_queries(draw, x, shared, keys, size) for size in sizes)
     cache = [draw.tensor((batch, shared, past, size), x.dtype) for size in sizes if past]
     rows = draw.one_of((batch, 1, 1), (batch, heads, queries), (*draw.broadcastable((batch, heads)), queries))
     mask = draw.maybe(draw.tensor((*rows, past + keys), draw.one_of(x.dtype, np.dtype(bool))), 0.7)
@@ -40,19 +40,16 @@ def attention(draw: Draw, op: type[ops.Attention], x: Value) -> Sketch:
     return Sketch(attend, [x, k, v, mask, *cache], outputs=outputs)
 
 
-@recipe(ops.FusedAttention, ranks=(3, 4))
-def fused_attention(draw: Draw, op: type[ops.FusedAttention], x: Value) -> Sketch:
-    (heads, depth), keys = _heads(draw, x), draw.size()
-    k, v = (_like_queries(draw, x, heads, keys, size) for size in (depth, draw.size()))
+def fused_masks(draw: Draw, x: Value, keys: int) -> tuple[tuple[bool, ...], list[Value]]:
     replaces, numbers = draw.several(draw.integer(0, 2), False, True), np.array([0, 0, -2, -np.inf], x.dtype)
     masks = [draw.operand(draw.among(numbers, draw.broadcastable((x.sizes[-2], keys)))) for _ in replaces]
+    return replaces, masks
+
+
+@recipe(ops.FusedAttention, ranks=(3, 4))
+def fused_attention(draw: Draw, op: type[ops.FusedAttention], x: Value) -> Sketch:
+    (heads, depth), keys = heads_of(draw, x), draw.size()
+    k, v = (like_queries(draw, x, heads, keys, size) for size in (depth, draw.size()))
+    replaces, masks = fused_masks(draw, x, keys)
     count = None if x.rank == 4 else heads
     return Sketch(op(draw.one_of(0.125, 0.25), replaces, draw.flag(), count, count), [x, k, v, *masks])
-
-
-@recipe(ops.RotaryEmbedding, ranks=(3, 4))
-def rotary_embedding(draw: Draw, op: type[ops.RotaryEmbedding], x: Value) -> Sketch:
-    (heads, size), tokens = _heads(draw, x), (x.sizes[0], x.sizes[-2])
-    turned, positions = draw.one_of(0, 2, 4), draw.maybe(draw.operand(draw.integers(tokens, 0, 66)))
-    cos, sin = (draw.reals(x, (*((67,) if positions else tokens), (turned or size) // 2)) for _ in range(2))
-    return Sketch(op(draw.flag(), turned, heads), [x, cos, sin, positions])

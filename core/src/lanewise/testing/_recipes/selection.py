@@ -61,3 +61,10 @@ def tensor_scatter(draw: Draw, op: type[ops.TensorScatter], x: Value) -> Sketch:
     steps = draw.integer(1, room)
     starts = draw.operand(draw.integers(x.sizes[:1], 0, room - steps if mode == "linear" else 2 * room))
     return Sketch(op(axis, mode), [x, draw.like(x, resized(x.sizes, axis, steps)), draw.maybe(starts, 0.7)])
+
+
+@recipe(ops.DynamicUpdateSlice, ranks=(1, 2, 3, 4))
+def dynamic_update_slice(draw: Draw, op: type[ops.DynamicUpdateSlice], x: Value) -> Sketch:
+    assume(0 not in x.sizes)
+    sizes = tuple(draw.one_of(size, draw.integer(1, size)) for size in x.sizes)
+    return Sketch(op(), [x, draw.like(x, sizes), draw.operand(draw.integers((x.rank,), -1, 6))])
