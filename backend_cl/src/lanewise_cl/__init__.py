@@ -3,9 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
-from lanewise.plugin import BackendInfo, Call, Kernel, Node, Op, Program, Settings, Task, hookimpl, run_passes
+from lanewise.plugin import (
+    BackendInfo,
+    Call,
+    Kernel,
+    Node,
+    Op,
+    Program,
+    Settings,
+    Tape,
+    Task,
+    TaskTemplate,
+    hookimpl,
+    run_passes,
+)
 
 if TYPE_CHECKING:
     from lanewise_cl._device import Device
@@ -70,3 +84,12 @@ def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
     from lanewise_cl._task import LaunchTask
 
     return LaunchTask([launch for call in calls for launch in launches_of(call)], device)
+
+
+@hookimpl
+def lanewise_link_template(calls: Sequence[Call], tape: Tape, device: Device) -> TaskTemplate:
+    from lanewise_cl._registry import launches_of
+    from lanewise_cl._task import LaunchTask
+
+    task = LaunchTask([launch for call in calls for launch in launches_of(call)], device, tape)
+    return lambda registers: partial(task, registers=registers)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,10 +19,18 @@ C_TYPES: Mapping[DType, str] = {np.dtype(name): c_name for name, c_name in _C_NA
 class Fault(NamedTuple):
     """An argument through which a kernel reports bad data, such as an index out of range."""
 
-    message: str
+    message: str  # With "{size}" where that belongs.
+    size: int = 0
 
 
-Argument: TypeAlias = Operand | Fault | int | float | tuple[Any, ...] | np.generic | Array | None
+class Derived(NamedTuple):
+    """The arguments `make(*sizes)`, such as tables. They are made again whenever traced sizes change."""
+
+    make: Callable[..., Sequence[Argument]]
+    sizes: Sequence[int]
+
+
+Argument: TypeAlias = Operand | Fault | Derived | int | float | tuple[Any, ...] | np.generic | Array | None
 """An operand fills `TENSOR(T, name)`, and None does so with a null pointer. A `Fault` fills `FAULT`.
 
 An int is an `int`, a float a `float`, and a NumPy scalar its own type. A tuple of these, nested or not, is

@@ -1,24 +1,41 @@
-"""A run of launches whose arguments are bound ahead, so that running only enqueues."""
+"""A run of launches whose arguments are bound ahead, so that running only enqueues.
+
+For a template, the arguments and grids that hold traced sizes are set again when a call has other shapes.
+"""
 
 from __future__ import annotations
 
 import struct
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from lanewise import InputError, UnsupportedError
-from lanewise.plugin import FIXED, Array, Operand
+from lanewise import InputError
+from lanewise.plugin import FIXED, Array, Operand, Tape, TracedSize
+from lanewise_cl._arguments import as_bytes, as_long, as_struct
 from lanewise_cl._device import Device
 from lanewise_cl._driver import driver_errors
-from lanewise_cl._launch import Argument, Fault, Launch, ceil_div
+from lanewise_cl._launch import Argument, Derived, Fault, Launch, ceil_div
 from lanewise_cl._memory import Buffer
 
 _GROUP_SIZE = 128
+
+
+@dataclass
+class _Patch:
+    """Parameters of a kernel, from `first` on, that follow from traced sizes."""
+
+    kernel: cl.Kernel
+    first: int
+    make: Callable[..., Sequence[Argument]]
+    registers: list[int]
+    sizes: list[int] = field(default_factory=list)  # For which the kernel now has `values`.
+    values: Sequence[cl.Buffer | bytes] = ()
 
 
 class LaunchTask:
@@ -28,24 +45,32 @@ class LaunchTask:
     memory a call leaves no kernel queued, however it ends, and anything may be freed or reused afterwards.
     """
 
-    def __init__(self, launches: Iterable[Launch], device: Device) -> None:
-        self._device = device
+    def __init__(self, launches: Iterable[Launch], device: Device, tape: Tape | None = None) -> None:
+        self._device, self._tape = device, tape
+        self._patches: list[_Patch] = []
+        self._grids: list[tuple[int, list[int]]] = []  # A step's index, and the registers of its traced grid.
+        self._registers: Array | None = None  # Those that the patches and the grids now follow.
         self._lock = threading.Lock()
-        self._constants: list[cl.Buffer] = []  # A kernel does not keep its arguments alive.
+        self._constants: list[object] = []  # A kernel does not keep its arguments alive.
         self._uses: dict[int, list[tuple[cl.Kernel, int]]] = defaultdict(list)  # By slot.
         self._bound: dict[int, int] = {}  # The serial of the buffer that each slot's uses now have.
-        self._faults: list[str] = []
+        self._faults: list[Fault] = []
         self._fault_code: cl.Buffer | None = None  # One more than an index into the above, or zero.
         with driver_errors("prepare its kernels"):
-            self._steps = [self._prepare(launch) for launch in launches if all(launch.grid)]
+            self._steps: list[tuple[cl.Kernel, tuple[int, ...], tuple[int, ...]]] = []
+            for launch in launches:
+                if all(launch.grid):
+                    self._prepare(launch)
 
-    def __call__(self, blocks: Sequence[Buffer]) -> None:
+    def __call__(self, blocks: Sequence[Buffer], registers: Array | None = None) -> None:
         queue, enqueue = self._device.queue, cl.enqueue_nd_range_kernel
         shares_memory = self._device.hardware.shares_memory
         with driver_errors("run its kernels"):
             try:
                 with self._lock:
                     self._bind(blocks)
+                    if registers is not None and registers is not self._registers:
+                        self._resize(registers)
                     for kernel, grid, group in self._steps:
                         enqueue(queue, kernel, grid, group)
                     self._raise_fault()
@@ -76,6 +101,20 @@ class LaunchTask:
                     kernel.set_arg(index, buffer.memory)
                 self._bound[slot] = buffer.serial
 
+    def _resize(self, registers: Array) -> None:
+        self._registers, numbers = None, registers.tolist()  # In case of an interruption.
+        for patch in self._patches:
+            sizes = [numbers[at] for at in patch.registers]
+            if sizes != patch.sizes:
+                patch.sizes, patch.values = [], self._made(patch.make, sizes)
+                for index, value in enumerate(patch.values, patch.first):
+                    patch.kernel.set_arg(index, value)
+                patch.sizes = sizes
+        for index, grid in self._grids:
+            kernel, _, group = self._steps[index]
+            self._steps[index] = kernel, tuple([numbers[at] for at in grid]), group
+        self._registers = registers
+
     def _raise_fault(self) -> None:
         if self._fault_code is None:
             return
@@ -83,60 +122,66 @@ class LaunchTask:
         cl.enqueue_copy(self._device.queue, code, self._fault_code)
         if code[0]:
             cl.enqueue_copy(self._device.queue, self._fault_code, np.zeros_like(code))
-            raise InputError(self._faults[code[0] - 1])
+            message, size = self._faults[code[0] - 1]
+            size = size if self._registers is None else self._registers[size]
+            raise InputError(message.replace("{size}", str(size)))
 
-    def _prepare(self, launch: Launch) -> tuple[cl.Kernel, tuple[int, ...], tuple[int, ...]]:
-        kernel = self._device.programs.kernel(launch)
-        values = [value for argument in launch.arguments for value in self._values(argument)]
-        for index, value in enumerate(values):
-            if isinstance(value, int):
+    def _prepare(self, launch: Launch) -> None:
+        kernel, index = self._device.programs.kernel(launch), 0
+        for value in (value for argument in launch.arguments for value in self._values(argument)):
+            made = (
+                self._made(value.make, list(map(self._at_hand, value.sizes)))
+                if isinstance(value, Derived)
+                else [value]
+            )
+            if isinstance(value, Derived) and self._tape and TracedSize in map(type, value.sizes):
+                self._patches.append(
+                    _Patch(kernel, index, value.make, list(map(self._tape.register, value.sizes)))
+                )
+            elif isinstance(value, int):
                 self._uses[value].append((kernel, index))
             else:
-                kernel.set_arg(index, value)
+                self._constants += made
+                for at, each in enumerate(made, index):
+                    kernel.set_arg(at, each)
+            index += len(made)
         group = launch.group or self._default_group(kernel, len(launch.grid))
-        grid = tuple(ceil_div(size, step) * step for size, step in zip(launch.grid, group, strict=True))
-        return kernel, grid, group
+        grid = [ceil_div(size, step) * step for size, step in zip(launch.grid, group, strict=True)]
+        if self._tape and TracedSize in map(type, grid):
+            self._grids.append((len(self._steps), list(map(self._tape.register, grid))))
+        self._steps.append((kernel, tuple(map(self._at_hand, grid)), group))
 
-    def _values(self, argument: Argument) -> Sequence[cl.Buffer | bytes | int | None]:
+    def _values(self, argument: Argument) -> Sequence[cl.Buffer | bytes | int | Derived | None]:
         """The parameters that `argument` fills. An int stands for the buffer in that slot of a run."""
         match argument:
             case None:
                 return [None, struct.pack("q", 0)]
             case Operand(type, _, place, block):
-                first = struct.pack("q", place.offset_bytes // type.dtype.itemsize)
-                if place.slot != FIXED:
-                    return [place.slot, first]
-                self._constants.append(block.memory)
-                return [block.memory, first]
-            case Fault(message):
-                self._faults.append(message)
+                first = as_long(place.offset_bytes // type.dtype.itemsize)
+                return [block.memory if place.slot == FIXED else place.slot, first]
+            case Fault(message, size):
+                self._faults.append(Fault(message, self._tape.register(size) if self._tape else int(size)))
                 self._fault_code = self._fault_code or self._table(np.zeros(1, np.int32))
                 return [self._fault_code, struct.pack("i", len(self._faults))]
+            case Derived():
+                return [argument]
             case np.ndarray():
                 return [self._table(argument)]
             case _:
-                return [_as_bytes(argument)]
+                return [as_struct(argument)]
+
+    def _made(self, make: Callable[..., Sequence[Argument]], sizes: Sequence[int]) -> list[cl.Buffer | bytes]:
+        return [self._table(it) if isinstance(it, np.ndarray) else as_bytes(it) for it in make(*sizes)]
+
+    def _at_hand(self, size: Any) -> int:
+        """A size at the shapes that are being planned. A traced one is patched before any launch reads it."""
+        return size.value if self._tape and type(size) is TracedSize else int(size)
 
     def _table(self, array: Array) -> cl.Buffer:
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-        self._constants.append(
-            cl.Buffer(self._device.queue.context, flags, hostbuf=np.ascontiguousarray(array))
-        )
-        return self._constants[-1]
+        return cl.Buffer(self._device.queue.context, flags, hostbuf=np.ascontiguousarray(array))
 
     def _default_group(self, kernel: cl.Kernel, rank: int) -> tuple[int, ...]:
         device = self._device.queue.device
         limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
         return (min(_GROUP_SIZE, limit), *[1] * (rank - 1))
-
-
-def _as_bytes(value: np.generic | int | float | tuple[Any, ...]) -> bytes:
-    if isinstance(value, np.generic):
-        return value.tobytes()
-    if isinstance(value, tuple):
-        return b"".join(map(_as_bytes, value))
-    if isinstance(value, float):
-        return np.float32(value).tobytes()
-    if not -(2**31) <= value < 2**31:
-        raise UnsupportedError(f"cl counts in 32 bits, which a size or step of {value:,} does not fit")
-    return struct.pack("i", value)

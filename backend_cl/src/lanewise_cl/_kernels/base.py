@@ -18,6 +18,7 @@ from lanewise.plugin import (
     Operand,
     Value,
     anchor_of,
+    max_size,
 )
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
@@ -84,7 +85,7 @@ class DeviceKernel(Kernel, Generic[OpT]):
     def reserve(self, sizes: Sequence[int], dtype: DType) -> Scratch:
         """Ask for scratch memory, before `configure`."""
         scratch = Scratch(self.scratch_bytes, tuple(sizes), dtype)
-        lines = ceil_div(max(math.prod(sizes), 1) * dtype.itemsize, _SCRATCH_ALIGNMENT_BYTES)
+        lines = ceil_div(max_size(math.prod(sizes), 1) * dtype.itemsize, _SCRATCH_ALIGNMENT_BYTES)
         self.scratch_bytes += lines * _SCRATCH_ALIGNMENT_BYTES
         return scratch
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from lanewise.plugin import Call, Node, Op, Operand
+from lanewise.plugin import Call, Node, Op, Operand, hint
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._kernels.gemm.sums import SummingKernel
@@ -30,7 +30,7 @@ class Depthwise(SummingKernel[ops.Conv]):
         channels, multiplier = sizes[-1], sizes[-1] // x.type.sizes[-1]
         lanes = 4 if channels % 4 == 0 and multiplier == 1 else 1
         enough = self.device.hardware.compute_units * _ITEMS_TO_FILL_A_UNIT
-        is_large = math.prod(sizes) // (lanes * _PIXELS_PER_ITEM) >= enough
+        is_large = hint(math.prod(sizes)) // (lanes * _PIXELS_PER_ITEM) >= enough
         unrolled = down.kernel * across.kernel <= _MAX_UNROLLED_TAPS
         pixels = _PIXELS_PER_ITEM if is_large and unrolled and across.dilation == 1 else 1
         defines: Defines = {

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Node, Op, Operand, Weights
+from lanewise.plugin import Array, Call, Node, Op, Operand, Weights, hint
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device, Hardware
 from lanewise_cl._epilogue import Epilogue
@@ -54,7 +54,7 @@ class Winograd(SummingKernel[ops.Conv]):
         points = _POINTS * x.sizes[0] * math.prod(_tiles(axes))
         saved = (9 * x.sizes[0] * math.prod(axis.output for axis in axes) - points) * depth * cols
         moved = 2 * points * (depth + cols) + (_POINTS - 9) * depth * cols
-        gain = (saved * _MULTIPLY_ADD - moved * _FLOAT_MOVED) / hardware.compute_units
+        gain = (hint(saved) * _MULTIPLY_ADD - hint(moved) * _FLOAT_MOVED) / hardware.compute_units
         return bool(gain > _TWO_LAUNCHES and points * max(depth, cols) < 2**31)
 
     def prepare(self, weights: Weights) -> None:

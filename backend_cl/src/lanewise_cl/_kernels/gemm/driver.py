@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
-from lanewise.plugin import Operand, WindowAxis
+from lanewise.plugin import Operand, WindowAxis, max_size
 from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._kernels.sliding import Axes, sliding_struct
 from lanewise_cl._launch import Launch, c_type, ceil_div, is_aligned
@@ -110,7 +110,7 @@ def _multiply(
     grain = tile.depth * tile.teams or 4
     part_depth = ceil_div(gemm.depth, parts * grain) * grain
     fields = (
-        gemm.rows, gemm.cols, gemm.depth, max(gemm.channels, 1), x_stride, gemm.cols,
+        gemm.rows, gemm.cols, gemm.depth, max_size(gemm.channels, 1), x_stride, gemm.cols,
         zero_points or (0, 0), step, parts, part_depth, part_rows, sliding_struct(gemm.axes),
     )  # fmt: skip
     defines: dict[str, int | str] = {

@@ -10,13 +10,13 @@ import numpy as np
 import pyopencl as cl
 
 from lanewise import BackendError
-from lanewise.plugin import Operand, Place, TensorType, dense_strides
+from lanewise.plugin import Operand, Place, TensorType, WindowAxis, dense_strides, hint
 from lanewise_cl._device import Device
 from lanewise_cl._driver import driver_errors
 from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._kernels.elementwise.elementwise import fill
 from lanewise_cl._kernels.gemm import tuning_file
-from lanewise_cl._kernels.gemm.driver import Addressing, Factors, GemmShape, Tiling, gemm_launches
+from lanewise_cl._kernels.gemm.driver import Addressing, BatchStep, Factors, GemmShape, Tiling, gemm_launches
 from lanewise_cl._kernels.gemm.tiling import candidates, estimated_best
 from lanewise_cl._memory import Buffer
 from lanewise_cl._task import LaunchTask
@@ -30,10 +30,26 @@ def choose_tiling(gemm: GemmShape, device: Device) -> Tiling:
     if known := tuning_file.recall(gemm, device):
         return known
     if not (device.tune and gemm.depth):
-        return estimated_best(gemm, device.hardware)
+        typical = GemmShape(hint(gemm.rows), hint(gemm.cols), hint(gemm.depth), hint(gemm.batch))
+        return estimated_best(typical, device.hardware)
+    gemm = _pinned(gemm)  # A measurement is for one shape.
     best = min(candidates(gemm, device.hardware), key=Timer(gemm, device).seconds)
     tuning_file.store(gemm, device, best)
     return best
+
+
+def _pinned(gemm: GemmShape) -> GemmShape:
+    down, across = (WindowAxis(*map(int, axis)) for axis in gemm.axes)
+    step = BatchStep(*map(int, gemm.batch_step))
+    return GemmShape(
+        int(gemm.rows),
+        int(gemm.cols),
+        int(gemm.depth),
+        int(gemm.batch),
+        step,
+        gemm.addressing,
+        (down, across),
+    )
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 
@@ -21,9 +22,12 @@ _ADDRESSING_NAMES = {
 
 def recall(gemm: GemmShape, device: Device) -> Tiling | None:
     """An entry counts only if it names one of today's candidates, so no file can launch anything else."""
-    known = _entries(_cache.folder(), _name(device)).get(_key(gemm))
-    if known is None:
+    entries = _entries(_cache.folder(), _name(device))
+    # Making the key pins traced sizes, so first compare them. Those that are most often fixed go first.
+    wanted = (_ADDRESSING_NAMES[gemm.addressing], gemm.channels, gemm.depth, gemm.cols, gemm.rows, gemm.batch)
+    if wanted not in map(_parts_of, entries):
         return None
+    known = entries.get(_key(gemm))
     return next((it for it in candidates(gemm, device.hardware) if _value(it) == known), None)
 
 
@@ -41,6 +45,12 @@ def _name(device: Device) -> str:
 def _key(gemm: GemmShape) -> str:
     sizes = f"{gemm.batch}x{gemm.rows}x{gemm.cols}x{gemm.depth}x{gemm.channels}"
     return f"{_ADDRESSING_NAMES[gemm.addressing]} {sizes}"
+
+
+@cache
+def _parts_of(key: str) -> tuple[str | int, ...]:
+    """The addressing, and then the sizes from last to first."""
+    return (key.partition(" ")[0], *map(int, re.findall(r"\d{1,18}", key)[::-1]))
 
 
 def _value(tiling: Tiling) -> str:

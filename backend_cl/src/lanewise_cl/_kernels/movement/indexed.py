@@ -24,7 +24,8 @@ class Gather(FusingKernel[ops.Gather]):
         element = register_type(y.dtype)
         values = self.begin(call, Epilogue(y.sizes, y.rank, 1, element))
         values.set_stored(y, Epilogue.RESULT)
-        fault = Fault(f"{self.node}: an index is out of range for an axis of size {length}")
+        label = f"{self.node.name!r} (Gather)" if self.node.name else "Gather"
+        fault = Fault(f"{label}: an index is out of range for an axis of size {{size}}", length)
         count = math.prod(y.sizes)
         arguments: list[Argument] = [x, indices, count, math.prod(indices.type.sizes), length, inner, fault]
         defines = {"X": c_type(x), "INDEX": c_type(indices), "ELEMENT": element}

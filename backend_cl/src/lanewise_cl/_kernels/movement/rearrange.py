@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
+from operator import mul
 
-from lanewise.plugin import Call, Node, Op, Operand, is_a
+from lanewise.plugin import Call, Node, Op, Operand, is_a, max_size, min_size
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._expressions import zero_point_of
@@ -14,21 +14,18 @@ from lanewise_cl._kernels.elementwise.elementwise import copy, fill
 from lanewise_cl._launch import Launch, input_of, transposed, view
 
 
-def _sliced(operand: Operand, ranges: Sequence[range]) -> Operand:
-    axes = list(zip(ranges, operand.place.strides, strict=True))
-    first = sum(picked.start * stride for picked, stride in axes)
-    return view(operand, [*map(len, ranges)], [picked.step * stride for picked, stride in axes], first=first)
-
-
-def _along(operand: Operand, axis: int, picked: range) -> Operand:
-    ranges = [*map(range, operand.type.sizes)]
-    ranges[axis] = picked
-    return _sliced(operand, ranges)
+def _sliced(operand: Operand, picks: Sequence[tuple[int, int, int]]) -> Operand:
+    """Along each axis, a pick has a start, a length and a step."""
+    starts, lengths, steps = ([pick[at] for pick in picks] for at in range(3))
+    strides = operand.place.strides
+    return view(operand, lengths, list(map(mul, steps, strides)), first=sum(map(mul, starts, strides)))
 
 
 def _pieces(whole: Operand, parts: Sequence[Operand], axis: int) -> Iterator[Operand]:
-    ends = itertools.accumulate((part.type.sizes[axis] for part in parts), initial=0)
-    return (_along(whole, axis, range(*bounds)) for bounds in itertools.pairwise(ends))
+    first, strides = 0, whole.place.strides
+    for part in parts:
+        yield view(whole, part.type.sizes, strides, first=first)
+        first += part.type.sizes[axis] * strides[axis]
 
 
 def refuses_requantizing(node: Node[Op], device: Device) -> str | None:
@@ -51,7 +48,7 @@ class StridedCopy(Copies[Op]):
         if is_a(op, ops.Transpose):
             x = transposed(x, op.permutation(len(x.type.sizes)))
         elif is_a(op, ops.Slice):
-            x = _sliced(x, op.ranges(*self.node.inputs))
+            x = _sliced(x, op.picks(*self.node.inputs))
         elif is_a(op, ops.Tile):  # A broadcast along a new axis before each of the input's.
             pairs = zip(self.node.inputs[1].ints(), x.type.sizes, strict=True)
             y = view(y, [each for pair in pairs for each in pair])
@@ -90,8 +87,11 @@ class Pad(Copies[ops.Pad]):
         else:
             yield fill(y, zero_point_of(self.node.output))
         axes = list(zip(x.type.sizes, self.node.op.widths(*self.node.inputs), strict=True))
-        kept = [range(max(-before, 0), size + min(after, 0)) for size, (before, after) in axes]
-        placed = [range(max(before, 0), before + size + min(after, 0)) for size, (before, after) in axes]
+        kept, placed = [], []
+        for size, (before, after) in axes:
+            length = max_size(size + min_size(before, 0) + min_size(after, 0), 0)
+            kept.append((max_size(-before, 0), length, 1))
+            placed.append((max_size(before, 0), length, 1))
         yield copy(_sliced(x, kept), _sliced(y, placed))
 
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Node, Op, Operand
+from lanewise.plugin import Array, Call, Node, Op, Operand, TensorType, Value
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._expressions import scale_of, zero_point_of
 from lanewise_cl._kernels.base import FusingKernel, fuses_chain, implements, refuses_non_float
-from lanewise_cl._launch import Argument, Launch, c_type, input_of
+from lanewise_cl._launch import Argument, Derived, Launch, c_type, input_of
 
 _Tables = tuple[Array, Array]  # Indices and weights, each (outputs, taps).
 
@@ -33,12 +34,8 @@ class Resize(FusingKernel[ops.Resize]):
     def __init__(self, node: Node[Op], device: Device) -> None:
         super().__init__(node, device)
         x, y = self.node.inputs[0], self.node.output
-        self._tables = {
-            axis: (taps.indices.astype(np.int32), taps.weights.astype(np.float32))
-            for axis, taps in self.node.op.taps(*self.node.inputs).items()
-        }
         self._first_axes: list[int] = []
-        for axis in sorted(self._tables) or [0]:
+        for axis in sorted(self.node.op.changed_scales(*self.node.inputs)) or [0]:
             if axis - 1 not in self._first_axes:
                 self._first_axes.append(axis)
         between = (y.sizes[: axis + 2] + x.sizes[axis + 2 :] for axis in self._first_axes[:-1])
@@ -62,13 +59,28 @@ class Resize(FusingKernel[ops.Resize]):
         return Epilogue(sizes, max(len(sizes) - 1, 0), lanes, "float")
 
     def _resample(self, x: Operand, zero_point: int, axis: int, epilogue: Epilogue) -> Launch:
-        sizes = (*x.type.sizes, 1, 1)
-        down, across = (self._tables.get(at) or _unchanged(sizes[at]) for at in (axis, axis + 1))
+        source, target = self.node.inputs[0], self.node.input(3)
+        wanted = target.ints() if target else ()
+        tables = Derived(partial(self._tables, axis), [*source.sizes, *wanted])
+        counts = epilogue.count, math.prod(x.type.sizes[axis + 2 :]), epilogue.cols
+        return epilogue.launch("movement/resample", [x, float(zero_point), tables, *counts], {"X": c_type(x)})
+
+    def _tables(self, axis: int, *sizes: int) -> list[Argument]:
+        """The taps along `axis` and the next, and their counts, given the input's sizes and those wanted."""
+        x, *others = self.node.inputs
+        shape, wanted = sizes[: x.rank], sizes[x.rank :]
+        if wanted:
+            others[-1] = Value.of(wanted, np.int64)
+        taps = self.node.op.taps(Value(TensorType(x.element, shape)), *others)
+        shape = (*shape, 1, 1)
+        down, across = (
+            (taps[at].indices.astype(np.int32), taps[at].weights.astype(np.float32))
+            if at in taps
+            else _unchanged(shape[at])
+            for at in (axis, axis + 1)
+        )
         (height, taps_y), (width, taps_x) = down[0].shape, across[0].shape
-        pairs = sizes[axis : axis + 2], (height, width), (taps_y, taps_x)
-        counts = epilogue.count, math.prod(sizes[axis + 2 :]), epilogue.cols
-        arguments: list[Argument] = [x, float(zero_point), *down, *across, *pairs, *counts]
-        return epilogue.launch("movement/resample", arguments, {"X": c_type(x)})
+        return [*down, *across, shape[axis : axis + 2], (height, width), (taps_y, taps_x)]
 
 
 def _unchanged(size: int) -> _Tables:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from lanewise.plugin import Call, Node, Op
+from lanewise.plugin import Call, Node, Op, hint
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
@@ -81,7 +81,7 @@ class LineKernel(FusingKernel[OpT]):
         size = min(_GROUP_SIZE, 1 << (hardware.max_work_items.bit_length() - 1))
         if not hardware.local_bytes:
             return 1, min(size, _NEIGHBOURS)
-        neighbours = min(size, 1 if self._inner == 1 and self._length >= _LONG_LINE else _NEIGHBOURS)
+        neighbours = min(size, 1 if self._inner == 1 and hint(self._length) >= _LONG_LINE else _NEIGHBOURS)
         return size // neighbours, neighbours
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from lanewise.plugin import Call, Operand
 from lanewise.plugin import operators as ops
 from lanewise_cl._kernels.base import DeviceKernel, implements
-from lanewise_cl._launch import Argument, Launch, input_of
+from lanewise_cl._launch import Argument, Derived, Launch, input_of
 
 _BORDERS = {"replicate": 0, "reflect": 1, "constant": 2, "valid": 2}
 
@@ -38,9 +38,12 @@ class ResizeImage(DeviceKernel[ops.ResizeImage]):
 
     def launches(self, call: Call) -> Iterable[Launch]:
         op, image = self.node.op, input_of(call)
-        taps = (np.stack(op.taps(axis, image.type.sizes[axis]), 1).astype(np.int32) for axis in (0, 1))
+
+        def tables(*sizes: int) -> list[Argument]:
+            return [np.stack(op.taps(axis, size), 1).astype(np.int32) for axis, size in enumerate(sizes)]
+
         function = "area" if op.interpolation == "area" else "bilinear"
-        return [_resample(call, function, image_struct(image), *taps)]
+        return [_resample(call, function, image_struct(image), Derived(tables, image.type.sizes[:2]))]
 
 
 @implements(ops.WarpAffine)
