@@ -22,23 +22,25 @@ INLINE vf32 vf32_of_bits(vwords bits) {
 #if defined(ISA_AVX512)
 INLINE vf32 load_float16(const void *from) { return _mm512_cvtph_ps(_mm256_loadu_si256(from)); }
 INLINE void store_float16(void *to, vf32 x) { _mm256_storeu_si256(to, _mm512_cvtps_ph(x, 0)); }
-INLINE vwords load_uint16(const void *from) {
-    return (vwords)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from));
+INLINE vf32 load_bfloat16(const void *from) {
+    return vf32_of_bits((vwords)_mm512_cvtepu16_epi32(_mm256_loadu_si256(from)) << 16);
 }
 #elif defined(ISA_AVX2)
 INLINE vf32 load_float16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 INLINE void store_float16(void *to, vf32 x) { _mm_storeu_si128(to, _mm256_cvtps_ph(x, 0)); }
-INLINE vwords load_uint16(const void *from) { return (vwords)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)); }
+INLINE vf32 load_bfloat16(const void *from) {
+    return vf32_of_bits((vwords)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)) << 16);
+}
 #elif defined(ISA_NEON)
 INLINE vf32 load_float16(const void *from) { return vcvt_f32_f16(vld1_f16(from)); }
 INLINE void store_float16(void *to, vf32 x) { vst1_f16(to, vcvt_f16_f32(x)); }
-INLINE vwords load_uint16(const void *from) { return (vwords)vmovl_u16(vld1_u16(from)); }
+INLINE vf32 load_bfloat16(const void *from) { return (vf32)vshll_n_u16(vld1_u16(from), 16); }
 #else
-INLINE vwords load_uint16(const void *from) { return (vwords){*(const uint16_t *)from}; }
+INLINE vf32 load_bfloat16(const uint16_t *from) { return vf32_of_bits((vwords){*from} << 16); }
 
 /* The exponents of the two types have biases that differ by 112. Infinity does not come back unchanged. */
-INLINE vf32 load_float16(const void *from) {
-    const vwords bits = load_uint16(from);
+INLINE vf32 load_float16(const uint16_t *from) {
+    const vwords bits = {*from};
     return vf32_of_bits((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * 0x1p112f;
 }
 
@@ -55,7 +57,7 @@ INLINE size_t float_bytes(float_type type) { return type == AS_FLOAT32 ? 4 : 2; 
 INLINE vf32 vf32_load_as(float_type type, const void *array, size_t index) {
     if (type == AS_FLOAT32) return vf32_load((const float *)array + index * LANES);
     const uint16_t *from = (const uint16_t *)array + index * LANES;
-    return type == AS_FLOAT16 ? load_float16(from) : vf32_of_bits(load_uint16(from) << 16);
+    return type == AS_FLOAT16 ? load_float16(from) : load_bfloat16(from);
 }
 
 INLINE void vf32_store_as(float_type type, void *array, size_t index, vf32 x) {

@@ -9,8 +9,7 @@
 /* A thread's scratch holds the format's own part, and then the gathered lines. */
 INLINE size_t gathered_offset_bytes(const gemm_params *p) {
     const gemm_format *format = p->shape.format;
-    if (format->scratch_bytes) return round_up(format->scratch_bytes(p), 64);
-    return round_up(max_block_rows(&p->tiles) * format->row_scratch_bytes, 64);
+    return format->scratch_bytes ? round_up(format->scratch_bytes(p), 64) : 0;
 }
 
 EXPORT_SIZE(gemm_driver_scratch_bytes, gemm_params) {

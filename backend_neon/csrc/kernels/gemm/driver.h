@@ -10,10 +10,9 @@ typedef void widen_function(const panels *shape, const void *panel, size_t cols,
 
 /* A type of weights. Python finds each as lw_format_NAME. */
 struct gemm_format {
-    size_t a_bytes;           /* Of an item that its tiles read. Input of another size must be gathered. */
-    size_t panel_cols;        /* Its GEMM_NR. */
-    size_t row_scratch_bytes; /* What `multiply` needs for each row of a block, at `run->scratch`. */
-    size_t (*scratch_bytes)(const gemm_params *p); /* Optional, in place of that. */
+    size_t a_bytes;    /* Of an item that its tiles read. Input of another size must be gathered. */
+    size_t panel_cols; /* Its GEMM_NR. */
+    size_t (*scratch_bytes)(const gemm_params *p); /* Optional: what `multiply` needs at `run->scratch`. */
     size_t (*column_bytes)(const panels *shape);   /* Of packed weights. */
     /* Packs whole panels of one matrix, counted through the groups, from column `col` on. */
     void (*pack)(const pack_params *p, const context *run, size_t matrix, size_t col, size_t cols, void *to);

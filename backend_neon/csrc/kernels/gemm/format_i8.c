@@ -10,7 +10,7 @@ EXPORT_CONSTANT(chunk_rows, CHUNK_ROWS);
 EXPORT const gemm_format ISA(lw_format_i8) = {
     .a_bytes = sizeof(factor),
     .panel_cols = GEMM_NR,
-    .row_scratch_bytes = ROW_SCRATCH_BYTES,
+    .scratch_bytes = scratch_bytes,
     .column_bytes = column_bytes,
     .pack = pack,
     .gather = gather,

@@ -3,8 +3,12 @@
 #include "kernels/gather_i8.h"
 #include "kernels/gemm/epilogue_i8.h"
 
-enum { ROW_SCRATCH_BYTES = sizeof(size_t) + sizeof(int32_t) }; /* Each row's offset and sum. */
-enum { MIN_PREFETCHED_BYTES = 32 << 10 };                      /* Smaller weights stay in cache. */
+enum { MIN_PREFETCHED_BYTES = 32 << 10 }; /* Smaller weights stay in cache. */
+
+/* For each row's offset and sum. */
+static size_t scratch_bytes(const gemm_params *p) {
+    return max_block_rows(&p->tiles) * (sizeof(size_t) + sizeof(int32_t));
+}
 
 static void gather(const gemm_params *p, const context *run, size_t image, span lines, void *to) {
     const sliding *w = &p->window;

@@ -14,9 +14,9 @@ INLINE void swap_layout(tile *t, size_t rows, size_t vectors) {
 }
 
 /* The even or the odd quads of a unit, for the first or the second `side` of a vector's four columns. */
-INLINE int8x16_t column_pair(const tile *t, size_t unit, size_t j, size_t odd, size_t side, size_t bits) {
-    const uint32x4_t first = (uint32x4_t)load_word(t, unit, j, odd * bits / 8, bits);
-    const uint32x4_t second = (uint32x4_t)load_word(t, unit, j, (odd + 2) * bits / 8, bits);
+INLINE int8x16_t column_pair(const vf32 words[], size_t odd, size_t side, size_t bits) {
+    const uint32x4_t first = (uint32x4_t)words[odd * bits / 8],
+                     second = (uint32x4_t)words[(odd + 2) * bits / 8];
     return signed_codes((uint8x16_t)(side ? vzip2q_u32(first, second) : vzip1q_u32(first, second)), odd,
                         bits);
 }
@@ -37,13 +37,15 @@ INLINE void add_group_by_pairs(tile *t, size_t rows, size_t vectors, size_t bits
     }
     UNROLLED_FOR(unit, GROUP / UNIT) {
         if (unit && t->units == 1) break;
+        vf32 words[MAX_VECTORS][MAX_WORDS];
+        load_unit(t, unit, vectors, bits, words);
         UNROLLED_FOR(j, vectors)
             UNROLLED_FOR(side, 2)
                 UNROLLED_FOR(odd, 2)
                     UNROLLED_FOR(pair, rows / 2)
                         sums[2 * pair + side][j] =
                             vmmlaq_s32(sums[2 * pair + side][j], row_pair(t, unit, pair, odd),
-                                       column_pair(t, unit, j, odd, side, bits));
+                                       column_pair(words[j], odd, side, bits));
     }
     vf32 scales[MAX_VECTORS];
     load_scales(t, vectors, scales);

@@ -11,8 +11,14 @@ INLINE vsum start_of(const byte_group *input, size_t bits) {
     return vdupq_n_s32(bits == 8 ? 0 : input->start);
 }
 
-INLINE uint8x16_t load_word(const tile *t, size_t unit, size_t j, size_t word, size_t bits) {
-    return vld1q_u8((const uint8_t *)t->codes + unit * t->unit_bytes + (j * words_in_unit(bits) + word) * 16);
+enum { MAX_WORDS = UNIT / 4 };
+
+/* All of a unit is loaded ahead of its use, because in-order cores would wait for each load. */
+INLINE void load_unit(const tile *t, size_t unit, size_t vectors, size_t bits, vf32 words[][MAX_WORDS]) {
+    const vf32 *from = (const vf32 *)(t->codes + unit * t->unit_bytes);
+    UNROLLED_FOR(j, vectors)
+        UNROLLED_FOR(pair, words_in_unit(bits) / 2)
+            vf32_load_pair_here(from + j * words_in_unit(bits) + 2 * pair, words[j] + 2 * pair);
 }
 
 #if defined(HAS_DOT)
@@ -61,9 +67,14 @@ INLINE void add_group_by_quads(tile *t, size_t rows, size_t vectors, size_t bits
         if (unit && t->units == 1) break;
         int8x16_t steps[GEMM_MR], codes[MAX_VECTORS];
         UNROLLED_FOR(i, rows) steps[i] = vld1q_s8(t->input[i]->steps + unit * UNIT);
+        vf32 words[MAX_VECTORS][MAX_WORDS];
+        load_unit(t, unit, vectors, bits, words);
         UNROLLED_FOR(quad, UNIT / 4) {
-            UNROLLED_FOR(j, vectors)
-                codes[j] = signed_codes(load_word(t, unit, j, quad * bits / 8, bits), quad % 2, bits);
+            UNROLLED_FOR(j, vectors) {
+                int8x16_t unpacked = signed_codes((uint8x16_t)words[j][quad * bits / 8], quad % 2, bits);
+                __asm__ volatile("" : "+w"(unpacked)); /* Likewise ahead of its use. */
+                codes[j] = unpacked;
+            }
             UNROLLED_FOR(j, vectors)
                 UNROLLED_FOR(i, rows)
                     partials[i][j] = add_quad(partials[i][j], codes[j], steps[i], quad, bits);

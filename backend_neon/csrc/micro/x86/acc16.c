@@ -59,7 +59,7 @@ EXPORT void ISA(lw_tile_acc16)(panel_job *job, const size_t *row_offsets, size_t
 EXPORT const gemm_format ISA(lw_format_acc16) = {
     .a_bytes = sizeof(factor),
     .panel_cols = GEMM_NR,
-    .row_scratch_bytes = ROW_SCRATCH_BYTES,
+    .scratch_bytes = scratch_bytes,
     .column_bytes = column_bytes,
     .pack = pack,
     .gather = gather,
