@@ -47,7 +47,8 @@ typedef struct {
     int8_t steps[GROUP];
     float scale;
     int32_t start; /* What the middle code takes from a sum of products: -middle_code * the sum of `steps`. */
-    float offset;  /* The same throughout a row. */
+    float scaled_start;
+    float offset; /* The same throughout a row. */
 } byte_group;
 
 /* A microkernel does all rows of one panel. The job's `a` and `a_stride` are in byte_groups. */

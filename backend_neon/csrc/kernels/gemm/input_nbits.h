@@ -59,11 +59,12 @@ INLINE float largest_magnitude(const float *x) {
 /* Rounds halves to even. The sum has no room for a fraction, so its lowest bits are the whole number. */
 INLINE int32_t rounded(float x) { return (int16_t)bits_of(x + 0x1.8p23f); }
 
-INLINE void store_steps(const int32_t *steps, size_t bits, byte_group *to) {
+INLINE void store_group(const int32_t *steps, float scale, float offset, size_t bits, byte_group *to) {
     typedef int8_t unit __attribute__((vector_size(UNIT)));
     int32_t sum = 0;
     for (size_t i = 0; i < GROUP; i++) to->steps[i] = (int8_t)steps[i], sum += steps[i];
-    to->start = -middle_code(bits) * sum;
+    to->scale = scale, to->offset = offset;
+    to->start = -middle_code(bits) * sum, to->scaled_start = (float)to->start * scale;
     for (size_t i = 0; bits == 4 && i < GROUP; i += UNIT) {
         unit given;
         memcpy(&given, to->steps + i, UNIT);
@@ -82,8 +83,8 @@ static void quantize_groups(const panels *shape, const float *row, byte_group *t
         const float scale = step < FLT_MIN ? FLT_MIN : step;
         int32_t steps[GROUP];
         for (size_t i = 0; i < GROUP; i++) steps[i] = rounded(x[i] / scale);
-        store_steps(steps, shape->bits, to);
-        to->scale = scale, to->offset = 0.0f;
+        /* For a group of zeros, the least scale would give subnormal products, which are slow. */
+        store_group(steps, step == 0.0f ? 0.0f : scale, 0.0f, shape->bits, to);
     }
 }
 
@@ -106,8 +107,7 @@ static void quantize_row(const panels *shape, const float *row, byte_group *to) 
             steps[i] = stored < -128 ? -128 : stored > 127 ? 127 : stored;
         }
         for (size_t i = (size_t)(reader.x - first); i < GROUP; i++) steps[i] = 0;
-        store_steps(steps, shape->bits, to);
-        to->scale = step, to->offset = -step * (float)zero_point;
+        store_group(steps, step, -step * (float)zero_point, shape->bits, to);
     }
 }
 

@@ -48,7 +48,7 @@ INLINE void add_group_by_pairs(tile *t, size_t rows, size_t vectors, size_t bits
                                        column_pair(words[j], odd, side, bits));
     }
     vf32 scales[MAX_VECTORS];
-    load_scales(t, vectors, scales);
+    load_floats(t, t->scales, vectors, scales);
     UNROLLED_FOR(i, rows) {
         const size_t upper = i - i % 2, side = i % 2;
         const vf32 scale =

@@ -26,19 +26,19 @@ INLINE void swap_layout(tile *t, size_t rows, size_t vectors);
 INLINE void swap_layout(UNUSED tile *t, UNUSED size_t rows, UNUSED size_t vectors) {}
 #endif
 
-INLINE void load_scales(const tile *t, size_t vectors, vf32 scales[]) {
+INLINE void load_floats(const tile *t, const void *from, size_t vectors, vf32 to[]) {
     if (t->floats == AS_BFLOAT16)
-        UNROLLED_FOR(j, vectors) scales[j] = vf32_load_as(AS_BFLOAT16, t->scales, j);
+        UNROLLED_FOR(j, vectors) to[j] = vf32_load_as(AS_BFLOAT16, from, j);
     else if (t->floats == AS_FLOAT16)
-        UNROLLED_FOR(j, vectors) scales[j] = vf32_load_as(AS_FLOAT16, t->scales, j);
+        UNROLLED_FOR(j, vectors) to[j] = vf32_load_as(AS_FLOAT16, from, j);
     else
-        UNROLLED_FOR(j, vectors) scales[j] = vf32_load_as(AS_FLOAT32, t->scales, j);
+        UNROLLED_FOR(j, vectors) to[j] = vf32_load_as(AS_FLOAT32, from, j);
 }
 
 /* The end of `add_group`. */
 INLINE void add_scaled(tile *t, size_t rows, size_t vectors, vsum sums[][MAX_VECTORS]) {
     vf32 scales[MAX_VECTORS];
-    load_scales(t, vectors, scales);
+    load_floats(t, t->scales, vectors, scales);
     UNROLLED_FOR(i, rows) {
         const vf32 scale = vf32_splat(t->input[i]->scale);
         UNROLLED_FOR(j, vectors)
@@ -46,48 +46,61 @@ INLINE void add_scaled(tile *t, size_t rows, size_t vectors, vsum sums[][MAX_VEC
     }
 }
 
-/* `add_group` takes the middle code for the zero point. This makes up for one that is not. */
-INLINE void add_zero_points(tile *t, size_t rows, size_t vectors, size_t bits, const char *zero_points) {
-    const float middle = (float)middle_code(bits);
-    vf32 shifts[MAX_VECTORS];
-    load_scales(t, vectors, shifts);
-    UNROLLED_FOR(j, vectors) shifts[j] *= vf32_load_as(t->floats, zero_points, j) * (1.0f / middle) - 1.0f;
-    swap_layout(t, rows, vectors);
-    UNROLLED_FOR(i, rows) {
-        const vf32 start = vf32_splat((float)t->input[i]->start * t->input[i]->scale);
-        UNROLLED_FOR(j, vectors) t->total[i][j] = vf32_fma(shifts[j], start, t->total[i][j]);
+INLINE void start_input(tile *t, const gemm_job *p, size_t row, size_t rows) {
+    UNROLLED_FOR(i, rows) t->input[i] = (const byte_group *)p->a + (row + i) * p->a_stride;
+}
+
+/* Every group of the panel, for the columns from `col` on. */
+INLINE void add_blocks(tile *t, const char *block, const panel_map map, size_t col, size_t rows,
+                       size_t vectors, size_t bits) {
+    const size_t scales = col * float_bytes(t->floats), codes = map.codes + col * UNIT * bits / 8;
+    for (const char *end = block + map.blocks * map.block_bytes; block != end; block += map.block_bytes) {
+        t->scales = block + scales, t->codes = block + codes;
+        if (rows == 1) prefetch_stream(block, vectors * LANES * sizeof(float));
+        size_t left = map.groups;
+        do {
+            if (rows == 1) prefetch_stream(t->codes, vectors * LANES * GROUP * bits / 8);
+            add_group(t, rows, vectors, bits);
+            UNROLLED_FOR(i, rows) t->input[i]++;
+            t->codes += GROUP / UNIT * t->unit_bytes;
+        } while (--left);
     }
-    swap_layout(t, rows, vectors);
+}
+
+/* `add_group` takes the middle code for the zero point. This makes up for those that are not. */
+INLINE void add_zero_points(tile *t, const char *block, const panel_map map, size_t col, size_t rows,
+                            size_t vectors, size_t bits) {
+    const float per_middle = 1.0f / (float)middle_code(bits);
+    for (const char *end = block + map.blocks * map.block_bytes; block != end; block += map.block_bytes) {
+        vf32 scales[MAX_VECTORS], zero_points[MAX_VECTORS];
+        load_floats(t, block + col * float_bytes(t->floats), vectors, scales);
+        load_floats(t, block + col * float_bytes(t->floats) + map.zero_points, vectors, zero_points);
+        UNROLLED_FOR(j, vectors) scales[j] *= zero_points[j] * per_middle - 1.0f;
+        for (size_t group = 0; group < map.groups; group++)
+            UNROLLED_FOR(i, rows) {
+                const vf32 start = vf32_splat(t->input[i]++->scaled_start);
+                UNROLLED_FOR(j, vectors) t->total[i][j] = vf32_fma(scales[j], start, t->total[i][j]);
+            }
+    }
 }
 
 /* The tile whose first result is at (row, col) of the panel's. */
 INLINE void multiply_tile(const gemm_job *p, const panels *shape, const panel_map *map, size_t row,
                           size_t col, size_t rows, size_t vectors, size_t bits) {
-    const size_t codes_offset = map->codes + col * UNIT * bits / 8, groups = map->groups;
-    const size_t scales_offset = col * float_bytes(shape->floats), block_bytes = map->block_bytes;
-    const size_t zero_points = shape->has_zero_points ? map->zero_points : 0;
+    const float *column_sums = (const float *)p->b + col;
+    const char *blocks = (const char *)p->b + map->first_block;
     tile t;
     t.units = map->units, t.unit_bytes = map->unit_bytes, t.floats = shape->floats;
-    UNROLLED_FOR(i, rows) {
-        t.input[i] = (const byte_group *)p->a + (row + i) * p->a_stride;
-        UNROLLED_FOR(j, vectors)
-            t.total[i][j] = vf32_load((const float *)p->b + col + j * LANES) * t.input[i]->offset;
-    }
+    start_input(&t, p, row, rows);
+    UNROLLED_FOR(i, rows)
+        UNROLLED_FOR(j, vectors) t.total[i][j] = vf32_load(column_sums + j * LANES) * t.input[i]->offset;
     swap_layout(&t, rows, vectors);
-    const char *block = (const char *)p->b + map->first_block, *end = block + map->blocks * block_bytes;
-    for (; block != end; block += block_bytes) {
-        t.scales = block + scales_offset, t.codes = block + codes_offset;
-        if (rows == 1) prefetch_stream(block, vectors * LANES * sizeof(float));
-        size_t left = groups;
-        do {
-            if (rows == 1) prefetch_stream(t.codes, vectors * LANES * GROUP * bits / 8);
-            add_group(&t, rows, vectors, bits);
-            if (zero_points) add_zero_points(&t, rows, vectors, bits, t.scales + zero_points);
-            UNROLLED_FOR(i, rows) t.input[i]++;
-            t.codes += GROUP / UNIT * t.unit_bytes;
-        } while (--left);
-    }
+    add_blocks(&t, blocks, *map, col, rows, vectors, bits);
     swap_layout(&t, rows, vectors);
+    if (shape->has_zero_points) {
+        start_input(&t, p, row, rows);
+        add_zero_points(&t, blocks, *map, col, rows, vectors, bits);
+    }
     UNROLLED_FOR(i, rows)
         UNROLLED_FOR(j, vectors) finish_vector(p, row + i, col + j * LANES, t.total[i][j]);
 }
