@@ -25,9 +25,9 @@ def within(size_bytes, source):
 @pytest.fixture
 def gathered(monkeypatch):
     """The size of each slice that a Loop or a Scan keeps."""
-    sizes, append = [], loops._Stack.append
+    sizes, extend = [], loops._Stack.extend
     monkeypatch.setattr(
-        loops._Stack, "append", lambda it, array: (sizes.append(array.nbytes), append(it, array))
+        loops._Stack, "extend", lambda it, array: (sizes.append(array.nbytes), extend(it, array))
     )
     return sizes
 

@@ -2,13 +2,9 @@
 #include <fenv.h>
 
 #include "runtime/pool.h"
+#include "runtime/run.h"
 
-bool lw_run(const program *steps, void *const *bases, fault *found) {
-    /* Every thread computes in the default mode, and the caller gets its own mode and flags back. */
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
-
+bool run_steps(const program *steps, void *const *bases, fault *found) {
     atomic_bool failed = false;
     fault first = {0};
     context run = {.bases = bases, .slot_count = steps->slot_count, .failed = &failed, .found = &first};
@@ -27,7 +23,16 @@ bool lw_run(const program *steps, void *const *bases, fault *found) {
     }
     if (has_pool) pool_release();
 
-    fesetenv(&environment);
     if (failed && found) *found = first;
     return !failed;
+}
+
+bool lw_run(const program *steps, void *const *bases, fault *found) {
+    /* Every thread computes in the default mode, and the caller gets its own mode and flags back. */
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    const bool succeeded = run_steps(steps, bases, found);
+    fesetenv(&environment);
+    return succeeded;
 }

@@ -9,6 +9,8 @@ from lanewise.plugin import (
     BackendInfo,
     Call,
     Kernel,
+    LoopDriver,
+    LoopPlan,
     Node,
     Op,
     Program,
@@ -80,3 +82,10 @@ def lanewise_compile_tape(tape: Tape, device: Device) -> Replay | None:
     from lanewise_neon._tape import compile_tape
 
     return compile_tape(tape)
+
+
+@hookimpl
+def lanewise_link_loop(plan: LoopPlan, device: Device) -> LoopDriver | None:
+    from lanewise_neon._loops import link_loop
+
+    return link_loop(plan)

@@ -12,6 +12,7 @@ from lanewise._api import answers
 from lanewise._api.hookspecs import BackendInfo, Settings
 from lanewise._api.host import HOST
 from lanewise._api.kernel import Call, Kernel, Task, TaskTemplate
+from lanewise._api.loops import LoopDriver, LoopPlan
 from lanewise._api.memory import Block, MemoryManager, TensorHandleFactory
 from lanewise._discovery import Plugin
 from lanewise._errors import BackendError, Error, InputError
@@ -42,6 +43,7 @@ class Backend:
         self.description = str(getattr(device, "description", ""))
         self._hook = plugin.hook
         self.traces = bool(plugin.hook.lanewise_link_template.get_hookimpls())  # It takes traced sizes.
+        self.drives_loops = bool(plugin.hook.lanewise_link_loop.get_hookimpls())
         self.factories: Sequence[TensorHandleFactory] = self._listed(
             "lanewise_tensor_handle_factories", answers.FACTORY
         ) or (HOST,)
@@ -100,6 +102,13 @@ class Backend:
     def compile_tape(self, tape: Tape) -> Replay | None:
         replay: Replay | None = self._hook.lanewise_compile_tape(tape=tape, device=self.device)
         return replay
+
+    def link_loop(self, plan: LoopPlan) -> LoopDriver | None:
+        try:
+            driver: LoopDriver | None = self._hook.lanewise_link_loop(plan=plan, device=self.device)
+        except Exception as error:
+            raise self.blame(error, "linking a loop") from error
+        return driver
 
     def blame(self, error: Exception, doing: str) -> Error:
         """What to raise for an exception from the backend's own code."""

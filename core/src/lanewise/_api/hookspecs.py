@@ -10,6 +10,7 @@ import pluggy
 
 from lanewise._api.files import Fetcher, Importer
 from lanewise._api.kernel import Call, Kernel, Task, TaskTemplate
+from lanewise._api.loops import LoopDriver, LoopPlan
 from lanewise._api.memory import MemoryManager, TensorHandleFactory
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
@@ -108,6 +109,14 @@ class Hooks:
     @hookspec(firstresult=True)
     def lanewise_compile_tape(self, tape: Tape, device: Any) -> Replay | None:
         """Return a quicker form of `tape.replay`, or None."""
+
+    @hookspec(firstresult=True)
+    def lanewise_link_loop(self, plan: LoopPlan, device: Any) -> LoopDriver | None:
+        """Return a function that runs many turns of a Loop or a Scan, or None to leave them to core.
+
+        All the tasks in `plan` are from this backend's `lanewise_link_template`. Called again when the
+        model has new templates.
+        """
 
     @hookspec(firstresult=True)
     def lanewise_operators(self) -> Sequence[type[Op]] | None:

@@ -66,7 +66,8 @@ def traced_arguments(stage: Stage, arrays: Sequence[Array], strides: Strides) ->
         position, *outer, last = _take(numbers, 1 + len(steps))
         _pin([position])
         traced_strides[at] = (*outer, int(last))
-    return Arguments(inputs, contents, traced_strides, tape) if any(map(tape.is_free, tape.inputs)) else exact
+    is_template = stage.is_driven or any(map(tape.is_free, tape.inputs))
+    return Arguments(inputs, contents, traced_strides, tape) if is_template else exact
 
 
 def _traced_shape(sizes: Sequence[int], declared: Shape | None, tape: Tape) -> tuple[int, ...]:

@@ -13,7 +13,15 @@ from lanewise._windows.region import BorderSize
 
 def rows_template(rows: Sequence[Sequence[int]], tape: Tape) -> Callable[[Registers], list[tuple[int, ...]]]:
     """A function that gives `rows` of traced numbers, such as shapes, as they are in a replay."""
-    first = tape.copy([number for row in rows for number in row])
+    return rows_reader(copy_rows(rows, tape), rows)
+
+
+def copy_rows(rows: Sequence[Sequence[int]], tape: Tape) -> int:
+    """Lay `rows` out end to end in the registers, and return the first."""
+    return tape.copy([number for row in rows for number in row])
+
+
+def rows_reader(first: int, rows: Sequence[Sequence[int]]) -> Callable[[Registers], list[tuple[int, ...]]]:
     ends = list(itertools.accumulate(map(len, rows), initial=0))
     whole, parts = slice(first, first + ends[-1]), [slice(*pair) for pair in itertools.pairwise(ends)]
 

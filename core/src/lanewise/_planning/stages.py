@@ -44,8 +44,10 @@ class Stage:
         constants: dict[Value, Value] | None = None,
         shapes: Sequence[Shape | None] | None = None,
         origins: Mapping[Node[Op], Node[Op]] | None = None,
+        is_driven: bool = False,
     ) -> None:
         self.program, self.lowered = program, lowered
+        self.is_driven = is_driven  # Part of a loop that a backend may turn, which takes only templates.
         self.constants = constants or {}  # What earlier stages' plans worked out.
         self.shapes = shapes or [value.type.shape for value in program.inputs]  # As far as they are fixed.
         self.keyed = _keyed_inputs(program, lowered)
@@ -205,7 +207,10 @@ class _Cutter:
         )
         key = (program.inputs, *shapes, *contents, *((node.inputs, node.outputs) for node in program.nodes))
         return self._stage.successors.setdefault(
-            key, Stage(program, self._stage.lowered, constants, shapes, self._stage.origins)
+            key,
+            Stage(
+                program, self._stage.lowered, constants, shapes, self._stage.origins, self._stage.is_driven
+            ),
         )
 
 

@@ -9,29 +9,32 @@ from lanewise._backends import Backend
 from lanewise._ir.size import traced_value
 from lanewise._ir.tape import Cause, Replay, Tape
 from lanewise._planning.linking import link_templates
-from lanewise._planning.plan import Plan
-from lanewise._planning.replayed import rows_template
+from lanewise._planning.plan import KernelStep, Plan
+from lanewise._planning.replayed import copy_rows, rows_reader
 
 
 class Template:
     def __init__(self, traced: Plan, tape: Tape, backends: Sequence[Backend]) -> None:
-        self._tasks = link_templates(traced.steps, tape)
+        self.tasks = link_templates(traced.steps, tape)
         shapes, self._dtypes = [it[0] for it in traced.outputs], [it[1] for it in traced.outputs]
-        self._read_sizes = rows_template([*shapes, traced.arena_sizes, [traced.size_bytes]], tape)
+        sizes = [*shapes, traced.arena_sizes, [traced.size_bytes]]
+        self.sizes_register = copy_rows(sizes, tape)
+        self._read_sizes = rows_reader(self.sizes_register, sizes)
+        self._runners = {step.work.backend if isinstance(step, KernelStep) else None for step in traced.steps}
         tape.close()
-        self._tape, self._traced = tape, replace(traced, steps=())
-        self._replay: Replay = next(filter(None, (it.compile_tape(tape) for it in backends)), tape.replay)
+        self._tape, self.traced = tape, replace(traced, steps=())
+        self.replay: Replay = next(filter(None, (it.compile_tape(tape) for it in backends)), tape.replay)
 
     def plan(self, numbers: Sequence[int]) -> Plan | None:
         """The plan for a call with these `call_numbers`, or None if they fail a guard. It takes no lock."""
-        registers = self._replay(numbers)
+        registers = self.replay(numbers)
         if registers is None:
             return None
         *shapes, arena_sizes, (size_bytes,) = self._read_sizes(registers)
-        traced = self._traced
+        traced = self.traced
         return Plan(
             (),
-            [make(registers) for make in self._tasks],
+            [make(registers) for make in self.tasks],
             list(zip(shapes, self._dtypes)),  # noqa: B905 (a keyword makes zip twice as slow)
             arena_sizes,
             size_bytes,
@@ -44,6 +47,10 @@ class Template:
             traced.forms,
             registers,
         )
+
+    def runs_on(self, backend: Backend) -> bool:
+        """Whether every step is a kernel of `backend`, so that there is one task at most."""
+        return self._runners <= {backend}
 
     def failed_guard(self, numbers: Sequence[int]) -> tuple[int, Cause | None]:
         """How far a replay gets, and the guard that ends it."""

@@ -20,6 +20,7 @@ from lanewise._planning.aliases import gap_axes
 from lanewise._planning.buffers import Connector, Transfer, Use, choose_factories
 from lanewise._planning.islands import Island, island_stage
 from lanewise._planning.memory_map import MemoryMap
+from lanewise._planning.output_copies import copy_outputs
 from lanewise._planning.plan import IslandStep, KernelStep, Late, Plan, RunStage
 from lanewise._planning.stages import Arguments, Placed, Stage, cut, opened
 from lanewise._planning.transfers import Copy, Loan
@@ -77,6 +78,8 @@ class _Workload:
         configurer = Configurer(resources.backends, resources.reference, resources.folder, self._tape)
         self._works = [*configurer.configure(self._cut.nodes, outputs), *configurer.casts(outputs)]
         self._roots = configurer.roots
+        copies, self._outputs = copy_outputs(self._cut.inputs, outputs, self._roots, resources.backends)
+        self._works += copies
         self._late = [self._configure_late(*late) for late in self._cut.late]
 
     def _configure_late(self, placed: Placed, positions: list[int | None]) -> Late:
@@ -127,7 +130,7 @@ class _Workload:
         registers_slot = first + len(self._resources.managers)
         connector = Connector(self._cut.inputs, self._roots, self._factories, registers_slot)
         connector.add(self._works)
-        connector.deliver(self._cut.outputs)
+        connector.deliver(self._outputs)
         self._dense_inputs = []
         for index, strides in self._arguments.strides.items():
             buffer = connector.inputs[index]

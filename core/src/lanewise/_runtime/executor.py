@@ -22,6 +22,7 @@ from lanewise._planning.weights import SharedForms, WeightStore
 from lanewise._planning.workload import Resources
 from lanewise._runtime.arena_pool import ArenaPool
 from lanewise._runtime.binding import bind_outputs, gapped_strides, span
+from lanewise._runtime.bodies import Bodies
 from lanewise._runtime.budget import Budget, max_result_bytes
 from lanewise._runtime.loops import run_iterations
 from lanewise._runtime.planner import DENSE, Planner
@@ -44,7 +45,7 @@ class Executor:
         self.resources = Resources(lowered, backends, reference, folder, weights, managers, run)
         self.planner = Planner(self.resources)
         self.first_stage = Stage(lowered.program, lowered)
-        self._bodies: dict[Program, Stage] = {}
+        self._bodies = Bodies(self.planner, self.arenas)
         self._whole_budget = Budget(folder.limits)
 
     def run(
@@ -139,7 +140,8 @@ class Executor:
             given = {value: array for value, array, at in pairs if at is not None}
             results += self.run(late.island, list(given.values()), None, observe)
         elif late.work is None:
-            results += run_iterations(node, inputs, partial(self._run_body, observe), budget)
+            drive = None if observe else self._bodies.drive
+            results += run_iterations(node, inputs, partial(self._run_body, observe), drive, budget)
         elif observe is None:
             results += late.work.kernel.compute(inputs)
         else:
@@ -150,9 +152,9 @@ class Executor:
     def _run_body(
         self, observe: Observer | None, body: Program, arrays: Sequence[Array], budget: Budget
     ) -> list[Array]:
-        if body not in self._bodies:
-            self._bodies[body] = Stage(body, self.resources.lowered)
-        return self.run(self._bodies[body], [dense(array) for array in arrays], None, observe, False, budget)
+        return self.run(
+            self._bodies.stage(body), [dense(array) for array in arrays], None, observe, False, budget
+        )
 
 
 def _made_bytes(arrays: Sequence[Array], given: Sequence[Array]) -> int:

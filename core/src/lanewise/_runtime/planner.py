@@ -30,6 +30,7 @@ class Planner:
         self.kernel_names: dict[Node[Op], str] = {}  # For each lowered node, in the latest plan.
         self.arena_bytes: int | None = None  # The most that any plan has needed.
         self.stages: WeakSet[Stage] = WeakSet()  # Those that have been planned.
+        self.templates_made = 0
         self._plans = PlanCache()
         # A constant's accessor may serve several models, and a plugin may count on planning one at a time.
         has_accessors = any(any(it.accessors()) for it in resources.weights.numbers)
@@ -90,6 +91,7 @@ class Planner:
             else:
                 template = Template(plan, arguments.tape, self.resources.backends)
                 history.templates = (template, *history.templates[: _MAX_TEMPLATES - 1])
+                self.templates_made += 1
                 plan = template.plan(call_numbers(stage, arrays, strides))
                 assert plan is not None
             history.planned += not with_steps

@@ -5,6 +5,7 @@ from lanewise._api.hookspecs import BackendInfo, Device, Settings, hookimpl
 from lanewise._api.host import HOST, HostKernel, aligned_empty
 from lanewise._api.kernel import Call, Kernel, Needs, Task, TaskTemplate, Weights
 from lanewise._api.kernel_table import KernelTable
+from lanewise._api.loops import InnerLoop, LoopDriver, LoopPlan, LoopStage, LoopState, StageTemplate, Turns
 from lanewise._api.memory import (
     FIXED,
     Block,
@@ -69,10 +70,15 @@ __all__ = [
     "Geometry",
     "HostKernel",
     "Importer",
+    "InnerLoop",
     "Kernel",
     "KernelTable",
     "Limits",
     "Link",
+    "LoopDriver",
+    "LoopPlan",
+    "LoopStage",
+    "LoopState",
     "MemoryManager",
     "ModelFile",
     "Needs",
@@ -95,6 +101,7 @@ __all__ = [
     "Shape",
     "Span",
     "Spatial",
+    "StageTemplate",
     "StaticAccess",
     "Subgraph",
     "Tape",
@@ -107,6 +114,7 @@ __all__ = [
     "TensorType",
     "TracedSize",
     "TransposedAccess",
+    "Turns",
     "Unknown",
     "ValidRegion",
     "Value",
