@@ -14,7 +14,7 @@ import pytest
 import lanewise as lw
 from lanewise._entry_points import entry_points, load_target
 from lanewise._ir.registry import BUILT_IN
-from lanewise.plugin import BackendInfo, Needs, Settings, operators
+from lanewise.plugin import BackendInfo, KernelTable, Needs, Settings, operators
 from lanewise.testing._cases import draw_node, first_operand
 from lanewise.testing._draw import Draw
 from lanewise_neon._device import Device
@@ -91,9 +91,9 @@ def test_the_native_kernels_for_integers_take_no_float_node():
             node = draw_node(draw, op_type, first_operand(draw, op_type, np.dtype("float32")))
             if node and all(it.element == "float32" for it in (*node.present_inputs, *node.outputs)):
                 tried += 1
-                assert not is_within(getattr(KERNELS.find(node, device), "__module__", ""), FOR_INTEGERS), (
-                    node
-                )
+                assert not is_within(
+                    getattr(KernelTable.find(KERNELS, node, device), "__module__", ""), FOR_INTEGERS
+                ), node
     assert tried > 20
 
 

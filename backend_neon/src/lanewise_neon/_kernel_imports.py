@@ -10,7 +10,7 @@ import importlib
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -19,11 +19,14 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 
 KernelT = TypeVar("KernelT")
+_Entered = TypeVar("_Entered", bound=Callable[..., object])
+_Refuses: TypeAlias = Callable[[Node[Any], Device], str | None]
+_Fuses: TypeAlias = Callable[[Node[Fused], Device], bool]
 
 _PACKAGE = "lanewise_neon._kernels"
 _FLOAT32 = np.dtype(np.float32)
 
-# These refuse a node that has only float32 operands.
+# These are not offered a node that has only float32 operands.
 FOR_INTEGERS = (
     "conv.depthwise_i8", "elementwise.binary_i8", "elementwise.convert_i8", "elementwise.integers",
     "gemm.factors", "gemm.format_acc16", "gemm.format_i8", "gemm.integer_formats",
@@ -38,26 +41,36 @@ _LATE = (*FOR_INTEGERS, *SELF_CONTAINED)
 
 
 class ImportingTable(KernelTable[KernelT]):
-    def __init__(self, *, refuses: Callable[[Node[Op], Device], str | None]) -> None:
+    def __init__(self, *, refuses: _Refuses) -> None:
         super().__init__(refuses=refuses)
         self._asked_for: set[type[Op]] = set()
-        self._has_integers = False
+        self._for_floats = KernelTable[KernelT](refuses=refuses)  # All but those `FOR_INTEGERS`.
+
+    def implements(
+        self,
+        *op_types: type[Op],
+        refuses: _Refuses | None = None,
+        fuses: _Fuses | None = None,
+        priority: int = 0,
+    ) -> Callable[[_Entered], _Entered]:
+        in_all = super().implements(*op_types, refuses=refuses, fuses=fuses, priority=priority)
+        in_floats = self._for_floats.implements(*op_types, refuses=refuses, fuses=fuses, priority=priority)
+
+        def enter(kernel: _Entered) -> _Entered:
+            if not is_within(kernel.__module__, FOR_INTEGERS):
+                in_floats(kernel)
+            return in_all(kernel)
+
+        return enter
 
     def find(self, node: Node[Op], device: object = None) -> KernelT | str:
-        if not self._has_integers and not _is_all_float32(node):
-            self._import_integers()
+        is_float = all(it.dtype == _FLOAT32 for it in (*node.present_inputs, *node.outputs))
+        if not is_float:
+            import_kernels(*FOR_INTEGERS)
         op_type = type(node.op.anchor if isinstance(node.op, Fused) else node.op)
         if op_type not in self._asked_for:
             self._import_for(op_type)
-        had_integers, found = self._has_integers, super().find(node, device)
-        if isinstance(found, str) and not had_integers:  # A refusal gives every kernel's reason.
-            self._import_integers()
-            return super().find(node, device)
-        return found
-
-    def _import_integers(self) -> None:
-        import_kernels(*FOR_INTEGERS)
-        self._has_integers = True
+        return self._for_floats.find(node, device) if is_float else super().find(node, device)
 
     def _import_for(self, op_type: type[Op]) -> None:
         import_kernels("")
@@ -83,8 +96,5 @@ def import_kernels(*names: str) -> None:
 
 
 def is_within(module: str, names: tuple[str, ...]) -> bool:
-    return f"{module}.".startswith(tuple(f"{_PACKAGE}.{name}." for name in names))
-
-
-def _is_all_float32(node: Node[Op]) -> bool:
-    return all(value is None or value.element is _FLOAT32 for value in (*node.inputs, *node.outputs))
+    name = module.removeprefix(f"{_PACKAGE}.")
+    return name in names or name.partition(".")[0] in names

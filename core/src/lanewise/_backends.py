@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from lanewise import _discovery
@@ -18,6 +17,7 @@ from lanewise._discovery import Plugin
 from lanewise._errors import BackendError, Error, InputError
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
+from lanewise._ir.record import replace
 from lanewise._ir.tape import Replay, Tape
 from lanewise._ir.types import Array
 from lanewise._ir.value import Unknown

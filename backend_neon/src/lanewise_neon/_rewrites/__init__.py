@@ -1,6 +1,7 @@
 """The backend's own passes over its part of a graph.
 
 A pass that makes an operator of its own defines it, and enters its kernel. Kernels know nothing of passes.
+Passes for images and for integers are imported only for the programs that have those.
 """
 
 from __future__ import annotations
@@ -13,17 +14,23 @@ from lanewise_neon._registry import KERNELS
 from lanewise_neon._rewrites.attention_operands import prepare_attention
 from lanewise_neon._rewrites.layer_groups import group_layers
 from lanewise_neon._rewrites.planar_conv import use_planar_conv
-from lanewise_neon._rewrites.signs import choose_signs
 
 
 def _group_images(program: Program, device: Device) -> Program:
-    """Only a program with an image operator waits for the image stages to be imported."""
     if not any(is_a(node, ops.ImageOp) for node in program.nodes):
         return program
     from lanewise_neon._rewrites.image_groups import group_images
 
     import_kernels("vision")
     return group_images(program, device)
+
+
+def _choose_signs(program: Program, device: Device) -> Program:
+    if not any(node.output.quantization for node in program.nodes):
+        return program
+    from lanewise_neon._rewrites.signs import choose_signs
+
+    return choose_signs(program, device)
 
 
 def _fuse_epilogues(program: Program, device: Device) -> Program:
@@ -34,7 +41,7 @@ PASSES = (
     Pass("image_groups", _group_images),  # First, or others would take the nodes that normalise an image.
     Pass("planar_conv", use_planar_conv),
     Pass("attention", prepare_attention),
-    Pass("signs", choose_signs),
+    Pass("signs", _choose_signs),
     Pass("epilogues", _fuse_epilogues),
     Pass("layer_groups", group_layers),  # Last, as a layer brings its epilogue along.
 )

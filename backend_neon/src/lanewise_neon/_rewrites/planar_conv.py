@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from typing import Any
 
 from lanewise.plugin import Decline, Node, Op, Program, Rewriter, Shape, Value, rewrite, rule
 from lanewise.plugin import operators as ops
@@ -23,7 +23,7 @@ class PlanarConv(ops.Conv, domain="neon", register=False):
         return [(batch, *spatial, channels)]
 
     def parts(self) -> Sequence[Op]:
-        return [ops.Conv(**asdict(self))]
+        return [ops.Conv(**vars(self))]
 
 
 implements(PlanarConv, fuses=fuses_chain)(create_planar)
@@ -40,7 +40,7 @@ def use_planar_conv(program: Program, device: Device) -> Program:
             return None
         if needs_float32(node, device) or node.op.group != 1 or weights.sizes[1] > _MAX_PLANES:
             return Decline(f"it needs float32, one group and at most {_MAX_PLANES} input channels")
-        planar = replace(PlanarConv(**asdict(node.op)), channels_last=False)
-        return graph.add(planar, transpose.inputs[0], *node.inputs[1:])
+        fields: dict[str, Any] = {**vars(node.op), "channels_last": False}
+        return graph.add(PlanarConv(**fields), transpose.inputs[0], *node.inputs[1:])
 
     return rewrite(program, [read_planes], sweeps=1)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import field
 from functools import cached_property
 from typing import Any, Generic, TypeGuard, TypeVar, overload
 
 from lanewise._ir.op import Op
-from lanewise._ir.record import Record
+from lanewise._ir.record import Record, replace
 from lanewise._ir.types import Array, TensorInfo
 from lanewise._ir.value import Unknown, Value
 

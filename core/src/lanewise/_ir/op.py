@@ -65,8 +65,8 @@ class Op(Record):
         cls._definition = vars(cls).get("_definition") or registry.Definition(repr(cls), domain, register)
         cls.name = vars(cls).get("name", cls.__name__)
         cls.full_name = registry.full_name(cls.name, cls._definition.domain)
-        bases = (it for it in cls.__mro__[1:] if issubclass(it, Op))
-        cls._kinds = (cls, *(it for it in bases if not registry.is_built_in(it)))
+        traits = [it for it in cls.__mro__[1:] if issubclass(it, Op) and not registry.is_built_in(it)]
+        cls._kinds = (cls, *traits)
         registry.define(cls)
 
     def infer_shapes(self, *inputs: Any, **_: Any) -> Sequence[Shape | None]:

@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Callable
 from functools import cache
 from operator import attrgetter
-from typing import Any, ClassVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
 
 
 class _FromDataclass:
@@ -98,6 +98,18 @@ class Record:
     def _refuse_field(self, name: str) -> None:
         if name in _schema(type(self)).defaults:
             raise dataclasses.FrozenInstanceError(f"cannot change field {name!r}")
+
+
+if TYPE_CHECKING:  # A checker knows the fields that this one takes.
+    from dataclasses import replace as replace
+else:
+
+    def replace(record, /, **changes):
+        """`dataclasses.replace`, which for a record needs no equivalent dataclass to be made."""
+        cls = type(record)
+        if cls.__init__ is not Record.__init__:
+            return dataclasses.replace(record, **changes)
+        return cls(**{name: getattr(record, name) for name in _schema(cls).defaults} | changes)
 
 
 class _Schema:

@@ -61,6 +61,7 @@ class _BuiltIn(Mapping[str, "type[Op]"]):
 
 
 BUILT_IN = _BuiltIn()
+_IMPORTED: set[type] = set()  # The built-in operators whose families have been imported.
 # Custom classes by full name, and then by their place, so that a definition run twice counts once.
 _DEFINED: dict[str, dict[str, type[Op]]] = {}
 _OFFERED: dict[str, dict[str, type[Op]]] = {}
@@ -72,13 +73,14 @@ def full_name(name: str, domain: BuiltInDomain | str) -> str:
 
 def is_built_in(cls: type) -> bool:
     """Whether `cls` is itself one of our operators, rather than a trait or a custom subclass."""
-    definition = vars(cls).get("_definition")
-    return definition is not None and definition.domain in (ONNX, LANEWISE)
+    return cls in _IMPORTED
 
 
 def define(op_type: type[Op]) -> None:
     place, domain, is_public = op_type._definition
-    if is_public and not isinstance(domain, BuiltInDomain):
+    if domain is ONNX or domain is LANEWISE:
+        _IMPORTED.add(op_type)
+    elif is_public and domain is not TRAIT:
         _DEFINED.setdefault(op_type.full_name, {})[place] = op_type
 
 

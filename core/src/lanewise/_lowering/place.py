@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from lanewise._backends import Backend
 from lanewise._errors import UnsupportedError
+from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op, Spatial
 from lanewise._ir.value import Value
@@ -13,7 +14,6 @@ from lanewise._lowering.early import early_values
 from lanewise._lowering.lowered import Placement
 from lanewise._passes.fold import Folder, expanded, respelt
 from lanewise._passes.layout import in_other_layout
-from lanewise._passes.quantize import in_float
 
 _MAX_LISTED = 20
 
@@ -57,7 +57,7 @@ class Placer:
         refusal = backend.refusal(node)
         if refusal is None:
             return _alone(node)
-        for spell in expanded, in_float:
+        for spell in expanded, _in_float:
             form = respelt(node, spell)
             if form and isinstance(taken := self._offer_all(form, backend), Program):
                 return taken
@@ -122,6 +122,14 @@ class Placer:
             ids = [backend.id for backend in (*self.backends, reference)]
             lines.append(f"The reference backend can run it, slowly: pass backends={ids}.")
         return "\n".join(lines)
+
+
+def _in_float(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
+    if not any(value.quantization for value in (*node.present_inputs, *node.outputs)):
+        return None
+    from lanewise._passes.quantize import in_float  # Here, so that a float model does not wait for it.
+
+    return in_float(builder, node)
 
 
 def _alone(node: Node[Op]) -> Program:

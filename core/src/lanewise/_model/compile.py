@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from lanewise import _backends, _loading
 from lanewise._collector import collector_paused
 from lanewise._errors import ModelError, out_of_memory
 from lanewise._ir.graph import Network, Program
+from lanewise._ir.record import replace
 from lanewise._ir.types import TensorInfo, TensorType
 from lanewise._ir.value import Value
 from lanewise._limits import Limits

@@ -5,13 +5,13 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from lanewise._api.hookspecs import Settings
 from lanewise._backends import split_names
 from lanewise._errors import InputError
 from lanewise._ir.graph import Network, Program
+from lanewise._ir.record import replace
 from lanewise._ir.types import TensorInfo, TensorType, fits, format_shape
 from lanewise._model.cores import usable_cores
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from lanewise import _operators as ops
 from lanewise._ir.graph import Node, is_a
 from lanewise._ir.op import Op, Pointwise
+from lanewise._ir.record import replace
 from lanewise._ir.registry import is_built_in
 from lanewise._ir.value import Value
 

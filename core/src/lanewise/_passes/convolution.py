@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from lanewise import _operators as ops
 from lanewise._ir.graph import Node, is_a
 from lanewise._ir.op import Op
+from lanewise._ir.record import replace
 from lanewise._ir.types import Array
 from lanewise._ir.value import Value
 from lanewise._passes.rules import Decline, Replacement, Rewriter, if_shared, rule

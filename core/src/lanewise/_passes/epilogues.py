@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op, Pointwise
+from lanewise._ir.record import replace
 from lanewise._ir.value import Value
 from lanewise._operators.fused import RESULT, Fused, Link
 from lanewise._passes.rules import Decline, Replacement, Rewriter, if_shared, rewrite, rule

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -18,6 +17,7 @@ from lanewise._ir.constant import SMALL_BYTES
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
 from lanewise._ir.op import Op
+from lanewise._ir.record import replace
 from lanewise._ir.size import tape_of
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import MAX_DIMS, TracedValue, Unknown, Value

@@ -7,7 +7,6 @@ tensor does so, and its result is pending in turn. One is made only for a reader
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
 from lanewise._ir.op import Op, Spatial
+from lanewise._ir.record import replace
 from lanewise._ir.value import Unknown, Value
 from lanewise._passes.axes import Moved, Permutation, inverse, on_stored_axes, to_first, to_last
 

@@ -1,15 +1,16 @@
-"""Core's passes, in running order: the neutral ones suit every backend, and lowering suits those chosen."""
+"""Core's passes, in running order: the neutral ones suit every backend, and lowering suits those chosen.
+
+Rules are imported by the pass that applies them, so that a saved model does not wait for them.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Protocol
 
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op, Spatial
 from lanewise._ir.types import TensorType
-from lanewise._passes import convolution, quantize
 from lanewise._passes.float16 import widen_float16
 from lanewise._passes.fold import Folder
 from lanewise._passes.layout import choose_layouts
@@ -35,7 +36,9 @@ def _apply(rules: Sequence[Rule], program: Program, folder: Folder) -> Program:
 
 def _quantize(program: Program, folder: Folder) -> Program:
     """Folds even where no rule fires, since `optimize` has left the constants' dequantising undone."""
-    if not quantize.is_quantized(program):
+    from lanewise._passes.quantize import is_quantized
+
+    if not is_quantized(program):
         return program
     from lanewise._passes.quantize.rules import RULES, WEIGHT_RULES
 
@@ -43,15 +46,25 @@ def _quantize(program: Program, folder: Folder) -> Program:
 
 
 def _patterns(program: Program, folder: Folder) -> Program:
-    from lanewise._passes import patterns  # Here, so that a saved model does not wait for them.
+    from lanewise._passes import patterns
 
     return _apply(patterns.RULES, program, folder)
+
+
+def _convolution(program: Program, folder: Folder) -> Program:
+    from lanewise._passes import convolution
+
+    return _apply(convolution.RULES, program, folder)
 
 
 def _float16(program: Program, target: Target) -> Program:
     """Weights that are float32 now can take in the scales and shifts that float16 would have rounded."""
     widened = widen_float16(program, target.prefers_float32)
-    return program if widened is program else rewrite(target.folder.simplify(widened), convolution.RULES)
+    if widened is program:
+        return program
+    from lanewise._passes import convolution
+
+    return rewrite(target.folder.simplify(widened), convolution.RULES)
 
 
 def _layout(program: Program, target: Target) -> Program:
@@ -63,7 +76,7 @@ def _layout(program: Program, target: Target) -> Program:
 NEUTRAL: Sequence[Pass[Folder]] = (
     Pass("quantize", _quantize),
     Pass("patterns", _patterns),
-    Pass("convolution", partial(_apply, convolution.RULES)),
+    Pass("convolution", _convolution),
 )
 # A model that is not optimised needs only these.
 PLACING: Sequence[Pass[Target]] = (
@@ -75,8 +88,10 @@ LOWERING: Sequence[Pass[Target]] = (Pass("float16", _float16), Pass("layout", _l
 
 def optimize(program: Program, input_types: Sequence[TensorType], folder: Folder) -> Program:
     """Infer shapes for inputs of these types, fold constants, and run the neutral passes."""
+    from lanewise._passes.quantize import DEQUANTIZERS
+
     # Folding a dequantiser would turn integer weights into floats before the quantise rules saw them.
-    return run_nested(folder.specialize(program, input_types, keep=quantize.DEQUANTIZERS), NEUTRAL, folder)
+    return run_nested(folder.specialize(program, input_types, keep=DEQUANTIZERS), NEUTRAL, folder)
 
 
 def run_nested(program: Program, passes: Sequence[Pass[Context]], context: Context) -> Program:
