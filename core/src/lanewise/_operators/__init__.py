@@ -98,7 +98,7 @@ if _typing.TYPE_CHECKING:
         MatMulInteger as MatMulInteger, QLinearConv as QLinearConv, QLinearMatMul as QLinearMatMul,
     )
     from .matrix import (Det as Det, Einsum as Einsum, Gemm as Gemm, MatMul as MatMul)
-    from .movement import (Concat as Concat, Pad as Pad, Slice as Slice, Split as Split)
+    from .movement import (Concat as Concat, Pad as Pad, Picked as Picked, Slice as Slice, Split as Split)
     from .nbits import (
         DequantizeNBits as DequantizeNBits, GatherNBits as GatherNBits, MatMulNBits as MatMulNBits,
         NBits as NBits,
@@ -185,7 +185,7 @@ _NAMES = _list_families(
     integer="ConvInteger Dynamic DynamicConv DynamicMatMul IntegerAveragePool MatMulInteger QLinearConv "
         "QLinearMatMul",
     matrix="Det Einsum Gemm MatMul",
-    movement="Concat Pad Slice Split",
+    movement="Concat Pad Picked Slice Split",
     nbits="DequantizeNBits GatherNBits MatMulNBits NBits",
     normalize="AlongAxis BatchNormalization GroupNormalization Hardmax ImageScaler InstanceNormalization "
         "LRN LayerNormalization LogSoftmax LpNormalization RMSNormalization Softmax "
