@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import lanewise as lw
-from lanewise.plugin import Array, Block, Task
+from lanewise.plugin import Array, BindableTask, Block, Task
 from lanewise_neon._native import ffi, lib
 from lanewise_neon._structs import Image
 
@@ -34,22 +34,37 @@ class Runner(NamedTuple):
         if sized_steps < len(self.labels):
             kernel = self.labels[sized_steps][0]
             raise lw.BackendError(f"the kernel {kernel} needs more scratch memory than it asked for")
-        program, slots = ffi.cast(_PROGRAM, native), self.slots
-
-        def run(blocks: Sequence[Block], _owner: object = owner) -> None:
-            bases = [_NO_BASE]
-            for slot in slots:
-                bases.append(_from_buffer(blocks[slot]))
-            found = _new(_FAULT)
-            if not _run(program, bases, found):
-                raise self.error(found)
-
-        return run
+        return NativeTask(ffi.cast(_PROGRAM, native), self, owner)
 
     def error(self, fault: Any) -> lw.InputError:
         _, label, message = self.labels[fault.step]
         cause = message.format(index=fault.index, limit=fault.limit)
         return lw.InputError(f"{label}: {cause}" if label else cause)
+
+
+class NativeTask(BindableTask):
+    __slots__ = ("_owner", "_slots", "program", "runner")
+
+    def __init__(self, program: Any, runner: Runner, owner: object) -> None:
+        self.program, self.runner, self._slots, self._owner = program, runner, runner.slots, owner
+
+    def __call__(self, blocks: Sequence[Block], /) -> None:
+        bases = [_NO_BASE]
+        for slot in self._slots:
+            bases.append(_from_buffer(blocks[slot]))
+        found = _new(_FAULT)
+        if not _run(self.program, bases, found):
+            raise self.runner.error(found)
+
+    def bind(self, blocks: Sequence[Block]) -> Callable[[], None]:
+        buffers = [_from_buffer(blocks[slot]) for slot in self._slots]
+        program, bases, found = self.program, _new("void *[]", [_NO_BASE, *buffers]), _new(_FAULT)
+
+        def run(_kept: object = buffers) -> None:
+            if not _run(program, bases, found):
+                raise self.runner.error(found)
+
+        return run
 
 
 class NativeTemplate:

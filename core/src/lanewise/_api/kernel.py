@@ -41,10 +41,10 @@ class Needs(Record):
     updates: Mapping[int, int] = field(default_factory=dict)
     """For an output, the input that it starts as a copy of, as a cache's `present` does of its `past`.
 
-    A session may then lay the two over each other, with the same start and strides. The kernel finds equal
-    addresses when it runs, and skips the copy. An output that is larger than its input needs `gaps` on both,
-    and may write only beyond the input's elements. One of the same shape may change them, but must report any
-    fault before it does.
+    A session may then lay the two over each other, so that each of the input's elements is already where the
+    output has it. The kernel finds equal addresses, and skips the copy. An output that is longer than its
+    input needs `gaps` on both, and may write only beyond the input's elements. One of the same shape may
+    change them, but must report any fault before it does.
     """
 
 
@@ -104,3 +104,16 @@ It may return before a device has finished, unless the work touches imported or 
 """
 TaskTemplate: TypeAlias = Callable[[Array], Task]
 """Makes the task for one set of shapes from the registers of a tape's replay, quickly and from any thread."""
+
+
+class BindableTask:
+    """A `Task` that can do part of its work once, for a session that runs it on the same blocks again."""
+
+    __slots__ = ()
+
+    def __call__(self, blocks: Sequence[Block], /) -> None:
+        raise NotImplementedError
+
+    def bind(self, blocks: Sequence[Block]) -> Callable[[], None]:
+        """A function that runs the task on `blocks`, from one thread at a time."""
+        raise NotImplementedError

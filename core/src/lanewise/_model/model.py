@@ -18,6 +18,7 @@ from lanewise._model.stream import stream
 if TYPE_CHECKING:
     from lanewise._model.explain import Explanation
     from lanewise._model.profile import Profile
+    from lanewise._model.session import Session
     from lanewise._passes.log import PassLog
     from lanewise._planning.plan import Observer
     from lanewise._runtime.executor import Executor
@@ -66,6 +67,16 @@ class Model:
         else:
             results = self._run(list(args))
         return results[0] if len(results) == 1 else tuple(results)
+
+    def session(self, *, state: Mapping[str, str] | None = None) -> Session:
+        """The model with state: after each run, some outputs replace some inputs, in the session's memory.
+
+        `state` maps each such input to its output. By default they are the pairs that the file declares:
+        TFLite's variables, and ONNX's `past_key_values.X` or `past.X` with `present.X`.
+        """
+        from lanewise._model.session import Session
+
+        return Session(self, state)
 
     def stream(
         self,

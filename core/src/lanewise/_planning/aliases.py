@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from lanewise import _operators as ops
 from lanewise._ir.graph import is_a
-from lanewise._ir.types import dense_strides
 from lanewise._planning.buffers import Buffer, Transfer, Use
 
 
@@ -42,7 +41,7 @@ def _place_parts(
     if not factory.sub_tensors or len(set(parts)) != len(values) or whole.top in parts:
         return False
     axis = op.axis % whole_value.rank
-    strides = whole.strides if whole.value is whole_value else dense_strides(whole_value.sizes)
+    strides = whole.strides_of(whole_value)
     placed, offset_bytes = [], 0
     for part, value in zip(parts, values, strict=True):
         dense = _is_dense(value.sizes, strides)

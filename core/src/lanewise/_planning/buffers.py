@@ -35,6 +35,7 @@ class Buffer:
         self.offset_bytes = 0  # Of the first element, from the parent's or from the start of its own room.
         self.size_bytes = value.type.size_bytes
         self.strides = dense_strides(value.sizes)
+        self.view_strides: Mapping[Value, tuple[int, ...]] = {}  # For those of its views that have gaps.
         self.padding = NO_BORDER
         self.users: list[Work] = []
         self.must_be_dense = False  # Something reads it as other than it was made: a view or a transfer.
@@ -61,6 +62,12 @@ class Buffer:
             offset_bytes += buffer.offset_bytes
             buffer.parent, buffer.offset_bytes = top, offset_bytes
         return top
+
+    def strides_of(self, value: Value) -> tuple[int, ...]:
+        """`value` is the buffer's own, or a view of it."""
+        if value is self.value:
+            return self.strides
+        return self.view_strides.get(value) or dense_strides(value.sizes)
 
     def gap_axes(self, besides: Work | None = None) -> set[int]:
         """The axes on which all that use the buffer accept a gap."""
@@ -125,6 +132,10 @@ class Connector:
         self._homes = {buffer.value: buffer for buffer in self.inputs}  # Where each value is made.
         self._guests: dict[tuple[Buffer, str], Buffer] = {}  # A home buffer's copy or import, by factory.
 
+    def root(self, value: Value) -> Value:
+        """The value whose bytes a view is."""
+        return self._roots.get(value, value)
+
     def add(self, works: Sequence[Work]) -> None:
         for _, run in itertools.groupby(works, lambda work: work.backend):
             # A run's transfers all go before it, so that its kernels can be linked into one task.
@@ -134,7 +145,7 @@ class Connector:
     def deliver(self, outputs: Sequence[Value]) -> None:
         """Have each output made in the caller's array if it can be, and copied there if not."""
         for slot, value in enumerate(outputs, len(self.inputs)):
-            root = self._roots.get(value, value)
+            root = self.root(value)
             if not value.type.size_bytes:
                 continue
             source, target = None if root.is_constant else self._home(root), Buffer(value, HOST, slot)
@@ -166,7 +177,7 @@ class Connector:
         return Use(work, inputs, outputs, Buffer(scratch, backend.factories[0]) if scratch else None)
 
     def _reach(self, value: Value, reader: Work) -> Buffer | None:
-        root = self._roots.get(value, value)
+        root = self.root(value)
         if root.is_constant:
             return None
         if 0 in root.sizes:

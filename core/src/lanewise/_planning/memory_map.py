@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise._api.memory import MemoryManager, Operand, Place
-from lanewise._ir.types import dense_strides
 from lanewise._ir.value import Value
 from lanewise._planning.aliases import as_sub_tensors, lifetimes, overwrite_inputs
 from lanewise._planning.arena import Lifetime, assign_offsets
@@ -36,7 +35,7 @@ class MemoryMap:
         owner = buffer.top
         offset_bytes = owner.offset_bytes + (0 if owner is buffer else buffer.offset_bytes)
         assert owner.slot is not None
-        strides = buffer.strides if value is buffer.value else dense_strides(value.sizes)
+        strides = buffer.strides_of(value)
         return Operand(value.type, buffer.factory, Place(owner.slot, offset_bytes, strides, buffer.padding))
 
 

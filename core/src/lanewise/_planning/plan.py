@@ -76,3 +76,4 @@ class Plan:
     carried: Sequence[int]
     forms: Sequence[Form]  # Constants that only this plan has.
     registers: Registers | None = None  # Of its template's replay.
+    rooms: Sequence[tuple[int, ...]] = ()  # For each of the stage's pairs: see `updates.py`.

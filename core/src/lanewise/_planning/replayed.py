@@ -13,7 +13,7 @@ from lanewise._windows.region import BorderSize
 
 def rows_template(rows: Sequence[Sequence[int]], tape: Tape) -> Callable[[Registers], list[tuple[int, ...]]]:
     """A function that gives `rows` of traced numbers, such as shapes, as they are in a replay."""
-    return rows_reader(copy_rows(rows, tape), rows)
+    return rows_reader(copy_rows(rows, tape), rows, tape)
 
 
 def copy_rows(rows: Sequence[Sequence[int]], tape: Tape) -> int:
@@ -21,13 +21,20 @@ def copy_rows(rows: Sequence[Sequence[int]], tape: Tape) -> int:
     return tape.copy([number for row in rows for number in row])
 
 
-def rows_reader(first: int, rows: Sequence[Sequence[int]]) -> Callable[[Registers], list[tuple[int, ...]]]:
+def rows_reader(
+    first: int, rows: Sequence[Sequence[int]], tape: Tape
+) -> Callable[[Registers], list[tuple[int, ...]]]:
+    """Rows that are always equal, as the shapes of a decoder's caches are, are read once."""
     ends = list(itertools.accumulate(map(len, rows), initial=0))
-    whole, parts = slice(first, first + ends[-1]), [slice(*pair) for pair in itertools.pairwise(ends)]
+    keys = [tuple(map(tape.register, row)) for row in rows]
+    distinct = dict(zip(keys, itertools.starmap(slice, itertools.pairwise(ends)), strict=True))
+    positions = {key: at for at, key in enumerate(distinct)}
+    whole, parts, picks = slice(first, first + ends[-1]), [*distinct.values()], [positions[it] for it in keys]
 
     def read(registers: Registers) -> list[tuple[int, ...]]:
         numbers = tuple(registers[whole].tolist())
-        return [numbers[part] for part in parts]
+        found = [numbers[part] for part in parts]
+        return found if len(found) == len(picks) else [found[at] for at in picks]
 
     return read
 

@@ -34,6 +34,13 @@ class History:
         self.last_miss: Sequence[int] = ()  # The numbers of the latest call that no template served.
 
 
+class Pair(NamedTuple):
+    """A tensor of a session's state: the positions of an input, and of the output that replaces it."""
+
+    input: int
+    output: int
+
+
 class Stage:
     """Nodes of a lowered program that have yet to run, and the values that they start from."""
 
@@ -45,6 +52,7 @@ class Stage:
         shapes: Sequence[Shape | None] | None = None,
         origins: Mapping[Node[Op], Node[Op]] | None = None,
         is_driven: bool = False,
+        pairs: Sequence[Pair] = (),
     ) -> None:
         self.program, self.lowered = program, lowered
         self.is_driven = is_driven  # Part of a loop that a backend may turn, which takes only templates.
@@ -54,6 +62,7 @@ class Stage:
         placements = (lowered.placements.get(node.output) for node in program.walk())
         self.origins = origins or {}  # For an island: the model's node behind each of its own.
         self.traces = not origins and any(it.backend.traces for it in placements if it)
+        self.pairs = pairs  # Its plans update these in place where they can: see `updates.py`.
         self.history = History()
         self.dense_inputs: set[int] = set()  # Those that a plan could not read with gaps.
         # Plans that leave the same work share one stage for it, and so its templates.

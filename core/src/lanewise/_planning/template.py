@@ -10,7 +10,7 @@ from lanewise._ir.size import traced_value
 from lanewise._ir.tape import Cause, Replay, Tape
 from lanewise._planning.linking import link_templates
 from lanewise._planning.plan import KernelStep, Plan
-from lanewise._planning.replayed import copy_rows, rows_reader
+from lanewise._planning.replayed import copy_rows, rows_reader, rows_template
 
 
 class Template:
@@ -19,8 +19,9 @@ class Template:
         shapes, self._dtypes = [it[0] for it in traced.outputs], [it[1] for it in traced.outputs]
         sizes = [*shapes, traced.arena_sizes, [traced.size_bytes]]
         self.sizes_register = copy_rows(sizes, tape)
-        self._read_sizes = rows_reader(self.sizes_register, sizes)
+        self._read_sizes = rows_reader(self.sizes_register, sizes, tape)
         self._runners = {step.work.backend if isinstance(step, KernelStep) else None for step in traced.steps}
+        self._read_rooms = rows_template(traced.rooms, tape)
         tape.close()
         self._tape, self.traced = tape, replace(traced, steps=())
         self.replay: Replay = next(filter(None, (it.compile_tape(tape) for it in backends)), tape.replay)
@@ -46,6 +47,7 @@ class Template:
             traced.carried,
             traced.forms,
             registers,
+            traced.rooms and self._read_rooms(registers),
         )
 
     def runs_on(self, backend: Backend) -> bool:

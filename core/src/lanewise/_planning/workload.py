@@ -24,6 +24,7 @@ from lanewise._planning.output_copies import copy_outputs
 from lanewise._planning.plan import IslandStep, KernelStep, Late, Plan, RunStage
 from lanewise._planning.stages import Arguments, Placed, Stage, cut, opened
 from lanewise._planning.transfers import Copy, Loan
+from lanewise._planning.updates import Room, Updater
 from lanewise._planning.weights import BackendWeights, PlanWeights, WeightStore, accessors_of
 from lanewise._planning.work import Configurer, work_for
 
@@ -63,6 +64,7 @@ class _Workload:
 
     def validate_nodes(self, stage: Stage) -> None:
         """Check each node at its concrete shapes, and refuse what is too large before anything is made."""
+        self._stage = stage
         self._cut = cut(stage, self._arguments, self._resources.folder, self._resources.backends)
         tensors = (v for node, *_ in self._cut.nodes for v in (*node.present_inputs, *node.outputs))
         for value in itertools.chain(tensors, self._cut.outputs):
@@ -138,11 +140,22 @@ class _Workload:
                 buffer.strides = strides
             else:
                 self._dense_inputs.append(index)
+        self._rooms = self._update_state(connector)
         self._map = MemoryMap(connector.steps, self._resources.managers, first)
         self._arena_sizes = dict(enumerate(self._map.arena_sizes, first))
         output_bytes = sum(value.type.size_bytes for value in self._cut.outputs)
         self._size_bytes = sum(self._map.arena_sizes) + output_bytes
         self._limits.check("memory_bytes", self._size_bytes, "the memory for one run")
+
+    def _update_state(self, connector: Connector) -> list[Room]:
+        stage, outputs = self._stage, self._cut.outputs
+        if not stage.pairs or self._cut.rest is not None:
+            return []
+        updater, first_slot = Updater(connector), len(self._cut.inputs)
+        return [
+            () if input in stage.keyed else updater.room(input, outputs[output], first_slot + output)
+            for input, output in stage.pairs
+        ]
 
     def list_steps(self) -> Plan:
         steps = [self._call(it) if isinstance(it, Use) else self._transfer(it) for it in self._map.steps]
@@ -161,6 +174,7 @@ class _Workload:
             rest=self._cut.rest,
             carried=self._cut.carried,
             forms=list(self._weights.own.values()),
+            rooms=self._rooms,
         )
 
     def _call(self, use: Use) -> KernelStep | IslandStep:

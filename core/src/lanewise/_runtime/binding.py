@@ -62,3 +62,12 @@ def bind_outputs(
                 buffer = None
         targets.append(buffer)
     return targets
+
+
+def delivered(results: list[Array], out: Sequence[Array | None]) -> list[Array]:
+    """`results`, with each that could not be made in its buffer copied there."""
+    for index, buffer in enumerate(out):
+        if buffer is not None and buffer is not results[index]:
+            buffer[...] = results[index]
+            results[index] = buffer
+    return results

@@ -16,12 +16,12 @@ from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
 from lanewise._planning.plan import IslandStep, KernelStep, Late, Observer, Plan
-from lanewise._planning.stages import Stage
+from lanewise._planning.stages import Pair, Stage
 from lanewise._planning.transfers import Loan
 from lanewise._planning.weights import SharedForms, WeightStore
 from lanewise._planning.workload import Resources
 from lanewise._runtime.arena_pool import ArenaPool
-from lanewise._runtime.binding import bind_outputs, gapped_strides, span
+from lanewise._runtime.binding import bind_outputs, delivered, gapped_strides, span
 from lanewise._runtime.bodies import Bodies
 from lanewise._runtime.budget import Budget, max_result_bytes
 from lanewise._runtime.loops import run_iterations
@@ -46,6 +46,7 @@ class Executor:
         self.planner = Planner(self.resources)
         self.first_stage = Stage(lowered.program, lowered)
         self._bodies = Bodies(self.planner, self.arenas)
+        self._stages_with_state: dict[tuple[Pair, ...], Stage] = {}
         self._whole_budget = Budget(folder.limits)
 
     def run(
@@ -71,10 +72,10 @@ class Executor:
                 budget.take(plan.size_bytes, "its next stage")
             if plan.rest is None:
                 if out is None:
-                    return self._execute(plan, blocks, None, observe)
+                    return self.execute(plan, blocks, None, observe)
                 targets = bind_outputs(stage.program, plan, arrays, out)
-                return _delivered(self._execute(plan, blocks, targets, observe), out)
-            arrays = arrays + self._execute(plan, blocks, None, observe)
+                return delivered(self.execute(plan, blocks, targets, observe), out)
+            arrays = arrays + self.execute(plan, blocks, None, observe)
             budget = (budget or self._whole_budget).take(plan.size_bytes, "its next stage")
             for late in plan.late:
                 results = self._run_late(late, arrays, observe, budget)
@@ -91,6 +92,11 @@ class Executor:
             self.first_stage, [np.broadcast_to(np.zeros((), it.dtype), shape) for it, shape in pairs]
         )
 
+    def stage_with_state(self, pairs: tuple[Pair, ...]) -> Stage:
+        """The first stage as sessions with these pairs plan it. They share its templates."""
+        lowered = self.resources.lowered
+        return self._stages_with_state.setdefault(pairs, Stage(lowered.program, lowered, pairs=pairs))
+
     def _bind_strided(
         self, stage: Stage, arrays: Sequence[Array], observe: Observer | None
     ) -> tuple[Plan, list[Array]]:
@@ -102,13 +108,14 @@ class Executor:
         in_place = strides.keys() - plan.dense_inputs
         return plan, [span(it, strides[at]) if at in in_place else dense(it) for at, it in enumerate(arrays)]
 
-    def _execute(
+    def execute(
         self,
         plan: Plan,
         inputs: list[Array],
         targets: Sequence[Array | None] | None,
-        observe: Observer | None,
+        observe: Observer | None = None,
     ) -> list[Array]:
+        """Run one plan. The outputs that have no target are made here."""
         if targets is None and not plan.loans:
             outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
         else:
@@ -170,14 +177,6 @@ def _completed(plan: Plan, targets: Sequence[Array | None] | None) -> list[Array
 
     pairs = zip(targets or [None] * len(plan.outputs), plan.outputs, strict=True)
     return [allocate(*wanted) if target is None else target for target, wanted in pairs]
-
-
-def _delivered(results: list[Array], out: Sequence[Array | None]) -> list[Array]:
-    for index, buffer in enumerate(out):
-        if buffer is not None and buffer is not results[index]:
-            buffer[...] = results[index]
-            results[index] = buffer
-    return results
 
 
 def _execute_with_loans_or_observer(plan: Plan, blocks: list[Any], observe: Observer | None) -> None:

@@ -1,9 +1,11 @@
 """Everything that a backend, an importer or a custom operator may use."""
 
+import typing as _typing
+
 from lanewise._api.files import Fetcher, Importer, ModelFile
 from lanewise._api.hookspecs import BackendInfo, Device, Settings, hookimpl
 from lanewise._api.host import HOST, HostKernel, aligned_empty
-from lanewise._api.kernel import Call, Kernel, Needs, Task, TaskTemplate, Weights
+from lanewise._api.kernel import BindableTask, Call, Kernel, Needs, Task, TaskTemplate, Weights
 from lanewise._api.kernel_table import KernelTable
 from lanewise._api.loops import InnerLoop, LoopDriver, LoopPlan, LoopStage, LoopState, StageTemplate, Turns
 from lanewise._api.memory import (
@@ -54,8 +56,10 @@ __all__ = [
     "AccessWindow",
     "Array",
     "BackendInfo",
+    "BindableTask",
     "Block",
     "BorderSize",
+    "BoundSession",
     "Builder",
     "Call",
     "Composite",
@@ -136,3 +140,15 @@ __all__ = [
     "rule",
     "run_passes",
 ]  # fmt: skip
+
+# This one needs the planner, which a program that only loads graphs does without.
+if _typing.TYPE_CHECKING:
+    from lanewise._model.session import BoundSession
+else:
+
+    def __getattr__(name):
+        if name != "BoundSession":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from lanewise._model.session import BoundSession
+
+        return BoundSession

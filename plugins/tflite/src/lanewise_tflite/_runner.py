@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import lanewise as lw
-from lanewise.plugin import Array, Limits, Network, Shape, TensorType
+from lanewise.plugin import Array, BoundSession, Limits, Network, Shape, TensorType
 from lanewise_tflite import _tensors
 from lanewise_tflite._importer import import_signature, whole_subgraph
 from lanewise_tflite._schema import Model, Tensor
 from lanewise_tflite._sparsity import Level, Sparsity
+from lanewise_tflite._variables import Variables
 
 Sizes = tuple[int, ...]
 
@@ -25,20 +26,21 @@ class Runner:
         index: int,
         limits: Limits,
         compile: Callable[[Network], lw.Model],
-        state: dict[str, Array],
+        variables: Variables,
         preserve_all: bool,
     ) -> None:
         self.subgraph = subgraph = model.subgraphs[index]
-        self._model, self._limits, self._compile, self._state = model, limits, compile, state
+        self._model, self._limits, self._compile, self._variables = model, limits, compile, variables
         self._signature = whole_subgraph(model, index)
         if preserve_all:
             made = [at for operator in subgraph.operators for at in operator.outputs]
             kept = {subgraph.names[at]: at for at in made if _tensors.is_array(subgraph.tensors[at])}
             self._signature = self._signature._replace(outputs={**self._signature.outputs, **kept})
         self._sizes = {at: subgraph.tensors[at].sizes for at in subgraph.inputs}
-        self._inputs: dict[str, Array] = {}
-        self._outputs: Mapping[str, Array] = {}
-        self._compiled: lw.Model | None = None
+        self._inputs: dict[int, Array] = {}
+        self._positions: dict[int, int] = {}  # Of each output among the session's.
+        self._results: Sequence[Array] = ()  # Of the latest run, at those positions.
+        self._session: BoundSession | None = None
         self._compiled_shapes: dict[int, Shape] = {}
         self._defaults: Mapping[str, Array] = {}
         self._inferred: dict[str, Sizes] | None = {}  # Shapes by name; None until asked for after a resize.
@@ -52,30 +54,41 @@ class Runner:
             subject = f"input {tensor.name!r} {list(tensor.shape)}"
             raise lw.InputError(f"{subject} cannot have the shape {list(sizes)}")
         if sizes != self._sizes[index]:
-            self._sizes[index], self._outputs, self._inferred, self._is_allocated = sizes, {}, None, False
-            self._inputs.pop(self.subgraph.names[index], None)
+            self._sizes[index], self._results, self._inferred, self._is_allocated = sizes, (), None, False
+            self._inputs.pop(index, None)
 
-    def allocate(self) -> lw.Model:
+    def allocate(self) -> BoundSession:
         """Sizes that the file leaves open need no new model. Any other change of shape does."""
         fitting = (_fits(self._sizes[at], shape) for at, shape in self._compiled_shapes.items())
-        if self._compiled is None or not all(fitting):
+        if self._session is None or not all(fitting):
             shapes = {at: self._shape_to_compile(at) for at in self._sizes}
             network = import_signature(self._model, self._limits, self._signature, shapes)
-            self._compiled = self._compile(network)
+            self._session = BoundSession(self._compile(network), {name: name for name in network.defaults})
             self._compiled_shapes, self._defaults = shapes, network.defaults
-        for index in self._sizes:
-            self.buffer(index)
+            returned = (at for name, at in self._signature.outputs.items() if name not in network.defaults)
+            self._positions = {index: at for at, index in enumerate(returned)}
+        self._session.bind([self.buffer(index) for index in self._signature.inputs.values()])
         self._is_allocated = True
-        return self._compiled
+        return self._session
 
     def invoke(self) -> None:
-        model = self._compiled if self._compiled and self._is_allocated else self.allocate()
-        state = {name: self._state[name] for name in self._defaults if name in self._state}
-        self._outputs = model.run(self._inputs | state)
-        for name in self._defaults:
-            self._state[name] = self._outputs[name]
+        session = self._session if self._session is not None and self._is_allocated else self.allocate()
+        if self._variables.holder is not session:
+            self._variables.hand_to(session, self._defaults)
+        self._results = session.invoke()
 
     def write(self, index: int, value: ArrayLike) -> None:
+        buffer = self._inputs.get(index)
+        if (
+            buffer is None
+            or type(value) is not np.ndarray
+            or value.dtype is not buffer.dtype
+            or value.shape != buffer.shape
+        ):
+            buffer = self._checked_target(index, value)
+        buffer[...] = value
+
+    def _checked_target(self, index: int, value: ArrayLike) -> Array:
         tensor, array = self._tensor(index), np.asarray(value)
         if index not in self._sizes and not tensor.is_variable:
             raise lw.InputError(f"tensor {index} ({tensor.name!r}) is neither an input nor a variable")
@@ -83,20 +96,20 @@ class Runner:
         if array.shape != buffer.shape or not np.can_cast(array.dtype, buffer.dtype, "equiv"):
             given, expected = TensorType(array.dtype, array.shape), TensorType(buffer.dtype, buffer.shape)
             raise lw.InputError(f"cannot set tensor {index} ({tensor.name!r}): it is {expected}, not {given}")
-        buffer[...] = array
+        return buffer
 
     def buffer(self, index: int) -> Array:
+        if index in self._inputs:
+            return self._inputs[index]
+        if self._results and index in self._positions:
+            return self._results[self._positions[index]]
         tensor, name = self._tensor(index), self.subgraph.names[index]
         if index in self._sizes:
-            if name not in self._inputs:
-                self._inputs[name] = self._zeros(tensor, self._sizes[index])
-            return self._inputs[name]
+            return self._inputs.setdefault(index, self._zeros(tensor, self._sizes[index]))
         if tensor.is_variable:
             self.allocate()
             default = self._defaults.get(name, self._zeros(tensor, tensor.sizes))
-            return self._state.setdefault(name, np.array(default))
-        if name in self._outputs:
-            return self._outputs[name]
+            return self._variables.arrays().setdefault(name, np.array(default))
         if name in self._signature.outputs:
             return self._zeros(tensor, self._present_sizes(index))
         if tensor.data[1]:
@@ -133,8 +146,8 @@ class Runner:
         name = self.subgraph.names[index]
         if index in self._sizes:
             return self._sizes[index]
-        if name in self._outputs:
-            return self._outputs[name].shape
+        if self._results and index in self._positions:
+            return self._results[self._positions[index]].shape
         if self._inferred is None and self._is_allocated:
             program = import_signature(self._model, self._limits, self._signature, self._sizes).program
             values = [value for node in program.nodes for value in node.outputs]

@@ -17,6 +17,7 @@ import lanewise as lw
 from lanewise.plugin import Array, Limits, ModelFile
 from lanewise_tflite._runner import Runner
 from lanewise_tflite._schema import Model, Signature
+from lanewise_tflite._variables import Variables
 
 __all__ = ["Interpreter", "OpResolverType", "load_delegate"]
 
@@ -67,47 +68,49 @@ class Interpreter:
         threads = num_threads if num_threads and num_threads > 0 else None
         checked = Limits.from_mapping(limits)
         self._model = Model.parse(file, checked)
-        self._state: dict[str, Array] = {}  # The variables, which all signatures share.
+        self._variables = Variables()
         compile = partial(lw.compile, backends=backends, threads=threads, limits=limits)
         self._runners = [
-            Runner(self._model, index, checked, compile, self._state, experimental_preserve_all_tensors)
+            Runner(self._model, index, checked, compile, self._variables, experimental_preserve_all_tensors)
             for index in range(len(self._model.subgraphs))
         ]
+        self._main = self._runners[0]
 
     def allocate_tensors(self) -> None:
         """Compile the model, unless that has been done for inputs of these shapes."""
-        self._runners[0].allocate()
+        self._main.allocate()
 
     def invoke(self) -> None:
-        self._runners[0].invoke()
+        self._main.invoke()
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
         """Copy `value`, which must have the tensor's type and shape, into an input or a variable."""
-        self._runners[0].write(tensor_index, value)
+        self._main.write(tensor_index, value)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
         """A copy of a tensor. Intermediate ones need `experimental_preserve_all_tensors`."""
-        return self._runner(subgraph_index).buffer(tensor_index).copy()
+        runner = self._runner(subgraph_index) if subgraph_index else self._main
+        return runner.buffer(tensor_index).copy()
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives the tensor's own memory, which is valid until the next `invoke`."""
-        return partial(self._runners[0].buffer, tensor_index)
+        return partial(self._main.buffer, tensor_index)
 
     def resize_tensor_input(self, input_index: int, tensor_size: ArrayLike, strict: bool = False) -> None:
         """With `strict`, only the sizes that the file leaves open may change."""
-        self._runners[0].resize(input_index, tuple(map(int, np.ravel(tensor_size))), strict)
+        self._main.resize(input_index, tuple(map(int, np.ravel(tensor_size))), strict)
 
     def reset_all_variables(self) -> None:
-        self._state.clear()
+        self._variables.reset()
 
     def num_subgraphs(self) -> int:
         return len(self._runners)
 
     def get_input_details(self) -> list[dict[str, Any]]:
-        return list(map(self._runners[0].details, self._model.subgraphs[0].inputs))
+        return list(map(self._main.details, self._model.subgraphs[0].inputs))
 
     def get_output_details(self) -> list[dict[str, Any]]:
-        return list(map(self._runners[0].details, self._model.subgraphs[0].outputs))
+        return list(map(self._main.details, self._model.subgraphs[0].outputs))
 
     def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
         runner = self._runner(subgraph_index)

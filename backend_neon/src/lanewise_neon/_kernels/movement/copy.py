@@ -69,9 +69,11 @@ class Move(NodeKernel[OpT]):
 
 def copy_steps(linker: Linker, x: Walk, y: Walk, sizes: Sequence[int], item_bytes: int) -> list[Step]:
     """Copy a box of `sizes`: one step, or none if it is empty or is already in place."""
-    if 0 in sizes or x == y:
+    if 0 in sizes:
         return []
-    (cols, x_step, y_step), *outer = merge_axes(sizes, x.strides, y.strides)
+    (cols, x_step, y_step), *outer = axes = merge_axes(sizes, x.strides, y.strides)
+    if x.start == y.start and all(axis[1] == axis[2] for axis in axes):
+        return []
     cycles = math.prod(sizes) * item_bytes // BYTES_PER_CYCLE
     along_x = next((at for at, axis in enumerate(outer) if axis[1] == 1), None)
     if along_x is not None and y_step == 1 and x_step not in (-1, 0, 1):

@@ -64,8 +64,9 @@ class Partition(Move[ops.Concat | ops.Split]):
     """Copies between the whole and those of its parts that the planner has not already put inside it."""
 
     def configure(self) -> Needs:
-        joins = is_a(self.op, ops.Concat)
-        return Needs(gaps=any_gaps(*self.node.inputs, self.node.output)) if joins else super().configure()
+        if not is_a(self.op, ops.Concat):
+            return super().configure()
+        return Needs(gaps=any_gaps(*self.node.inputs, self.node.output), updates={0: 0})
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         joins, inputs = is_a(self.op, ops.Concat), [operand for operand in call.inputs if operand]

@@ -1,0 +1,133 @@
+"""A model with state: outputs that come back as inputs of the next run, without leaving the runtime."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lanewise._errors import InputError, out_of_memory
+from lanewise._ir.types import Array, dense
+from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
+from lanewise._model.state_tensors import StateTensors
+from lanewise._runtime.state import StatefulRunner
+
+if TYPE_CHECKING:
+    from lanewise._model.model import Model
+
+
+class Session:
+    """What `Model.session` gives. It runs one call at a time, and one that fails leaves the state alone."""
+
+    def __init__(self, model: Model, state: Mapping[str, str] | None = None) -> None:
+        self._tensors = tensors = StateTensors(model._blueprint, state)
+        self._runner = StatefulRunner(model._executor, tensors.pairs)
+        self._inputs, self._outputs, self._defaults = tensors.given, tensors.returned, tensors.defaults
+        self._input_names = [info.name for info in self._inputs]
+        self._input_dtypes = [info.dtype for info in self._inputs]
+        self._output_names = [info.name for info in self._outputs]
+        self._lock = threading.Lock()
+        self._has_started = False  # Until then, the state's open sizes wait for those of the inputs.
+
+    def run(
+        self, inputs: Mapping[str, ArrayLike], *, out: Mapping[str, Array] | None = None
+    ) -> dict[str, Array]:
+        """As `Model.run`, without the inputs and outputs that are state."""
+        if type(inputs) is dict and list(inputs) == self._input_names:
+            given = list(inputs.values())
+        else:
+            self._tensors.refuse_state(inputs)
+            given = by_name(self._inputs, self._defaults, inputs)
+        results = self._run(given, None if out is None else output_buffers(self._outputs, out))
+        return dict(zip(self._output_names, results))  # noqa: B905 (a keyword makes zip twice as slow)
+
+    def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Any:
+        """As calling the model, without the inputs and outputs that are state."""
+        if kwargs or len(args) != len(self._inputs):
+            self._tensors.refuse_state(kwargs)
+            results = self._run(by_position(self._inputs, self._defaults, args, kwargs))
+        else:
+            results = self._run([*args])
+        return results[0] if len(results) == 1 else tuple(results)
+
+    @property
+    def state(self) -> dict[str, Array]:
+        """Copies, by the inputs' names. Assign such a dict to go back to it."""
+        with self._lock:
+            arrays = self._runner.state.arrays if self._has_started else self._tensors.unstarted()
+            return {info.name: array.copy() for info, array in zip(self._tensors.state, arrays, strict=True)}
+
+    @state.setter
+    def state(self, state: Mapping[str, ArrayLike]) -> None:
+        arrays = self._tensors.checked_copies(state)
+        with self._lock:
+            self._start(None if self._tensors.is_unstarted(arrays) else arrays)
+
+    def reset(self) -> None:
+        """Go back to the state that a new session has."""
+        with self._lock:
+            self._start(None)
+
+    def __repr__(self) -> str:
+        ends = f"from {describe(self._inputs)} to {describe(self._outputs)}"
+        return f"<lanewise session {ends}, with {len(self._tensors.state)} tensors of state>"
+
+    def _start(self, arrays: list[Array] | None) -> None:
+        self._has_started = False
+        self._runner.set_state(arrays or [])
+        self._has_started = arrays is not None
+
+    def _run(self, given: list[Any], out: Sequence[Array | None] | None = None) -> list[Array]:
+        try:
+            for index, dtype in enumerate(self._input_dtypes):
+                if type(given[index]) is not np.ndarray or given[index].dtype is not dtype:
+                    given[index] = convert(self._inputs[index], given[index])
+            with self._lock:
+                if out is None and (results := self._runner.repeat(given)) is not None:
+                    return results
+                return self._planned_run(given, out) if self._has_started else self._first_run(given, out)
+        except MemoryError as error:
+            raise out_of_memory(error) from error
+
+    def _planned_run(self, given: list[Array], out: Sequence[Array | None] | None) -> list[Array]:
+        self._tensors.check_sums(given, self._runner.state.arrays)
+        return self._runner.run(given, out)
+
+    def _first_run(self, given: list[Array], out: Sequence[Array | None] | None) -> list[Array]:
+        """Where a file has no labels, the sizes that the state starts with are found by trying."""
+        *guesses, last_guess = self._tensors.starts(given)
+        for arrays in guesses:
+            self._runner.set_state(arrays)
+            with contextlib.suppress(InputError):
+                results = self._planned_run(given, out)
+                if any(array.size for array in (*results, *self._runner.state.arrays)):
+                    self._has_started = True
+                    return results
+        self._runner.set_state(last_guess)
+        results = self._planned_run(given, out)
+        self._has_started = True
+        return results
+
+
+class BoundSession(Session):
+    """A session for a stand-in of another runtime, whose callers write to buffers and then invoke it.
+
+    That skips the checks and the copies of a call. It takes no lock, so it is for one thread.
+    """
+
+    def bind(self, inputs: Sequence[Array]) -> None:
+        """Give a dense array of the right type for each input. They must keep their shapes."""
+        for info, array in zip(self._inputs, inputs, strict=True):
+            if array.dtype != info.dtype or dense(array) is not array:
+                raise InputError(f"the buffer for input {info.name!r} must be a dense array of {info.dtype}")
+        self._buffers = list(inputs)
+        self._runner.bind(self._buffers)
+
+    def invoke(self) -> list[Array]:
+        """Run on what the buffers hold. The next run may write to the arrays that this one gives."""
+        outputs = self._runner.take_turn()
+        return self._run(list(self._buffers)) if outputs is None else outputs
