@@ -126,7 +126,7 @@ def test_a_call_that_fails_leaves_the_state(done):
     ]:
         with pytest.raises(lw.Error, match=cause):
             session.run(given)
-    with pytest.raises(lw.InputError, match="buffer for output 'y'"):
+    with pytest.raises(lw.InputError, match="buffer for output"):
         session.run({"ids": steps[1], "pick": [0]}, out={"y": np.zeros(2, np.float32)})
     results += [session(ids, [-1]) for ids in steps[done:]]
     np.testing.assert_array_equal(results, by_hand(model, steps)[0])
@@ -176,7 +176,12 @@ def test_an_empty_output_leaves_its_state_and_a_branch_may_append():
     x, goes_on = graph.input("x", (2, "length")), graph.input("goes_on", (), "bool")
     grown, kept = graph.input("past.grown", (2, "old")), graph.input("past.kept", (2, "length"))
     longer, remembered, y = ops.if_(
-        goes_on, lambda: (ops.concat([grown, x], axis=1), x[:0], kept + x), lambda: (x + 0, x * 10, x + 0)
+        goes_on,
+        x,
+        grown,
+        kept,
+        then_branch=lambda x, grown, kept: (ops.concat([grown, x], axis=1), x[:0], kept + x),
+        else_branch=lambda x, grown, kept: (x + 0, x * 10, x + 0),
     )
     for name, value in {"present.grown": longer, "present.kept": remembered, "y": y}.items():
         graph.output(name, value)

@@ -103,7 +103,9 @@ class StatefulRunner:
             results = executor.run(stage, [*map(dense, inputs)], buffers)
             self._keep(results, [None] * len(self._pairs))
             return [results[at] for at in self._returned]
-        targets = bind_outputs(stage.program, plan, given, buffers) if buffers else [None] * len(plan.outputs)
+        targets: list[Array | None] = [None] * len(plan.outputs)
+        if buffers:
+            targets = bind_outputs(stage.program, plan, given, buffers)
         spares = self._bind_state(plan, self.state, inputs, targets)
         results = executor.execute(plan, inputs, targets)
         if buffers:
@@ -173,7 +175,7 @@ class StatefulRunner:
         """Two runs that follow each other for ever: from the state to its spares, and back."""
         arrays, spares, _ = self.state
         inputs = self._bound or [it.copy() for it in given]
-        outputs = [np.empty_like(it) for it in returned]
+        outputs = [it.copy() for it in returned]
         keyed = [(inputs[at], inputs[at].tobytes()) for at in map(self._given.index, self._stage.keyed)]
         arenas = self._executor.arenas.take(plan.arena_sizes)
 
