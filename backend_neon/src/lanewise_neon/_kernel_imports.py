@@ -34,8 +34,8 @@ FOR_INTEGERS = (
 # Each of these has all the kernels of its operators. They are tried in this order, the commonest first.
 SELF_CONTAINED = (
     "reduce.softmax", "movement.pad", "movement.taps", "movement.resample", "reduce.normalize",
-    "movement.indexed", "conv.transposed", "reduce.scan", "recurrent", "attention", "gemm.format_nbits",
-    "gemm.embedding", "vision",
+    "movement.indexed", "conv.transposed", "reduce.scan", "recurrent", "attention", "movement.update",
+    "gemm.format_nbits", "gemm.embedding", "vision",
 )  # fmt: skip
 _LATE = (*FOR_INTEGERS, *SELF_CONTAINED)
 

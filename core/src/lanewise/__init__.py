@@ -3,7 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from lanewise import plugin as plugin  # Every backend and importer needs it.
+from lanewise import _operators as _operators  # It tells the registry where the built-in operators are.
 from lanewise._backends import backends
 from lanewise._errors import BackendError, Error, FallbackWarning, InputError, ModelError, UnsupportedError
 from lanewise._model.compile import compile
@@ -30,7 +30,7 @@ else:
         return sorted({*globals(), *__all__})
 
     def __getattr__(name):
-        if name in ("ops", "testing", "vision"):
+        if name in ("ops", "plugin", "testing", "vision"):
             return _importlib.import_module(f"{__name__}.{name}")
         if name not in _FRONTEND:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

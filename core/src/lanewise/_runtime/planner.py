@@ -8,6 +8,7 @@ from collections.abc import Hashable, Sequence
 from typing import ClassVar
 from weakref import WeakSet
 
+from lanewise._collector import collector_paused
 from lanewise._ir.graph import Node
 from lanewise._ir.op import Op
 from lanewise._ir.types import Array
@@ -74,7 +75,7 @@ class Planner:
     def _planned(
         self, key: Hashable, stage: Stage, arrays: Sequence[Array], strides: Strides, with_steps: bool
     ) -> Plan:
-        with self._lock.held:
+        with self._lock.held, collector_paused():
             # Another thread may have done it meanwhile.
             if plan := self._plans.get(key) or (
                 not with_steps and self._replayed(key, stage, arrays, strides)

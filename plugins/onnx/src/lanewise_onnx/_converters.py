@@ -2,23 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
-from lanewise_onnx import (
-    _control,
-    _microsoft,
-    _microsoft_attention,
-    _microsoft_multi_head,
-    _nbits,
-    _older,
-    _sequences,
-)
+from lanewise_onnx import _control, _older, _sequences
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._site import Converter, Site
 from lanewise_onnx._tensors import Tensor
@@ -32,7 +24,7 @@ _CONSTANT_TYPES = {
 
 
 def find_converter(node: NodeProto) -> Converter | None:
-    if converter := _BY_DOMAIN.get(node.domain, {}).get(node.op_type):
+    if converter := _converters(node.domain).get(node.op_type):
         return converter
     op_type = ops.find(node.op_type, domain=node.domain)
     return None if op_type is None else partial(Site.emit, op_type=op_type)
@@ -116,10 +108,18 @@ _STANDARD: dict[str, Converter] = {
     **_older.CONVERTERS,
     **_sequences.CONVERTERS,
 }
-_MICROSOFT = {
-    **_microsoft.CONVERTERS,
-    **_microsoft_attention.CONVERTERS,
-    **_microsoft_multi_head.CONVERTERS,
-    **_nbits.CONVERTERS,
-}
-_BY_DOMAIN = {"": _STANDARD, "com.microsoft": _MICROSOFT}
+
+
+@lru_cache(maxsize=8)
+def _converters(domain: str) -> Mapping[str, Converter]:
+    if domain != "com.microsoft":
+        return {} if domain else _STANDARD
+    # Imported here, so that other models do not wait for them.
+    from lanewise_onnx import _microsoft, _microsoft_attention, _microsoft_multi_head, _nbits
+
+    return {
+        **_microsoft.CONVERTERS,
+        **_microsoft_attention.CONVERTERS,
+        **_microsoft_multi_head.CONVERTERS,
+        **_nbits.CONVERTERS,
+    }
