@@ -58,7 +58,8 @@ class Loop(Op, domain=ONNX):
         counters = [value.element for value in self.body.inputs[:2]]
         _expect_inputs(self.body, counters + [value.element for value in values])
         carried, scanned = self.body.outputs[1 : 1 + self.carried], self.body.outputs[1 + self.carried :]
-        return _carried_shapes(values[: self.carried], carried) + [_stacked(value, 0) for value in scanned]
+        turns = None if condition else _constant_count(trip_count)
+        return _carried_shapes(values[: self.carried], carried) + [_stacked(it, 0, turns) for it in scanned]
 
     def bodies(self) -> dict[str, Program]:
         return {"body": self.body}
@@ -124,11 +125,17 @@ def _sizes_only(value: Value) -> Shape | None:
     return None if shape is None else tuple(dim if isinstance(dim, int) else None for dim in shape)
 
 
-def _stacked(value: Value, axis: int) -> Shape | None:
+def _constant_count(trip_count: Value | None) -> int | None:
+    if trip_count is None or not trip_count.is_constant or trip_count.array().size != 1:
+        return None
+    return max(trip_count.ints()[0], 0)
+
+
+def _stacked(value: Value, axis: int, turns: int | None = None) -> Shape | None:
     shape = _sizes_only(value)
     if shape is None:
         return None
     if not -len(shape) - 1 <= axis <= len(shape):
         raise ModelError(f"{value} cannot be stacked along axis {axis}")
     axis %= len(shape) + 1
-    return (*shape[:axis], None, *shape[axis:])
+    return (*shape[:axis], turns, *shape[axis:])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Collection, Sequence
-from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,11 +21,14 @@ from lanewise._ir.size import tape_of
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import MAX_DIMS, TracedValue, Unknown, Value
 from lanewise._limits import Limits
+from lanewise._passes.carried_types import assumed_type, declared_sizes, widened_type
 
 Compute: TypeAlias = Callable[[Sequence[Array | None]], Sequence[Array]]
 
 _SCALAR_BYTES = 64  # Equal constants up to this size become one value, so that their readers can merge.
 _HOLD_ITEMS = {np.dtype(np.int64): 2**63, np.dtype(np.int32): 2**31, np.dtype(np.float32): 2**24}
+# Each assumption about a loop's carried sizes types its body again, with all the loops inside that.
+_MAX_ASSUMPTIONS = _MAX_ASSUMING_DEPTH = 3
 _fresh_numbers = itertools.count()
 
 
@@ -144,7 +146,10 @@ def _renamed(type: TensorType, *, only_unknown: bool = False) -> TensorType:
 class _Sweep:
     """One walk over a program. When `specializing`, it types every node again, and enters subgraphs."""
 
-    def __init__(self, folder: Folder, keep: Collection[type[Op]], *, specializing: bool) -> None:
+    def __init__(
+        self, folder: Folder, keep: Collection[type[Op]], *, specializing: bool, depth: int = 0
+    ) -> None:
+        self._depth = depth  # How many subgraphs lie around this one.
         self._folder, self._keep, self._specializing = folder, keep, specializing
         self._nodes: list[Node[Op]] = []
         self._replaced: dict[Value, Value] = {}
@@ -232,23 +237,46 @@ class _Sweep:
         return Node(ops.Sizes(tuple(entries), output.dtype, output.rank == 0), sources, [output], node.name)
 
     def _with_specialized_bodies(self, op: Op, inputs: Sequence[Value]) -> Op:
-        bodies, fixed = {}, 0  # A body's first `fixed` inputs are its own. It captures the rest.
-        if is_a(op, ops.Loop):
-            fixed = 2 + op.carried
-        elif is_a(op, ops.Scan):
-            fixed = op.carried + op.num_scan_inputs
+        bodies = {}
         for name, body in op.bodies().items():
-            captured = inputs[len(inputs) - len(body.inputs) + fixed :]
-            declared = [Value(_renamed(value.type), value.name) for value in body.inputs]
-            given = [Value(it.type, v.name) for it, v in zip(captured, body.inputs[fixed:], strict=True)]
-            nested = partial(_Sweep, self._folder, self._keep, specializing=True)
             try:
-                known = [*declared[:fixed], *captured]
-                bodies[name] = nested().run(body, [*declared[:fixed], *given], known)
+                bodies[name] = self._specialized_body(op, body, inputs)
             except ModelError:
                 # Exporters write branches that fit only other shapes. Taking one is an error then.
-                bodies[name] = nested().run(body, declared)
+                bodies[name] = self._nested().run(
+                    body, [Value(_renamed(it.type), it.name) for it in body.inputs]
+                )
         return replace(op, **bodies)
+
+    def _specialized_body(self, op: Op, body: Program, inputs: Sequence[Value]) -> Program:
+        counters, carried, sliced = 0, 0, 0  # The body's own inputs. It captures the rest.
+        if is_a(op, ops.Loop):
+            counters, carried = 2, op.carried
+        elif is_a(op, ops.Scan):
+            carried, sliced = op.carried, op.num_scan_inputs
+        own = counters + carried + sliced
+        captured = inputs[len(inputs) - len(body.inputs) + own :]
+        declared = [declared_sizes(it.type) for it in body.inputs[:own]]
+
+        def typed(own_types: Sequence[TensorType]) -> Program:
+            types = [*(_renamed(it, only_unknown=True) for it in own_types), *(it.type for it in captured)]
+            given = [Value(type, it.name) for type, it in zip(types, body.inputs, strict=True)]
+            return self._nested().run(body, given, [*given[:own], *captured])
+
+        part = slice(counters, counters + carried)
+        assumed = list(declared)
+        assumed[part] = map(assumed_type, declared[part], (it.type for it in inputs[part]))
+        for _ in range(_MAX_ASSUMPTIONS if self._depth < _MAX_ASSUMING_DEPTH else 0):
+            program = typed(assumed)
+            results = (it.type for it in program.outputs[bool(counters) :])
+            widened = list(map(widened_type, declared[part], assumed[part], results))
+            if widened == assumed[part]:
+                return program
+            assumed[part] = widened
+        return typed(declared)
+
+    def _nested(self) -> _Sweep:
+        return _Sweep(self._folder, self._keep, specializing=True, depth=self._depth + 1)
 
 
 def merged_type(old: TensorType, new: TensorType) -> TensorType:

@@ -6,6 +6,7 @@ Rules are imported by the pass that applies them, so that a saved model does not
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Protocol
 
 from lanewise._ir.graph import Node, Program
@@ -57,6 +58,18 @@ def _convolution(program: Program, folder: Folder) -> Program:
     return _apply(convolution.RULES, program, folder)
 
 
+def _has_loops(program: Program) -> bool:
+    return any(node.op.sized_by_data and node.op.bodies() for node in program.walk())
+
+
+def _loops(program: Program, folder: Folder) -> Program:
+    if not _has_loops(program):
+        return program
+    from lanewise._passes.loops import simplify_loops  # Here, so that other models do not wait for it.
+
+    return simplify_loops(program, folder)
+
+
 def _float16(program: Program, target: Target) -> Program:
     """Weights that are float32 now can take in the scales and shifts that float16 would have rounded."""
     widened = widen_float16(program, target.prefers_float32)
@@ -75,6 +88,7 @@ def _layout(program: Program, target: Target) -> Program:
 # A saved model holds the program as these leave it.
 NEUTRAL: Sequence[Pass[Folder]] = (
     Pass("quantize", _quantize),
+    Pass("loops", _loops),
     Pass("patterns", _patterns),
     Pass("convolution", _convolution),
 )
@@ -91,7 +105,14 @@ def optimize(program: Program, input_types: Sequence[TensorType], folder: Folder
     from lanewise._passes.quantize import DEQUANTIZERS
 
     # Folding a dequantiser would turn integer weights into floats before the quantise rules saw them.
-    return run_nested(folder.specialize(program, input_types, keep=DEQUANTIZERS), NEUTRAL, folder)
+    specialize = partial(folder.specialize, types=input_types, keep=DEQUANTIZERS)
+    program = specialize(program)
+    if _has_loops(program):
+        from lanewise._passes.loops import expose_captures
+
+        if (exposed := Pass("loops", expose_captures)(program, folder)) is not program:
+            program = specialize(exposed)
+    return run_nested(program, NEUTRAL, folder)
 
 
 def run_nested(program: Program, passes: Sequence[Pass[Context]], context: Context) -> Program:
