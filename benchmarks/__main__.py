@@ -20,6 +20,7 @@ SECTIONS = {
     "scaling": "speed:scaling",
     "matmul": "kernels:matmul",
     "overhead": "kernels:overhead",
+    "loops": "loops:measure",
     "startup": "startup:startup",
     "shapes": "startup:changing_shapes",
     "memory": "process:memory",

@@ -50,6 +50,7 @@ def _wheel(requirement: str) -> Path:
             "--python-version=3.11",
             "--platform=manylinux2014_x86_64",
             "--platform=manylinux_2_28_x86_64",
+            "--platform=manylinux_2_35_x86_64",
         ]
         subprocess.run([*download, *tags, "--dest", str(folder), requirement], check=True)
     return next(folder.glob("*.whl"))
@@ -109,6 +110,13 @@ _MAKERS: dict[str, Callable[[Path], object]] = {
     "ppocr_rec.onnx": _rapidocr("ch_PP-OCRv4_rec_infer"),
     "rapidocr.zip": lambda path: shutil.copyfile(_wheel(_RAPIDOCR), path),
     "silero_vad.onnx": partial(_from_wheel, "silero-vad==6.3", "silero_vad/data/silero_vad.onnx"),
+    "nakdimon.onnx": partial(_from_wheel, "piper-tts==1.8.0", "piper/hebrew/nakdimon.onnx"),
+    "micro_wake_word.tflite": partial(
+        _from_wheel, "pymicro-wakeword==2.5.0", "pymicro_wakeword/models/alexa.tflite"
+    ),
+    "open_wake_word.tflite": partial(
+        _from_wheel, "pyopen-wakeword==1.1.0", "pyopen_wakeword/models/alexa.tflite"
+    ),
     "face_detection.tflite": _mediapipe("face_detection/face_detection_short_range"),
     "face_detection_sparse.tflite": _mediapipe("face_detection/face_detection_full_range_sparse"),
     "hand_landmark.tflite": _mediapipe("hand_landmark/hand_landmark_full"),

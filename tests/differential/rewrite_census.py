@@ -27,8 +27,13 @@ def _modules(package):
 
 
 def _rules():
-    """Functions under `@rule`. Some are made inside other functions, so only the source shows them all."""
+    """Functions under `@rule`. Some are made inside other functions, so only the source shows them all.
+
+    A random graph has no loop, as the reference cannot compute one. See tests/onnx/test_onnx_loops.py.
+    """
     for module in (*_modules(lanewise._passes), *_modules(lanewise_neon)):
+        if module.__name__.startswith("lanewise._passes.loops"):
+            continue
         for node in ast.walk(ast.parse(inspect.getsource(module))):
             if any(ast.unparse(it).startswith("rule(") for it in getattr(node, "decorator_list", ())):
                 yield f"the rule {node.name}"

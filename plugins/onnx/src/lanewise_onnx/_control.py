@@ -9,7 +9,9 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Builder, Program, TensorType, Value
 from lanewise.plugin import operators as ops
+from lanewise_onnx._appends import with_scanned_appends
 from lanewise_onnx._proto import GraphProto
+from lanewise_onnx._sequences import extended
 from lanewise_onnx._site import Converter, Site
 
 _Captured = Mapping[Value, TensorType]
@@ -42,11 +44,18 @@ def _branch(site: Site, graph: GraphProto, captured: _Captured) -> Program:
 
 def _loop(site: Site) -> Sequence[Value]:
     graph = site.take("body", GraphProto)
-    carried = [site.required(index) for index in range(2, len(site.inputs))]
+    lists = [at for at, name in enumerate(site.node.inputs) if site.scope.is_sequence(name)]
+    graph = with_scanned_appends(graph, lists)
+    carried = [site.required(at) for at in range(2, len(site.inputs)) if at not in lists]
     captured = _captured(site, graph)
     body = _repeated_body(site, graph, _COUNTER_TYPES, carried, [], captured)
     inputs = [site.input(0), site.input(1), *carried, *captured]
-    return site.add_all(ops.Loop(body, len(carried)), inputs)
+    results = list(site.add_all(ops.Loop(body, len(carried)), inputs))
+    stacks = [results.pop() for _ in lists][::-1]
+    for at, stack in zip(lists, stacks, strict=True):
+        results.insert(at - 2, stack)
+        site.scope.stacks[site.node.outputs[at - 2]] = extended(site, site.node.inputs[at], stack)
+    return results
 
 
 def _scan(site: Site) -> Sequence[Value]:
@@ -77,12 +86,17 @@ def _repeated_body(
         body = _body(site, graph, [*counters, *types, *slices], captured)
         results = body.outputs[1:] if counters else body.outputs
         settled = [
-            type if result.type.shape is None or _rank_only(result.type) == type else _element_only(type)
+            type if _keeps_rank(type, result.type) else _element_only(type)
             for type, result in zip(types, results[: len(types)], strict=True)
         ]
         if settled == types:
             return body
         types = settled
+
+
+def _keeps_rank(given: TensorType, result: TensorType) -> bool:
+    """An unknown rank is taken to be the same, as most operators need one. But a scalar often broadcasts."""
+    return given.shape != () if result.shape is None else _rank_only(result) == given
 
 
 def _captured(site: Site, *graphs: GraphProto) -> _Captured:

@@ -68,7 +68,7 @@ def _convert(scope: Scope, node: NodeProto) -> None:
     if len(outputs) < site.count and node.outputs[0] not in scope.sequences:
         raise ModelError(f"{site} has {len(outputs)} outputs, not {site.count}")
     for name, value in zip(node.outputs, outputs, strict=False):
-        if name:
+        if name and not scope.is_sequence(name):
             scope.define(name, value)
 
 
@@ -87,9 +87,10 @@ def _call(scope: Scope, function: FunctionProto, site: Site) -> list[Value]:
 
 
 def _check_is_sequence(scope: Scope, name: str, reader: NodeProto) -> None:
-    if name not in scope.sequences:
+    if not scope.is_sequence(name):
         raise ModelError(f"{reader.label!r} ({reader.title}) reads {name!r}, which nothing computes")
-    if reader.op_type not in _sequences.CONVERTERS:
+    is_carried = reader.op_type == "Loop" and reader.inputs[2:].count(name) == reader.reads.count(name)
+    if reader.op_type not in _sequences.CONVERTERS and not is_carried:
         raise UnsupportedError("a sequence cannot be its input, or be used in its subgraph")
 
 

@@ -40,6 +40,7 @@ class Scope:
     opsets: Mapping[str, int]
     values: dict[str, Value | None] = field(default_factory=dict)  # None is an absent optional argument.
     sequences: dict[str, tuple[Value, ...]] = field(default_factory=dict)
+    stacks: dict[str, Value] = field(default_factory=dict)  # Sequences that a loop has grown, along axis 0.
     skipped: set[str] = field(default_factory=set)  # Names that depend on an unsupported node.
     arguments: Mapping[str, Any] = field(default_factory=dict)  # The attributes of the calling node.
     caller: str | None = None  # Inside a function, the name that its nodes take. Its values take none.
@@ -65,13 +66,16 @@ class Scope:
 
     def inner(self, builder: Builder, values: dict[str, Value | None], **changes: Any) -> Scope:
         self.importing.limits.check("nesting", self.depth + 1, "a subgraph or function")
-        fresh: dict[str, Any] = {"builder": builder, "values": values, "sequences": {}, "skipped": set()}
-        return replace(self, depth=self.depth + 1, **fresh | changes)
+        fresh: dict[str, Any] = {"sequences": {}, "stacks": {}, "skipped": set()}
+        return replace(self, builder=builder, values=values, depth=self.depth + 1, **fresh | changes)
+
+    def is_sequence(self, name: str) -> bool:
+        return name in self.sequences or name in self.stacks
 
     def run_nodes(self, nodes: Sequence[NodeProto], outputs: Sequence[str]) -> list[Value]:
         self.importing.count_nodes(len(nodes))
         self.importing.add_nodes(self, nodes)
-        for name in filter(self.sequences.__contains__, outputs):
+        for name in filter(self.is_sequence, outputs):
             self.skip("output: sequence outputs are not supported", name, [name])
         if not self.skipped.isdisjoint(outputs):
             raise Skipped
