@@ -241,6 +241,13 @@ def decoder_layer(s, q):
     shown = s.draw.input(s.draw.integers((1, 1, length, past + length + s.draw.one_of(0, 2)), 0, 3) > 0)
     cut = s.Slice(shown, [0], s.Shape(k, start=2, end=3), [3])
     scores = s.Add(scores, s.Where(cut, s.number(0, q), s.number(-1e9, q)))
-    y = s.MatMul(s.Softmax(scores, axis=-1), v)
-    by_position = s.Concat([0], s.Shape(scores, start=2, end=3), [-1], axis=0)
-    return s.Reshape(s.Transpose(y, perm=_SWAP_HEADS), by_position)
+    return s.MatMul(s.Softmax(scores, axis=-1), v)
+
+
+@pattern(ranks=(4,), first=_grouped_heads, weight=3)
+def attention_that_reads_a_size_of_its_scores(s, q):
+    batch, heads, length, size = q.sizes
+    bias = s.draw.input(s.draw.array((batch, 1, length, length), q.dtype, 1.0))
+    scores = s.Add(s.MatMul(q, s.Transpose(q, perm=(0, 1, 3, 2))), bias)
+    y = s.Transpose(s.MatMul(s.Softmax(scores, axis=-1), q), perm=_SWAP_HEADS)
+    return s.Reshape(y, s.Concat([0], s.Shape(scores, start=2, end=3), [heads * size], axis=0))

@@ -122,6 +122,7 @@ def test_rotary_embedding(shape, positions, attributes):
 
 MASKS = {
     "ends": np.int32([7, 3]),
+    "ends, and offsets that are unused": np.int32([7, 3, 0, 5, 10, 0, 7, 14]),
     "by key": np.int32([[1] * 7, [0, 1, 1, 1, 0, 1, 1]]),
     "by query and key": np.int32(floats(2, 5, 7) > 0) | np.eye(5, 7, dtype=np.int32),
 }

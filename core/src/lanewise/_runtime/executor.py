@@ -25,6 +25,7 @@ from lanewise._runtime.binding import bind_outputs, delivered, gapped_strides, s
 from lanewise._runtime.bodies import Bodies
 from lanewise._runtime.budget import Budget, max_result_bytes
 from lanewise._runtime.loops import run_iterations
+from lanewise._runtime.output_pool import FEW_OUTPUTS, OutputPool
 from lanewise._runtime.planner import DENSE, Planner
 
 
@@ -38,6 +39,7 @@ class Executor:
         shared: SharedForms | None = None,
     ) -> None:
         self.arenas = ArenaPool([*backends, *filter(None, [reference])])
+        self._outputs = OutputPool()
         weights, managers = WeightStore(lowered.program, shared), self.arenas.registry.memory_managers
         run = partial(
             Executor.run, weakref.proxy(self)
@@ -116,10 +118,12 @@ class Executor:
         observe: Observer | None = None,
     ) -> list[Array]:
         """Run one plan. The outputs that have no target are made here."""
-        if targets is None and not plan.loans:
-            outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
-        else:
+        if targets is not None or plan.loans:
             outputs = _completed(plan, targets)
+        elif len(plan.outputs) > FEW_OUTPUTS:
+            outputs = self._outputs.take(plan.outputs)
+        else:
+            outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
         arenas = self.arenas.take(plan.arena_sizes)
         try:
             blocks = [*inputs, *outputs, *arenas.blocks, plan.registers]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise import UnsupportedError
+from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
 from lanewise_onnx._microsoft import integer_product, plus
@@ -39,6 +39,8 @@ def _multi_head_attention(site: Site) -> Sequence[Value]:
         if k.rank == 3:
             k, v = plus(site, k, k_bias), plus(site, v, v_bias)
     past = [site.required(6), site.required(7)] if site.input(6) else []
+    if past and k.rank == 4:
+        raise ModelError(f"{site} has both a past, and keys that are by head already")
     return _attend(site, q, k, v, site.input(4), site.input(5), past)
 
 
@@ -126,12 +128,15 @@ def _shown_keys(site: Site, mask: Value, batch: Value, keys: Value) -> Value:
     if mask.rank > 1:
         shown = site.add(ops.Greater(), _with_length(site, mask, keys), Value.of(0, mask.dtype))
         return site.add(ops.Unsqueeze(), shown, integers(1, 2) if mask.rank == 2 else integers(1))
-    by_sample = site.add(ops.Concat(0), integers(-1), batch, integers(1, 1, 1))
-    bounds = site.add(ops.Reshape(), site.add(ops.Cast(np.dtype(np.int64)), mask), by_sample)
-    bounds = site.add(ops.Pad(), bounds, integers(0, 1), None, integers(0))  # Starts that are absent are 0.
-    ends, starts = (site.add(ops.Gather(), bounds, Value.of(row, np.int64)) for row in range(2))
+    add, int64 = site.add, np.dtype(np.int64)
+    twice, by_sample = add(ops.Add(), batch, batch), add(ops.Concat(0), batch, integers(1, 1, 1))
+    has_starts = add(ops.Equal(), size_of(site, mask, 0), twice)
+    bounds = add(ops.Cast(int64), mask)
+    ends = add(ops.Reshape(allowzero=True), add(ops.Slice(), bounds, integers(0), batch), by_sample)
+    last = add(ops.Slice(), bounds, add(ops.Sub(), size_of(site, mask, 0), batch), size_of(site, mask, 0))
+    starts = add(ops.Where(), has_starts, add(ops.Reshape(allowzero=True), last, by_sample), integers(0))
     key = count_to(site, keys)
-    return site.add(ops.And(), site.add(ops.GreaterOrEqual(), key, starts), site.add(ops.Less(), key, ends))
+    return add(ops.And(), add(ops.GreaterOrEqual(), key, starts), add(ops.Less(), key, ends))
 
 
 CONVERTERS: dict[str, Converter] = {
