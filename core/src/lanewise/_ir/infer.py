@@ -66,13 +66,14 @@ def _infer_outputs(
         if not (op.optional_outputs and 0 < count < len(shapes)):
             raise ModelError(f"it has {len(shapes)} outputs, not {count}")
         shapes = shapes[:count]
-    outputs = [
+    if len(shapes) == 1:
+        output = Value(TensorType(elements[0], _checked(shapes[0])))
+        _infer_dims(op, inputs, output)
+        return [output]
+    return [
         Value(TensorType(elements[min(index, len(elements) - 1)], _checked(shape)))
         for index, shape in enumerate(shapes)
     ]
-    if len(outputs) == 1:
-        _infer_dims(op, inputs, outputs[0])
-    return outputs
 
 
 def _checked(shape: Shape | None) -> Shape | None:

@@ -41,12 +41,14 @@ class _BuiltIn(Mapping[str, "type[Op]"]):
 
     def __init__(self) -> None:
         self.modules: dict[str, str] = {}  # Of each class in the families, as `_operators` lists them.
+        self._found: dict[str, type[Op]] = {}
 
     def __getitem__(self, name: str) -> type[Op]:
-        op_type: type[Op] = self.class_called(name)
-        if not is_built_in(op_type):
-            raise KeyError(name)
-        return op_type
+        if name not in self._found:
+            if not is_built_in(found := self.class_called(name)):
+                raise KeyError(name)
+            self._found[name] = found
+        return self._found[name]
 
     def __iter__(self) -> Iterator[str]:
         return (name for name in self.modules if name in self)

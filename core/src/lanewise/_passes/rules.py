@@ -97,7 +97,8 @@ class Rewriter(Builder):
         replaced: dict[Value, Value] = {}
         for node in self.original.nodes:
             node = node.reading(replaced)
-            values = self._first_replacement(node, rules_for(node.op))
+            rules = rules_for(node.op)
+            values = self._first_replacement(node, rules) if rules else None
             if values is None:
                 self.nodes.append(node)
                 self._producers.update(dict.fromkeys(node.outputs, node))
