@@ -51,15 +51,20 @@ def _save(work: Workload, folder: str) -> Workload:
 def startup(options: Options) -> str:
     rounds = 2 if options.quick else 5
     peers = [name for name in options.peers or ("ort", "openvino") if RUNTIMES[name].is_installed]
-    rows = []
-    for work in map(workload, options.models or within_reach(("mobilenetv2", "resnet50"), options)):
+    rows, sizes = [], []
+    for work in map(
+        workload, options.models or within_reach(("mobilenetv2", "resnet18", "resnet50"), options)
+    ):
         with tempfile.TemporaryDirectory() as folder:
-            trials = [(OURS, _save(work, folder)), (OURS, work), *((name, work) for name in peers)]
+            saved = _save(work, folder)
+            sizes.append([work.name, *(it.path.stat().st_size / 1e6 for it in (saved, work))])
+            trials = [(OURS, saved), (OURS, work), *((name, work) for name in peers)]
             rows.append([work.name, *_best_ms([(*trial, [work.inputs]) for trial in trials], rounds)])
     imports = [_import_ms(RUNTIMES[name].modules[0], rounds) for name in (OURS, *peers[:1])]
     rows.append(["`import`, after NumPy", imports[0], *imports, *(None for _ in peers[1:])])
     header = ["milliseconds", "Lanewise, saved", "Lanewise", *(RUNTIMES[name].title for name in peers)]
-    return f"{table(header, rows)}\n\n{machine(*(RUNTIMES[name].distribution for name in peers))}"
+    tables = f"{table(header, rows)}\n\n{table(['megabytes', 'saved', 'source'], sizes)}"
+    return f"{tables}\n\n{machine(*(RUNTIMES[name].distribution for name in peers))}"
 
 
 def changing_shapes(options: Options) -> str:

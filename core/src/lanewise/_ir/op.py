@@ -26,6 +26,7 @@ class Op(Record):
     quantised operands summed exactly, and quantise each output whose type is quantised.
     """
 
+    __signature__ = None  # The released one takes any arguments.
     name: ClassVar[str] = "Op"
     full_name: ClassVar[str] = "Op"
     """What identifies the operator: "Relu" for a built-in one, and "com.example.Relu" for a custom one.

@@ -13,7 +13,6 @@ from lanewise._runtime.executor import Executor
 from lanewise._saved.container import Writer
 from lanewise._saved.destination import open_destination
 from lanewise._saved.encode import encode_network
-from lanewise._saved.fingerprint import Fingerprint
 from lanewise._saved.packed import write_forms
 
 _TYPICAL_SIZE = 128  # For an unknown size other than the batch, when weights are packed without any run.
@@ -45,10 +44,8 @@ def _write(stream: BinaryIO, blueprint: Blueprint, executor: Executor | None) ->
 
 
 def _packed_forms(blueprint: Blueprint, executor: Executor, writer: Writer) -> dict[str, Any]:
-    store = executor.resources.weights
-    return write_forms(
-        store, Fingerprint(executor.resources.lowered, store.numbers, blueprint.backends), writer
-    )
+    resources = executor.resources
+    return write_forms(resources.weights, resources.lowered, blueprint.backends, writer)
 
 
 def _pack_ahead(blueprint: Blueprint, executor: Executor) -> None:

@@ -74,11 +74,8 @@ class WeightStore:
     def size_bytes(self) -> int:
         return sum(form.size_bytes for form in list(self.forms.values()))
 
-    def packed_forms_in_use(self) -> dict[FormKey, Form]:
-        """Where plans for different shapes have packed the same constants differently, the latest counts."""
-        plans = {key: self.uses[key].plan for key in list(self.forms) if key.form != _PLAIN}
-        latest = {(key.backend, key.sources): plans[key] for key in sorted(plans, key=plans.__getitem__)}
-        return {key: self.forms[key] for key in plans if plans[key] == latest[key.backend, key.sources]}
+    def packed_forms(self) -> dict[FormKey, Form]:
+        return {key: form for key, form in list(self.forms.items()) if key.form != _PLAIN}
 
 
 class PlanWeights:

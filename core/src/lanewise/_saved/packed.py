@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,8 +11,10 @@ import numpy as np
 
 from lanewise._api.files import ModelFile
 from lanewise._api.host import aligned_empty
+from lanewise._backends import Backend
 from lanewise._ir.types import Array
-from lanewise._planning.weights import Form, FormKey, WeightStore
+from lanewise._lowering.lowered import Lowered
+from lanewise._planning.weights import Form, FormKey, FormUse, WeightStore
 from lanewise._saved.container import Section, Writer, verified
 from lanewise._saved.decode import decode_dtype
 from lanewise._saved.fingerprint import Fingerprint
@@ -24,16 +26,18 @@ _ALWAYS_ALLOWED_BYTES = 1 << 20  # Padding makes a small model's forms grow too,
 _COLUMNS = 509  # A prime, so that moving or swapping pages changes the columns that their words fall in.
 
 
-def write_forms(store: WeightStore, fingerprint: Fingerprint, writer: Writer) -> dict[str, Any]:
+def write_forms(
+    store: WeightStore, lowered: Lowered, backends: Sequence[Backend], writer: Writer
+) -> dict[str, Any]:
     """Add the forms to `writer`, which holds the durable part so far, and return their part of the index."""
-    allowed_bytes = max(int(_MAX_GROWTH * writer.size_bytes), _ALWAYS_ALLOWED_BYTES)
-    arrays = ((key, form.read()) for key, form in _worth_saving(store, allowed_bytes))
+    room_bytes = max(int(_MAX_GROWTH * writer.size_bytes), _ALWAYS_ALLOWED_BYTES)
+    arrays = ((key, form.read()) for key, form in _worth_saving(store, backends, room_bytes).items())
     forms = [
         [*key, array.dtype.name, array.shape, writer.add(array, _checksum)]
         for key, array in arrays
         if not array.dtype.names
     ]
-    return {"fingerprint": fingerprint.stored(), "forms": forms}
+    return {"fingerprint": Fingerprint(lowered, store.numbers, backends).stored(), "forms": forms}
 
 
 def mapped_forms(file: ModelFile, packed: dict[str, Any]) -> dict[FormKey, Callable[[], Array]]:
@@ -45,14 +49,27 @@ def mapped_forms(file: ModelFile, packed: dict[str, Any]) -> dict[FormKey, Calla
     }
 
 
-def _worth_saving(store: WeightStore, allowed_bytes: int) -> Iterator[tuple[FormKey, Form]]:
-    """The forms in use, in their order. Where there is too little room, those that grew most are left out."""
-    forms, kept = store.packed_forms_in_use(), set()
-    for key in sorted(forms, key=lambda key: forms[key].size_bytes / max(store.uses[key].source_bytes, 1)):
-        if forms[key].size_bytes <= allowed_bytes:
-            allowed_bytes -= forms[key].size_bytes
+def _worth_saving(store: WeightStore, backends: Sequence[Backend], room_bytes: int) -> dict[FormKey, Form]:
+    """The forms in use, in their order. Where there is too little room, those that grew most are left out.
+
+    A backend that plans each set of shapes apart keeps all its forms: each may be a compiled program.
+    """
+    forms, tracing = store.packed_forms(), {it.id for it in backends if it.traces}
+    kept = {key for key in forms if key.backend not in tracing}
+    in_use = _latest([key for key in forms if key not in kept], store.uses)
+    for key in sorted(in_use, key=lambda key: forms[key].size_bytes / max(store.uses[key].source_bytes, 1)):
+        if forms[key].size_bytes <= room_bytes:
+            room_bytes -= forms[key].size_bytes
             kept.add(key)
-    return ((key, form) for key, form in forms.items() if key in kept)
+    return {key: form for key, form in forms.items() if key in kept}
+
+
+def _latest(keys: Sequence[FormKey], uses: Mapping[FormKey, FormUse]) -> list[FormKey]:
+    """Where plans for different shapes have packed the same constants differently, the last plan's forms."""
+    last = {
+        (key.backend, key.sources): uses[key].plan for key in sorted(keys, key=lambda key: uses[key].plan)
+    }
+    return [key for key in keys if uses[key].plan == last[key.backend, key.sources]]
 
 
 def _mapped(file: ModelFile, memory: Array, dtype: str, shape: list[int], fields: list[int]) -> Array:
