@@ -3,12 +3,15 @@
 Needs what scripts/emulate.py does, and Debian's llvm-19. Neither figure is a time on Arm hardware.
 """
 
+import itertools
 import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
 from scripts import emulate
 
 from benchmarks.corpus import fetch
@@ -25,12 +28,14 @@ _CORES = {  # With their features.
 }
 _MULTIPLIES = ("fmla", "smlal", "sdot", "smmla")
 _ITERATIONS = 200
+_FOUR_BITS = "4-bit products.onnx"
 _MODELS = (
     "tiny_resnet8_f32.tflite",
     "tiny_vww_int8.tflite",
     "face_detection.tflite",
     "mobilenetv2.onnx",
     "resnet50.onnx",
+    _FOUR_BITS,
 )
 
 _COUNT = """
@@ -112,12 +117,30 @@ def pipelines(options: Options) -> str:
     )
 
 
-def _millions(model: str, runtime: str, plugin: Path) -> float:
+def _write_four_bit_products(path: Path) -> Path:
+    """A chain of MatMulNBits, with the widths of a small language model."""
+    random, widths = np.random.default_rng(0), [576, *[576, 576, 1536, 576] * 10]
+    nodes, constants = [], {}
+    for at, (depth, columns) in enumerate(itertools.pairwise(widths)):
+        constants[f"w{at}"] = random.integers(0, 256, (columns, depth // 32, 16), np.uint8)
+        constants[f"s{at}"] = random.standard_normal((columns, depth // 32), np.float32) / (5 * depth**0.5)
+        sizes = {"K": depth, "N": columns, "bits": 4, "block_size": 32, "accuracy_level": 4}
+        inputs = [f"x{at}", f"w{at}", f"s{at}"]
+        nodes.append(helper.make_node("MatMulNBits", inputs, [f"x{at + 1}"], domain="com.microsoft", **sizes))
+    x, y = (helper.make_tensor_value_info(f"x{at}", TensorProto.FLOAT, [1, 576]) for at in (0, len(nodes)))
+    tensors = [numpy_helper.from_array(array, name) for name, array in constants.items()]
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+    graph = helper.make_graph(nodes, "products", [x], [y], tensors)
+    path.write_bytes(helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString())
+    return path
+
+
+def _millions(model: Path, runtime: str, plugin: Path) -> float:
     environment = emulate.environment("cortex-a76") | {
         "QEMU_PLUGIN": str(plugin),
         "ORT_DISABLE_TELEMETRY": "1",
     }
-    command = [str(emulate.PYTHON), "-c", _COUNT, str(fetch(model)), runtime]
+    command = [str(emulate.PYTHON), "-c", _COUNT, str(model), runtime]
     printed = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stderr
     return int(re.findall(r"^executed (\d+)", printed, re.M)[-1]) / 1e6
 
@@ -131,7 +154,8 @@ def instructions(options: Options) -> str:
             ["cc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", plugin], check=True
         )
         for model in options.models or _MODELS:
-            ours, peer = (_millions(model, runtime, plugin) for runtime in ("float32", "peer"))
-            fp16 = None if "int8" in model else _millions(model, "float16", plugin)
+            file = _write_four_bit_products(Path(folder, model)) if model == _FOUR_BITS else fetch(model)
+            ours, peer = (_millions(file, runtime, plugin) for runtime in ("float32", "peer"))
+            fp16 = None if "int8" in model or model == _FOUR_BITS else _millions(file, "float16", plugin)
             rows.append([model, ours, peer, ours / peer, fp16])
     return table(["millions of instructions", "Lanewise", "peer", "our share", "Lanewise, float16"], rows)

@@ -68,6 +68,7 @@ INLINE void add_group_by_quads(tile *t, size_t rows, size_t vectors, size_t bits
         int8x16_t steps[GEMM_MR], codes[MAX_VECTORS];
         UNROLLED_FOR(i, rows) steps[i] = vld1q_s8(t->input[i]->steps + unit * UNIT);
         vf32 words[MAX_VECTORS][MAX_WORDS];
+        if (rows == 1) prefetch_stream(t->codes + unit * t->unit_bytes, vectors * LANES * UNIT * bits / 8);
         load_unit(t, unit, vectors, bits, words);
         UNROLLED_FOR(quad, UNIT / 4) {
             UNROLLED_FOR(j, vectors) {

@@ -17,7 +17,8 @@ typedef struct {
     float_type floats;
 } tile;
 
-/* Adds the group's sums of products, times the weights' scale times the input's, to the totals. */
+/* Adds the group's sums of products, times the weights' scale times the input's, to the totals.
+ * For a single row, it also prefetches the stream of codes. */
 INLINE void add_group(tile *t, size_t rows, size_t vectors, size_t bits);
 
 /* Arranges the totals as `add_group` wants them, and back. */
@@ -59,7 +60,6 @@ INLINE void add_blocks(tile *t, const char *block, const panel_map map, size_t c
         if (rows == 1) prefetch_stream(block, vectors * LANES * sizeof(float));
         size_t left = map.groups;
         do {
-            if (rows == 1) prefetch_stream(t->codes, vectors * LANES * GROUP * bits / 8);
             add_group(t, rows, vectors, bits);
             UNROLLED_FOR(i, rows) t->input[i]++;
             t->codes += GROUP / UNIT * t->unit_bytes;

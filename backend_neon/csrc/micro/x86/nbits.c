@@ -25,24 +25,34 @@ INLINE vsum add_products(vsum sum, raw codes, raw steps) {
     return (vsum)added;
 }
 
-/* Of a word's bytes, `half` picks the low or the high 4 bits of codes that have 8. VNNI takes all at once. */
+/* One unit of depth, for some vectors of the columns. Of codes that have 8 bits, `half` picks the low or
+ * the high 4, but VNNI takes all at once. */
+INLINE void add_unit(const tile *t, size_t unit, size_t rows, size_t first, size_t vectors, size_t bits,
+                     size_t half, vsum sums[][MAX_VECTORS]) {
+    const raw *words = (const raw *)(t->codes + unit * t->unit_bytes) + first * words_in_unit(bits);
+    if (rows == 1 && !half) prefetch_stream(words, words_in_unit(bits) * sizeof(raw));
+    UNROLLED_FOR(quad, UNIT / 4) {
+        raw codes[MAX_VECTORS];
+        UNROLLED_FOR(j, vectors) {
+            const raw word = (raw)vwords_load(words + j * words_in_unit(bits) + quad * bits / 8);
+            codes[j] = bits == 8 && HAS_DOT_PRODUCT ? word : half_of_bytes(word, bits == 8 ? half : quad % 2);
+        }
+        UNROLLED_FOR(i, rows) {
+            const raw steps = splat_word(t->input[i]->steps + unit * UNIT + 4 * quad);
+            vsum *row = sums[i] + first;
+            UNROLLED_FOR(j, vectors) row[j] = add_products(row[j], codes[j], steps);
+        }
+    }
+}
+
 INLINE void add_units(const tile *t, size_t rows, size_t vectors, size_t bits, size_t half,
                       vsum sums[][MAX_VECTORS]) {
     UNROLLED_FOR(unit, GROUP / UNIT) {
         if (unit && t->units == 1) break;
-        const raw *words = (const raw *)(t->codes + unit * t->unit_bytes);
-        UNROLLED_FOR(quad, UNIT / 4) {
-            raw codes[MAX_VECTORS];
-            UNROLLED_FOR(j, vectors) {
-                const raw word = (raw)vwords_load(words + j * words_in_unit(bits) + quad * bits / 8);
-                codes[j] =
-                    bits == 8 && HAS_DOT_PRODUCT ? word : half_of_bytes(word, bits == 8 ? half : quad % 2);
-            }
-            UNROLLED_FOR(i, rows) {
-                const raw steps = splat_word(t->input[i]->steps + unit * UNIT + 4 * quad);
-                UNROLLED_FOR(j, vectors) sums[i][j] = add_products(sums[i][j], codes[j], steps);
-            }
-        }
+        if (rows > 1)
+            add_unit(t, unit, rows, 0, vectors, bits, half, sums);
+        else /* In the order of memory, which spreads the prefetches out. */
+            UNROLLED_FOR(j, vectors) add_unit(t, unit, 1, j, 1, bits, half, sums);
     }
 }
 
@@ -53,6 +63,7 @@ INLINE void add_narrow_units(const tile *t, size_t rows, size_t vectors, size_t 
     UNROLLED_FOR(i, rows)
         UNROLLED_FOR(j, vectors) narrow[i][j] = (vsum){0};
     add_units(t, rows, vectors, bits, half, narrow);
+    __asm__ volatile("" ::: "memory"); /* Loading the steps again for the other half beats spilling them. */
     UNROLLED_FOR(i, rows)
         UNROLLED_FOR(j, vectors)
             sums[i][j] += (vsum)X86(madd_epi16)((raw)narrow[i][j], X86(set1_epi16)(half ? 16 : 1));

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +45,13 @@ def matrix_at(site: Site, position: int) -> Matrix:
         type = TensorType(_BYTE, (rows, depth * bits // 8))
         codes = Value.derived(type, lambda data: (data ^ _SIGN_BITS[bits]).reshape(type.sizes), [stored])
         given = scope.read(blocks.scales)
-        scope.packed[index] = codes, Value.derived(TensorType(_FLOAT32, given.shape), _as_used, [given])
+        readers = {it.name for it in scope.subgraph.operators if index in it.inputs}
+        convert = _as_bfloat16 if "FULLY_CONNECTED" in readers else partial(np.asarray, dtype=_FLOAT32)
+        scope.packed[index] = codes, Value.derived(TensorType(_FLOAT32, given.shape), convert, [given])
     return Matrix({"bits": bits, "block_size": blocks.size, "depth": depth}, *scope.packed[index])
 
 
-def _as_used(scales: Array) -> Array:
-    """LiteRT's XNNPACK kernels round the scales to bfloat16, with ties to even."""
+def _as_bfloat16(scales: Array) -> Array:
+    """LiteRT's default kernel for a product rounds the scales so, with ties to even."""
     bits = scales.astype(np.float32).view(np.uint32)
     return np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
