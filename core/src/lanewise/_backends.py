@@ -43,6 +43,8 @@ class Backend:
         self.description = str(getattr(device, "description", ""))
         self._hook = plugin.hook
         self.traces = bool(plugin.hook.lanewise_link_template.get_hookimpls())  # It takes traced sizes.
+        # The reference's kernels find their sizes in their arrays, so they need no island either.
+        self.joins_templates = self.traces or info.reference
         self.drives_loops = bool(plugin.hook.lanewise_link_loop.get_hookimpls())
         self.factories: Sequence[TensorHandleFactory] = self._listed(
             "lanewise_tensor_handle_factories", answers.FACTORY

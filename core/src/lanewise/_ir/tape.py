@@ -163,7 +163,8 @@ class Tape:
         self._guarded_bands |= unguarded
         for at, (sizes, least) in enumerate(self._bands if unguarded else ()):
             if unguarded >> at & 1:
-                self.compare(operator.lt, math.prod(sizes), least)
+                if least > 1:  # The first band also has 0, which an amount of padding often is.
+                    self.compare(operator.lt, math.prod(sizes), least)
                 self.compare(operator.lt, math.prod(sizes), least * _BAND_RATIO)
         return max(typical, 1)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 import numpy as np
 
 from lanewise._errors import ModelError
+from lanewise._ir.size import max_size, min_size
 
 from . import checks
 from .base import ONNX, TRAIT, Builder, Dim, DType, OnFloats, OnNumbers, Pointwise, Shape, Value, function
@@ -40,9 +42,15 @@ class Binary(OnNumbers, Pointwise, domain=TRAIT):
 class Abs(Unary, domain=ONNX):
     """The absolute value."""
 
+    def infer_dims(self, x: Value) -> Sequence[Dim] | None:
+        return _on_sizes(abs, x)
+
 
 class Neg(Unary, domain=ONNX):
     """`-x`."""
+
+    def infer_dims(self, x: Value) -> Sequence[Dim] | None:
+        return _on_sizes(operator.neg, x)
 
 
 @function(rename={"x": "input"})
@@ -201,7 +209,7 @@ class Div(Binary, domain=ONNX):
     def infer_dims(self, a: Value, b: Value) -> Sequence[Dim] | None:
         def quotient(a: Dim, b: Dim) -> Dim:
             if isinstance(a, int) and isinstance(b, int) and b:
-                return a // b if a * b > 0 else -(-a // b)
+                return a // b if (a < 0) == (b < 0) else -(-a // b)
             return a if b == 1 else None
 
         return _within(a.dtype, [quotient(*pair) for pair in checks.aligned_dims(a, b)])
@@ -211,6 +219,14 @@ class Mod(Binary, domain=ONNX):
     """The remainder, with the sign of `b`, or of `a` with `fmod`. An integer one is 0 where `b` is."""
 
     fmod: bool = False
+
+    def infer_dims(self, a: Value, b: Value) -> Sequence[Dim] | None:
+        def remainder(a: int, b: int) -> int:
+            if b == 0:
+                return 0
+            return (-(-a % abs(b)) if a < 0 else a % abs(b)) if self.fmod else a % b
+
+        return _on_sizes(remainder, a, b)
 
 
 @function(rename={"a": "x", "b": "y"})
@@ -238,9 +254,15 @@ class Variadic(OnNumbers, Pointwise, domain=TRAIT):
 class Max(Variadic, domain=ONNX):
     """The largest of the operands, or NaN if one is."""
 
+    def infer_dims(self, *inputs: Value) -> Sequence[Dim] | None:
+        return _on_sizes(max_size, *inputs)
+
 
 class Min(Variadic, domain=ONNX):
     """The smallest of the operands, or NaN if one is."""
+
+    def infer_dims(self, *inputs: Value) -> Sequence[Dim] | None:
+        return _on_sizes(min_size, *inputs)
 
 
 class Sum(Variadic, domain=ONNX):
@@ -360,7 +382,7 @@ class Where(Pointwise, domain=ONNX):
 
     def infer_dims(self, condition: Value, a: Value, b: Value) -> Sequence[Dim]:
         return [
-            first if holds == 1 or first == second else second if holds == 0 else None
+            second if holds == 0 else first if holds == 1 or first == second else None
             for holds, first, second in checks.aligned_dims(condition, a, b)
         ]
 
@@ -399,6 +421,15 @@ def cast(builder: Builder, x: Value, dtype: DType) -> Value:
 
 def scaled(builder: Builder, x: Value, factor: float) -> Value:
     return x if factor == 1 else builder.add(Mul(), x, Value.of(factor, x.real_dtype))
+
+
+def _on_sizes(function: Callable[..., int], *operands: Value) -> Sequence[Dim] | None:
+    """An `infer_dims` that applies `function` wherever all its arguments are known."""
+    results = [
+        function(*dims) if all(isinstance(dim, int) for dim in dims) else None
+        for dims in checks.aligned_dims(*operands)
+    ]
+    return _within(operands[0].dtype, results)
 
 
 def _within(dtype: DType, dims: Sequence[Dim]) -> Sequence[Dim] | None:

@@ -274,10 +274,8 @@ class Range(OnNumbers, domain=ONNX):
         operands = (start, limit, delta)
         if all(value.is_constant for value in operands):
             return [(self.length(*(value.array().item() for value in operands)),)]
-        if isinstance(limit, TracedValue) and start.is_constant and delta.is_constant:
-            origin, stride = start.array().item(), delta.array().item()
-            if float(origin).is_integer() and float(stride).is_integer():  # Also where the type is a float.
-                return [(self.length(int(origin), limit.ints()[0], int(stride)),)]
+        if all(map(_is_whole, operands)):  # Some are traced, and may be sizes that were cast to floats.
+            return [(self.length(*(value.ints()[0] for value in operands)),)]
         if start.real_dtype.kind != "i" or any(value.type.shape is None for value in operands):
             return [(None,)]
         first, last, step = (value.dims()[0] for value in operands)
@@ -292,6 +290,12 @@ class Range(OnNumbers, domain=ONNX):
         if isinstance(delta, int):
             return max_size(as_int(-((start - limit) // delta)), 0)
         return max(math.ceil((limit - start) / delta), 0)
+
+
+def _is_whole(number: Value) -> bool:
+    return isinstance(number, TracedValue) or (
+        number.is_constant and float(number.array().item()).is_integer()
+    )
 
 
 def _sizes(name: str, value: Value) -> Dims:

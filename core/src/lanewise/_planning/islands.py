@@ -31,7 +31,7 @@ def with_islands(nodes: Sequence[Placed], outputs: Sequence[Value]) -> list[Plac
     reads = Counter(value for placed in nodes for value in placed.node.inputs)
     reads.update(outputs)
     result: list[Placed] = []
-    for traces, group in itertools.groupby(nodes, lambda placed: placed.backend.traces):
+    for traces, group in itertools.groupby(nodes, lambda placed: placed.backend.joins_templates):
         run = list(group)
         if traces or all(placed.node.is_view for placed in run):
             result += run

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from lanewise._api.kernel import Call, Task, TaskTemplate
 from lanewise._backends import Backend
-from lanewise._ir.tape import Tape
+from lanewise._ir.tape import Registers, Tape
 from lanewise._planning.plan import CoreStep, IslandStep, KernelStep, Step
+from lanewise._planning.replayed import operands_template
 
 T = TypeVar("T")
 
@@ -20,7 +22,32 @@ def link_tasks(steps: Sequence[Step | IslandStep]) -> list[Task]:
 
 def link_templates(steps: Sequence[Step | IslandStep], tape: Tape) -> list[TaskTemplate]:
     tape.subject = None
-    return list(_linked(steps, lambda it, calls: it.link_template(calls, tape), lambda it: it.template(tape)))
+    return list(_linked(steps, partial(_link_template, tape), lambda it: it.template(tape)))
+
+
+def _link_template(tape: Tape, backend: Backend, calls: Sequence[Call]) -> TaskTemplate:
+    if backend.traces:
+        return backend.link_template(calls, tape)
+    # The reference's kernels serve any sizes, so only their operands change.
+    read_operands = operands_template(
+        [it for call in calls for it in (*call.inputs, *call.outputs, call.scratch) if it], tape
+    )
+
+    def link(registers: Registers) -> Task:
+        operands = iter(read_operands(registers))
+        return backend.link(
+            [
+                Call(
+                    call.kernel,
+                    tuple(it and next(operands) for it in call.inputs),
+                    tuple(next(operands) for _ in call.outputs),
+                    call.scratch and next(operands),
+                )
+                for call in calls
+            ]
+        )
+
+    return link
 
 
 def _linked(

@@ -59,9 +59,8 @@ class Stage:
         self.constants = constants or {}  # What earlier stages' plans worked out.
         self.shapes = shapes or [value.type.shape for value in program.inputs]  # As far as they are fixed.
         self.keyed = _keyed_inputs(program, lowered)
-        placements = (lowered.placements.get(node.output) for node in program.walk())
         self.origins = origins or {}  # For an island: the model's node behind each of its own.
-        self.traces = not origins and any(it.backend.traces for it in placements if it)
+        self.traces = not origins and _is_worth_tracing(program, lowered)
         self.pairs = pairs  # Its plans update these in place where they can: see `updates.py`.
         self.history = History()
         self.dense_inputs: set[int] = set()  # Those that a plan could not read with gaps.
@@ -128,6 +127,18 @@ def open_shape(value: Value) -> Shape | None:
 def opened(value: Value) -> Value:
     """A value that stands for this one at any of its template's shapes."""
     return value if value.is_constant else Value(TensorType(value.element, open_shape(value)), value.name)
+
+
+def opened_node(node: Node[Op]) -> Node[Op]:
+    inputs = map({value: opened(value) for value in node.present_inputs}.get, node.inputs)
+    return Node(node.op, inputs, map(opened, node.outputs), node.name)
+
+
+def _is_worth_tracing(program: Program, lowered: Lowered) -> bool:
+    """Not if the whole would be one island. A model on the reference alone stays an independent oracle."""
+    placements = (lowered.placements.get(node.output) for node in program.walk())
+    own = [it.backend for it in placements if it and not it.backend.info.reference]
+    return any(it.traces for it in own or (it.backend for it in lowered.placements.values()))
 
 
 class _Cutter:

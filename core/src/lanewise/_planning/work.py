@@ -19,7 +19,7 @@ from lanewise._ir.value import TracedValue, Value
 from lanewise._operators.fused import Fused
 from lanewise._passes.fold import Folder, expanded, respelt
 from lanewise._planning.islands import Island, with_islands
-from lanewise._planning.stages import Placed, tracing_backend
+from lanewise._planning.stages import Placed, opened_node, tracing_backend
 
 
 class Work(NamedTuple):
@@ -95,8 +95,11 @@ class Configurer:
 def work_for(placed: Placed) -> Work | None:
     if isinstance(placed.node.op, Island):
         return Work(*placed, Kernel(), Needs())
+    node = placed.node
+    if placed.backend.info.reference and not placed.backend.traces:
+        node = opened_node(node)
     try:
-        kernel = placed.backend.create_kernel(placed.node)
+        kernel = placed.backend.create_kernel(node)
         return None if kernel is None else Work(*placed, kernel, kernel.configure())
     except Exception as error:
         raise placed.backend.blame(error, f"making a kernel for {placed.node}") from error

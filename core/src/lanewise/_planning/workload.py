@@ -12,7 +12,6 @@ from lanewise._api.kernel import Call
 from lanewise._api.memory import MemoryManager, Operand, TensorHandleFactory
 from lanewise._backends import Backend
 from lanewise._errors import BackendError
-from lanewise._ir.graph import Node
 from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
@@ -22,7 +21,7 @@ from lanewise._planning.islands import Island, island_stage
 from lanewise._planning.memory_map import MemoryMap
 from lanewise._planning.output_copies import copy_outputs
 from lanewise._planning.plan import IslandStep, KernelStep, Late, Plan, RunStage
-from lanewise._planning.stages import Arguments, Placed, Stage, cut, opened
+from lanewise._planning.stages import Arguments, Placed, Stage, cut, opened_node
 from lanewise._planning.transfers import Copy, Loan
 from lanewise._planning.updates import Room, Updater
 from lanewise._planning.weights import BackendWeights, PlanWeights, WeightStore, accessors_of
@@ -87,11 +86,10 @@ class _Workload:
     def _configure_late(self, placed: Placed, positions: list[int | None]) -> Late:
         node, backend, origin = placed
         if self._tape is not None:
-            inputs = map({value: opened(value) for value in node.present_inputs}.get, node.inputs)
-            placed = Placed(Node(node.op, inputs, map(opened, node.outputs), node.name), backend, origin)
+            placed = Placed(opened_node(node), backend, origin)
         if node.op.bodies():  # Core runs Loop and Scan itself.
             return Late(placed, None, positions)
-        if self._tape is None or backend.traces:
+        if self._tape is None or backend.joins_templates:
             if work := work_for(placed):
                 return Late(placed, work, positions)
             if self._tape is None:

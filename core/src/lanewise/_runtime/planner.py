@@ -35,7 +35,7 @@ class Planner:
         self._plans = PlanCache()
         # A constant's accessor may serve several models, and a plugin may count on planning one at a time.
         has_accessors = any(any(it.accessors()) for it in resources.weights.numbers)
-        has_plugins = not all(it.traces or it.info.reference for it in resources.backends)
+        has_plugins = not all(it.joins_templates for it in resources.backends)
         self._lock = _SHARED_LOCK if has_accessors or has_plugins else _Lock()
 
     def plan(
