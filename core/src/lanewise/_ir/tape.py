@@ -206,8 +206,10 @@ class Tape:
 
     def _result(
         self, operation: Any, operands: tuple[int, ...], numbers: Sequence[Any], least: int = _INT64.start
-    ) -> TracedSize:
+    ) -> Any:
         value, typicals, bands = operation(*[self._values[at] for at in operands]), [], 0
+        if value not in _INT64:  # No register holds it, so what it comes from is pinned.
+            return operation(*map(int, numbers))
         for number in numbers:
             typicals.append(max(number.typical, least) if type(number) is TracedSize else number)
             bands |= number.bands if type(number) is TracedSize else 0

@@ -16,11 +16,11 @@ def reasons_for_replanning(stages: Iterable[Stage]) -> list[str]:
     for stage in stages:
         planned, shapes = stage.history.planned, stage.history.planned + stage.history.replayed
         if stage.program.nodes and planned >= max(_MIN_PLANS, _MIN_SHARE * shapes):
-            reasons.add(f"{planned} times for {shapes} new shapes, because {_cause(stage)}")
+            reasons.add(f"{planned} times for {shapes} new shapes, because {cause_of_replanning(stage)}")
     return sorted(reasons)
 
 
-def _cause(stage: Stage) -> str:
+def cause_of_replanning(stage: Stage) -> str:
     if not stage.traces:
         node = stage.program.nodes[0]
         backend = stage.lowered.placement(node).backend

@@ -221,7 +221,7 @@ class Expand(Op, domain=ONNX):
         return dims * math.prod(shape.ints()) if len(dims) == 1 else dims
 
     def is_view(self, x: Value, shape: Value) -> bool:
-        is_known = x.type.is_concrete and all(isinstance(dim, int) for dim in shape.dims())
+        is_known = x.type.is_concrete and (shape.is_constant or isinstance(shape, TracedValue))
         return is_known and x.quantization is None and self.infer_shapes(x, shape) == [x.shape]
 
 

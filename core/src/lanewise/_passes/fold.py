@@ -26,7 +26,12 @@ from lanewise._passes.carried_types import assumed_type, declared_sizes, widened
 Compute: TypeAlias = Callable[[Sequence[Array | None]], Sequence[Array]]
 
 _SCALAR_BYTES = 64  # Equal constants up to this size become one value, so that their readers can merge.
-_HOLD_ITEMS = {np.dtype(np.int64): 2**63, np.dtype(np.int32): 2**31, np.dtype(np.float32): 2**24}
+_HOLD_ITEMS = {
+    np.dtype(np.int64): 2**63,
+    np.dtype(np.int32): 2**31,
+    np.dtype(np.float32): 2**24,
+    np.dtype(np.float64): 2**53,
+}
 # Each assumption about a loop's carried sizes types its body again, with all the loops inside that.
 _MAX_ASSUMPTIONS = _MAX_ASSUMING_DEPTH = 3
 _fresh_numbers = itertools.count()

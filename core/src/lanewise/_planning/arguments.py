@@ -57,10 +57,12 @@ def traced_arguments(stage: Stage, arrays: Sequence[Array], strides: Strides) ->
         )
         _pin(_take(numbers, 1))
         inputs.append(Value(TensorType(value.element, shape), value.name))
-    contents = {
-        at: _traced_contents(value, _take(numbers, len(_contents(arrays[at]))), tape)
-        for at, value in exact.contents.items()
-    }
+    contents = {}
+    for at, value in exact.contents.items():
+        tape.subject = f"the contents of {value.name!r}"
+        are_whole, *items = _take(numbers, len(_contents(arrays[at])))
+        if int(are_whole):
+            contents[at] = _traced_contents(value, items, tape)
     traced_strides = {}
     for at, steps in strides.items():
         position, *outer, last = _take(numbers, 1 + len(steps))
@@ -82,20 +84,18 @@ def _traced_shape(sizes: Sequence[int], declared: Shape | None, tape: Tape) -> t
 
 
 def _contents(array: Array) -> list[int]:
-    """1 and then the elements, if they are whole numbers; otherwise 0 and then the bytes."""
+    """1 and then the elements, if they are whole numbers; otherwise only 0, as a tape holds no fractions."""
     if array.dtype.kind in "ib":
         return [1, *array.astype(np.int64).ravel().tolist()]
-    if array.dtype == np.float32 and np.all(np.abs(array) < 2**24):
+    if array.dtype in (np.float32, np.float64) and np.all(np.abs(array) < 2**24):
         whole = array.astype(np.int64)
-        if whole.astype(np.float32).tobytes() == array.tobytes():
+        if whole.astype(array.dtype).tobytes() == array.tobytes():
             return [1, *whole.ravel().tolist()]
-    return [0, *array.tobytes()]
+    return [0]
 
 
-def _traced_contents(constant: Value, numbers: Sequence[int], tape: Tape) -> Value:
-    tape.subject = f"the contents of {constant.name!r}"
-    are_whole, *items = numbers
-    if not int(are_whole) or len(items) > MAX_DIMS or constant.quantization:
+def _traced_contents(constant: Value, items: Sequence[int], tape: Tape) -> Value:
+    if len(items) > MAX_DIMS or constant.quantization:
         _pin(items)
         return constant
     for item in items:

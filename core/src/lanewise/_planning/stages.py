@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Iterable, Mapping, MutableMapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, MutableMapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -72,7 +72,7 @@ class Arguments(NamedTuple):
     """What planning knows of a call. In a template, its numbers are traced on `tape`."""
 
     inputs: list[Value]
-    contents: Mapping[int, Value]  # Of the inputs that the stage is keyed on.
+    contents: Mapping[int, Value]  # Of the inputs that the stage is keyed on, except fractions on a tape.
     strides: Mapping[int, tuple[int, ...]]  # Of the inputs that have gaps.
     tape: Tape | None
 
@@ -101,7 +101,8 @@ def cut(stage: Stage, arguments: Arguments, folder: Folder, backends: Sequence[B
     """`stage` for the shapes of its inputs, and for the contents of those that it is keyed on."""
     given = (arguments.contents.get(index, value) for index, value in enumerate(arguments.inputs))
     known = {**stage.constants, **dict(zip(stage.program.inputs, given, strict=True))}
-    cutter = _Cutter(stage, known, folder, arguments.tape, backends)
+    fractions = {arguments.inputs[at] for at in stage.keyed if at not in arguments.contents}
+    cutter = _Cutter(stage, known, fractions, folder, arguments.tape, backends)
     cutter.visit(stage.program.nodes)
     return cutter.finish(arguments.inputs, stage.program.outputs)
 
@@ -146,12 +147,14 @@ class _Cutter:
         self,
         stage: Stage,
         known: dict[Value, Value],
+        fractions: Set[Value],
         folder: Folder,
         tape: Tape | None,
         backends: Sequence[Backend],
     ) -> None:
         self._stage, self._folder, self._tape, self._backends = stage, folder, tape, backends
         self._known = known  # The concrete form of each lowered value that this stage has.
+        self._fractions = fractions  # Such as a Resize's scales. Only their readers are planned for each.
         self._nodes: list[Placed] = []
         self._late: list[Placed] = []
         self._deferred: list[Node[Op]] = []
@@ -162,14 +165,23 @@ class _Cutter:
             if self._tape:
                 self._tape.subject = node
             inputs = [v if v is None or v.constant else known.get(v, _UNREADY) for v in node.inputs]
-            if _UNREADY in inputs or not all(_is_given(inputs, at) for at in node.op.shape_inputs):
+            waits = _UNREADY in inputs or not all(_is_given(inputs, at) for at in node.op.shape_inputs)
+            if waits and not self._lacks_only_fractions(node, inputs):
                 self._deferred.append(node)
+            elif waits:
+                backend = self._stage.lowered.placement(node).backend
+                self._late.append(Placed(_concrete_node(node, inputs), backend, node))
             elif is_a(node, ops.Identity) and inputs[0].element == node.output.element:
                 known[node.output] = inputs[0]
             elif is_a(node, ops.If):
                 self._enter_branch(node, inputs[0])
             else:
                 self._specialize(node, inputs)
+
+    def _lacks_only_fractions(self, node: Node[Op], inputs: Sequence[Value | None]) -> bool:
+        return _UNREADY not in inputs and all(
+            _is_given(inputs, at) or inputs[at] in self._fractions for at in node.op.shape_inputs
+        )
 
     def _enter_branch(self, node: Node[ops.If], condition: Value) -> None:
         if condition.type.size_bytes != 1:

@@ -89,7 +89,7 @@ class _Workload:
             placed = Placed(opened_node(node), backend, origin)
         if node.op.bodies():  # Core runs Loop and Scan itself.
             return Late(placed, None, positions)
-        if self._tape is None or backend.joins_templates:
+        if self._tape is None or backend.info.reference or (backend.traces and node.op.sized_by_data):
             if work := work_for(placed):
                 return Late(placed, work, positions)
             if self._tape is None:
