@@ -36,8 +36,8 @@ def _from_hub(repository: str, member: str, path: Path) -> None:
 
 
 def _from_origin(name: str, path: Path) -> None:
-    origin, local = ORIGINS[name], SHARED / "models" / name
-    data, source = (local.read_bytes(), str(local)) if local.exists() else (origin.download(), origin.url)
+    origin, local = ORIGINS[name], next((SHARED / "models").rglob(name), None)
+    data, source = (local.read_bytes(), str(local)) if local else (origin.download(), origin.url)
     path.write_bytes(origin.verify(data, source))
 
 

@@ -32,6 +32,12 @@ def photo_tensor(
     return np.ascontiguousarray(normalised.transpose(0, 3, 1, 2), np.float32)
 
 
+def photo_planes(photo: Path, height: int, width: int) -> Array:
+    """A whole photo, stretched to these sides: NCHW, BGR, from 0 to 255."""
+    pixels = np.asarray(Image.open(photo).convert("RGB").resize((width, height)))
+    return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None, ::-1], np.float32)
+
+
 def page_of_text(height: int, width: int) -> Array:
     """Black lines of text on white, NCHW in [-1, 1]."""
     page = Image.new("RGB", (width, height), "white")

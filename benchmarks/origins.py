@@ -45,6 +45,7 @@ class Origin(NamedTuple):
 _GITHUB = "https://raw.githubusercontent.com"
 _CORAL = f"{_GITHUB}/google-coral/test_data/104342d2d3480b3e66203073dac24f4e2dbb4c41"
 _TINY = f"{_GITHUB}/mlcommons/tiny/1afd2c9820f795965a6134facd0b4dfae41ef23f/benchmark/training"
+_YUNET = f"{_GITHUB}/ShiqiYu/libfacedetection.train/0047ac24afb1a50a0c6105001c89d1b5b805dbf1"
 _MICRO = f"{_GITHUB}/tensorflow/tflite-micro/90b983c2b3f1480642e040bbd2ddb37b998f3424/tensorflow/lite/micro"
 
 ORIGINS = {
@@ -99,5 +100,9 @@ ORIGINS = {
     "tiny_vww_int8.tflite": Origin(
         f"{_TINY}/visual_wake_words/trained_models/vww_96_int8.tflite",
         "597a384c8c2c8a1276f04702f25013b7838f2f814f1ca7c174d295b73e3d6b7b",
+    ),
+    "yunet.onnx": Origin(
+        f"{_YUNET}/onnx/yunet_n_dynamic.onnx",
+        "104ee26c71d5c270ce79a6b3dced91c91013260d29a6bf18f9296c5b8c4c2b12",
     ),
 }

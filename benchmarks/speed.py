@@ -38,7 +38,7 @@ def agrees(work: Workload, runtime: str, actual: Outputs, expected: Outputs) -> 
     return all(any(is_close(one, other) for one in actual) for other in expected)
 
 
-def _expected(work: Workload) -> Outputs:
+def expected_outputs(work: Workload) -> Outputs:
     if work.is_quantized and work.path.suffix == ".onnx":
         # ONNX Runtime's integer kernels saturate on x86 without VNNI, so the float model is the judge.
         work = replace(work, path=fetch(f"{work.path.stem.rpartition('_')[0]}.onnx"))
@@ -46,7 +46,7 @@ def _expected(work: Workload) -> Outputs:
 
 
 def time_model(work: Workload, peers: Sequence[str], threads: int, quick: bool) -> Times:
-    expected = _expected(work)
+    expected = expected_outputs(work)
     times: Times = {}
     contestants = {}
     for name in (OURS, *peers):
