@@ -15,8 +15,19 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-KERNEL_TESTS = ("-n", "2", "-m", "not opencl", "tests/neon", "tests/quant", "tests/vision", "tests/kit")
-POOL_TESTS = ("-m", "threaded", "tests/neon", "tests/core")
+TEMPLATE_TESTS = [f"tests/differential/test_templates_of_{name}.py" for name in ("graphs", "sizes")]
+KERNEL_TESTS = (
+    "-n",
+    "2",
+    "-m",
+    "not opencl",
+    "tests/neon",
+    "tests/quant",
+    "tests/vision",
+    "tests/kit",
+    *TEMPLATE_TESTS,
+)
+POOL_TESTS = ("-m", "threaded", "tests/neon", "tests/core", *TEMPLATE_TESTS)
 # An editable install has an import hook, which would win over PYTHONPATH.
 DROP_EDITABLE_INSTALL = """import sys
 sys.meta_path[:] = [finder for finder in sys.meta_path if "ScikitBuild" not in type(finder).__name__]

@@ -11,7 +11,7 @@ import onnx_judge
 import open_sizes
 from graph_to_onnx import NotInOnnx, to_onnx
 from random_graphs import listing
-from tests.neon.neon_harness import fenced
+from surroundings import feeds_of, noting, small_machine
 from trials import distance
 
 import lanewise as lw
@@ -20,7 +20,6 @@ from lanewise._model.compile import compile_unoptimized
 from lanewise.testing._draw import Draw
 from lanewise.testing._reference import network_of
 from lanewise_neon import _device as device
-from lanewise_neon import _link as steps
 
 
 class Comparison:
@@ -42,28 +41,28 @@ class Comparison:
 
     def on_the_cpu(self):
         """On the best instruction set at every size, and on one other at the graph's own."""
-        with _noting("ref, unoptimised"):
+        with noting("ref, unoptimised"):
             self._check_model(compile_unoptimized(self._network), self._cases)
         *lesser, best = device.instruction_sets()
         other = lesser[self._graph.spec.seed % len(lesser)] if lesser else best
         threads = self._draw.one_of(1, 1, 2, 3)
-        with _small_machine(cache_bytes=self._draw.one_of(8, 24, 24, 512) << 10):
+        with small_machine(cache_bytes=self._draw.one_of(8, 24, 24, 512) << 10):
             for isa, cases in (other, self._cases[:1]), (best, self._cases):
-                with _noting(f"{isa}, {threads} threads"), mock.patch.dict(os.environ, LANEWISE_ISA=isa):
+                with noting(f"{isa}, {threads} threads"), mock.patch.dict(os.environ, LANEWISE_ISA=isa):
                     model = lw.compile(self._network, backends=["neon", "ref"], threads=threads)
                     self._check_model(model, cases)
-            with _noting("saved and opened"):
+            with noting("saved and opened"):
                 self._check_model(pickle.loads(pickle.dumps(model)), self._cases[-1:])
             self._check_mixed(["neon"], threads=threads)
 
     def with_opencl(self):
-        with _noting("cl"):
+        with noting("cl"):
             self._check_model(lw.compile(self._network, backends=["cl", "ref"]), self._cases)
         self._check_mixed(self._draw.one_of(["cl", "neon"], ["neon", "cl"]), threads=1)
 
     def through_onnx(self):
         if self._file:
-            with _noting("imported from ONNX"):
+            with noting("imported from ONNX"):
                 model = lw.compile(self._file, backends=["neon", "ref"], threads=1)
                 self._check_model(model, self._cases[:1], exact_sums=False)
 
@@ -73,26 +72,26 @@ class Comparison:
             return False
         # Its multiplications of uint8 by int8 saturate on x86 without VNNI.
         own, file = self._cases[0], to_onnx(self._graph.program, unsigned_factors=True)
-        if (results := onnx_judge.verdict(self._graph, file, _feeds(own))) is None:
+        if (results := onnx_judge.verdict(self._graph, file, feeds_of(own.arrays))) is None:
             return False
         if not (dispute := self._difference(own.trial, results, exact_sums=False)):
             return True
-        opinion = onnx_judge.second_opinion(file, _feeds(own))
+        opinion = onnx_judge.second_opinion(file, feeds_of(own.arrays))
         assert opinion and not self._difference(own.trial, opinion, exact_sums=False), (
             f"ONNX Runtime's {dispute}"
         )
         return False
 
     def _check_mixed(self, backends, threads):
-        with _noting(f"{backends} and ref, mixed"), _picky(self._graph.spec.seed):
+        with noting(f"{backends} and ref, mixed"), _picky(self._graph.spec.seed):
             self._check_model(
                 lw.compile(self._network, backends=[*backends, "ref"], threads=threads), self._cases
             )
 
     def _check_model(self, model, cases, exact_sums=True):
         for case in (*cases, cases[0]):  # The last run finds the others' data in its arena.
-            with _noting(str(case)):
-                feeds = _feeds(case)
+            with noting(str(case)):
+                feeds = feeds_of(case.arrays)
                 if case.trial is None:
                     _check_refusal(model, feeds)
                 else:
@@ -118,35 +117,6 @@ def _check_refusal(model, feeds):
     with contextlib.suppress(lw.ModelError, lw.InputError):
         model.run(feeds)
         raise AssertionError("it ran, though these inputs do not fit the graph as it was written")
-
-
-def _feeds(case):
-    """Each input ends at an unmapped page, and is read-only."""
-    feeds = {}
-    for index, given in enumerate(case.arrays):
-        feeds[f"x{index}"] = array = fenced(given.shape, given.dtype)
-        array[...] = given
-        array.flags.writeable = False
-    return feeds
-
-
-@contextlib.contextmanager
-def _noting(note):
-    try:
-        yield
-    except Exception as error:
-        error.add_note(note)
-        raise
-
-
-@contextlib.contextmanager
-def _small_machine(cache_bytes):
-    """Small graphs are cut into strips and shared between threads, and alike on every CPU."""
-    with (
-        mock.patch.multiple(device, _level2_bytes=lambda: cache_bytes, _cores=lambda: 3),
-        mock.patch.object(steps, "_CYCLES_PER_THREAD", 200),
-    ):
-        yield
 
 
 def _picky(seed):

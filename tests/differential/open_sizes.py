@@ -53,7 +53,7 @@ def cases(graph, axes):
         if shapes in seen or len(running) == _MAX_THAT_RUN:
             continue
         seen.add(shapes)
-        arrays = [_resampled(draw, *each) for each in zip(inputs, own.arrays, shapes, strict=True)]
+        arrays = [resampled(draw, *each) for each in zip(inputs, own.arrays, shapes, strict=True)]
         if case := _case(graph, arrays):
             (running if case.trial else failing).append(case)
     return [own, *failing[:_MAX_THAT_FAIL], *running]
@@ -68,7 +68,7 @@ def _other_shapes(draw, inputs, axes, size):
     return tuple(tuple(new if (v, at) in changed else v.sizes[at] for at in range(v.rank)) for v in inputs)
 
 
-def _resampled(draw, x, array, shape):
+def resampled(draw, x, array, shape):
     """Elements of the same kind, since they may be indices, scales or a mask."""
     if shape == array.shape:
         return array
