@@ -51,11 +51,13 @@ def _tile_count(batch: int, height: int, width: int, size: int) -> int:
 
 def _cost(conv: Node[ops.Conv], device: Device, tiles: int, size: int) -> int:
     lanes, (cols, channels) = device.constant("lanes"), conv.inputs[1].sizes[:2]
-    points = (size + 2) ** 2 if size else 9
-    multiplications = channels * max_size(
+    points: int = (size + 2) ** 2 if size else 9
+    multiplications: int = channels * max_size(
         tiles * ceil_div(cols, lanes) * _MULTIPLY_COST, cols * _STREAMED_FLOAT_COST
     )
-    transforms = tiles * (ceil_div(channels, lanes) + ceil_div(cols, lanes)) * _TRANSFORM_COST if size else 0
+    transforms: int = (
+        tiles * (ceil_div(channels, lanes) + ceil_div(cols, lanes)) * _TRANSFORM_COST if size else 0
+    )
     return points * (multiplications + transforms)
 
 

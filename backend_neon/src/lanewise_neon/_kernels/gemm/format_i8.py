@@ -88,7 +88,7 @@ class GemmI8(GemmKernel[GemmOp]):
         return by_panels(max_size(layout.rows, 1), max_size(layout.cols, 1), chunk, rows, panel, threads)
 
     def cycles(self) -> int:
-        depth = 16 + self.panels.shape["taps"] * self.panels.shape["depth"]
+        depth: int = 16 + self.panels.shape["taps"] * self.panels.shape["depth"]
         per_cycle = self.device.constant("lanes") * self.device.constant("dot_depth")
         return math.prod(self.node.output.sizes) * depth // per_cycle
 
