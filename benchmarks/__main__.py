@@ -27,6 +27,8 @@ SECTIONS = {
     "memory": "process:memory",
     "growth": "process:growth",
     "threads": "process:threads",
+    "genai": "language:genai",
+    "decoders": "language:decoders",
     "vision": "vision:measure",
 }
 ON_REQUEST = {"gpu": "gpu:measure", "pipelines": "arm:pipelines", "instructions": "arm:instructions"}

@@ -84,6 +84,13 @@ def _quantized(source: str, path: Path, **normalisation: float) -> None:
     export.quantized(fetch(source), [fetch(photo) for photo in PHOTOS], path, **normalisation)
 
 
+def _smollm2(folder: Path, *, four_bits: bool) -> None:
+    from benchmarks import llama
+
+    source = {name: hub_file("HuggingFaceTB/SmolLM2-135M-Instruct", name) for name in llama.SOURCE_FILES}
+    llama.write(source, folder, four_bits=four_bits)
+
+
 def _mediapipe(member: str) -> Callable[[Path], None]:
     return partial(_from_wheel, "mediapipe==0.10.14", f"mediapipe/modules/{member}.tflite")
 
@@ -103,6 +110,8 @@ _MAKERS: dict[str, Callable[[Path], object]] = {
     "mobilenetv2_qdq.onnx": partial(_quantized, "mobilenetv2.onnx", mean=0.5, std=0.5),
     "minilm_l6.onnx": partial(_from_hub, "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     "minilm_l6_dynq.onnx": partial(_from_hub, "Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"),
+    "smollm2": partial(_smollm2, four_bits=False),
+    "smollm2_q4": partial(_smollm2, four_bits=True),
     "piper.onnx": partial(
         _from_hub, "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     ),
@@ -125,7 +134,7 @@ _MAKERS: dict[str, Callable[[Path], object]] = {
 
 
 def fetch(name: str) -> Path:
-    """The file called `name`, which is downloaded or built if it is not there yet."""
+    """The file or folder called `name`, which is downloaded or built if it is not there yet."""
     path = FOLDER / name
     if not path.exists():
         print(f"fetching {name}", file=sys.stderr, flush=True)

@@ -13,26 +13,37 @@ from benchmarks.inputs import Array, photo_tensor
 
 
 class Writer:
-    """A float graph from "input" to "output"."""
+    """Collects a graph's nodes and constants."""
 
     def __init__(self, constants: Mapping[str, Any]) -> None:
         self.constants = dict(constants)
         self._nodes: list[onnx.NodeProto] = []
 
-    def add(self, op: str, *inputs: str, output: str = "", **attributes: Any) -> str:
-        output = output or f"{op}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(op, inputs, [output], f"n{len(self._nodes)}", **attributes))
-        return output
+    def add(
+        self, op: str, *inputs: str, output: str = "", further_outputs: Sequence[str] = (), **attributes: Any
+    ) -> str:
+        outputs = [output or f"{op}_{len(self._nodes)}", *further_outputs]
+        self._nodes.append(helper.make_node(op, inputs, outputs, f"n{len(self._nodes)}", **attributes))
+        return outputs[0]
 
     def save(self, path: Path, input_shape: Sequence[int | str], output_shape: Sequence[int | str]) -> None:
-        graph = helper.make_graph(
-            self._nodes,
-            "graph",
-            [helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, input_shape)],
-            [helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, output_shape)],
-            [numpy_helper.from_array(array, name) for name, array in self.constants.items()],
+        """A float graph from "input" to "output"."""
+        given = helper.make_tensor_value_info("input", onnx.TensorProto.FLOAT, input_shape)
+        made = helper.make_tensor_value_info("output", onnx.TensorProto.FLOAT, output_shape)
+        self.save_with(path, [given], [made])
+
+    def save_with(
+        self, path: Path, inputs: Sequence[onnx.ValueInfoProto], outputs: Sequence[onnx.ValueInfoProto]
+    ) -> None:
+        domains = {node.domain: 1 for node in self._nodes} | {"": 17}
+        opsets = [helper.make_opsetid(*entry) for entry in domains.items()]
+        graph = helper.make_graph(self._nodes, "graph", inputs, outputs)
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        # Added last, as each helper copies what it is given.
+        model.graph.initializer.extend(
+            numpy_helper.from_array(it, name) for name, it in self.constants.items()
         )
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+        onnx.save(model, path)
 
 
 def resnet(safetensors: Path, path: Path) -> None:

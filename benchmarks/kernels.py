@@ -4,13 +4,15 @@ import ctypes
 import subprocess
 import tempfile
 from collections.abc import Callable
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 import lanewise as lw
 from benchmarks.export import Writer
+from benchmarks.inputs import Array
 from benchmarks.report import machine, table
 from benchmarks.runtimes import OURS, RUNTIMES
 from benchmarks.timing import Options, race
@@ -21,14 +23,31 @@ from lanewise_neon._device import Device
 _SIDE = 512
 
 
-def _multiply_adds() -> Callable[[], float]:
-    """A function that keeps one core at its peak for a few milliseconds, and returns its operations."""
+@cache
+def _peak_library() -> ctypes.CDLL:
     sources = Path(__file__).parent.parent / "backend_neon/csrc"
     flags = ["-march=native", f"-I{sources}", f"-DISA_{Device(Settings()).base_isa.upper()}"]
     with tempfile.TemporaryDirectory() as folder:
         source, library = Path(__file__).with_name("peak.c"), f"{folder}/peak.so"
         subprocess.run(["cc", "-O3", "-shared", "-fPIC", *flags, str(source), "-o", library], check=True)
-        function = ctypes.CDLL(library).multiply_adds
+        return ctypes.CDLL(library)
+
+
+def read_bandwidth(size_bytes: int, threads: int) -> float:
+    """The bytes a second at which `threads` read a buffer of this size, again and again."""
+    function = _peak_library().read_floats
+    parts = np.array_split(np.ones(size_bytes // 4, np.float32), threads)
+
+    def read(part: Array) -> None:
+        function(ctypes.c_void_p(part.ctypes.data), ctypes.c_size_t(part.size))
+
+    with ThreadPoolExecutor(threads) as pool:
+        return size_bytes / race({"read": lambda: list(pool.map(read, parts))}, quick=True)["read"]
+
+
+def _multiply_adds() -> Callable[[], float]:
+    """A function that keeps one core at its peak for a few milliseconds, and returns its operations."""
+    function = _peak_library().multiply_adds
     function.restype = ctypes.c_double
     return partial(function, ctypes.c_size_t(400_000), ctypes.c_float(1e-3), ctypes.byref(ctypes.c_float()))
 

@@ -14,3 +14,14 @@ double multiply_adds(size_t steps, float seed, float *result) {
     UNROLLED_FOR(i, CHAINS) *result += vf32_sum(sums[i]);
     return 2.0 * LANES * CHAINS * (double)steps;
 }
+
+/* Reads `count` floats as several streams, as one alone leaves the memory system partly idle. */
+float read_floats(const float *x, size_t count) {
+    enum { STREAMS = 4 };
+    const size_t length = count / (STREAMS * LANES) * LANES;
+    vf32 sums[STREAMS];
+    UNROLLED_FOR(i, STREAMS) sums[i] = vf32_splat(0);
+    for (size_t at = 0; at < length; at += LANES)
+        UNROLLED_FOR(i, STREAMS) sums[i] += vf32_load(x + i * length + at);
+    return vf32_sum(sums[0] + sums[1] + sums[2] + sums[3]);
+}

@@ -16,7 +16,7 @@ from benchmarks.timing import Options, in_fresh_process, race
 from benchmarks.workloads import Workload, within_reach, workload
 
 
-def _status_mb(key: str) -> float:
+def status_mb(key: str) -> float:
     (kibibytes,) = re.findall(rf"{key}:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(kibibytes) * 1024 / 1e6
 
@@ -25,7 +25,7 @@ def _peak_mb(runtime: str, work: Workload) -> float:
     run = RUNTIMES[runtime].load(work, 1)
     for _ in range(3):
         run(work.inputs)
-    return _status_mb("VmHWM")
+    return status_mb("VmHWM")
 
 
 def memory(options: Options) -> str:
@@ -46,11 +46,11 @@ def _growth_mb(step: Callable[[int], object], steps: int) -> list[float]:
     """Growth of resident memory after the first step: halfway, and at the end."""
     step(0)
     gc.collect()
-    sizes = [_status_mb("VmRSS")]
+    sizes = [status_mb("VmRSS")]
     for half in (range(1, steps // 2), range(steps // 2, steps)):
         for index in half:
             step(index)
-        sizes.append(_status_mb("VmRSS"))
+        sizes.append(status_mb("VmRSS"))
     return [size - sizes[0] for size in sizes[1:]]
 
 

@@ -12,7 +12,7 @@ from typing import TypeVar
 Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result")
 
-_PAUSE_SECONDS = 0.05  # Lets the last contestant's spinning workers fall asleep.
+PAUSE_SECONDS = 0.05  # Lets the last contestant's spinning workers fall asleep.
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def race(contestants: Mapping[Key, Callable[[], object]], *, quick: bool = False
     for _ in range(rounds):
         for key, function in contestants.items():
             medians[key].append(_burst(function, seconds, calls))
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(PAUSE_SECONDS)
     return {key: min(each) for key, each in medians.items()}
 
 

@@ -2,7 +2,10 @@
 
 import hashlib
 import http.server
+import io
+import runpy
 import threading
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -170,3 +173,17 @@ def test_a_missing_file_is_named(hub, monkeypatch, make):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(lw.ModelError, match=r"could not download 'lost\.bin'"):
         lw.load("hf://me/net/net.onnx")
+
+
+def test_the_chat_example_takes_an_address_and_remembers_earlier_turns(hub, corpus, monkeypatch, capsys):
+    folder, example = corpus / "smollm2_q4", Path(__file__).parents[2] / "examples/chat.py"
+    files = {"onnx/q4.onnx": "model.onnx", "tokenizer.json": "tokenizer.json"}
+    hub.commits[FIRST] = {name: (folder / file).read_bytes() for name, file in files.items()}
+    turns = "What is the capital of France?\nWhich river flows through that city?\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO(turns))
+    monkeypatch.setattr("sys.argv", ["chat.py", "hf://me/net", "--model", "onnx/q4.onnx", "--tokens", "24"])
+
+    runpy.run_path(str(example), run_name="__main__")
+
+    first, second = capsys.readouterr().out.split("\n", 1)
+    assert "Paris" in first and "Seine" in second
