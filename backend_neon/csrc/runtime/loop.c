@@ -1,8 +1,8 @@
 /* Turns a loop without Python. A turn writes only to memory of its own, so one that cannot be finished is
  * simply dropped. Python then runs it, and plans what is missing or raises the error. */
-#include <fenv.h>
 #include <time.h>
 
+#include "runtime/float_mode.h"
 #include "runtime/loop.h"
 
 /* Python sees Ctrl-C only between calls. Stopping an inner loop wastes the outer turn, so that waits longer.
@@ -172,11 +172,9 @@ void lw_turn(const loop_plan *plan, loop_progress *progress, void *arena, size_t
     driver.numbers = loop_allocate(&driver, &driver.memory, plan->max_numbers * sizeof(int64_t), 0);
     if (driver.replays && driver.numbers) {
         memset(driver.replays, 0, replay_bytes);
-        fenv_t environment; /* As in `lw_run`, but once for all the turns. */
-        fegetenv(&environment);
-        fesetenv(FE_DFL_ENV);
+        const float_mode callers_mode = enter_default_float_mode(); /* Once for all the turns. */
         turn_loop(&driver, &plan->body, progress, CALL_NS);
-        fesetenv(&environment);
+        restore_float_mode(callers_mode);
     }
     lw_release(driver.memory);
 }

@@ -1,8 +1,7 @@
 /* The step loop: all that happens in one call from Python. */
-#include <fenv.h>
-
-#include "runtime/pool.h"
 #include "runtime/run.h"
+#include "runtime/float_mode.h"
+#include "runtime/pool.h"
 
 bool run_steps(const program *steps, void *const *bases, fault *found) {
     atomic_bool failed = false;
@@ -28,11 +27,8 @@ bool run_steps(const program *steps, void *const *bases, fault *found) {
 }
 
 bool lw_run(const program *steps, void *const *bases, fault *found) {
-    /* Every thread computes in the default mode, and the caller gets its own mode and flags back. */
-    fenv_t environment;
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
+    const float_mode callers_mode = enter_default_float_mode();
     const bool succeeded = run_steps(steps, bases, found);
-    fesetenv(&environment);
+    restore_float_mode(callers_mode);
     return succeeded;
 }
