@@ -14,8 +14,6 @@ import lanewise as lw
 from lanewise._runtime.bodies import Bodies
 from lanewise._runtime.executor import Executor
 
-pytestmark = pytest.mark.emulated
-
 FOREVER = counted("h1 = Tanh(h)", trips='""')
 
 

@@ -44,4 +44,4 @@ def _flat_copy(value: Value, backends: Sequence[Backend]) -> Work | None:
     flat = TensorType(value.dtype, (math.prod(value.sizes),))
     node = Node(ops.Concat(axis=0), [Value(flat, value.name)], [Value(flat, value.name)], value.name)
     backend = next((it for it in backends if it.traces and it.refusal(node) is None), None)
-    return backend and work_for(Placed(node, backend, node))
+    return None if backend is None else work_for(Placed(node, backend, node))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,18 +21,21 @@ _INDEX_BYTES = 8
 _CORNER_BYTES = 12  # x, y and strength, in float32.
 
 
-class Budget(NamedTuple):
+class Budget:
     """What a run holds so far. The caller's inputs and the model's weights do not count."""
 
-    limits: Limits
-    held_bytes: int = 0
+    __slots__ = ("limits", "spare_bytes")  # Each stage makes one, and a NamedTuple takes twice as long.
+
+    def __init__(self, limits: Limits, spare_bytes: int | None = None) -> None:
+        self.limits = limits
+        self.spare_bytes = limits.memory_bytes if spare_bytes is None else spare_bytes
 
     def take(self, size_bytes: int, taker: object) -> Budget:
         """The budget once `taker` has `size_bytes` more. Call it before allocating them."""
-        total = self.held_bytes + size_bytes
-        if total > self.limits.memory_bytes:
+        if size_bytes > self.spare_bytes:
+            total = self.limits.memory_bytes - self.spare_bytes + size_bytes
             self.limits.check("memory_bytes", total, f"the memory for one run, with {taker},")
-        return Budget(self.limits, total)
+        return Budget(self.limits, self.spare_bytes - size_bytes)
 
 
 def max_result_bytes(node: Node[Op], inputs: Sequence[Any]) -> int:

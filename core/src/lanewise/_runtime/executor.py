@@ -64,24 +64,26 @@ class Executor:
 
         For the body of a loop, `outer` has what the run around it holds.
         """
-        given, budget = arrays, outer
+        given, budget = arrays, outer or self._whole_budget
         while True:
             if strided:
                 plan, blocks = self._bind_strided(stage, arrays, observe)
             else:
                 plan, blocks = self.planner.plan(stage, arrays, DENSE, observe is not None), arrays
-            if budget is not None:  # A plan that starts from nothing was checked when it was made.
+            if plan.size_bytes > budget.spare_bytes:
                 budget.take(plan.size_bytes, "its next stage")
             if plan.rest is None:
                 if out is None:
                     return self.execute(plan, blocks, None, observe)
                 targets = bind_outputs(stage.program, plan, arrays, out)
                 return delivered(self.execute(plan, blocks, targets, observe), out)
-            arrays = arrays + self.execute(plan, blocks, None, observe)
-            budget = (budget or self._whole_budget).take(plan.size_bytes, "its next stage")
+            is_idle = not (plan.tasks or plan.outputs or observe)  # As before a Loop on the model's inputs.
+            arrays = arrays + ([] if is_idle else self.execute(plan, blocks, None, observe))
+            if plan.late:
+                budget = budget.take(plan.size_bytes, "its next stage")
             for late in plan.late:
                 results = self._run_late(late, arrays, observe, budget)
-                budget = budget.take(sum(result.nbytes for result in results), late.placed.node)
+                budget = budget.take(sum([result.nbytes for result in results]), late.placed.node)
                 arrays += results
                 del results  # Only what is carried may outlive the stage.
             stage, arrays, strided = plan.rest, [dense(arrays[at]) for at in plan.carried], False
@@ -170,8 +172,11 @@ class Executor:
 
 def _made_bytes(arrays: Sequence[Array], given: Sequence[Array]) -> int:
     """The size of those `arrays` that the run made itself."""
-    foreign = set(map(id, given))
-    return sum(array.nbytes for array in arrays if id(array) not in foreign)
+    foreign, total = set(map(id, given)), 0
+    for array in arrays:
+        if id(array) not in foreign:
+            total += array.nbytes
+    return total
 
 
 def _completed(plan: Plan, targets: Sequence[Array | None] | None) -> list[Array]:

@@ -122,7 +122,7 @@ class _Progress:
             return True
         values = [*self.carried, *others]
         copied_bytes = sum([array.nbytes for array in values if not array.flags.c_contiguous])
-        spare_bytes = self.budget.limits.memory_bytes - self.budget.held_bytes - copied_bytes
+        spare_bytes = self.budget.spare_bytes - copied_bytes
         is_certain, turns = self._certain_turns is not None, None
         if spare_bytes >= 0:
             turns = self._drive(
