@@ -23,6 +23,15 @@ def branch_and_inner_loop(x, trips):
     return ops.loop(trips, None, x[0], body=outer, captured=[x])
 
 
+def ending_in_a_loop(x, trips):
+    """The inner loop may have no turn, and the stage after it has no node."""
+
+    def outer(i, go, total):
+        return go, *ops.loop(ops.mod(i, 3), None, total, body=lambda j, go, it: (go, it + 1))
+
+    return ops.loop(trips, None, x, body=outer)
+
+
 def until_a_sum(x, trips):
     """Its stack has to grow, as the number of turns is not known."""
 
@@ -66,7 +75,9 @@ def assert_agree(native, reference, rows, trips):
         np.testing.assert_array_equal(actual, expected, strict=True)
 
 
-@pytest.mark.parametrize("function", [branch_and_inner_loop, until_a_sum, growing, swapping, two_sequences])
+@pytest.mark.parametrize(
+    "function", [branch_and_inner_loop, ending_in_a_loop, until_a_sum, growing, swapping, two_sequences]
+)
 def test_the_driver_runs_most_turns_and_agrees_with_the_reference(function, monkeypatch):
     native, reference = models(function, threads=2)
     for rows, trips in (3, 0), (3, 1), (4, 7), (40, 40):

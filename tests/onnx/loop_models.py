@@ -146,6 +146,15 @@ _APPENDING = """
     total = ReduceSum <keepdims = 0> (joined)
     column = Unsqueeze(item, v1)
     y = Sum(stacked, total, column)"""
+_UNBINDING = """
+    rows = SplitToSequence <keepdims = 0> (x)
+    columns = SplitToSequence <axis = -1> (w)"""
+_READING_SEQUENCES = """
+    row = SequenceAt(rows, i)
+    at = Mod(i, n3)
+    column = SequenceAt(columns, at)
+    product = MatMul(row, column)
+    h1 = Add(h, product)"""
 _GAINING_AN_AXIS = """
     column = ReduceMax <keepdims = 1> (x, v1)
     squeezed = Squeeze(column)
@@ -169,6 +178,7 @@ LOOPS = {
     "unchanging work": counted(_UNCHANGING),
     "a condition on data": _UNTIL_LARGE,
     "a sequence that is appended to": _APPENDING,
+    "sequences that are read": _UNBINDING + counted(_READING_SEQUENCES),
     "a value that gains an axis": counted(_GAINING_AN_AXIS, initial="nought"),
     "a scan": scan(),
     "a scan with directions": scan(

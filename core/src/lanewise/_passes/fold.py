@@ -21,7 +21,7 @@ from lanewise._ir.size import tape_of
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import MAX_DIMS, TracedValue, Unknown, Value
 from lanewise._limits import Limits
-from lanewise._passes.carried_types import assumed_type, declared_sizes, widened_type
+from lanewise._passes.body_types import typed_body, without_names
 
 Compute: TypeAlias = Callable[[Sequence[Array | None]], Sequence[Array]]
 
@@ -32,8 +32,6 @@ _HOLD_ITEMS = {
     np.dtype(np.float32): 2**24,
     np.dtype(np.float64): 2**53,
 }
-# Each assumption about a loop's carried sizes types its body again, with all the loops inside that.
-_MAX_ASSUMPTIONS = _MAX_ASSUMING_DEPTH = 3
 _fresh_numbers = itertools.count()
 
 
@@ -245,43 +243,17 @@ class _Sweep:
         bodies = {}
         for name, body in op.bodies().items():
             try:
-                bodies[name] = self._specialized_body(op, body, inputs)
+                bodies[name] = typed_body(op, body, inputs, self._specialized, self._depth)
             except ModelError:
                 # Exporters write branches that fit only other shapes. Taking one is an error then.
-                bodies[name] = self._nested().run(
-                    body, [Value(_renamed(it.type), it.name) for it in body.inputs]
-                )
+                bodies[name] = self._specialized(body, [without_names(it.type) for it in body.inputs], ())
         return replace(op, **bodies)
 
-    def _specialized_body(self, op: Op, body: Program, inputs: Sequence[Value]) -> Program:
-        counters, carried, sliced = 0, 0, 0  # The body's own inputs. It captures the rest.
-        if is_a(op, ops.Loop):
-            counters, carried = 2, op.carried
-        elif is_a(op, ops.Scan):
-            carried, sliced = op.carried, op.num_scan_inputs
-        own = counters + carried + sliced
-        captured = inputs[len(inputs) - len(body.inputs) + own :]
-        declared = [declared_sizes(it.type) for it in body.inputs[:own]]
-
-        def typed(own_types: Sequence[TensorType]) -> Program:
-            types = [*(_renamed(it, only_unknown=True) for it in own_types), *(it.type for it in captured)]
-            given = [Value(type, it.name) for type, it in zip(types, body.inputs, strict=True)]
-            return self._nested().run(body, given, [*given[:own], *captured])
-
-        part = slice(counters, counters + carried)
-        assumed = list(declared)
-        assumed[part] = map(assumed_type, declared[part], (it.type for it in inputs[part]))
-        for _ in range(_MAX_ASSUMPTIONS if self._depth < _MAX_ASSUMING_DEPTH else 0):
-            program = typed(assumed)
-            results = (it.type for it in program.outputs[bool(counters) :])
-            widened = list(map(widened_type, declared[part], assumed[part], results))
-            if widened == assumed[part]:
-                return program
-            assumed[part] = widened
-        return typed(declared)
-
-    def _nested(self) -> _Sweep:
-        return _Sweep(self._folder, self._keep, specializing=True, depth=self._depth + 1)
+    def _specialized(self, body: Program, own: Sequence[TensorType], captured: Sequence[Value]) -> Program:
+        types = [*(_renamed(it, only_unknown=True) for it in own), *(it.type for it in captured)]
+        inputs = [Value(type, it.name) for type, it in zip(types, body.inputs, strict=True)]
+        nested = _Sweep(self._folder, self._keep, specializing=True, depth=self._depth + 1)
+        return nested.run(body, inputs, [*inputs[: len(own)], *captured])
 
 
 def merged_type(old: TensorType, new: TensorType) -> TensorType:

@@ -11,7 +11,7 @@ from lanewise.plugin import Builder, Program, TensorType, Value
 from lanewise.plugin import operators as ops
 from lanewise_onnx._appends import with_scanned_appends
 from lanewise_onnx._proto import GraphProto
-from lanewise_onnx._sequences import extended
+from lanewise_onnx._sequences import extended, stack_of
 from lanewise_onnx._site import Converter, Site
 
 _Captured = Mapping[Value, TensorType]
@@ -25,8 +25,11 @@ def _if(site: Site) -> Sequence[Value]:
     condition = site.required(0)
     if condition.is_constant and condition.array().size == 1:
         taken = branches[0 if condition.array().item() else 1]
-        visible = {name: site.scope.values[name] for name in taken.captures}
-        return site.scope.inner(site.scope.builder, visible).run(taken)
+        scope = site.scope
+        visible = {name: scope.values[name] for name in taken.captures if name in scope.values}
+        sequences = {name: scope.sequences[name] for name in taken.captures if name in scope.sequences}
+        stacks = {name: scope.stacks[name] for name in taken.captures if name in scope.stacks}
+        return scope.inner(scope.builder, visible, sequences=sequences, stacks=stacks).run(taken)
     captured = _captured(site, *branches)
     then_branch, else_branch = (_branch(site, branch, captured) for branch in branches)
     return site.add_all(ops.If(then_branch, else_branch), [condition, *captured])
@@ -100,8 +103,13 @@ def _keeps_rank(given: TensorType, result: TensorType) -> bool:
 
 
 def _captured(site: Site, *graphs: GraphProto) -> _Captured:
-    values = (site.scope.values[name] for graph in graphs for name in graph.captures)
+    values = (_outer(site, name) for graph in graphs for name in graph.captures)
     return {value: value.type for value in values if value and not value.is_constant}
+
+
+def _outer(site: Site, name: str) -> Value | None:
+    """A subgraph gets a sequence as a stack."""
+    return stack_of(site, name) if site.scope.is_sequence(name) else site.scope.values[name]
 
 
 def _body(site: Site, graph: GraphProto, input_types: Sequence[TensorType], captured: _Captured) -> Program:
@@ -110,13 +118,14 @@ def _body(site: Site, graph: GraphProto, input_types: Sequence[TensorType], capt
     builder = Builder(site.name)
     inputs = [Value(type, info.name) for type, info in zip(input_types, graph.inputs, strict=True)]
     inside: dict[Value | None, Value] = {value: Value(type, value.name) for value, type in captured.items()}
-    values = {name: inside.get(site.scope.values[name], site.scope.values[name]) for name in graph.captures}
+    values = {name: inside.get(outer := _outer(site, name), outer) for name in graph.captures}
+    stacks = {name: values.pop(name) for name in graph.captures if site.scope.is_sequence(name)}
     for info, value in zip(graph.inputs, inputs, strict=True):
         # Some exporters take the iteration and the condition as vectors of one element.
         is_vector = value.type in _COUNTER_TYPES and site.node.op_type == "Loop" and value in inputs[:2]
         is_vector = is_vector and info.shape == (1,)
         values[info.name] = builder.add(ops.Unsqueeze(), value, Value.of([0])) if is_vector else value
-    outputs = site.scope.inner(builder, values).run(graph)
+    outputs = site.scope.inner(builder, values, stacks=stacks).run(graph)
     return builder.program([*inputs, *inside.values()], outputs)
 
 

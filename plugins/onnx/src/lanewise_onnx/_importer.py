@@ -65,7 +65,7 @@ def _convert(scope: Scope, node: NodeProto) -> None:
         outputs = site.convert(converter)
     else:
         outputs = _call(scope, _functions.standard_function(site), site)
-    if len(outputs) < site.count and node.outputs[0] not in scope.sequences:
+    if len(outputs) < site.count and not scope.is_sequence(node.outputs[0]):
         raise ModelError(f"{site} has {len(outputs)} outputs, not {site.count}")
     for name, value in zip(node.outputs, outputs, strict=False):
         if name and not scope.is_sequence(name):
@@ -89,9 +89,9 @@ def _call(scope: Scope, function: FunctionProto, site: Site) -> list[Value]:
 def _check_is_sequence(scope: Scope, name: str, reader: NodeProto) -> None:
     if not scope.is_sequence(name):
         raise ModelError(f"{reader.label!r} ({reader.title}) reads {name!r}, which nothing computes")
-    is_carried = reader.op_type == "Loop" and reader.inputs[2:].count(name) == reader.reads.count(name)
-    if reader.op_type not in _sequences.CONVERTERS and not is_carried:
-        raise UnsupportedError("a sequence cannot be its input, or be used in its subgraph")
+    operands = reader.inputs[:2] if reader.op_type == "Loop" else reader.inputs  # A Loop may carry one.
+    if reader.op_type not in _sequences.CONVERTERS and name in operands:
+        raise UnsupportedError("a sequence cannot be its input")
 
 
 def _note_missing_operators(scope: Scope, node: NodeProto) -> None:

@@ -40,7 +40,7 @@ class Scope:
     opsets: Mapping[str, int]
     values: dict[str, Value | None] = field(default_factory=dict)  # None is an absent optional argument.
     sequences: dict[str, tuple[Value, ...]] = field(default_factory=dict)
-    stacks: dict[str, Value] = field(default_factory=dict)  # Sequences that a loop has grown, along axis 0.
+    stacks: dict[str, Value] = field(default_factory=dict)  # Sequences as tensors: see _sequences.py.
     skipped: set[str] = field(default_factory=set)  # Names that depend on an unsupported node.
     arguments: Mapping[str, Any] = field(default_factory=dict)  # The attributes of the calling node.
     caller: str | None = None  # Inside a function, the name that its nodes take. Its values take none.

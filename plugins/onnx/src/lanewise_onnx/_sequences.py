@@ -1,7 +1,7 @@
 """Sequences whose lengths and positions are fixed, which exporters write for `split`, `unbind` and lists.
 
-They exist only while importing, as tuples of values. One that a loop has appended to is a *stack*:
-one tensor, with the items along axis 0.
+They exist only while importing, as tuples of values. One whose length is open, as after a loop's appends, is
+a *stack*: one tensor, with the items along axis 0.
 """
 
 from __future__ import annotations
@@ -18,21 +18,32 @@ from lanewise_onnx._site import Converter, Site
 
 def _items(site: Site) -> list[Value]:
     if _stack(site):
-        raise UnsupportedError("a sequence that a loop has appended to can only be read")
+        raise UnsupportedError(
+            "a sequence whose length is open, or that a subgraph captures, can only be read"
+        )
     return list(site.scope.sequences[site.node.inputs[0]])
 
 
 def _stack(site: Site) -> Value | None:
-    return site.scope.stacks.get(site.node.inputs[0])
+    """The first input, if it is known only as a stack."""
+    name = site.node.inputs[0]
+    return None if name in site.scope.sequences else site.scope.stacks[name]
+
+
+def stack_of(site: Site, name: str) -> Value:
+    if name not in site.scope.stacks:
+        items = site.scope.sequences[name]
+        if len({it.type for it in items}) != 1:
+            raise UnsupportedError("a sequence that a subgraph uses must have items, all of one shape")
+        rows = [site.add(ops.Unsqueeze(), it, Value.of([0], np.int64)) for it in items]
+        site.scope.stacks[name] = site.add(ops.Concat(axis=0), *rows)
+    return site.scope.stacks[name]
 
 
 def extended(site: Site, name: str, stack: Value) -> Value:
     """The stack of the sequence `name`, followed by the items of `stack`."""
-    if name in site.scope.stacks:
-        before = [site.scope.stacks[name]]
-    else:
-        before = [site.add(ops.Unsqueeze(), it, Value.of([0], np.int64)) for it in site.scope.sequences[name]]
-    return site.add(ops.Concat(axis=0), *before, stack) if before else stack
+    is_empty = site.scope.sequences.get(name) == ()
+    return stack if is_empty else site.add(ops.Concat(axis=0), stack_of(site, name), stack)
 
 
 def _give(site: Site, items: Sequence[Value]) -> Sequence[Value]:
@@ -81,15 +92,25 @@ def _split(site: Site) -> Sequence[Value]:
     x, split, axis = site.required(0), site.input(1), site.take("axis", int, 0)
     if split and split.rank:
         return _give(site, site.add_all(ops.Split(axis=axis), [x, split]))
+    keeps_axis = bool(split or site.take("keepdims", int, 1))
     size, (length,) = x.shape[axis], split.dims() if split else (1,)
+    if not isinstance(size, int) and length == 1:
+        site.scope.stacks[site.node.outputs[0]] = _unbound(site, x, axis % x.rank, keeps_axis)
+        return []
     if not isinstance(size, int) or not isinstance(length, int):
         raise UnsupportedError("the number of parts must be fixed")
     site.scope.importing.count_nodes(size // length)
     lengths = Value.of([min(length, size - start) for start in range(0, size, length)], np.int64)
     parts = site.add_all(ops.Split(axis=axis), [x, lengths])
-    if not split and not site.take("keepdims", int, 1):
+    if not keeps_axis:
         parts = [site.add(ops.Squeeze(), part, Value.of([axis], np.int64)) for part in parts]
     return _give(site, parts)
+
+
+def _unbound(site: Site, x: Value, axis: int, keeps_axis: bool) -> Value:
+    """The stack of the slices along `axis`."""
+    stack = site.add(ops.Transpose((axis, *(it for it in range(x.rank) if it != axis))), x)
+    return site.add(ops.Unsqueeze(), stack, Value.of([axis + 1], np.int64)) if keeps_axis else stack
 
 
 def _concat(site: Site) -> Sequence[Value]:

@@ -11,10 +11,11 @@ from lanewise._passes.rules import Decline, Replacement, Rewriter, rule
 
 
 def independent_of_data(loop: LoopDraft) -> set[Value]:
-    """The body's values that follow from the turn's number and what is captured, not from what is carried."""
+    """The body's values that follow from the turn's number, from shapes and from what is captured."""
     found = {loop.turn, loop.flag, *loop.captured}
     for node in loop.nodes:
-        if not node.op.is_random and all(it.is_constant or it in found for it in node.present_inputs):
+        follows = all(it.is_constant or it in found for it in node.present_inputs)
+        if node.op.reads_only_shapes or (follows and not node.op.is_random):
             found.update(node.outputs)
     return found
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lanewise import _operators as ops
@@ -30,7 +32,9 @@ def stack_list_writes(node: Node[ops.Loop], graph: Rewriter) -> Replacement:
             continue
         head, item, tail = concat.inputs
         bounds = [_bounds(loop, part, each.current) for part in (head, tail)]
-        if bounds != [(0, _TURN), (_NEXT_TURN, _END)] or item.shape[0] != 1 or not _can_stack(loop, item):
+        if bounds != [(0, _TURN), (_NEXT_TURN, _END)] or item.shape[0] != 1 or not _is_steady(loop, item):
+            continue
+        if not loop.surely_turns and not _are_fixed(item.shape):
             continue
         loop.carried.remove(each)
         loop.scanned.append(Scanned(item, each.final))
@@ -55,7 +59,13 @@ def scatter_after_the_loop(node: Node[ops.Loop], graph: Rewriter) -> Replacement
         _, indices, updates = scatter.inputs
         if indices not in independent_of_data(loop):  # Else the stacks might far outgrow the list.
             continue
-        if scatter.op.reduction != "none" or not _can_stack(loop, indices) or not _can_stack(loop, updates):
+        if scatter.op.reduction != "none" or not _is_steady(loop, indices) or not _is_steady(loop, updates):
+            continue
+        count = indices.rank - 1
+        item_sizes = [indices.shape[-1], *updates.shape[count:]]
+        if not loop.surely_turns and not (
+            _are_fixed(item_sizes) and indices.shape[:count] == updates.shape[:count]
+        ):
             continue
         stacks = [Scanned(it, Value(it.type)) for it in (indices, updates)]
         loop.carried.remove(each)
@@ -73,11 +83,15 @@ def _last_write(loop: LoopDraft, carried: Carried, reads: int) -> Node[Op] | Non
     return loop.body.producers.get(carried.next)
 
 
-def _can_stack(loop: LoopDraft, value: Value) -> bool:
-    """Whether its shape is the same in every turn, and is known even if there is no turn."""
+def _are_fixed(sizes: Sequence[Dim]) -> bool:
+    """If there is no turn, a stack has 0 for each size that is open."""
+    return all(isinstance(dim, int) for dim in sizes)
+
+
+def _is_steady(loop: LoopDraft, value: Value) -> bool:
+    """Whether its shape is the same in every turn."""
     outer_sizes = {dim for it in loop.node.present_inputs for dim in it.type.shape or () if dim is not None}
-    is_steady = all(isinstance(dim, int) or dim in outer_sizes for dim in value.shape)
-    return value.type.is_concrete or (is_steady and loop.surely_turns)
+    return all(isinstance(dim, int) or dim in outer_sizes for dim in value.shape)
 
 
 def _bounds(loop: LoopDraft, part: Value, whole: Value) -> tuple[Dim, Dim] | None:
