@@ -147,7 +147,7 @@ _APPENDING = """
     column = Unsqueeze(item, v1)
     y = Sum(stacked, total, column)"""
 _UNBINDING = """
-    rows = SplitToSequence <keepdims = 0> (x)
+    rows = SplitToSequence <keepdims = 0> (x, n1)
     columns = SplitToSequence <axis = -1> (w)"""
 _READING_SEQUENCES = """
     row = SequenceAt(rows, i)

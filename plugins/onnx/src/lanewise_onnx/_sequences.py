@@ -92,8 +92,9 @@ def _split(site: Site) -> Sequence[Value]:
     x, split, axis = site.required(0), site.input(1), site.take("axis", int, 0)
     if split and split.rank:
         return _give(site, site.add_all(ops.Split(axis=axis), [x, split]))
-    keeps_axis = bool(split or site.take("keepdims", int, 1))
     size, (length,) = x.shape[axis], split.dims() if split else (1,)
+    # The standard ignores this beside a length. ONNX Runtime heeds it for 1, as PyTorch's `unbind` needs.
+    keeps_axis = length != 1 or bool(site.take("keepdims", int, 1))
     if not isinstance(size, int) and length == 1:
         site.scope.stacks[site.node.outputs[0]] = _unbound(site, x, axis % x.rank, keeps_axis)
         return []
