@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lanewise.plugin import Call, Node, Op, Operand, hint, max_size
+from lanewise.plugin import Call, Node, Op, Operand, max_size
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.attention.heads import ByHead, Fields, Heads
 from lanewise_neon._kernels.views import broadcast_strides
@@ -16,6 +16,7 @@ from lanewise_neon._link import (
     Step,
     aligned,
     ceil_div,
+    is_less,
     reserve_scratch,
     vector_cycles,
 )
@@ -57,7 +58,7 @@ class AttentionKernel(NodeKernel[OpT]):
             "depth": q.size,
             "width": v.size,
         }
-        self._by_rows = hint(q.length) <= _FEW_QUERIES
+        self._by_rows = q.length <= _FEW_QUERIES
 
     def scratch_bytes(self, own_bytes: int = 0) -> int:
         """Scratch starts with the subclass's `own_bytes`."""
@@ -98,7 +99,7 @@ class AttentionKernel(NodeKernel[OpT]):
             ]
         blocks = ceil_div(q.length, device.constant("attention_query_block"))
         # Whole heads where there are enough to share out, because each thread transposes the values anew.
-        grain = blocks if hint(heads) >= 4 * device.threads else 1
+        grain = max_size(blocks * is_less(4 * device.threads - 1, heads), 1)
         return [Step("attention_by_blocks", params, heads * blocks, cycles, grain, own_bytes)]
 
 
