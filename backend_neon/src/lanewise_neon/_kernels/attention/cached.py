@@ -15,6 +15,7 @@ from lanewise_neon._kernels.attention.heads import (
     Heads,
     append_step,
     integer_list,
+    lies_over,
     rotate_step,
     table_rotation,
 )
@@ -101,7 +102,7 @@ class GroupQueryAttention(AttentionKernel[ops.GroupQueryAttention]):
         cos, sin, position_ids, bias = (*call.inputs[7:], None, None, None, None)[:4]
         (_, keys, values), sizes = call.outputs, self.q
         past, total = past_key.type.sizes[2], self.v.length
-        if self.op.grows and total <= past and past_key.place[:2] == keys.place[:2]:
+        if self.op.grows and total <= past and lies_over(keys, past_key):
             raise lw.InputError(
                 f"{self.label}: the attention mask, or the total length, is for {total} tokens, but the "
                 f"session's cache holds {past} and {sizes.length} more are given"

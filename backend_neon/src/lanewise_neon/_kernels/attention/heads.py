@@ -56,6 +56,11 @@ def integer_list(linker: Linker, operand: Operand | None) -> Fields:
     return {"data": linker.operand(operand), "is_wide": bool(operand and operand.type.dtype.itemsize == 8)}
 
 
+def lies_over(present: Operand, past: Operand | None) -> bool:
+    """Whether a session has laid a cache's output over its input. See `Needs.updates`."""
+    return past is not None and past.place[:2] == present.place[:2]
+
+
 def table_rotation(
     linker: Linker, cos: Operand, sin: Operand, ids: Operand | None, interleaved: bool
 ) -> Fields:
@@ -91,14 +96,11 @@ def append_step(
     rotation: Fields,
     lengths: Fields,
 ) -> Step:
-    """The cost is that of copying the past. Where that is skipped, the threads still divide the heads much as
-    they will for attention.
-    """
     room = y.type.sizes[2]
     operands = {"x": x, "past": past, "y": y}
     tensors = {name: ByHead.of(linker, it, sizes.size) for name, it in operands.items() if it}
     fields = {**tensors, "room": room, "rotation": rotation, "lengths": lengths}
-    return _tokens_step(linker, "append", sizes, fields, room)
+    return _tokens_step(linker, "append", sizes, fields, sizes.length if lies_over(y, past) else room)
 
 
 def _tokens_step(linker: Linker, kernel: str, sizes: Heads, fields: Fields, positions: int) -> Step:
