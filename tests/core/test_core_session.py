@@ -88,7 +88,7 @@ def test_one_template_serves_every_token_and_the_cache_moves_only_as_it_doubles(
     session, addresses = lw.compile(graph).session(), []
     for step in range(600):
         assert session(np.full((1, 2, 1, 4), step, np.float32)) == ()
-        addresses.append(session._runner.state.arrays[0].ctypes.data)
+        addresses.append(session._runner.state.memories[0].ctypes.data)
     assert list(np.flatnonzero(np.diff(addresses)) + 2) == [64, 128, 256, 512]
     assert session._runner._stage.history.planned == 3  # For a past of 0, of 1, and of any more.
     np.testing.assert_array_equal(session.state["past.0"][0, 1, :, 3], np.arange(600))
@@ -163,7 +163,7 @@ def test_repeated_runs_leave_their_results_to_the_caller(shape, backend):
     session = lw.compile(accumulator(shape), backends=[backend]).session(state={"total": "sum"})
     x = np.ones((3, 2), np.float32).T
     results = [session(x) for _ in range(5)]
-    assert session._runner.state.turn is not None
+    assert session._runner._now[1] is not None
     with pytest.raises(lw.InputError):
         session(np.ones((2, 4), np.float32))
     results += [session.run({"x": x}, out={"y": np.empty_like(x)})["y"], session(x.tolist()), session(x)]
@@ -216,6 +216,17 @@ def test_a_cache_of_fixed_size_is_overwritten_only_if_nothing_can_fail_afterward
         session([4 if fails_later else 512], ones)
     assert session.state["past.0"][0, :6, 0].tolist() == [0, 1, 2, 3, 0, 0]
     assert appends_in_place(session) != fails_later
+
+
+def test_a_cache_without_labels_is_not_taken_for_a_batch():
+    graph = lw.Graph()
+    present = ops.concat([graph.input("past.0", (None,)), graph.input("x", (None,))], axis=0)
+    graph.output("y", present * graph.input("mask", (None,)))
+    graph.output("present.0", present)
+    session = lw.compile(graph).session()
+    with pytest.raises(lw.InputError, match="do not fit"):
+        session([1, 2], [1] * 4)  # It would suit a past of 2.
+    assert session([1, 2], [1] * 2).tolist() == [1, 2]
 
 
 def test_a_size_that_is_labelled_as_a_sum_is_checked():

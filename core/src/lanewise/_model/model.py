@@ -109,7 +109,7 @@ class Model:
 
     def release_memory(self) -> None:
         """Give the arenas back. The next run acquires them again."""
-        self._executor.arenas.release()
+        self._executor.release_memory()
 
     def save(self, path: str | os.PathLike[str], *, packed: bool = True) -> None:
         """Write a file that `compile` opens without importing or repacking. It is replaced atomically.

@@ -14,7 +14,8 @@ from lanewise._errors import InputError, out_of_memory
 from lanewise._ir.types import Array, dense
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
 from lanewise._model.state_tensors import StateTensors
-from lanewise._runtime.state import StatefulRunner
+from lanewise._runtime.state import State
+from lanewise._runtime.stateful_runner import StatefulRunner
 
 if TYPE_CHECKING:
     from lanewise._model.model import Model
@@ -58,7 +59,7 @@ class Session:
     def state(self) -> dict[str, Array]:
         """Copies, by the inputs' names. Assign such a dict to go back to it."""
         with self._lock:
-            arrays = self._runner.state.arrays if self._has_started else self._tensors.unstarted()
+            arrays = self._runner.state.tensors() if self._has_started else self._tensors.unstarted()
             return {info.name: array.copy() for info, array in zip(self._tensors.state, arrays, strict=True)}
 
     @state.setter
@@ -78,7 +79,7 @@ class Session:
 
     def _start(self, arrays: list[Array] | None) -> None:
         self._has_started = False
-        self._runner.set_state(arrays or [])
+        self._runner.set_state(State.of(arrays or []))
         self._has_started = arrays is not None
 
     def _run(self, given: list[Any], out: Sequence[Array | None] | None = None) -> list[Array]:
@@ -94,20 +95,22 @@ class Session:
             raise out_of_memory(error) from error
 
     def _planned_run(self, given: list[Array], out: Sequence[Array | None] | None) -> list[Array]:
-        self._tensors.check_sums(given, self._runner.state.arrays)
+        self._tensors.check_sums(given, self._runner.state.shapes)
         return self._runner.run(given, out)
 
     def _first_run(self, given: list[Array], out: Sequence[Array | None] | None) -> list[Array]:
-        """Where a file has no labels, the sizes that the state starts with are found by trying."""
-        *guesses, last_guess = self._tensors.starts(given)
-        for arrays in guesses:
-            self._runner.set_state(arrays)
-            with contextlib.suppress(InputError):
-                results = self._planned_run(given, out)
-                if any(array.size for array in (*results, *self._runner.state.arrays)):
-                    self._has_started = True
-                    return results
-        self._runner.set_state(last_guess)
+        """An open size that has no label may be a cache's length or the batch. Only trying can tell."""
+        usual, batched = map(State.of, self._tensors.starts(given))
+        if batched.shapes != usual.shapes:
+            for state in (usual, batched):
+                self._runner.set_state(state)
+                with contextlib.suppress(InputError):
+                    results, left = self._planned_run(given, out), self._runner.state
+                    gave_something = any(array.size for array in (*results, *left.memories))
+                    if gave_something and (state is usual or left.shapes == state.shapes):
+                        self._has_started = True
+                        return results
+        self._runner.set_state(usual)
         results = self._planned_run(given, out)
         self._has_started = True
         return results
@@ -129,5 +132,5 @@ class BoundSession(Session):
 
     def invoke(self) -> list[Array]:
         """Run on what the buffers hold. The next run may write to the arrays that this one gives."""
-        outputs = self._runner.take_turn()
+        outputs = self._runner.run_bound()
         return self._run(list(self._buffers)) if outputs is None else outputs

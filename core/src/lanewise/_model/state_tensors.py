@@ -50,7 +50,7 @@ class StateTensors:
             and all(term in self._axes for term in terms)
         ]
 
-    def starts(self, given: Sequence[Array]) -> list[list[Array]]:
+    def starts(self, given: Sequence[Array]) -> tuple[list[Array], list[Array]]:
         """The state for a first run, and another to try if that gives nothing.
 
         In the second, the sizes that have no label are the batch: the first size of the first input.
@@ -63,9 +63,10 @@ class StateTensors:
             for label, (tensor, axis) in self._axes.items()
             if tensor < len(given) and axis < given[tensor].ndim
         }
+        usual = self._initial(sizes)
         if given and given[0].ndim and any(None in (info.shape or ()) for info in self.state):
-            return [self._initial(sizes), self._initial({**sizes, None: len(given[0])})]
-        return [self._initial(sizes)]
+            return usual, self._initial({**sizes, None: len(given[0])})
+        return usual, usual
 
     def unstarted(self) -> list[Array]:
         """The state as it is shown before the first run, with 0 for the sizes that this will decide."""
@@ -93,12 +94,12 @@ class StateTensors:
         if isinstance(inputs, Mapping) and (names := self._names.intersection(inputs)):
             raise InputError(f"input {min(names)!r} is the session's state; to change it, set session.state")
 
-    def check_sums(self, given: list[Array], state: list[Array]) -> None:
+    def check_sums(self, given: list[Array], state_shapes: list[tuple[int, ...]]) -> None:
         """A graph may ignore the end of a mask that is too long, although the caller has then lost count."""
         for label, whole, terms in self._sums:
-            arrays = given + state
-            if all(axis < arrays[tensor].ndim for tensor, axis in (whole, *terms)):
-                size, *parts = (arrays[tensor].shape[axis] for tensor, axis in (whole, *terms))
+            shapes = [array.shape for array in given] + state_shapes
+            if all(axis < len(shapes[tensor]) for tensor, axis in (whole, *terms)):
+                size, *parts = (shapes[tensor][axis] for tensor, axis in (whole, *terms))
                 if size != sum(parts):
                     name, wanted = [*self.given, *self.state][whole.tensor].name, " + ".join(map(str, parts))
                     raise InputError(

@@ -96,6 +96,10 @@ class Executor:
             self.first_stage, [np.broadcast_to(np.zeros((), it.dtype), shape) for it, shape in pairs]
         )
 
+    def release_memory(self) -> None:
+        self.arenas.release()
+        self._outputs = OutputPool()
+
     def stage_with_state(self, pairs: tuple[Pair, ...]) -> Stage:
         """The first stage as sessions with these pairs plan it. They share its templates."""
         lowered = self.resources.lowered
