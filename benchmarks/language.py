@@ -51,7 +51,8 @@ def _files(names: Sequence[str]) -> dict[str, Path]:
 
 
 def _prompt(length: int) -> list[int]:
-    return np.random.default_rng(0).integers(100, 30_000, length).tolist()
+    """Random tokens that repeat, so that a model is sure enough of the next for runtimes to agree on it."""
+    return np.resize(np.random.default_rng(0).integers(100, 30_000, 24), length).tolist()
 
 
 def _race(decoders: Sequence[Decoder], prompt: Sequence[int], quick: bool) -> list[Reply]:
@@ -119,12 +120,11 @@ def _new_over_repeated(session: Any, fixed: Mapping[str, Array], prompt: Sequenc
     ratios = []
 
     def run_twice(names: None, feed: Mapping[str, Array]) -> list[Array]:
-        seconds = []
-        for _ in range(2):
-            start = time.perf_counter()
-            outputs: list[Array] = session.run(names, feed)
-            seconds.append(time.perf_counter() - start)
-        ratios.append(seconds[0] / seconds[1])
+        start = time.perf_counter()
+        session.run(names, feed)
+        middle = time.perf_counter()
+        outputs: list[Array] = session.run(names, feed)
+        ratios.append((middle - start) / (time.perf_counter() - middle))
         return outputs
 
     generate(handing_back(session, fixed, run_twice), prompt, _LATER_TOKENS // 2)

@@ -8,6 +8,7 @@ import pytest
 
 import lanewise as lw
 from lanewise import ops
+from lanewise.plugin import BoundSession
 
 HEADS, SIZE, WORDS = 2, 8, 10
 TABLE = np.random.default_rng(0).standard_normal((WORDS, HEADS * SIZE), np.float32)
@@ -169,6 +170,16 @@ def test_repeated_runs_leave_their_results_to_the_caller(shape, backend):
     results += [session.run({"x": x}, out={"y": np.empty_like(x)})["y"], session(x.tolist()), session(x)]
     assert [y[1, 2] for y in results] == list(range(2, 18, 2))
     np.testing.assert_array_equal(session.state["total"], 8 * x)
+
+
+def test_a_bound_session_runs_on_what_its_buffers_hold():
+    session, x = BoundSession(lw.compile(accumulator((3,))), {"total": "sum"}), np.zeros(3, np.float32)
+    session.bind([x])
+    results = []
+    for step in range(6):
+        x.fill(step)
+        results.append(session.invoke()[0][0])
+    assert results == [0, 2, 6, 12, 20, 30] and session.state["total"][0] == 15
 
 
 def test_an_empty_output_leaves_its_state_and_a_branch_may_append():

@@ -122,15 +122,19 @@ class BoundSession(Session):
     That skips the checks and the copies of a call. It takes no lock, so it is for one thread.
     """
 
+    _buffers: Sequence[Array] | None = None
+
     def bind(self, inputs: Sequence[Array]) -> None:
         """Give a dense array of the right type for each input. They must keep their shapes."""
         for info, array in zip(self._inputs, inputs, strict=True):
             if array.dtype != info.dtype or dense(array) is not array:
                 raise InputError(f"the buffer for input {info.name!r} must be a dense array of {info.dtype}")
-        self._buffers = list(inputs)
-        self._runner.bind(self._buffers)
+        self._buffers = tuple(inputs)
+        self._runner.bind(list(inputs))
 
     def invoke(self) -> list[Array]:
         """Run on what the buffers hold. The next run may write to the arrays that this one gives."""
+        if self._buffers is None:
+            raise InputError("bind the inputs before invoking the session")
         outputs = self._runner.run_bound()
         return self._run(list(self._buffers)) if outputs is None else outputs

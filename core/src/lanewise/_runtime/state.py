@@ -28,7 +28,8 @@ class State(NamedTuple):
         return cls([array.shape for array in arrays], arrays, [None] * len(arrays))
 
     def tensor(self, index: int) -> Array:
-        return self.memories[index][(*map(slice, self.shapes[index]), ...)]
+        shape, memory = self.shapes[index], self.memories[index]
+        return memory if memory.shape == shape else memory[_corner(shape)]
 
     def tensors(self) -> list[Array]:
         return [self.tensor(index) for index in range(len(self.shapes))]
@@ -43,7 +44,7 @@ class State(NamedTuple):
             layout = rooms[index] or self.shapes[index]
             if memory.shape != layout:
                 tensor, moved = self.tensor(index), aligned_empty(layout, memory.dtype)
-                moved[tuple(map(slice, tensor.shape))] = tensor
+                moved[_corner(tensor.shape)] = tensor
                 self.memories[index] = moved
 
     def fill_targets(
@@ -67,6 +68,10 @@ class State(NamedTuple):
                 spares[index] = memories[index] if result.shape == shapes[index] else None
                 shapes[index], memories[index] = result.shape, result
         return State(shapes, memories, spares)
+
+
+def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(map(slice, shape))
 
 
 @lru_cache(16)

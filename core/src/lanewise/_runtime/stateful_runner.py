@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -51,18 +52,18 @@ class StatefulRunner:
         self._state_decides_shapes = not set(self._stage.keyed).issubset(self._given)
         self._buffers: list[Array] | None = None
         self._last_plan: Plan | None = None
-        self.set_state(State.of([]))
+        self._now: tuple[State, BoundRun | None] = (State.of([]), None)
+        self._next = self._now
 
     @property
     def state(self) -> State:
         return self._now[0]
 
     def set_state(self, state: State) -> None:
-        self._now: tuple[State, BoundRun | None] = (state, None)
-        self._next = self._now
+        self._now = self._next = (state, None)
 
     def bind(self, buffers: list[Array]) -> None:
-        """Promise that every run will be on these dense inputs, so that bound runs need no copy of them."""
+        """Bind only runs on these dense inputs, and read them where they are."""
         self._buffers = buffers
         self.set_state(self.state)
 
@@ -110,7 +111,7 @@ class StatefulRunner:
             results = delivered(executor.execute(plan, inputs, targets), buffers or ())
         returned, after = [results[at] for at in self._returned], state.after(plan, self._pairs, results)
         repeats, self._last_plan = plan is self._last_plan and after.shapes == state.shapes, plan
-        if repeats and self._suits_binding(plan, [*given, *returned]):
+        if repeats and self._suits_binding(plan, given, returned):
             self._now, self._next = self._bound_runs(plan, given, returned, after, state)
         else:
             self.set_state(after)
@@ -123,10 +124,13 @@ class StatefulRunner:
         by_position = dict(zip(self._returned, returned, strict=True))
         return [by_position.get(at) for at in range(len(self._stage.program.outputs))]
 
-    def _suits_binding(self, plan: Plan, copied: Sequence[Array]) -> bool:
+    def _suits_binding(self, plan: Plan, given: list[Array], returned: list[Array]) -> bool:
         """`repeat` copies what the caller gives and gets, which beats finding addresses if it is small."""
-        is_cheap = self._buffers is not None or sum(it.nbytes for it in copied) <= _SMALL_BYTES
-        return is_cheap and not (plan.rest or plan.loans or self._state_decides_shapes)
+        if plan.rest or plan.loans or self._state_decides_shapes:
+            return False
+        if self._buffers is not None:
+            return all(map(operator.is_, given, self._buffers))
+        return sum(it.nbytes for it in (*given, *returned)) <= _SMALL_BYTES
 
     def _bound_runs(
         self, plan: Plan, given: list[Array], returned: list[Array], now: State, before: State
