@@ -123,6 +123,31 @@ def test_a_scaled_size_is_rounded_to_float32(scale):
         assert model(np.empty(size, np.float32)) == math.floor(np.float32(size) * np.float32(scale))
 
 
+def test_integer_functions_of_sizes_stay_on_the_tape():
+    divisors = np.array([7, -7, 3, 0])
+
+    def functions(x):
+        offset = ops.shape(x) - 30
+        remainders = [ops.mod(offset, divisors, fmod=fmod) for fmod in (False, True)]
+        return joined(
+            *remainders,
+            ops.div(offset, divisors),
+            abs(offset),
+            -offset,
+            ops.min(offset, 2),
+            ops.max(offset, 2),
+        )
+
+    model = compiled(graph_of(functions, ("n",)))
+    for offset in range(-12, 12):
+        with np.errstate(divide="ignore"):
+            floored, truncated = offset % divisors, np.fmod(offset, divisors)
+            quotients = (offset - truncated) // divisors
+        expected = [*floored, *truncated, *quotients, abs(offset), -offset, min(offset, 2), max(offset, 2)]
+        assert model(np.empty(offset + 30, np.float32)).tolist() == expected
+    assert plans_made(model) <= 2  # One for each sign.
+
+
 def segmenter(x):
     """Has strips, Winograd's algorithm, tables, and a stage that is sized by data."""
     x = ops.relu(ops.conv(x, randoms(16, 4, 3, 3) / 6, pads=1))

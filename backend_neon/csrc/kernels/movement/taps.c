@@ -1,4 +1,4 @@
-/* The tables of Resize. They are filled as the model runs, so that a new size needs no Python. */
+/* The tables of Resize. They are filled here, so that a new size needs no Python. */
 #include <math.h>
 
 #include "kernel.h"

@@ -31,7 +31,7 @@ def _fuses(node: Node[Fused], device: Device) -> bool:
 @implements(ops.Resize, refuses=_refuses, fuses=_fuses)
 def resize(node: Node[Op], device: Device) -> Nearest | Weighted | None:
     anchor: Node[ops.Resize] = anchor_of(node)
-    tables = TapTables(anchor)
+    tables = TapTables(anchor, device)
     if isinstance(node.op, Fused) and max(tables.scales, default=None) != node.output.rank - 2:
         return None  # A chain runs on whole pixels.
     kernel = Nearest if anchor.op.mode == "nearest" or not tables.scales else Weighted
@@ -48,7 +48,7 @@ class Nearest(Move[ops.Resize]):
         inputs, y, reads = self.node.inputs, self.node.output, self._chain.reads
         gaps = range(min(max(self._tables.scales, default=y.rank) + 1, y.rank - 1))
         return Needs(
-            self._tables.size_bytes,
+            self._tables.scratch_bytes,
             absorbed=[at for at in range(1, len(inputs)) if at not in reads],
             gaps={**any_gaps(*(inputs[at] for at in reads)), inputs[0]: gaps, y: gaps},
         )
@@ -59,7 +59,7 @@ class Nearest(Move[ops.Resize]):
             return self.fill(linker, Walk.over(linker, x), y)
         sizes, split, axes = y.type.sizes, max(self._tables.scales) + 1, []
         for axis in reversed(range(split)):
-            indices = self._tables.axis(call, linker, axis, x.type.sizes[axis]).get("indices", NULL)
+            indices = self._tables.axis(call.scratch, linker, axis, x.type.sizes[axis]).get("indices", NULL)
             axes.append((sizes[axis], x.place.strides[axis] * self.item_bytes, indices))
         params = linker.params(
             "resize_nearest_params",
@@ -72,7 +72,7 @@ class Nearest(Move[ops.Resize]):
             axes=linker.new("picked_axis[]", axes),
         )
         lines, cycles = math.prod(sizes[: split - 1]), y.type.size_bytes // BYTES_PER_CYCLE
-        return [*self._tables.steps(call, linker), Step(self.name, params, lines, cycles)]
+        return [*self._tables.steps(call.scratch, linker), Step(self.name, params, lines, cycles)]
 
 
 class Weighted(NodeKernel[ops.Resize]):
@@ -91,7 +91,7 @@ class Weighted(NodeKernel[ops.Resize]):
         # Intermediate results alternate between two parts of scratch, after the tables.
         between = max_size(0, *(math.prod(each) for _, each in self._passes[1:]))
         self._between_bytes = aligned(between * FLOAT_BYTES)
-        self._shared_bytes = tables.size_bytes + 2 * self._between_bytes
+        self._shared_bytes = tables.scratch_bytes + 2 * self._between_bytes
 
     def configure(self) -> Needs:
         y = self.node.output
@@ -107,12 +107,20 @@ class Weighted(NodeKernel[ops.Resize]):
         )
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        source, y, steps = linker.operand(call.inputs[0]), call.outputs[0], self._tables.steps(call, linker)
+        source, y, steps = (
+            linker.operand(call.inputs[0]),
+            call.outputs[0],
+            self._tables.steps(call.scratch, linker),
+        )
         for number, (axis, sizes) in enumerate(self._passes):
             is_last, channels = number == len(self._passes) - 1, math.prod(sizes[axis + 2 :])
-            between = linker.operand(call.scratch, self._tables.size_bytes + number % 2 * self._between_bytes)
+            between = linker.operand(
+                call.scratch, self._tables.scratch_bytes + number % 2 * self._between_bytes
+            )
             target = linker.operand(y) if is_last else between
-            height, width = (self._tables.axis(call, linker, at, sizes[at]) for at in (axis, axis + 1))
+            height, width = (
+                self._tables.axis(call.scratch, linker, at, sizes[at]) for at in (axis, axis + 1)
+            )
             params = linker.params(
                 "resample_params",
                 x=source,
