@@ -252,3 +252,13 @@ def attention_that_reads_a_size_of_its_scores(s, x):
     scores = s.Add(s.MatMul(q, s.Transpose(q, perm=(0, 1, 3, 2))), bias)
     y = s.Transpose(s.MatMul(s.Softmax(scores, axis=-1), q), perm=_SWAP_HEADS)
     return s.Reshape(y, s.Concat([0], s.Shape(scores, start=2, end=3), [heads * size], axis=0))
+
+
+@pattern(ranks=(2, 3), first=lambda draw: draw.tensor((*draw.several(draw.integer(1, 2), 1, 2, 3), 64)))
+def tied_embedding(s, x):
+    """A table that is large enough for its floats to be packed in 16 bits, if they fit."""
+    rows = 2**15 // x.sizes[-1] + s.draw.integer(1, 70)
+    numbers = s.draw.array((rows, x.sizes[-1]), x.dtype, 0.1).astype(s.draw.one_of("float16", x.dtype))
+    table = s.draw.operand(numbers.astype(x.dtype), None, s.either(1, 0))
+    x = s.Add(x, s.Gather(table, s.draw.input(s.draw.integers(x.sizes[:-1], -rows, rows - 1))))
+    return s.ReduceMax(s.MatMul(x, s.Transpose(table, perm=(1, 0))), [-1])

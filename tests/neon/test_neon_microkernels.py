@@ -64,7 +64,7 @@ def test_float_tile_edges(row, monkeypatch):
         np.testing.assert_array_equal(y, x @ w + bias, f"{rows=} {depth=} {cols=}")
 
 
-@rows_of("i8", "acc16")
+@rows_of("i8", "acc16", "narrow")
 def test_integer_tile_edges(row, monkeypatch):
     """A tile stores either its sums or bytes."""
     device = cap_at(row, monkeypatch)
@@ -83,7 +83,7 @@ def test_integer_tile_edges(row, monkeypatch):
         np.testing.assert_array_equal(y, np.rint(x @ w / 512).clip(-128, 127) + zero_point, case)
 
 
-@rows_of("f32", "fp16", "i8", "acc16")
+@rows_of("f32", "fp16", "i8", "acc16", "narrow", "nbits")
 def test_each_row_is_chosen_where_it_is_the_best(row, monkeypatch):
     device = cap_at(row, monkeypatch)
     assert device.microkernel(row.format, row.max_rows or 100) == row

@@ -7,7 +7,9 @@ import pytest
 from neon_harness import run_node, run_program
 
 import lanewise as lw
-from lanewise.plugin import Builder, TensorType, Value, operators
+from lanewise.plugin import Builder, Quantized, TensorType, Value, operators
+from lanewise.testing._reference import network_of
+from lanewise_ref._kernel import NumpyKernel
 from lanewise_ref._registry import evaluate
 
 pytestmark = pytest.mark.emulated
@@ -106,7 +108,7 @@ def test_lookups_are_exact(base_isa):
 
 
 def layer(op, x, *weights, threads=1, kernels=None):
-    """With a bias, an addend, a clamp and one more link: the result, and a function that gives it in NumPy."""
+    """With a bias, an addend, a clamp and one more link: the result, and what it should be."""
     graph, value = Builder(), Value(TensorType(x.dtype, x.shape))
     y = graph.add(op, value, *map(Value.of, weights))
     bias, addend, gate = floats(y.sizes[-1]), floats(*y.sizes), floats(*y.sizes)
@@ -149,3 +151,19 @@ def test_one_float_that_does_not_fit_keeps_all_in_32_bits(base_isa, misfit):
     w[-1, -1] = misfit
     np.testing.assert_array_equal(run_node(operators.MatMul(), x, Value.of(w), kernels=kernels), w[-1:])
     assert kernels == ["matmul_f32"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "storage", "zero_point", "limit"),
+    [(1, np.int8, 0, 127), (6, np.uint8, 120, 120), (3, np.int8, 0, 15)],
+)
+def test_dynamic_int8_weights_stay_bytes(isa, rows, storage, zero_point, limit):
+    x, w = floats(rows, 261), (RANDOM.integers(-limit, limit + 1, (261, 259)) + zero_point).astype(storage)
+    op, weights = operators.DynamicMatMul(), Value.of(w, Quantized.of(storage, 0.5, zero_point))
+    graph, value = Builder(), Value(TensorType(x.dtype, x.shape))
+    graph.add(op, value, weights)
+    assert_close(run_node(op, x, weights), NumpyKernel(graph.nodes[0]).compute([x, w])[0])
+    if isa != "scalar":
+        model = lw.compile(network_of(graph.program([value], graph.nodes[0].outputs)), backends=["neon"])
+        model(x)
+        assert model.explain().weight_bytes < 1.3 * w.nbytes

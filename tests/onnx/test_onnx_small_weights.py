@@ -163,3 +163,14 @@ def test_float16_weights_stay_in_16_bits_when_saved(tmp_path):
 def test_opencl_runs_the_expansions():
     content, indices = tied(), np.int64([5, 511, 0])
     assert_close(lw.compile(content, backends=["cl"])(indices), session(content).run(None, {"i": indices})[0])
+
+
+@pytest.mark.parametrize("fitting", [np.float32, np.float16])
+def test_tied_floats_are_held_once(fitting):
+    w, feed = floats(300, 250).astype(fitting), {"i": np.int64([[5, 299, -44]])}
+    nodes = [node("Gather", "w i", "x"), node("Transpose", "w", "t"), node("MatMul", "x t")]
+    content = save(graph(nodes, {"i": (np.int64, (1, "n"))}, w=w.astype(np.float32)))
+    assert_agrees(content, feed)
+    model = lw.compile(content, backends=["neon"])
+    model.run(feed)
+    assert model.explain().weight_bytes < 1.1 * w.nbytes

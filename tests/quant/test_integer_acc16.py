@@ -90,8 +90,9 @@ def test_outliers_in_taps_groups_and_stacks(storage):
 @pytest.mark.parametrize(("spread", "suits"), [(5, True), (25, True), (1000, False)])
 def test_only_weights_with_many_outliers_are_widened(isa, spread, suits, tmp_path):
     case = Case()
-    x, weights = case.input((3, 256), "uint8"), trained(case, 256, 64, spread=spread)
-    network = case.network(case.add(operators.MatMulInteger(), x, Value.of(weights)))
+    x, weights = case.input((1, 1, 3, 256), "uint8"), trained(case, 256, 64, spread=spread)
+    conv = operators.ConvInteger(channels_last=True)  # A matrix product's weights stay bytes either way.
+    network = case.network(case.add(conv, x, Value.of(weights.T[..., None, None])))
     model = lw.compile(network, backends=["neon"])
     expected = case.arrays[x].astype(int) @ weights
     np.testing.assert_array_equal(model(case.arrays[x]), expected)

@@ -89,12 +89,22 @@ INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[1][4]) {
 #define DOT_LANES 8
 #define VSUM_DOT_LANE(sum, factors, lane, weights) vmlal_laneq_s16(sum, weights, factors, lane)
 typedef int16_t factor;
-typedef int16_t weight;
 typedef int16x4_t vdot;
 typedef int16x8_t vfactors;
 
-INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) { return vmlal_s16(sum, factors, weights); }
+#if defined(NARROW_WEIGHTS) /* See micro/generic/narrow.h. */
+typedef int8_t weight;
+INLINE vdot vdot_load(const weight *from) {
+    int32_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return vget_low_s16(vmovl_s8((int8x8_t)vdup_n_s32(bytes)));
+}
+#else
+typedef int16_t weight;
 INLINE vdot vdot_load(const weight *from) { return vld1_s16(from); }
+#endif
+
+INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) { return vmlal_s16(sum, factors, weights); }
 INLINE vdot vdot_load_here(const weight *from) { return vdot_load(from); }
 INLINE void vdot_load_pair_here(const weight *from, vdot *to) {
     UNROLLED_FOR(i, 2) to[i] = vdot_load(from + i * LANES);

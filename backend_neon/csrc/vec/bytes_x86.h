@@ -103,7 +103,11 @@ INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[1][4]) {
 #else
 #define DOT 2
 typedef int16_t factor;
+#if defined(NARROW_WEIGHTS) /* See micro/generic/narrow.h. */
+typedef int8_t weight;
+#else
 typedef int16_t weight;
+#endif
 
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
     sum += (vsum)X86(madd_epi16)(factors, weights);
@@ -122,9 +126,15 @@ INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[2][4]) {
 #endif
 
 INLINE vdot vdot_load(const weight *from) {
+#if defined(NARROW_WEIGHTS) && defined(ISA_AVX512)
+    return _mm512_cvtepi8_epi16(_mm256_loadu_si256((const void *)from));
+#elif defined(NARROW_WEIGHTS)
+    return _mm256_cvtepi8_epi16(load_block(from));
+#else
     vdot x;
     memcpy(&x, from, sizeof x);
     return x;
+#endif
 }
 
 /* The same DOT factors in every lane. */

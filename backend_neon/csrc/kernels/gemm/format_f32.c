@@ -52,6 +52,11 @@ static void pack(const pack_params *p, const context *run, size_t matrix, size_t
         gemm_pack(to, b + col, p->shape.cols, depth, cols);
 }
 
+static void widen(UNUSED const panels *shape, const void *panel, size_t cols, span depth, float *to) {
+    memcpy(to, (const float *)panel + gemm_packed_floats(depth.first, cols),
+           gemm_packed_floats(depth.end - depth.first, cols) * sizeof(float));
+}
+
 INLINE void interleave(float *restrict to, const float *restrict from, size_t plane, size_t pixels,
                        size_t channels) {
     for (size_t i = 0; i < pixels; i++)
@@ -153,5 +158,6 @@ EXPORT const gemm_format ISA(lw_format_f32) = {
     .column_bytes = column_bytes,
     .pack = pack,
     .gather = gather,
+    .widen = widen,
     .multiply = multiply,
 };

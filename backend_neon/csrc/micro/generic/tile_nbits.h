@@ -90,12 +90,20 @@ INLINE void multiply_tile(const gemm_job *p, const panels *shape, const panel_ma
     const float *column_sums = (const float *)p->b + col;
     const char *blocks = (const char *)p->b + map->first_block;
     tile t;
-    t.units = map->units, t.unit_bytes = map->unit_bytes, t.floats = shape->floats;
+    t.units = map->units, t.floats = shape->floats;
+    t.unit_bytes = vectors == MAX_VECTORS ? vectors * LANES * UNIT * bits / 8 : map->unit_bytes;
     start_input(&t, p, row, rows);
     UNROLLED_FOR(i, rows)
         UNROLLED_FOR(j, vectors) t.total[i][j] = vf32_load(column_sums + j * LANES) * t.input[i]->offset;
     swap_layout(&t, rows, vectors);
-    add_blocks(&t, blocks, *map, col, rows, vectors, bits);
+    if (rows == 1 && vectors > 1 && map->groups == 1 && map->units == GROUP / UNIT) {
+        /* Blocks of 32 are the commonest. Knowing that saves a single row a tenth of its instructions. */
+        panel_map known = *map;
+        known.groups = 1, t.units = GROUP / UNIT;
+        add_blocks(&t, blocks, known, col, rows, vectors, bits);
+    } else {
+        add_blocks(&t, blocks, *map, col, rows, vectors, bits);
+    }
     swap_layout(&t, rows, vectors);
     if (shape->has_zero_points) {
         start_input(&t, p, row, rows);

@@ -10,6 +10,7 @@ from lanewise.plugin import Pass, Program, fuse_epilogues, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernel_imports import import_kernels
+from lanewise_neon._kernels.gemm.format_f32 import may_halve
 from lanewise_neon._registry import KERNELS
 from lanewise_neon._rewrites.attention_operands import prepare_attention
 from lanewise_neon._rewrites.layer_groups import group_layers
@@ -33,6 +34,17 @@ def _choose_signs(program: Program, device: Device) -> Program:
     return choose_signs(program, device)
 
 
+def _share_panels(program: Program, device: Device) -> Program:
+    weights = {node.inputs[1] for node in program.nodes if is_a(node, ops.Gemm) and node.op.trans_b}
+    gathered = {node.inputs[0] for node in program.nodes if is_a(node, ops.Gather)}
+    tables = {table for table in weights & gathered if table.element == "float32" and may_halve(table)}
+    if not tables:
+        return program
+    from lanewise_neon._rewrites.tied_embedding import share_panels
+
+    return share_panels(program, tables)
+
+
 def _fuse_epilogues(program: Program, device: Device) -> Program:
     return fuse_epilogues(program, lambda node: KERNELS.refusal(node, device) is None)
 
@@ -41,6 +53,7 @@ PASSES = (
     Pass("image_groups", _group_images),  # First, or others would take the nodes that normalise an image.
     Pass("planar_conv", use_planar_conv),
     Pass("attention", prepare_attention),
+    Pass("tied_embedding", _share_panels),
     Pass("signs", _choose_signs),
     Pass("epilogues", _fuse_epilogues),
     Pass("layer_groups", group_layers),  # Last, as a layer brings its epilogue along.

@@ -103,7 +103,10 @@ LOWERING: Sequence[Pass[Target]] = (Pass("float16", _float16), Pass("layout", _l
 def optimize(program: Program, input_types: Sequence[TensorType], folder: Folder) -> Program:
     """Infer shapes for inputs of these types, fold constants, and run the neutral passes."""
     from lanewise._passes.quantize import DEQUANTIZERS
+    from lanewise._passes.tied import keep_weights_tied, tied_tables
 
+    if tables := tied_tables(program):
+        program = Pass("tied_weights", keep_weights_tied)(program, tables)
     # Folding a dequantiser would turn integer weights into floats before the quantise rules saw them.
     specialize = partial(folder.specialize, types=input_types, keep=DEQUANTIZERS)
     program = specialize(program)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lanewise.plugin import Array, Node, Op, WindowAxis, anchor_of, max_size
+from lanewise.plugin import Array, Node, Op, Value, WindowAxis, anchor_of, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.driver import GemmKernel
@@ -23,7 +23,7 @@ _LEVEL1_BLOCK_BYTES = 24 << 10  # Inputs and results of a block that is to stay 
 _MIN_BLOCK_TILES = 8  # So many tiles of rows share each reading of a panel.
 # A smaller GEMM does not pay for narrowing its weights and widening its sums.
 _MIN_FP16_ROWS, _MIN_FP16_DEPTH = 32, 64
-_MIN_HALVED_WEIGHTS = 1 << 16  # Fewer stay in cache, where widening them would only cost time.
+_MIN_HALVED_WEIGHTS = 1 << 15  # Fewer stay in cache, where widening them would only cost time.
 
 
 def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
@@ -38,9 +38,11 @@ def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
 def create(node: Node[Op], device: Device) -> GemmF32[GemmOp] | None:
     if anchor_of(node) is not node and node.inputs[1].rank == 1:
         return None  # What is fused would take the result's last axis for its columns.
-    w = node.inputs[1]
-    may_halve = w.is_constant and w.rank == 2 and math.prod(w.sizes) >= _MIN_HALVED_WEIGHTS
-    return (GemmF16 if may_halve else GemmF32)(node, device, layout_of(anchor_of(node)))
+    return (GemmF16 if may_halve(node.inputs[1]) else GemmF32)(node, device, layout_of(anchor_of(node)))
+
+
+def may_halve(weights: Value) -> bool:
+    return weights.is_constant and weights.rank == 2 and math.prod(weights.sizes) >= _MIN_HALVED_WEIGHTS
 
 
 class GemmF32(GemmKernel[OpT], LineKernel):

@@ -12,6 +12,23 @@ from lanewise_neon._kernels.gemm.format_i8 import GemmI8
 from lanewise_neon._registry import implements
 
 
+class _GemmNarrow(GemmI8):
+    """For the sets where the int8 format widens its weights as it packs them. These stay bytes."""
+
+    format = "narrow"
+
+    @classmethod
+    def absorbs_zero_point(cls, device: Device) -> bool:
+        return False
+
+    @classmethod
+    def may_replace(cls, kernel: GemmI8) -> bool:
+        """A convolution uses each weight so often that it had better not widen it each time."""
+        device = kernel.device
+        is_product = not isinstance(kernel.op, ops.Conv)
+        return is_product and kernel.factor_bytes(device) > 1 and device.has_format(cls.format)
+
+
 @implements(
     *(ops.Conv, ops.Gemm, ops.MatMul, ops.DynamicConv, ops.DynamicMatMul, ops.ConvInteger, ops.MatMulInteger),
     refuses=factors.refuses,
@@ -23,4 +40,6 @@ def create(node: Node[Op], device: Device) -> GemmI8 | None:
     addend = kernel.epilogue.addend
     if addend is not None and node.inputs[addend].sizes != node.output.sizes:
         return None
+    if _GemmNarrow.may_replace(kernel):
+        kernel = _GemmNarrow(node, device)
     return GemmAcc16(kernel) if GemmAcc16.may_replace(kernel) else kernel

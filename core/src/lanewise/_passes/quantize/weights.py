@@ -9,6 +9,7 @@ import numpy as np
 
 from lanewise import _operators as ops
 from lanewise._ir.graph import Node, is_a
+from lanewise._ir.op import Op
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import Value
 from lanewise._operators import checks
@@ -110,7 +111,7 @@ def _unblocked_parts(
 
 
 @rule(ops.MatMul, ops.Gemm)
-def multiply_packed_weights(node: Node[ops.MatMul | ops.Gemm], graph: Rewriter) -> Replacement:
+def multiply_packed_weights(node: Node[Op], graph: Rewriter) -> Replacement:
     op, (x, w), bias = node.op, node.inputs[:2], node.input(2)
     if any(value.quantization for value in (*node.present_inputs, node.output)):
         return None
@@ -131,7 +132,7 @@ def gather_packed_weights(node: Node[ops.Gather], graph: Rewriter) -> Value | No
     if table.rank != 2 or node.op.axis % 2 or node.output.quantization:
         return None
     source = _nbits_source(graph, table, 0)
-    return source and graph.add(ops.GatherNBits(**asdict(source.op)), indices, *source.inputs)
+    return graph.add(ops.GatherNBits(**asdict(source.op)), indices, *source.inputs) if source else None
 
 
 RULES = (pack_blocks, multiply_packed_weights, gather_packed_weights)
