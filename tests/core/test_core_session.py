@@ -240,6 +240,16 @@ def test_a_cache_without_labels_is_not_taken_for_a_batch():
     assert session([1, 2], [1] * 2).tolist() == [1, 2]
 
 
+def test_a_batch_whose_label_is_its_own_is_found_by_trying():
+    graph = lw.Graph()
+    past, x = graph.input("past.0", ("s0", "s1")), graph.input("x", ("s2", "s3"))
+    graph.output("present.0", ops.concat([past, x], axis=1))
+    session = lw.compile(graph).session()
+    for _ in range(2):
+        session([[1], [2], [3]])
+    assert session.state["past.0"].tolist() == [[1, 1], [2, 2], [3, 3]]
+
+
 def test_a_size_that_is_labelled_as_a_sum_is_checked():
     graph = lw.Graph()
     past, new = graph.input("past.0", ("old",)), graph.input("x", ("new",))

@@ -1,5 +1,7 @@
 """Recurrent layers, variables, subgraphs and detection, against LiteRT."""
 
+import pickle
+
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
@@ -114,6 +116,31 @@ def test_a_variable_is_an_optional_input_and_an_output_of_one_name():
     assert total == model.outputs[1].name == "total"
     state = model.run({x: [1, 1, 1]})[total]
     np.testing.assert_array_equal(model.run({x: [1, 1, 1], total: state})[total], [3, 4, 5])
+
+
+def test_a_session_keeps_the_variables_of_a_model_that_was_pickled():
+    session = pickle.loads(pickle.dumps(lw.compile(running_sum().save()))).session()
+    assert session.state["total"].tolist() == [1, 2, 3]
+    assert [session([1, 1, 1])[0] for _ in range(5)] == [2, 3, 4, 5, 6]
+    session.reset()
+    assert session([0, 0, 0]).tolist() == [1, 2, 3]
+
+
+def test_the_interpreters_variables_can_be_read_written_and_reset():
+    net = Net()
+    content = net.returns(net.op("LSTM", lstm_inputs(net, floats(BATCH, FEATURES)), options("LSTM"))).save()
+    interpreter, x = Interpreter(model_content=content), [floats(BATCH, FEATURES)]
+    shapes = {it["index"]: tuple(it["shape"]) for it in interpreter.get_tensor_details()}
+    variables = [index for index, shape in shapes.items() if shape == (BATCH, CELLS)][:2]
+    first = [invoke(interpreter, x)[0] for _ in range(4)]
+    saved = [interpreter.get_tensor(index) for index in variables]
+    fifth = invoke(interpreter, x)[0]
+    for index, array in zip(variables, saved, strict=True):
+        interpreter.set_tensor(index, array)
+    assert not np.array_equal(fifth, first[3])
+    np.testing.assert_array_equal(invoke(interpreter, x)[0], fifth)
+    interpreter.reset_all_variables()
+    np.testing.assert_array_equal([invoke(interpreter, x)[0] for _ in range(4)], first)
 
 
 @pytest.mark.parametrize("condition", [False, True])

@@ -99,7 +99,7 @@ class Session:
         return self._runner.run(given, out)
 
     def _first_run(self, given: list[Array], out: Sequence[Array | None] | None) -> list[Array]:
-        """An open size that has no label may be a cache's length or the batch. Only trying can tell."""
+        """A size that shares no label may be a cache's length or the batch. Only trying can tell."""
         usual, batched = map(State.of, self._tensors.starts(given))
         if batched.shapes != usual.shapes:
             for state in (usual, batched):
@@ -107,13 +107,20 @@ class Session:
                 with contextlib.suppress(InputError):
                     results, left = self._planned_run(given, out), self._runner.state
                     gave_something = any(array.size for array in (*results, *left.memories))
-                    if gave_something and (state is usual or left.shapes == state.shapes):
+                    if gave_something and _keeps_guesses(usual, state, left):
                         self._has_started = True
                         return results
         self._runner.set_state(usual)
         results = self._planned_run(given, out)
         self._has_started = True
         return results
+
+
+def _keeps_guesses(usual: State, tried: State, left: State) -> bool:
+    """Whether the sizes that were guessed to be the batch are the same after a run, unlike a length."""
+    shapes = zip(usual.shapes, tried.shapes, left.shapes, strict=True)
+    sizes = (three for each in shapes for three in zip(*each, strict=False))
+    return all(guess in (zero, after) for zero, guess, after in sizes)
 
 
 class BoundSession(Session):

@@ -53,7 +53,7 @@ class StateTensors:
     def starts(self, given: Sequence[Array]) -> tuple[list[Array], list[Array]]:
         """The state for a first run, and another to try if that gives nothing.
 
-        In the second, the sizes that have no label are the batch: the first size of the first input.
+        In the second, each tensor's first size that is still open is the batch: the first input's first size.
         """
         for info in self.state:
             if info.shape is None and info.name not in self.defaults:
@@ -64,8 +64,8 @@ class StateTensors:
             if tensor < len(given) and axis < given[tensor].ndim
         }
         usual = self._initial(sizes)
-        if given and given[0].ndim and any(None in (info.shape or ()) for info in self.state):
-            return usual, self._initial({**sizes, None: len(given[0])})
+        if given and given[0].ndim and not all(array.size for array in usual):
+            return usual, self._initial(sizes, batch=len(given[0]))
         return usual, usual
 
     def unstarted(self) -> list[Array]:
@@ -106,21 +106,26 @@ class StateTensors:
                         f"input {name!r} has the size {size} on axis {whole.axis}, but {label} is {wanted}"
                     )
 
-    def _initial(self, sizes: Mapping[Any, int]) -> list[Array]:
+    def _initial(self, sizes: Mapping[str, int], batch: int = 0) -> list[Array]:
         arrays = []
         for info, replacement in zip(self.state, self._replacements, strict=True):
             if info.name in self.defaults:
                 arrays.append(np.array(self.defaults[info.name], order="C"))
                 continue
-            shape = _initial_shape(info, replacement, sizes)
+            shape = _initial_shape(info, replacement, sizes, batch)
             self._limits.check_tensor(Value(TensorType(info.dtype, shape), info.name))
             arrays.append(np.zeros(shape, info.dtype))
         return arrays
 
 
-def _initial_shape(info: TensorInfo, replacement: TensorInfo, sizes: Mapping[Any, int]) -> tuple[int, ...]:
-    dims = (None,) if info.shape is None else info.shape
-    shape = tuple(dim if isinstance(dim, int) else sizes.get(dim, 0) for dim in dims)
+def _initial_shape(
+    info: TensorInfo, replacement: TensorInfo, sizes: Mapping[str, int], batch: int
+) -> tuple[int, ...]:
+    dims = (0,) if info.shape is None else info.shape
+    known = [sizes.get(dim) if isinstance(dim, str) else dim for dim in dims]
+    if None in known:
+        known[known.index(None)] = batch
+    shape = tuple(size or 0 for size in known)
     if len(replacement.shape or ()) != len(shape):
         return shape
     # Some files leave the size of a head open. An empty cache stays empty with the size that its output has.

@@ -53,7 +53,7 @@ class StatefulRunner:
         self._buffers: list[Array] | None = None
         self._last_plan: Plan | None = None
         self._now: tuple[State, BoundRun | None] = (State.of([]), None)
-        self._next = self._now
+        self._next: tuple[State, BoundRun | None] = self._now
 
     @property
     def state(self) -> State:
