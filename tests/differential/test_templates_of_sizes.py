@@ -129,7 +129,8 @@ def test_integer_functions_of_sizes_stay_on_the_tape():
     def functions(x):
         offset = ops.shape(x) - 30
         remainders = [ops.mod(offset, divisors, fmod=fmod) for fmod in (False, True)]
-        return joined(
+        zero = ops.arg_max(x, axis=0)  # A model with no kernel of neon's is not traced.
+        return zero + joined(
             *remainders,
             ops.div(offset, divisors),
             abs(offset),
@@ -144,8 +145,8 @@ def test_integer_functions_of_sizes_stay_on_the_tape():
             floored, truncated = offset % divisors, np.fmod(offset, divisors)
             quotients = (offset - truncated) // divisors
         expected = [*floored, *truncated, *quotients, abs(offset), -offset, min(offset, 2), max(offset, 2)]
-        assert model(np.empty(offset + 30, np.float32)).tolist() == expected
-    assert plans_made(model) <= 2  # One for each sign.
+        assert model(np.zeros(offset + 30, np.float32)).tolist() == expected
+    assert plans_made(model) <= 2, causes(model)  # One for each sign.
 
 
 def segmenter(x):

@@ -182,14 +182,14 @@ def product(dims: Iterable[Dim]) -> Dim:
     known = math.prod(sizes)
     if not names or known == 0:
         return known
-    return names[0] if len(names) == 1 and known == 1 else None
+    return names[0] if len(names) == 1 and names[0] is not None and known == 1 else None
 
 
 def total(dims: Iterable[Dim]) -> Dim:
     sizes, names = _sizes_and_names(dims)
     if not names:
         return sum(sizes)
-    return names[0] if len(names) == 1 and not any(sizes) else None
+    return names[0] if len(names) == 1 and names[0] is not None and not any(sizes) else None
 
 
 def _sizes_and_names(dims: Iterable[Dim]) -> tuple[list[int], list[str | None]]:
