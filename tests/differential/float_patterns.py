@@ -244,11 +244,12 @@ def decoder_layer(s, q):
     return s.MatMul(s.Softmax(scores, axis=-1), v)
 
 
-@pattern(ranks=(4,), first=_grouped_heads, weight=2)
+@pattern(ranks=(4,), first=_grouped_heads, weight=3)
 def attention_that_reads_a_size_of_its_scores(s, x):
-    """The positions come first, since that axis is the likeliest to be left open."""
-    length, _, heads, size = x.sizes
-    q, bias = s.Transpose(x, perm=(1, 2, 0, 3)), s.draw.input(s.draw.array((length, length), x.dtype, 1.0))
+    """The length arrives as data, so that it is open in every graph."""
+    _, heads, length, size = x.sizes
+    ends, bias = s.draw.input(np.int64([length])), s.draw.tensor((length, length))
+    q, bias = s.Slice(x, [0], ends, [2]), s.Slice(bias, [0], ends, [0])
     scores = s.Add(s.MatMul(q, s.Transpose(q, perm=(0, 1, 3, 2))), bias)
     y = s.Transpose(s.MatMul(s.Softmax(scores, axis=-1), q), perm=_SWAP_HEADS)
     return s.Reshape(y, s.Concat([0], s.Shape(scores, start=2, end=3), [heads * size], axis=0))
