@@ -163,8 +163,11 @@ def _warped(image, border):
     return vision.lookup(vision.gaussian(moved, 5, border=border), range(255, -1, -1))
 
 
+CHAINS = (edges, _branches, _integers, _pyramid, _warped)
+
+
 def chain_cases(border):
-    for chain in (edges, _branches, _integers, _pyramid, _warped):
+    for chain in CHAINS:
         yield partial(chain, border=border), [noise(75, 70)]
         yield partial(chain, border=border), [cropped(noise(7, 23, 3))]
 

@@ -65,7 +65,8 @@ static span slide(char *buffer, size_t row_bytes, span *held, span wanted) {
     *held = wanted;
     if (wanted.first < before.first || wanted.first >= before.end) return wanted;
     const size_t end = min_size(before.end, wanted.end);
-    memmove(buffer, buffer + (wanted.first - before.first) * row_bytes, (end - wanted.first) * row_bytes);
+    if (wanted.first > before.first)
+        memmove(buffer, buffer + (wanted.first - before.first) * row_bytes, (end - wanted.first) * row_bytes);
     return (span){end, wanted.end};
 }
 

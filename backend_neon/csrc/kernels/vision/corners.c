@@ -92,6 +92,12 @@ STAGE(suppress_non_maxima, stencil_params) {
 /* Maps a float's bits to a number that falls as the float rises, and back. */
 INLINE uint32_t flip_order(uint32_t bits) { return bits >> 31 ? bits : bits ^ INT32_MAX; }
 
+KERNEL(start_corner_list, corner_list_params) {
+    (void)begin, (void)end;
+    const uint64_t header[CORNER_LIST_HEADER] = {0, p->height, p->width};
+    memcpy(address_of(run, p->list), header, sizeof header);
+}
+
 INLINE size_t keys_bytes(UNUSED const void *p, size_t columns) { return columns * sizeof(uint64_t); }
 STAGE_SCRATCH(collect_corners, keys_bytes)
 
@@ -112,7 +118,7 @@ STAGE(collect_corners, void) {
             }
         }
         if (count)
-            memcpy(keys + 1 + __atomic_fetch_add(keys, count, __ATOMIC_RELAXED), found,
+            memcpy(keys + CORNER_LIST_HEADER + __atomic_fetch_add(keys, count, __ATOMIC_RELAXED), found,
                    count * sizeof *found);
     }
 }

@@ -7,6 +7,14 @@ typedef struct {
     float sensitivity, gain, threshold;
 } harris_params;
 
+/* A list of candidates starts with their number, and the height and the width of their image. */
+enum { CORNER_LIST_HEADER = 3 };
+
+typedef struct {
+    operand list;
+    size_t height, width;
+} corner_list_params;
+
 /* `keys` are sorted: each has the complement of its strength's rank above, and y * width + x below. */
 typedef struct {
     operand keys, corners, lists, found;

@@ -8,6 +8,13 @@ STAGE(copy, void) {
     for (size_t y = 0; y < t.rows; y++) memcpy(out_row(t, y), in_row(t, 0, y), t.columns);
 }
 
+/* The table that holds one row of a constant operand. */
+STAGE(repeat, repeat_params) {
+    memcpy(t.out, p->pattern, p->pattern_bytes);
+    for (size_t filled = p->pattern_bytes; filled < p->row_bytes; filled *= 2)
+        memcpy(t.out + filled, t.out, min_size(filled, p->row_bytes - filled));
+}
+
 #define DEFINE_THRESHOLD(T)                                                                                  \
     static void threshold_##T(threshold_params p, const T *in, uint8_t *restrict out, size_t count) {        \
         const T level = (T)p.level;                                                                          \

@@ -11,6 +11,11 @@ typedef struct {
     uint8_t above, below;
 } threshold_params;
 
+typedef struct {
+    const uint8_t *pattern;
+    size_t pattern_bytes, row_bytes; /* The second is a multiple of the first. */
+} repeat_params;
+
 /* The second input has 256 entries for each channel. */
 typedef struct {
     size_t channels, item_bytes;

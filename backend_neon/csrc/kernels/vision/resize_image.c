@@ -2,38 +2,160 @@
 #include "kernels/vision/resize_image_params.h"
 #include "kernels/vision/stage.h"
 
-enum { FRACTION_BITS = 11, ROWS_AT_ONCE = 4 };
+enum { FRACTION_BITS = 11, ONE = 1 << FRACTION_BITS, ROWS_AT_ONCE = 4 };
+
+/* Goes through the source positions of a `sampling`, as `ResizeImage.taps` defines them, without dividing.
+ * A position is `whole + part / divisor`, in 1 / ONE of a pixel. */
+typedef struct {
+    int64_t whole, part, whole_step, part_step, divisor, last;
+} walk;
+
+INLINE walk start_walk(sampling axis) {
+    const int64_t source = axis.source, target = axis.target, divisor = 2 * target, step = 2 * source * ONE;
+    /* Half a pixel too far, so that it is never negative. */
+    const int64_t first = axis.is_centred ? source * ONE + target : target * ONE;
+    return (walk){first / divisor - ONE / 2, first % divisor, step / divisor, step % divisor, divisor,
+                  (source - 1) * ONE};
+}
+
+/* The pixel at or before a position, and the weight of the one after it. */
+typedef struct {
+    uint32_t pixel, weight;
+} sample;
+
+INLINE sample next_sample(walk *at) {
+    const size_t position = at->whole < 0 ? 0 : min_size(at->whole, at->last);
+    at->part += at->part_step;
+    const bool carries = at->part >= at->divisor;
+    at->whole += at->whole_step + carries;
+    at->part -= carries ? at->divisor : 0;
+    return (sample){position >> FRACTION_BITS, position % ONE};
+}
+
+/* A step shuffles the PICK_BYTES at `offset` in a row of the source. */
+typedef struct {
+    uint8_t pattern[PICK_BYTES];
+    uint32_t offset;
+} pick_step;
+
+/* A pick's table has the source row for each of its own, and then its steps. */
+INLINE size_t pick_steps(const pick_params *p) { return ceil_div(p->across.target, p->step_results); }
+
+EXPORT_SIZE(image_pick_table_bytes, pick_params) {
+    return p->height * sizeof(uint32_t) + (pick_steps(p) + 1) * sizeof(pick_step); /* See `list_steps`. */
+}
+
+static void list_rows(const pick_params *p, uint32_t *rows) {
+    const size_t source = p->down.source;
+    const sampling down = p->height == source ? (sampling){source, source, .taps = 1} : p->down;
+    walk at = start_walk(down);
+    for (size_t y = 0; y < p->height; y += down.taps) {
+        const size_t row = next_sample(&at).pixel;
+        rows[y] = row >> p->layout.y_shift;
+        if (down.taps == 2)
+            rows[y + 1] = (row + 1) >> p->layout.y_shift; /* The image shrinks, so it exists. */
+    }
+}
+
+INLINE size_t byte_of(pixel_layout layout, size_t x) {
+    return (x >> layout.x_shift) * layout.pixel_bytes + layout.first_byte;
+}
+
+/* A result's part of a pattern is made as one 8-byte number, which may spill into the step after. */
+static void list_steps(const pick_params p, pick_step *steps) {
+    const size_t taps = p.across.taps, channels = p.layout.channels;
+    uint64_t channel_numbers = 0, is_of_tap[2] = {0};
+    for (size_t tap = 0; tap < taps; tap++)
+        for (size_t channel = 0; channel < channels; channel++) {
+            const size_t shift = 8 * (p.interleaves ? channel * taps + tap : tap * channels + channel);
+            channel_numbers |= channel << shift, is_of_tap[tap] |= UINT64_C(1) << shift;
+        }
+    const size_t count = pick_steps(&p), last_offset = max_size(p.source_bytes, PICK_BYTES) - PICK_BYTES;
+    walk at = start_walk(p.across);
+    memset(steps, 0, count * sizeof *steps);
+    for (pick_step *step = steps; step < steps + count; step++) {
+        size_t offset = 0;
+        for (size_t i = 0; i < p.step_results; i++) {
+            const size_t x = next_sample(&at).pixel, first = byte_of(p.layout, x);
+            const size_t second = byte_of(p.layout, min_size(x + 1, p.across.source - 1));
+            if (!i) offset = min_size(first, last_offset);
+            const uint64_t part =
+                channel_numbers + is_of_tap[0] * (first - offset) + is_of_tap[1] * (second - offset);
+            memcpy((char *)step + i * taps * channels, &part, sizeof part);
+        }
+        step->offset = offset;
+    }
+}
+
+STAGE(pick_table, pick_params) {
+    uint32_t *rows = (uint32_t *)t.out;
+    list_rows(p, rows);
+    list_steps(*p, (pick_step *)(rows + p->height));
+}
 
 /* Rows share the loads of each step's offset and pattern. */
-INLINE void pick_rows(pick_params p, image_tile t, size_t y, size_t count) {
+INLINE void pick_rows(image_tile t, const uint32_t *rows, const pick_step *step, size_t step_bytes,
+                      size_t source_bytes, size_t y, size_t count) {
     const uint8_t *in[ROWS_AT_ONCE];
     uint8_t *out[ROWS_AT_ONCE], short_rows[ROWS_AT_ONCE][PICK_BYTES];
     UNROLLED_FOR(r, count) {
-        in[r] = in_row(t, 0, p.rows[t.y + y + r]), out[r] = out_row(t, y + r);
-        if (p.source_bytes < PICK_BYTES) in[r] = memcpy(short_rows[r], in[r], p.source_bytes);
+        in[r] = in_row(t, 0, rows[t.y + y + r]), out[r] = out_row(t, y + r);
+        if (source_bytes < PICK_BYTES) in[r] = memcpy(short_rows[r], in[r], source_bytes);
     }
-    for (size_t x = 0, i = t.x / p.step; x < t.columns; x += p.step, i++) {
+    for (size_t x = 0; x < t.columns; x += step_bytes, step++) {
         uint8_t pattern[PICK_BYTES];
-        memcpy(pattern, p.patterns + PICK_BYTES * i, PICK_BYTES);
-        const size_t offset = p.offsets[i];
+        memcpy(pattern, step->pattern, PICK_BYTES);
+        const size_t offset = step->offset;
         UNROLLED_FOR(r, count) shuffle_16(out[r] + x, in[r] + offset, pattern);
     }
 }
 
-/* Any bytes of any rows. A step yields those within PICK_BYTES of the source, and writes that many. */
+/* The taps of each result. A step yields those within PICK_BYTES of the source, and writes that many. */
 STAGE(pick, pick_params) {
+    const size_t step_bytes = p->step_results * p->across.taps * p->layout.channels;
+    const uint32_t *rows = in_row(t, 1, 0);
+    const pick_step *steps = (const pick_step *)(rows + p->height) + t.x / step_bytes;
     size_t y = 0;
-    for (; y + ROWS_AT_ONCE <= t.rows; y += ROWS_AT_ONCE) pick_rows(*p, t, y, ROWS_AT_ONCE);
-    for (; y < t.rows; y++) pick_rows(*p, t, y, 1);
+    for (; y + ROWS_AT_ONCE <= t.rows; y += ROWS_AT_ONCE)
+        pick_rows(t, rows, steps, step_bytes, p->source_bytes, y, ROWS_AT_ONCE);
+    for (; y < t.rows; y++) pick_rows(t, rows, steps, step_bytes, p->source_bytes, y, 1);
+}
+
+/* A blend's table has the weights of both bytes in each pair, and then a `sample` of the picked rows for
+ * each of its own. */
+INLINE size_t weights_bytes(const blend_params *p) {
+    return 2 * round_up(p->across.target * p->channels, PIXELS) * sizeof(int16_t);
+}
+
+EXPORT_SIZE(image_blend_table_bytes, blend_params) {
+    return weights_bytes(p) + p->down.target * sizeof(sample);
+}
+
+STAGE(blend_table, blend_params) {
+    const blend_params b = *p;
+    uint32_t *pairs = memset(t.out, 0, weights_bytes(p));
+    walk across = start_walk(b.across);
+    for (size_t x = 0; x < b.across.target; x++) {
+        const uint32_t weight = next_sample(&across).weight;
+        UNROLLED_FOR(c, 4)
+            if (c < b.channels) *pairs++ = weight << 16 | (ONE - weight);
+    }
+    sample *rows = (sample *)(t.out + weights_bytes(p));
+    walk down = start_walk(b.down);
+    for (size_t y = 0; y < b.down.target; y++) {
+        rows[y] = next_sample(&down);
+        if (b.picked_height < b.down.source) rows[y].pixel = 2 * y;
+    }
 }
 
 /* A step yields PIXELS bytes, each from a pair of bytes in each of two rows. */
 STAGE(blend, blend_params) {
-    const int16_t *weights = p->column_weights + 2 * t.x;
+    const int16_t *weights = (const int16_t *)in_row(t, 1, 0) + 2 * t.x;
+    const sample *rows = (const sample *)(t.in[1] + weights_bytes(p)) + t.y;
     for (size_t y = 0; y < t.rows; y++) {
-        const uint8_t *upper = (const uint8_t *)in_row(t, 0, p->first_rows[t.y + y]) + 2 * t.x;
-        const uint8_t *lower = (const uint8_t *)in_row(t, 0, p->last_rows[t.y + y]) + 2 * t.x;
-        const int32_t down = p->row_weights[t.y + y];
+        const int32_t down = rows[y].weight;
+        const uint8_t *upper = (const uint8_t *)in_row(t, 0, rows[y].pixel) + 2 * t.x;
+        const uint8_t *lower = (const uint8_t *)in_row(t, 0, rows[y].pixel + (down > 0)) + 2 * t.x;
         uint8_t *out = out_row(t, y);
         for (size_t x = 0; x < t.columns; x += PIXELS) {
             sum32 levels;
@@ -47,53 +169,5 @@ STAGE(blend, blend_params) {
             }
             vu8_store(out + x, vu8_from_quarters(levels));
         }
-    }
-}
-
-INLINE void add_row(uint32_t *restrict sums, const uint8_t *row, size_t count, uint32_t weight) {
-    for (size_t x = 0; x < count; x++) sums[x] += row[x] * weight;
-}
-
-INLINE void area_row(area_params p, const uint32_t *sums, uint8_t *out, size_t columns, size_t channels) {
-    const uint64_t area = p.source[0] * p.source[1];
-    const double inverse = 1 / (double)area;
-    size_t left = p.target[1]; /* Of the source pixel at `sums`. */
-    for (size_t x = 0; x < columns; x++) {
-        uint64_t totals[4] = {0};
-        size_t wanted = p.source[1];
-        for (; wanted > left; wanted -= left, left = p.target[1], sums += channels)
-            UNROLLED_FOR(c, channels) totals[c] += sums[c] * left;
-        left -= wanted;
-        UNROLLED_FOR(c, channels) {
-            const int64_t total = (int64_t)(totals[c] + sums[c] * wanted + area / 2);
-            /* The estimate is the quotient or one more. */
-            const int64_t level = (int64_t)((double)total * inverse + 0.5);
-            out[x * channels + c] = (uint8_t)(level - (level * (int64_t)area > total));
-        }
-    }
-}
-
-INLINE size_t sums_bytes(const area_params *p, UNUSED size_t columns) {
-    return p->source_width * p->channels * sizeof(uint32_t);
-}
-STAGE_SCRATCH(area, sums_bytes)
-
-/* The exact mean under each pixel. A tile is whole rows, and scratch holds one of column sums. */
-STAGE(area, area_params) {
-    const size_t count = p->source_width * p->channels, result_height = p->source[0],
-                 row_height = p->target[0];
-    for (size_t y = 0; y < t.rows; y++) {
-        const size_t top = (t.y + y) * result_height, bottom = top + result_height;
-        memset(t.scratch, 0, sums_bytes(p, t.columns));
-        for (size_t row = top / row_height; row * row_height < bottom; row++) {
-            const size_t overlap = min_size(bottom, (row + 1) * row_height) - max_size(top, row * row_height);
-            add_row(t.scratch, in_row(t, 0, row), count, (uint32_t)overlap);
-        }
-        if (p->channels == 1)
-            area_row(*p, t.scratch, out_row(t, y), t.columns, 1);
-        else if (p->channels == 3)
-            area_row(*p, t.scratch, out_row(t, y), t.columns, 3);
-        else
-            area_row(*p, t.scratch, out_row(t, y), t.columns, 4);
     }
 }

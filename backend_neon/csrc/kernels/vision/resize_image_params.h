@@ -3,20 +3,33 @@
 
 enum { PICK_BYTES = 16 }; /* What `shuffle_16` takes. */
 
-/* Step i of row y shuffles the PICK_BYTES at `offsets[i]` of source row `rows[y]`. */
+/* Along one axis, each of `target` results reads `taps` neighbours among `source` pixels. Bilinear
+ * interpolation is centred, with two taps. Nearest is not centred, and has one. */
 typedef struct {
-    const size_t *rows, *offsets;
-    const uint8_t *patterns;
-    size_t step, source_bytes;
+    size_t source, target, taps;
+    bool is_centred;
+} sampling;
+
+/* Pixel (y, x) has `channels` bytes from (x >> x_shift) * pixel_bytes + first_byte of row y >> y_shift. */
+typedef struct {
+    size_t channels, pixel_bytes, first_byte, y_shift, x_shift;
+} pixel_layout;
+
+typedef struct {
+    sampling down, across;
+    pixel_layout layout;
+    bool interleaves;    /* A channel's two taps go side by side, rather than a tap's channels. */
+    size_t height;       /* Of the result, which has each tap's row, or else each row of the source. */
+    size_t step_results; /* So few that their taps lie within PICK_BYTES. */
+    size_t source_bytes; /* Of a row. */
 } pick_params;
 
 typedef struct {
-    const size_t *first_rows, *last_rows;
-    const int16_t *row_weights;    /* Of the last row. */
-    const int16_t *column_weights; /* Of both bytes in each pair. */
+    sampling down, across;
+    size_t picked_height, channels;
 } blend_params;
 
-/* Along y and x, `source` pixels become `target` pixels. The ratios are in their lowest terms. */
+/* Along y and x, `source` pixels become `target` pixels. */
 typedef struct {
-    size_t source[2], target[2], source_width, channels;
+    size_t source[2], target[2], channels;
 } area_params;

@@ -25,7 +25,7 @@ INLINE size_t scratch_offset(const image_stage_params *p, size_t index) {
 }
 
 EXPORT_SIZE(image_stage_scratch_bytes, image_stage_params) {
-    return scratch_offset(p, p->input_count + 1) + p->scratch_bytes;
+    return scratch_offset(p, p->input_count + 1) + (p->scratch_bytes ? p->scratch_bytes(p) : 0);
 }
 
 INLINE ptrdiff_t min_signed(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
@@ -46,32 +46,57 @@ INLINE void copy_short(uint8_t *to, const uint8_t *from, size_t count) {
     vu8_store(to + count - PIXELS, vu8_load(from + count - PIXELS));
 }
 
+/* The position inside an axis of `size` that one outside it repeats. */
+INLINE ptrdiff_t repeated(outside_mode outside, ptrdiff_t at, ptrdiff_t size) {
+    if (outside != OUTSIDE_REFLECT || size == 1) return at < 0 ? 0 : size - 1;
+    while (at < 0 || at >= size) at = at < 0 ? -at : 2 * size - 2 - at;
+    return at;
+}
+
+/* For each byte of the border before a row, and then after it, lists the byte that it repeats: one of the
+ * row's own, or one of the `constant`'s. */
+static void list_repeats(const image_access *access, size_t *repeats) {
+    if (!access->left_bytes) return;
+    const ptrdiff_t pixel_bytes = access->pixel_bytes, margin = -access->left_bytes / pixel_bytes;
+    const ptrdiff_t width = access->plane.row_bytes / pixel_bytes;
+    for (ptrdiff_t x = -margin; x < margin; x++) {
+        const size_t source = repeated(access->outside, x < 0 ? x : width + x, width) * pixel_bytes;
+        for (ptrdiff_t i = 0; i < pixel_bytes; i++)
+            *repeats++ = access->outside == OUTSIDE_CONSTANT ? i % sizeof access->constant : source + i;
+    }
+}
+
 /* Writes the border's bytes among columns [from, to) of `row` to `copy`, which starts at column `from`. */
-INLINE void write_border(uint8_t *copy, const uint8_t *row, const image_access *access, ptrdiff_t from,
-                         ptrdiff_t to) {
+INLINE void write_border(uint8_t *copy, const uint8_t *row, const image_access *access, const size_t *repeats,
+                         ptrdiff_t from, ptrdiff_t to) {
     const ptrdiff_t margin = -access->left_bytes, row_bytes = access->plane.row_bytes;
-    const size_t *repeats = access->border_bytes;
-    if (access->constant_row) row = access->constant_row;
+    if (access->outside == OUTSIDE_CONSTANT) row = access->constant;
     for (ptrdiff_t x = from; x < min_signed(to, 0); x++) copy[x - from] = row[repeats[margin + x]];
     for (ptrdiff_t x = max_signed(from, row_bytes); x < min_signed(to, row_bytes + margin); x++)
         copy[x - from] = row[repeats[margin + x - row_bytes]];
 }
 
+INLINE void fill_with_constant(uint8_t *restrict to, const image_access *access, size_t count) {
+    const size_t period = sizeof access->constant;
+    for (; count >= period; count -= period, to += period) memcpy(to, access->constant, period);
+    memcpy(to, access->constant, count);
+}
+
 /* Writes columns [from, to) of row `y` to `copy`, border and all. Row 0 would start at `origin`. */
-INLINE void copy_with_border(uint8_t *copy, uintptr_t origin, const image_access *access, ptrdiff_t y,
-                             ptrdiff_t from, ptrdiff_t to) {
+INLINE void copy_with_border(uint8_t *copy, uintptr_t origin, const image_access *access,
+                             const size_t *repeats, ptrdiff_t y, ptrdiff_t from, ptrdiff_t to) {
     const ptrdiff_t height = access->plane.height, row_bytes = access->plane.row_bytes;
     if (y < 0 || y >= height) {
-        if (access->constant_row) {
-            memcpy(copy, access->constant_row, to - from);
+        if (access->outside == OUTSIDE_CONSTANT) {
+            fill_with_constant(copy, access, to - from);
             return;
         }
-        y = access->border_rows[(y < 0 ? y : y - height) - access->top];
+        y = repeated(access->outside, y, height);
     }
     const uint8_t *row = (const uint8_t *)(origin + y * access->plane.stride_bytes);
     const ptrdiff_t first = max_signed(from, 0), end = min_signed(to, row_bytes);
     if (first < end) copy_short(copy + (first - from), row + first, end - first);
-    write_border(copy, row, access, from, to);
+    write_border(copy, row, access, repeats, from, to);
 }
 
 /* The tile of `rows` and of steps [first, end), on the planes themselves. */
@@ -110,8 +135,10 @@ static void run_edge_tile(const context *run, const image_stage_params *p, span 
         uint8_t *copy = (uint8_t *)run->scratch + scratch_offset(p, i);
         tile.in[i] = copy;
         tile.in_stride_bytes[i] = edge_stride(&access);
+        size_t repeats[1 - 2 * access.left_bytes];
+        if (from < 0 || to > (ptrdiff_t)access.plane.row_bytes) list_repeats(&access, repeats);
         for (ptrdiff_t y = top; y < bottom; y++, copy += edge_stride(&access))
-            copy_with_border(copy, origin, &access, y, from, to);
+            copy_with_border(copy, origin, &access, repeats, y, from, to);
     }
     const image_access *output = &p->output;
     if ((end - 1) * output->step_bytes + output->width_bytes <= p->writable_bytes) {
@@ -138,12 +165,14 @@ static void run_edge(const context *run, const image_stage_params *p, span rows,
 static void fill_padding(const context *run, image_access access, ptrdiff_t top, ptrdiff_t bottom) {
     const ptrdiff_t from = access.left_bytes, to = access.plane.row_bytes - from;
     const uintptr_t origin = (uintptr_t)row_start(run, &access.plane, 0);
+    size_t repeats[1 - 2 * from];
+    list_repeats(&access, repeats);
     for (ptrdiff_t y = top; y < bottom; y++) {
         uint8_t *row = (uint8_t *)(origin + y * access.plane.stride_bytes);
         if (0 <= y && y < (ptrdiff_t)access.plane.height)
-            write_border(row + from, row, &access, from, to);
+            write_border(row + from, row, &access, repeats, from, to);
         else
-            copy_with_border(row + from, origin, &access, y, from, to);
+            copy_with_border(row + from, origin, &access, repeats, y, from, to);
     }
 }
 

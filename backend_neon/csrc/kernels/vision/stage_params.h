@@ -31,6 +31,9 @@ typedef struct {
     size_t height, row_bytes, stride_bytes;
 } image_plane;
 
+/* What lies outside a plane. */
+typedef enum { OUTSIDE_CONSTANT, OUTSIDE_REPLICATE, OUTSIDE_REFLECT } outside_mode;
+
 /* An access window on a plane. Step i of row y touches `height` rows from (y >> y_shift) + top, and
  * `width_bytes` from i * step_bytes + left_bytes. */
 typedef struct {
@@ -40,16 +43,17 @@ typedef struct {
     size_t height, width_bytes, step_bytes, y_shift;
 
     /* The border: -top rows above and as many below, and -left_bytes before each row and as many after. */
-    const uint8_t *constant_row;              /* Or NULL, where the border repeats the plane's own pixels. */
-    const size_t *border_rows, *border_bytes; /* What each of those repeats. */
-    bool fills_padding; /* The plane is a buffer, whose padding takes the border before it is read. */
+    outside_mode outside;
+    size_t pixel_bytes;
+    uint8_t constant[4]; /* One element, or several of the same. */
+    bool fills_padding;  /* The plane is a buffer, whose padding takes the border before it is read. */
 } image_access;
 
 /* An item of work is a row of the output. */
 typedef struct {
     stage_function function;
     const void *params;
-    size_t scratch_bytes;               /* What `function` needs. See STAGE_SCRATCH. */
+    size_function scratch_bytes;        /* What `function` needs, or NULL. See STAGE_SCRATCH. */
     size_t step, steps;                 /* Along a row of the window. */
     span interior_rows, interior_steps; /* Where every access fits its plane, padding included. */
     size_t input_count;

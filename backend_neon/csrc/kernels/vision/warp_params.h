@@ -1,8 +1,6 @@
 #pragma once
 #include "kernels/vision/stage_params.h"
 
-typedef enum { OUTSIDE_CONSTANT, OUTSIDE_REPLICATE, OUTSIDE_REFLECT } outside_mode;
-
 typedef struct {
     int64_t height, width;
     size_t channels;

@@ -30,6 +30,11 @@ class RowMap(NamedTuple):
     end: int
     divisor: int = 1
 
+    @classmethod
+    def covering(cls, height: int, source_height: int) -> RowMap:
+        """Each row reads those that it would cover if the source were stretched to `height`."""
+        return cls(height, source_height, source_height, 0, source_height + height - 1, height)
+
 
 class StripStage(NamedTuple):
     height: int

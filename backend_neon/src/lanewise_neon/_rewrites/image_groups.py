@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from lanewise.plugin import Node, Op, Program, Subgraph, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.vision.corners import in_two_steps
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline, create_pipeline
 from lanewise_neon._kernels.vision.stage import LOWERINGS
 from lanewise_neon._registry import implements
@@ -26,11 +27,19 @@ def create(node: Node[ImageGroup], device: Device) -> ImagePipeline | None:
 
 
 def group_images(program: Program, device: Device) -> Program:
+    program = _with_candidate_lists(program)
     if not (device.runs_strips and any(map(_is_image_stage, program.nodes))):
         return program
     program = _with_lookups(program)
     nodes = [node for group in _groups(program.nodes) for node in _joined(group, program)]
     return Program.of(program.inputs, nodes, program.outputs)
+
+
+def _with_candidate_lists(program: Program) -> Program:
+    nodes: list[Node[Op]] = []
+    for node in program.nodes:
+        nodes += in_two_steps(node) if is_a(node, ops.HarrisCorners, ops.SelectCorners) else [node]
+    return Program(program.inputs, tuple(nodes), program.outputs)
 
 
 def _with_lookups(program: Program) -> Program:

@@ -15,7 +15,8 @@ import numpy as np
 from lanewise.plugin import Array, Node, Op, Program, Quantized, Subgraph, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.vision.per_pixel import lookup
-from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, lowers
+from lanewise_neon._kernels.vision.planes import Plane
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 
 _Axes = tuple[int | None, ...]  # The image's axis for each of a value's, or None for one of size 1.
 _CHANNEL = 2

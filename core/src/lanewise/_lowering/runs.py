@@ -89,7 +89,17 @@ def _runs(program: Program, placer: Placer) -> Iterator[tuple[Backend | None, li
     owners = [owner(node) for node in program.nodes]
     order = range(len(owners)) if len(set(owners)) == 1 else _sticky_order(program, owners)
     for backend, indices in itertools.groupby(order, owners.__getitem__):
-        yield backend, [program.nodes[index] for index in indices]
+        nodes = [program.nodes[index] for index in indices]
+        if backend is None:
+            yield from ((_splitting_backend(node, placements[node.outputs[0]]), [node]) for node in nodes)
+        else:
+            yield backend, nodes
+
+
+def _splitting_backend(node: Node[Op], placement: Placement) -> Backend | None:
+    """A backend with templates may rewrite a node that is sized by data, to split off a part that is not."""
+    may_split = node.op.sized_by_data and not (node.op.bodies() or placement.early)
+    return placement.backend if may_split and placement.backend.traces else None
 
 
 def _sticky_order(program: Program, owners: Sequence[Backend | None]) -> list[int]:

@@ -9,8 +9,11 @@ from typing import NamedTuple
 
 from lanewise._errors import ModelError
 from lanewise._ir.record import Record
+from lanewise._ir.size import max_size, min_size
 from lanewise._windows.region import NO_BORDER, BorderSize, PaddedLayout, ValidRegion
 from lanewise._windows.window import Span, Window
+
+_MAX_EXACT_DENOMINATOR = 1 << 10
 
 
 class AccessWindow(ABC):
@@ -32,39 +35,53 @@ class AccessWindow(ABC):
         """`layout` with room for all that `window` touches, if it is resizable."""
         if not (layout.resizable and window.iterations):
             return layout
-        rows, columns = self.touched(window)
+        (top, bottom), (left, right) = self._bounds(window)
         height, width = layout.shape[-2:]
-        return layout.extended(
-            BorderSize(-rows.start, columns.stop - width, rows.stop - height, -columns.start)
-        )
+        return layout.extended(BorderSize(-top, right - width, bottom - height, -left))
+
+    def _bounds(self, window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
+        """The ends of what is `touched`. Unlike a `range`, they can be traced sizes."""
+        rows, columns = self.touched(window)
+        return (rows.start, rows.stop), (columns.start, columns.stop)
 
 
 class _Reach(NamedTuple):
-    """Along one axis, position `i` touches `size` elements from `i * scale + offset`."""
+    """Along one axis, position `i` touches `size` elements from `i * scale + offset`.
+
+    A scale such as 3 or 1/2 is applied in integers, since a float would pin a traced size.
+    """
 
     offset: int
     size: int
     scale: float
 
     def first(self, position: int) -> int:
-        return math.floor(position * self.scale) + self.offset
+        numerator, denominator = float(self.scale).as_integer_ratio()
+        if denominator > _MAX_EXACT_DENOMINATOR:
+            return math.floor(position * self.scale) + self.offset
+        return position * numerator // denominator + self.offset
 
-    def touched(self, span: Span) -> range:
-        return range(self.first(span.start), self.first(span.end - span.step) + self.size)
+    def steps_over(self, elements: int, step: int) -> int:
+        """The fewest steps that move on by so many elements."""
+        numerator, denominator = float(self.scale).as_integer_ratio()
+        if denominator > _MAX_EXACT_DENOMINATOR:
+            return max(0, math.ceil(elements / (step * self.scale)))
+        return -(-max_size(0, elements) * denominator // (step * numerator))
+
+    def bounds(self, span: Span) -> tuple[int, int]:
+        return self.first(span.start), self.first(span.end - span.step) + self.size
 
     def within(self, span: Span, low: int, high: int) -> Span:
-        touched, stride = self.touched(span), span.step * self.scale
-        if low <= touched.start and touched.stop <= high:
-            return span
-        if not stride:
-            return Span(span.start, span.start, span.step)
-        start = min(span.end, span.start + span.step * max(0, math.ceil((low - touched.start) / stride)))
-        end = max(start, span.end - span.step * max(0, math.ceil((touched.stop - high) / stride)))
+        first, stop = self.bounds(span)
+        if not (self.scale and span.step):
+            return span if low <= first and stop <= high else Span(span.start, span.start, span.step)
+        start = min_size(span.end, span.start + span.step * self.steps_over(low - first, span.step))
+        end = max_size(start, span.end - span.step * self.steps_over(stop - high, span.step))
         return Span(start, end, span.step)
 
     def valid(self, span: Span, low: int, high: int) -> tuple[int, int]:
-        written = self.touched(span)
-        return max(written.start, low + self.offset), min(high, written.stop - self.offset)
+        first, stop = self.bounds(span)
+        return max_size(first, low + self.offset), min_size(high, stop - self.offset)
 
 
 class RectangleAccess(AccessWindow, Record):
@@ -78,7 +95,7 @@ class RectangleAccess(AccessWindow, Record):
     scale_x: float = 1
 
     def __post_init__(self) -> None:
-        if min(self.height, self.width, self.scale_y, self.scale_x) < 0:
+        if any(number < 0 for number in (self.height, self.width, self.scale_y, self.scale_x)):
             raise ModelError(f"{self} has a negative size or scale")
 
     @classmethod
@@ -98,7 +115,11 @@ class RectangleAccess(AccessWindow, Record):
         return _Reach(self.x, self.width, self.scale_x)
 
     def touched(self, window: Window) -> tuple[range, range]:
-        return self._rows.touched(window.y), self._columns.touched(window.x)
+        rows, columns = self._bounds(window)
+        return range(*rows), range(*columns)
+
+    def _bounds(self, window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
+        return self._rows.bounds(window.y), self._columns.bounds(window.x)
 
     def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
         if layout.resizable:
@@ -115,7 +136,7 @@ class RectangleAccess(AccessWindow, Record):
         (top, left), (bottom, right) = source.anchor[-2:], source.ends[-2:]
         planes = zip(window.spans[:-2], source.anchor, source.ends, strict=False)
         starts, ends = zip(
-            *((max(span.start, start), min(span.end, end)) for span, start, end in planes),
+            *((max_size(span.start, start), min_size(span.end, end)) for span, start, end in planes),
             self._rows.valid(window.y, top + border.top, bottom - border.bottom),
             self._columns.valid(window.x, left + border.left, right - border.right),
             strict=True,
@@ -130,6 +151,9 @@ class TransposedAccess(AccessWindow, Record):
 
     def touched(self, window: Window) -> tuple[range, range]:
         return self.rectangle.touched(_transposed(window))
+
+    def _bounds(self, window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
+        return self.rectangle._bounds(_transposed(window))
 
     def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
         return _transposed(self.rectangle.shrink_window(_transposed(window), layout))

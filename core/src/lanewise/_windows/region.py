@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 from lanewise._errors import ModelError
+from lanewise._ir.size import max_size, min_size
 
 
 class BorderSize(NamedTuple):
@@ -23,7 +24,7 @@ class BorderSize(NamedTuple):
         return cls(vertical, horizontal, vertical, horizontal)
 
     def union(self, other: BorderSize) -> BorderSize:
-        return BorderSize(*map(max, self, other))
+        return BorderSize(*map(max_size, self, other))
 
 
 NO_BORDER = BorderSize()
@@ -41,14 +42,14 @@ class ValidRegion(NamedTuple):
 
     @classmethod
     def between(cls, starts: tuple[int, ...], ends: tuple[int, ...]) -> ValidRegion:
-        return cls(starts, tuple(max(0, end - start) for start, end in zip(starts, ends, strict=True)))
+        return cls(starts, tuple(max_size(0, end - start) for start, end in zip(starts, ends, strict=True)))
 
     @property
     def ends(self) -> tuple[int, ...]:
         return tuple(start + size for start, size in zip(self.anchor, self.shape, strict=True))
 
     def intersect(self, other: ValidRegion) -> ValidRegion:
-        starts, ends = map(max, self.anchor, other.anchor), map(min, self.ends, other.ends)
+        starts, ends = map(max_size, self.anchor, other.anchor), map(min_size, self.ends, other.ends)
         return self.between(tuple(starts), tuple(ends))
 
 

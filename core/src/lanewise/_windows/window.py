@@ -6,6 +6,7 @@ import math
 
 from lanewise._errors import ModelError
 from lanewise._ir.record import Record
+from lanewise._ir.size import max_size, min_size
 from lanewise._windows.region import NO_BORDER, BorderSize, ValidRegion
 
 
@@ -24,7 +25,7 @@ class Span(Record):
     @classmethod
     def covering(cls, start: int, length: int, step: int) -> Span:
         """The fewest steps that cover `length` elements. The last may overshoot."""
-        return cls(start, start + -(-max(0, length) // step) * step, step)
+        return cls(start, start + -(-max_size(0, length) // step) * step, step)
 
     @property
     def iterations(self) -> int:
@@ -33,7 +34,7 @@ class Span(Record):
     def split(self, part: int, parts: int) -> Span:
         """One of `parts` runs of steps. The first ones take what does not divide evenly."""
         each, extra = divmod(self.iterations, parts)
-        first, last = (index * each + min(index, extra) for index in (part, part + 1))
+        first, last = (index * each + min_size(index, extra) for index in (part, part + 1))
         return Span(self.start + first * self.step, self.start + last * self.step, self.step)
 
 
@@ -52,7 +53,9 @@ class Window(Record):
         """
         *first_planes, top, left = region.anchor
         *planes, height, width = region.shape
-        outer = (Span(first, first + max(1, size)) for first, size in zip(first_planes, planes, strict=True))
+        outer = (
+            Span(first, first + max_size(1, size)) for first, size in zip(first_planes, planes, strict=True)
+        )
         y = Span.covering(top + skip.top, height - skip.top - skip.bottom, steps[0])
         x = Span.covering(left + skip.left, width - skip.left - skip.right, steps[1])
         return cls((*outer, y, x))

@@ -6,13 +6,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from lanewise.plugin import Array, Call, Needs, Node, Operand, Value
+from lanewise.plugin import Call, Needs, Node, Operand, Value
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.views import input_of
-from lanewise_neon._kernels.vision.pick import bytes_of, pick
-from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, channels_of, lowers
+from lanewise_neon._kernels.vision.pick import PixelLayout, Sampling, pick
+from lanewise_neon._kernels.vision.planes import Plane, channels_of
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 from lanewise_neon._link import Linker, NodeKernel, Step
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
@@ -27,27 +26,33 @@ def convert_color(node: Node[ops.ConvertColor], builder: PipelineBuilder) -> Pla
     if not op.from_yuv:
         return _convert(node, [builder.plane(node.inputs[0])], width, builder)
     if op.target == "gray":
-        return convert_picked(node, np.arange(height), np.arange(width), builder)
+        return convert_picked(node, Sampling(height, height), Sampling(width, width), builder)
     count = {"yuyv": 1, "i420": 3}.get(op.source, 2)
     planes = [_component(node, index)[0] for index in range(count)]
     return _convert(node, planes, width, builder, _YUV[op.source])
 
 
 def convert_picked(
-    node: Node[ops.ConvertColor], rows: Array, columns: Array, builder: PipelineBuilder
+    node: Node[ops.ConvertColor], down: Sampling, across: Sampling, builder: PipelineBuilder
 ) -> Plane:
-    """Only these rows and columns of the result. No other pixel of the source is converted."""
+    """Only the sampled pixels of the result. No other pixel of the source is converted."""
     op, source = node.op, node.inputs[0]
     if not op.from_yuv:
-        pixels = pick(builder.plane(source), rows, bytes_of(columns, channels_of(source)).ravel(), builder)
-        return _convert(node, [pixels], len(columns), builder)
+        pixels = pick(builder.plane(source), PixelLayout.packed(channels_of(source)), down, across, builder)
+        return _convert(node, [pixels], across.picks, builder)
     planes = [
-        pick(plane, rows >> at.y_shift, (columns >> at.x_shift) * at.step + at.offset % at.step, builder)
+        pick(
+            plane,
+            PixelLayout(1, at.step, int(at.offset % at.step), at.y_shift, at.x_shift),
+            down,
+            across,
+            builder,
+        )
         for plane, at in (_component(node, index) for index in range(1 if op.target == "gray" else 3))
     ]
     if op.target == "gray":
         return planes[0]
-    return _convert(node, planes, len(columns), builder, lib.LAYOUT_YUV444)
+    return _convert(node, planes, across.picks, builder, lib.LAYOUT_YUV444)
 
 
 def _component(node: Node[ops.ConvertColor], index: int) -> tuple[Plane, ops.Component]:
@@ -59,9 +64,9 @@ def _component(node: Node[ops.ConvertColor], index: int) -> tuple[Plane, ops.Com
         placed = op.components(op.source, height, list(map(stride_of, node.inputs)))[index]
         return placed.offset - dense.offset % dense.step, placed.stride
 
-    row_bytes, tensor = (width >> dense.x_shift) * dense.step, node.inputs[dense.plane]
+    row_bytes, tensor = width // 2**dense.x_shift * dense.step, node.inputs[dense.plane]
     allows_gaps = op.source != "i420" or len(node.inputs) > 1
-    return Plane(height >> dense.y_shift, row_bytes, tensor, locate, allows_gaps), dense
+    return Plane(height // 2**dense.y_shift, row_bytes, tensor, locate, allows_gaps=allows_gaps), dense
 
 
 def _convert(
@@ -84,7 +89,9 @@ def _convert(
         **op.decoding._asdict(),
     }
     output = Plane(planes[0].height, width * channels)
-    return builder.add("convert_color", "color_params", planes, output, width, builder.pixels, 0.5, **fields)
+    return builder.add(
+        "convert_color", "color_params", planes, output, width, builder.pixels, builder.pixels // 2, **fields
+    )
 
 
 @implements(ops.ConvertColor, refuses=lambda node, device: None if node.op.to_yuv else "only encodes YUV")
@@ -98,7 +105,8 @@ class EncodeColor(NodeKernel[ops.ConvertColor]):
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         op = self.op
-        height, width = (int(size or 0) for size in op.frame_size(self.node.inputs))
+        height, width = op.frame_size(self.node.inputs)
+        assert isinstance(height, int) and isinstance(width, int)
 
         def components(format: str, planes: list[Operand]) -> list[tuple[Any, ...]]:
             """Each is a C `color_component`."""
@@ -110,7 +118,7 @@ class EncodeColor(NodeKernel[ops.ConvertColor]):
         for index, target in enumerate(components(op.target, list(call.outputs))):
             *weights, bias = (1 << 15, 0, 0, 0) if op.from_yuv else op.encoding[index]
             *_, y_shift, x_shift = target
-            size = (height >> y_shift, width >> x_shift)
+            size = (height // 2**y_shift, width // 2**x_shift)
             params = linker.params(
                 "encode_params",
                 sources=[sources[index]] * 3 if op.from_yuv else sources,

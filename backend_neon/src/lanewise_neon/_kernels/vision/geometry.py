@@ -2,77 +2,82 @@
 
 from __future__ import annotations
 
-import math
-
-import numpy as np
-
-from lanewise.plugin import Array, Node, Value, aligned_empty, is_a
+from lanewise.plugin import Node, Value, is_a
 from lanewise.plugin import operators as ops
+from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._kernels.vision.color import convert_picked
-from lanewise_neon._kernels.vision.pick import bytes_of, pick
-from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess, channels_of, lowers
+from lanewise_neon._kernels.vision.pick import PixelLayout, Sampling, all_zero, pick
+from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess, channels_of, outside_mode
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 from lanewise_neon._link import round_up
-from lanewise_neon._native import lib
 
-_OUTSIDE = {"replicate": lib.OUTSIDE_REPLICATE, "reflect": lib.OUTSIDE_REFLECT}
-_SPARSE_SHARE = 0.25  # Picking a pixel's components costs about three times as much as converting it.
+_MIN_SPARSENESS = 4  # Picking a pixel's components costs about three times as much as converting it.
 
 
 @lowers(ops.ResizeImage)
 def resize(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
-    op, image, channels = node.op, node.inputs[0], channels_of(node.output)
-    if op.interpolation == "area":
-        if any(side not in (new, 2 * new) for side, new in zip(image.sizes, op.size, strict=False)):
-            return _area(node, builder)
-        op = ops.ResizeImage(op.size)  # At these scales, bilinear interpolation takes the same mean.
-    down, across = (op.taps(axis, image.sizes[axis]) for axis in (0, 1))
-    if not (down.weight.any() or across.weight.any()):
-        return _picked(image, down.first, across.first[:, None], builder)
-    rows, pairs = np.union1d(down.first, down.last), np.stack([across.first, across.last], 1)
-    row_bytes = op.size[1] * channels
-    reach = round_up(row_bytes, builder.pixels)
-    source = _picked(image, rows, pairs, builder, may_alias=reach == row_bytes)
-    first, last = np.searchsorted(rows, down.first), np.searchsorted(rows, down.last)
-    weights = aligned_empty((reach, 2), np.int16)
-    weights[row_bytes:] = 0
-    left = (1 << op.FRACTION_BITS) - across.weight
-    weights[:row_bytes] = np.stack([left, across.weight], 1).repeat(channels, 0)
+    image, interpolation = node.inputs[0], node.op.interpolation
+    sides = list(zip(image.sizes, node.op.size, strict=False))
+    # Where each side is kept or halved, bilinear interpolation takes the same mean.
+    if interpolation == "area" and not all_zero(*((old - new) * (old - 2 * new) for old, new in sides)):
+        return _area(node, builder)
+    # Where each side shrinks by an odd factor, a result lies right on a pixel.
+    is_centred = interpolation != "nearest"
+    blends = is_centred and not all_zero(*(old % (2 * new) - new for old, new in sides))
+    down, across = (Sampling(old, new, 2 if blends else 1, is_centred) for old, new in sides)
+    return _bilinear(node, down, across, builder) if blends else _picked(image, down, across, builder)
+
+
+def _bilinear(
+    node: Node[ops.ResizeImage], down: Sampling, across: Sampling, builder: PipelineBuilder
+) -> Plane:
+    output = Plane.like(node.output)
+    read_bytes = 2 * round_up(output.row_bytes, builder.pixels)
+    pairs = _picked(node.inputs[0], down, across, builder, read_bytes)
     fields = {
-        "first_rows": first.astype(np.uintp),
-        "last_rows": last.astype(np.uintp),
-        "row_weights": down.weight.astype(np.int16),
-        "column_weights": weights,
+        "down": down,
+        "across": across,
+        "picked_height": pairs.height,
+        "channels": channels_of(node.output),
     }
-    inputs, output = [PlaneAccess.anywhere(source, (first, last), 2 * reach)], Plane.like(node.output)
-    return builder.add("blend", "blend_params", inputs, output, row_bytes, builder.pixels, 0.4, **fields)
+    table_bytes = builder.device.size("image_blend_table_bytes", **fields)
+    table = builder.add_table("blend_table", "blend_params", table_bytes, **fields)
+    inputs = PlaneAccess.anywhere(pairs, _rows_blended(output.height, pairs.height), read_bytes), table
+    cycles = 0.4 * builder.pixels
+    return builder.add(
+        "blend", "blend_params", inputs, output, output.row_bytes, builder.pixels, cycles, **fields
+    )
+
+
+def _rows_blended(height: int, source_height: int) -> RowMap:
+    """The two rows around each position, as `ResizeImage.taps` rounds it."""
+    one = 1 << ops.ResizeImage.FRACTION_BITS
+    first, divisor = (source_height - height) * one + height, 2 * height * one
+    return RowMap(height, source_height, 2 * source_height * one, first, first + 2 * divisor, divisor)
 
 
 def _picked(
-    image: Value, rows: Array, taps: Array, builder: PipelineBuilder, may_alias: bool = True
+    image: Value, down: Sampling, across: Sampling, builder: PipelineBuilder, read_bytes: int | None = None
 ) -> Plane:
-    """These rows of `image`, with each channel of each result as the bytes of its `taps` side by side."""
-    producer = builder.sole_producer(image)
-    kept_rows, row_indices = np.unique(rows, return_inverse=True)
-    kept_columns, tap_indices = np.unique(taps, return_inverse=True)
-    is_sparse = kept_rows.size * kept_columns.size < _SPARSE_SHARE * math.prod(image.sizes[:2])
-    if is_sparse and is_a(producer, ops.ConvertColor):
-        source = convert_picked(producer, kept_rows, kept_columns, builder)
-        rows, taps = row_indices, tap_indices.reshape(taps.shape)
+    """The rows of `image` that are sampled, with each channel of each result as its taps side by side."""
+    producer, layout = builder.sole_producer(image), PixelLayout.packed(channels_of(image))
+    if (
+        is_a(producer, ops.ConvertColor)
+        and _MIN_SPARSENESS * down.rows * across.picks < down.source * across.source
+    ):
+        source = convert_picked(producer, down, across, builder)
+        down, across = Sampling(down.rows, down.rows), across._replace(source=across.picks)
     else:
         source = builder.plane(image)
-    return pick(source, rows, bytes_of(taps, channels_of(image)).swapaxes(1, 2).ravel(), builder, may_alias)
+    return pick(source, layout, down, across, builder, interleaves=across.taps > 1, read_bytes=read_bytes)
 
 
 def _area(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
-    op, image, channels = node.op, node.inputs[0], channels_of(node.output)
-    sizes = np.array([image.sizes[:2], op.size])
-    source, target = (sizes // np.gcd(*sizes)).tolist()
-    fields = {"source": source, "target": target, "source_width": image.sizes[1], "channels": channels}
-    inputs = [PlaneAccess.anywhere(builder.plane(image), op.taps(0, image.sizes[0])[:2])]
-    cycles = channels * (8 + math.prod(source) / math.prod(target))
-    return builder.add(
-        "area", "area_params", inputs, Plane.like(node.output), op.size[1], 1, cycles, **fields
-    )
+    image, channels, (height, width) = node.inputs[0], channels_of(node.output), node.op.size
+    fields = {"source": image.sizes[:2], "target": (height, width), "channels": channels}
+    inputs = [PlaneAccess.anywhere(builder.plane(image), RowMap.covering(height, image.sizes[0]))]
+    cycles = 8 * channels + image.type.size_bytes // (height * width)
+    return builder.add("area", "area_params", inputs, Plane.like(node.output), width, 1, cycles, **fields)
 
 
 @lowers(ops.WarpAffine)
@@ -83,9 +88,11 @@ def warp_affine(node: Node[ops.WarpAffine], builder: PipelineBuilder) -> Plane:
         "height": image.sizes[0],
         "width": image.sizes[1],
         "channels": channels,
-        "outside": _OUTSIDE.get(op.border, lib.OUTSIDE_CONSTANT),
+        "outside": outside_mode(op),
         "constant": op.border_value,
     }
     inputs = [PlaneAccess.anywhere(builder.plane(value)) for value in node.inputs]
     output = Plane.like(node.output)
-    return builder.add("warp", "warp_params", inputs, output, op.size[1], step, 2 + channels, **fields)
+    return builder.add(
+        "warp", "warp_params", inputs, output, op.size[1], step, step * (2 + channels), **fields
+    )

@@ -10,7 +10,8 @@ from lanewise.plugin import Array, Node, Op, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.elementwise.integers import integer_params, needs_integers
 from lanewise_neon._kernels.views import ITEM_TYPES
-from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess, lowers
+from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 
 
 def _needs_integer_images(node: Node[Op], device: object) -> str | None:
@@ -20,12 +21,15 @@ def _needs_integer_images(node: Node[Op], device: object) -> str | None:
         return "needs images of integers"
 
     def fits(value: Value) -> bool:
-        if value.is_constant and (value.rank < len(shape) or value.sizes[0] == 1):
-            return True
-        known = (a == b for a, b in zip(value.shape, shape, strict=False) if type(a) is type(b) is int)
-        return value.rank == len(shape) and all(known)
+        pairs = zip(value.shape, shape, strict=False)
+        known = (a == b for a, b in pairs if isinstance(a, int) and isinstance(b, int))
+        return _is_constant_row(value, node.output) or (value.rank == len(shape) and all(known))
 
     return None if all(map(fits, node.present_inputs)) else "broadcasts an operand"
+
+
+def _is_constant_row(value: Value, result: Value) -> bool:
+    return value.is_constant and (value.rank < result.rank or value.sizes[0] == 1)
 
 
 def _elements(value: Value) -> tuple[Plane, int]:
@@ -34,15 +38,23 @@ def _elements(value: Value) -> tuple[Plane, int]:
     return plane, plane.row_bytes // value.dtype.itemsize
 
 
-def _constant(numbers: Array, result: Value) -> Plane:
-    plane = Plane.like(result, numbers.dtype)
-    plane.constant_row = np.ascontiguousarray(np.broadcast_to(numbers, (1, *result.sizes[1:])))
-    return plane
+def _constant_row(numbers: Array, result: Value, builder: PipelineBuilder) -> Plane:
+    """A table with one row of `numbers`, broadcast to `result`."""
+    width, *channels = result.sizes[1:]
+    is_same_for_all = numbers.ndim <= len(channels) or numbers.shape[-1 - len(channels)] == 1
+    pattern = np.broadcast_to(numbers, (1, 1 if is_same_for_all else int(width), *map(int, channels)))
+    row_bytes = Plane.like(result).row_bytes
+    fields = {"pattern": pattern, "pattern_bytes": pattern.nbytes, "row_bytes": row_bytes}
+    return builder.add_table("repeat", "repeat_params", row_bytes, **fields)
 
 
 def _operand(value: Value, result: Value, builder: PipelineBuilder, saturates: bool = False) -> Plane:
     """`value` in the shape and the type of `result`."""
-    plane = builder.plane(value) if value.sizes == result.sizes else _constant(value.array(), result)
+    if result.rank > 1 and _is_constant_row(value, result):
+        numbers, limits = value.array().astype(np.int64), np.iinfo(result.dtype)
+        numbers = np.asarray(np.clip(numbers, limits.min, limits.max) if saturates else numbers)
+        return _constant_row(numbers.astype(result.dtype), result, builder)
+    plane = builder.plane(value)
     if value.dtype == result.dtype:
         return plane
     fields = {"source": ITEM_TYPES[value.dtype], "type": ITEM_TYPES[result.dtype], "saturates": saturates}
@@ -71,7 +83,9 @@ def absolute(node: Node[ops.Abs], builder: PipelineBuilder) -> Plane:
     result, plane = node.output, builder.plane(node.inputs[0])
     if result.dtype.kind == "u":
         return plane
-    negated = _combine(ops.Sub, _constant(np.zeros((), result.dtype), result), plane, result, builder)
+    negated = _combine(
+        ops.Sub, _constant_row(np.zeros((), result.dtype), result, builder), plane, result, builder
+    )
     return _combine(ops.Max, plane, negated, result, builder)
 
 

@@ -1,39 +1,92 @@
-"""The stage that gathers any bytes of any rows, with a table of shuffles."""
+"""The stage that gathers the pixels that a resize reads, with a table of shuffles."""
 
 from __future__ import annotations
 
-import numpy as np
+from typing import NamedTuple
 
-from lanewise.plugin import Array, RectangleAccess
-from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess
+from lanewise.plugin import RectangleAccess, min_size
+from lanewise_neon._kernels.strips import RowMap
+from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess
+from lanewise_neon._kernels.vision.stage import PipelineBuilder
 from lanewise_neon._native import lib
 
 
-def bytes_of(pixels: Array, channels: int) -> Array:
-    """The position of each channel of `pixels`, along a new last axis."""
-    return np.asarray(np.add.outer(pixels * channels, np.arange(channels)))
+class Sampling(NamedTuple):
+    """Along one axis, each of `target` results reads `taps` neighbours among `source` pixels."""
+
+    source: int
+    target: int
+    taps: int = 1
+    is_centred: bool = False  # As bilinear interpolation is, and nearest is not.
+
+    @property
+    def picks(self) -> int:
+        return self.target * self.taps
+
+    @property
+    def rows(self) -> int:
+        """How many rows a pick gives. Where neighbouring results share theirs, it gives each row once."""
+        return self.target if self.taps == 1 else min_size(self.picks, self.source)
+
+
+class PixelLayout(NamedTuple):
+    """Pixel (y, x) starts at `(x >> x_shift) * pixel_bytes + first_byte` of row `y >> y_shift`."""
+
+    channels: int
+    pixel_bytes: int
+    first_byte: int = 0
+    y_shift: int = 0
+    x_shift: int = 0
+
+    @classmethod
+    def packed(cls, channels: int) -> PixelLayout:
+        return cls(channels, channels)
+
+
+def all_zero(*numbers: int) -> bool:
+    """With one guard, so that sizes at which only some are zero need no template of their own."""
+    return sum(map(abs, numbers)) == 0
 
 
 def pick(
-    source: Plane, rows: Array, columns: Array, builder: PipelineBuilder, may_alias: bool = True
+    source: Plane,
+    layout: PixelLayout,
+    down: Sampling,
+    across: Sampling,
+    builder: PipelineBuilder,
+    *,
+    interleaves: bool = False,
+    read_bytes: int | None = None,
 ) -> Plane:
-    """`source[rows][:, columns]`. `rows` must not decrease. Unless `may_alias`, the result is a buffer."""
-    is_whole = np.array_equal(rows, np.arange(source.height)) and np.array_equal(
-        columns, np.arange(source.row_bytes)
-    )
-    if is_whole and (may_alias or source.is_buffer):
-        return source
-    size = lib.PICK_BYTES
-    padded = np.concatenate([columns, columns[-1:].repeat(size)])
-    for step in range(size, 0, -1):  # The longest step whose sources always lie within `size` bytes.
-        groups = padded[: len(columns) + -len(columns) % step].reshape(-1, step)
-        if np.ptp(groups[:4], axis=1).max() < size and np.ptp(groups, axis=1).max() < size:
-            break
-    offsets = np.minimum(groups.min(1), max(0, source.row_bytes - size))
-    patterns = np.zeros((len(groups), size), np.uint8)
-    patterns[:, :step] = groups - offsets[:, None]
-    tables = {"rows": rows.astype(np.uintp), "offsets": offsets.astype(np.uintp), "patterns": patterns}
-    fields = {**tables, "step": step, "source_bytes": source.row_bytes}
-    inputs = [PlaneAccess.anywhere(source, (rows, rows))]
-    output = PlaneAccess(Plane(len(rows), len(columns)), RectangleAccess.horizontal(0, size))
-    return builder.add("pick", "pick_params", inputs, output, len(columns), step, 1.5 / step, **fields)
+    """The taps of each result, one after the other, or channel by channel if it `interleaves` them.
+
+    `read_bytes` is how much of each row its reader takes, if that may be more than there is.
+    """
+    result_bytes = across.taps * layout.channels
+    result = Plane(down.rows, across.target * result_bytes)
+    if layout == PixelLayout.packed(layout.channels) and not (interleaves and layout.channels > 1):
+        overrun = 0 if read_bytes is None or source.is_buffer else read_bytes - result.row_bytes
+        if all_zero(down.picks - down.source, across.picks - across.source, overrun):
+            return source
+    step_results = min_size(_results_within_reach(layout, across), lib.PICK_BYTES // result_bytes)
+    fields = {
+        "down": down,
+        "across": across,
+        "layout": layout,
+        "interleaves": interleaves,
+        "height": result.height,
+        "step_results": step_results,
+        "source_bytes": source.row_bytes,
+    }
+    table_bytes = builder.device.size("image_pick_table_bytes", **fields)
+    table = builder.add_table("pick_table", "pick_params", table_bytes, **fields)
+    inputs = PlaneAccess.anywhere(source, RowMap.covering(result.height, source.height)), table
+    output = PlaneAccess(result, RectangleAccess.horizontal(0, lib.PICK_BYTES))
+    step = step_results * result_bytes
+    return builder.add("pick", "pick_params", inputs, output, result.row_bytes, step, 1.5, **fields)
+
+
+def _results_within_reach(layout: PixelLayout, across: Sampling) -> int:
+    """How many results in a row surely have all their taps within the bytes of one shuffle."""
+    farthest_pixel: int = (lib.PICK_BYTES - layout.channels) // layout.pixel_bytes << layout.x_shift
+    return 1 + (farthest_pixel - (across.taps - 1)) * across.target // across.source

@@ -17,11 +17,14 @@ from lanewise.plugin import (
     Program,
     RectangleAccess,
     Value,
+    max_size,
+    min_size,
 )
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.strips import Strips, StripStage, buffer_address
-from lanewise_neon._kernels.vision.stage import LOWERINGS, ImageStage, PipelineBuilder, Placed, Plane
+from lanewise_neon._kernels.vision.planes import Placed, Plane
+from lanewise_neon._kernels.vision.stage import LOWERINGS, ImageStage, PipelineBuilder
 from lanewise_neon._link import Linker, NativeKernel, Step, aligned, ceil_div
 from lanewise_neon._registry import implements
 
@@ -40,9 +43,10 @@ def create_pipeline(node: Node[Op], device: Device, inner: Program | None = None
 class ImagePipeline(NativeKernel):
     def __init__(self, node: Node[Op], stages: Sequence[ImageStage], device: Device) -> None:
         self._node, self._stages, self._device = node, stages, device
-        names = [stage.name for stage in stages]
-        self.name = names[0] if len(names) == 1 else f"strips({', '.join(names)})"
-        self._planes = {each.plane for stage in stages for each in stage.accesses}
+        named = [stage for stage in stages if not stage.output.plane.is_table]
+        self._lone = named[0] if len(named) == 1 else None
+        self.name = self._lone.name if self._lone else f"strips({', '.join(stage.name for stage in named)})"
+        self._planes = list(dict.fromkeys(each.plane for stage in stages for each in stage.accesses))
         self._writers = {stage.output.plane: at for at, stage in enumerate(stages)}
         self._buffers = _buffer_layouts(stages)
         rows = self._strip_rows()
@@ -58,15 +62,17 @@ class ImagePipeline(NativeKernel):
 
     def _strip_rows(self) -> int:
         """Few enough for a strip to fill only a part of the level 2 cache, and for threads to share them."""
-        height = max((plane.height for plane in self._writers if plane.tensor), default=1)
+        height = max_size(1, *(plane.height for plane in self._writers if plane.tensor))
         touched = sum(plane.height * plane.row_bytes for plane in self._planes)
         buffered = sum(plane.height * plane.row_bytes for plane in self._buffers)
         threads = self._device.threads
-        wanted = max(ceil_div(touched, self._device.level2_bytes // 4), _STRIPS_PER_THREAD * (threads - 1))
+        wanted = max_size(
+            ceil_div(touched, self._device.level2_bytes // 4), _STRIPS_PER_THREAD * (threads - 1)
+        )
         # A separable filter starts each strip afresh, so strips are several halos tall if memory allows.
         halos = [it.stencil.op.extent[0] - 1 for stage in self._stages for it in stage.inputs if it.stencil]
         allowed = height // max(1, 4 * max(halos, default=0))
-        return ceil_div(height, max(min(wanted, allowed), ceil_div(buffered, _MAX_BUFFER_BYTES), 1))
+        return ceil_div(height, max_size(min_size(wanted, allowed), ceil_div(buffered, _MAX_BUFFER_BYTES), 1))
 
     def configure(self) -> Needs:
         tensors = {plane.tensor for plane in self._planes if plane.tensor}
@@ -74,20 +80,21 @@ class ImagePipeline(NativeKernel):
         linker = Linker(self._device)
         stage_bytes = (linker.thread_bytes(stage.step(linker, {})) for stage in self._stages)
         return Needs(
-            scratch_bytes=self._strips.scratch_bytes(self._device, max(stage_bytes, default=0)),
+            scratch_bytes=self._strips.scratch_bytes(self._device, max_size(0, *stage_bytes)),
             absorbed=[at for at, value in enumerate(self._node.inputs) if value and value not in tensors],
             gaps={tensor: [0] for tensor in tensors if tensor.rank > 1 and tensor not in dense},
-            window=self._stages[0].window if len(self._stages) == 1 else None,
+            window=self._lone.window if self._lone else None,
             access=self._declared_access(),
         )
 
     def _declared_access(self) -> dict[Value, AccessWindow]:
         """Only a lone stage asks the planner for padding: several could need different borders in it."""
         return {
-            tensor: _in_elements(window, tensor.dtype.itemsize)
-            for plane, window, *_ in (self._stages[0].accesses if len(self._stages) == 1 else [])
-            if (tensor := plane.tensor) and tensor.rank > 1 and not plane.locate
-            if isinstance(window, RectangleAccess)
+            tensor: _in_elements(access.window, tensor.dtype.itemsize)
+            for access in (self._lone.accesses if self._lone else [])
+            if (tensor := access.plane.tensor)
+            and tensor.rank > 1
+            and not (access.plane.locate or access.is_anywhere)
         }
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
@@ -101,7 +108,7 @@ class ImagePipeline(NativeKernel):
             for access in stage.inputs:
                 plane, stencil = access.plane, access.stencil
                 if stencil and plane.tensor and any(placed[plane].padding):
-                    fields = access.fields(placed[plane], stage.window.x.step, linker)
+                    fields = access.fields(placed[plane], stage.window.x.step)
                     params = linker.params("image_access", **fields)
                     border_steps.append(Step("image_border", params, plane.height - 2 * fields.get("top", 0)))
         return [*border_steps, self._strips.step(stage_steps, linker)]
@@ -110,12 +117,10 @@ class ImagePipeline(NativeKernel):
         def stride_of(tensor: Value) -> int:
             return operands[tensor].place.strides[0] * tensor.dtype.itemsize if tensor.rank else 0
 
-        if plane.constant_row is not None:
-            return Placed(linker.array(plane.constant_row))
         if (tensor := plane.tensor) is None:
             layout = self._buffers[plane]
             start = buffer_address(self._writers[plane], layout.first_offset_bytes)
-            return Placed(start, layout.strides[0], layout.padding)
+            return Placed(start, 0 if plane.is_table else layout.strides[0], layout.padding)
         offset, stride = plane.locate(stride_of) if plane.locate else (0, stride_of(tensor))
         start, size = linker.operand(operands[tensor], offset), tensor.dtype.itemsize
         if tensor not in self._declared_access():

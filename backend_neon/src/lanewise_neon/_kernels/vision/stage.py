@@ -6,129 +6,16 @@ the pipeline gives it borders, strips and threads.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import (
-    Array,
-    BorderSize,
-    DType,
-    KernelTable,
-    Node,
-    Op,
-    PaddedLayout,
-    Program,
-    RectangleAccess,
-    StaticAccess,
-    ValidRegion,
-    Value,
-    Window,
-)
-from lanewise.plugin import operators as ops
+from lanewise.plugin import KernelTable, Node, Op, PaddedLayout, Program, ValidRegion, Value, Window
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.strips import RowMap
-from lanewise_neon._link import NULL, Address, Linker, Step
+from lanewise_neon._kernels.vision.planes import Placed, Plane, PlaneAccess, times
+from lanewise_neon._link import Linker, Step
 from lanewise_neon._native import ffi
-
-
-@dataclass(eq=False)
-class Plane:
-    """Rows of bytes: a tensor, a part of one, one constant row repeated, or else a buffer between stages."""
-
-    height: int
-    row_bytes: int
-    tensor: Value | None = None
-    locate: Callable[[Callable[[Value], int]], tuple[int, int]] | None = None
-    """For a part: its offset and its row stride, given a function for each tensor's row stride. In bytes."""
-    allows_gaps: bool = True  # Between the rows of its tensor.
-    constant_row: Array | None = None
-
-    @classmethod
-    def like(cls, value: Value, dtype: DType | None = None) -> Plane:
-        """A buffer with the rows of `value`."""
-        height, *row = value.sizes if value.rank > 1 else (1, *value.sizes)
-        return cls(height, math.prod(row) * (dtype or value.dtype).itemsize)
-
-    @property
-    def is_buffer(self) -> bool:
-        return self.tensor is None and self.constant_row is None
-
-
-class Placed(NamedTuple):
-    """Where a plane is, and the padding that stages may use. In bytes."""
-
-    start: Address
-    stride: int = 0
-    padding: BorderSize = BorderSize()
-
-
-_NOWHERE = Placed(NULL)
-
-
-class PlaneAccess(NamedTuple):
-    """A stage's access window on a plane, in bytes."""
-
-    plane: Plane
-    window: RectangleAccess | StaticAccess
-    stencil: Node[ops.Stencil] | None = None  # Says what lies outside the plane.
-    rows: tuple[Array, Array] | None = None  # Narrows a static one: each output row's first and last row.
-
-    @classmethod
-    def anywhere(
-        cls, plane: Plane, rows: tuple[Array, Array] | None = None, row_bytes: int = 0
-    ) -> PlaneAccess:
-        """For a stage that computes its own addresses. `row_bytes` lets it read past the end of a row."""
-        return cls(plane, StaticAccess(range(plane.height), range(row_bytes or plane.row_bytes)), rows=rows)
-
-    def rows_read(self, height: int) -> RowMap:
-        source, divisor = int(self.plane.height), max(int(height), 1)
-        first, end = (self._rows_read(height) * divisor - np.arange(height)[:, None] * source).T
-        return RowMap(height, source, source, int(first.min(initial=0)), int(end.max(initial=0)), divisor)
-
-    def _rows_read(self, height: int) -> Array:
-        """The first row and the end of what each of the output's `height` rows reads."""
-        window = self.window
-        if self.rows is not None:
-            return np.stack([self.rows[0], self.rows[1] + 1], 1)
-        if isinstance(window, StaticAccess):
-            return np.tile((0, self.plane.height), (height, 1))
-        tops = (np.arange(height) * window.scale_y).astype(np.int64) + window.y
-        return np.add.outer(tops, (0, window.height)).clip(0, self.plane.height)
-
-    def fields(self, placed: Placed, step_columns: int, linker: Linker) -> dict[str, Any]:
-        """The C `image_access`."""
-        plane, window, node, _ = self
-        fields: dict[str, Any] = {"plane": (placed.start, plane.height, plane.row_bytes, placed.stride)}
-        if isinstance(window, StaticAccess):
-            return fields | {"whole": True}
-        fields |= {
-            "top": window.y,
-            "left_bytes": window.x,
-            "height": window.height,
-            "width_bytes": window.width,
-            "step_bytes": int(step_columns * window.scale_x),
-            "y_shift": -int(math.log2(window.scale_y)),
-        }
-        if node is None or placed is _NOWHERE or not (window.y or window.x):
-            return fields
-        stencil, dtype = node.op, node.inputs[0].dtype
-        pixel_bytes = dtype.itemsize * channels_of(node.inputs[0])
-
-        def beyond(count: int, size: int) -> Array:
-            return stencil.repeated(np.concatenate([np.arange(-count, 0), size + np.arange(count)]), size)
-
-        columns = beyond(-window.x // pixel_bytes, plane.row_bytes // pixel_bytes)
-        fields["border_rows"] = beyond(-window.y, plane.height).astype(np.uintp)
-        fields["border_bytes"] = np.add.outer(columns * pixel_bytes, range(pixel_bytes)).astype(np.uintp)
-        fields["fills_padding"] = plane.is_buffer
-        if stencil.border == "constant":  # As long as all that the steps of one row touch.
-            count = (plane.row_bytes + window.width) // dtype.itemsize
-            fields["constant_row"] = np.full(count, stencil.border_value, dtype)
-        return _with_pointers(fields, linker)
 
 
 class ImageStage(NamedTuple):
@@ -145,32 +32,28 @@ class ImageStage(NamedTuple):
         return [*self.inputs, self.output]
 
     def step(self, linker: Linker, placed: Mapping[Plane, Placed]) -> Step:
-        """With nothing `placed`, it has no interior or borders, and serves only to size scratch."""
+        """With nothing `placed`, it has no interior, and serves only to size scratch."""
         step, interior = self.window.x.step, self.window
-        for plane, window, *_ in self.accesses if placed else ():
+        for plane, window, *_ in (it for it in self.accesses if placed and not it.is_anywhere):
             layout = PaddedLayout((plane.height, plane.row_bytes), 1, placed[plane].padding, resizable=False)
             interior = window.shrink_window(interior, layout)
-        *inputs, output = (
-            each.fields(placed.get(each.plane, _NOWHERE), step, linker) for each in self.accesses
-        )
+        *inputs, output = (each.fields(placed.get(each.plane, Placed()), step) for each in self.accesses)
         own = linker.params(self.struct, **_with_pointers(self.fields, linker)) if self.struct else ffi.NULL
-        fields = {
-            "function": ffi.cast("stage_function", linker.device.function(f"image_{self.name}")),
-            "params": own,
-            "step": step,
-            "steps": self.window.x.iterations,
-            "input_count": len(inputs),
-            "inputs": inputs,
-            "output": output,
-            "interior_rows": (interior.y.start, interior.y.end),
-            "interior_steps": (interior.x.start // step, interior.x.end // step),
-            "writable_bytes": self.output.plane.row_bytes
-            + placed.get(self.output.plane, _NOWHERE).padding.right,
-        }
-        scratch_bytes = linker.scratch_bytes(
-            f"image_{self.name}", linker.params("image_stage_params", **fields)
+        params = linker.params(
+            "image_stage_params",
+            function=ffi.cast("stage_function", linker.device.function(f"image_{self.name}")),
+            params=own,
+            scratch_bytes=linker.device.size_function(f"image_{self.name}_scratch_bytes"),
+            step=step,
+            steps=self.window.x.iterations,
+            input_count=len(inputs),
+            inputs=inputs,
+            output=output,
+            interior_rows=(interior.y.start, interior.y.end),
+            interior_steps=(interior.x.start // step, interior.x.end // step),
+            writable_bytes=self.output.plane.row_bytes
+            + placed.get(self.output.plane, Placed()).padding.right,
         )
-        params = linker.params("image_stage_params", scratch_bytes=scratch_bytes, **fields)
         return Step("image_stage", params, self.output.plane.height, self.cycles)
 
 
@@ -183,12 +66,8 @@ def _with_pointers(fields: Mapping[str, Any], linker: Linker) -> dict[str, Any]:
     return {name: native(item) for name, item in fields.items()}
 
 
-def channels_of(image: Value) -> int:
-    return image.sizes[2] if image.rank == 3 else 1
-
-
 class PipelineBuilder:
-    """Collects the stages of a program of image nodes at concrete shapes."""
+    """Collects the stages of a program of image nodes at concrete or traced shapes."""
 
     def __init__(self, program: Program, device: Device) -> None:
         self.program, self.device = program, device
@@ -225,19 +104,30 @@ class PipelineBuilder:
     ) -> Plane:
         """Add the C `STAGE(name, struct)`, which computes `step` of its `columns` at a time.
 
-        `cycles` is a column's cost. In a plane that comes with no window, a step touches its own columns.
+        `cycles` is a step's cost. In a plane that comes with no window, a step touches its own columns.
         """
         result = output if isinstance(output, Plane) else output.plane
 
-        def own_columns(plane: Plane) -> PlaneAccess:
-            scale_y, scale_x = plane.height / result.height, plane.row_bytes / columns
-            return PlaneAccess(plane, RectangleAccess(0, 0, 1, int(step * scale_x), scale_y, scale_x))
+        def access(it: Plane | PlaneAccess) -> PlaneAccess:
+            if isinstance(it, PlaneAccess):
+                return it
+            return (
+                PlaneAccess.anywhere(it)
+                if it.is_table
+                else PlaneAccess.in_step(it, result.height, columns, step)
+            )
 
-        *reads, write = (own_columns(it) if isinstance(it, Plane) else it for it in (*inputs, output))
         window = Window.maximum(ValidRegion.whole((result.height, columns)), (1, step))
-        total_cycles = int(result.height * columns * cycles)
-        self.stages.append(ImageStage(name, struct, fields, reads, write, window, total_cycles))
+        reads, total_cycles = list(map(access, inputs)), times(window.iterations, cycles)
+        self.stages.append(ImageStage(name, struct, fields, reads, access(output), window, total_cycles))
         return result
+
+    def add_table(self, name: str, struct: str, size_bytes: int, /, **fields: Any) -> Plane:
+        """Add a stage that fills a table for later ones. Each thread runs it once, in every run.
+
+        A table that follows from the image's size is made so, because making it in Python would pin the size.
+        """
+        return self.add(name, struct, [], Plane(1, size_bytes, is_table=True), 1, **fields)
 
     def write_outputs(self, tensors: Sequence[Value]) -> None:
         """Lower all that leads to the program's outputs, and write those to `tensors`."""

@@ -11,7 +11,8 @@ import numpy as np
 from lanewise.plugin import Array, DType, Node, Op, RectangleAccess
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.views import ITEM_TYPES
-from lanewise_neon._kernels.vision.stage import PipelineBuilder, Plane, PlaneAccess, channels_of, lowers
+from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess, channels_of
+from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 from lanewise_neon._native import ffi
 
 _BYTE_PAIR_WEIGHT = 127  # x86 saturates the sum of a pair of products, which this keeps within 16 bits.
@@ -34,7 +35,7 @@ def _stencil_stage(
     access = RectangleAccess(reach.y, reach.x * size, reach.height, reach.width * size, 1, size)
     inputs = [PlaneAccess(builder.plane(value), access, node) for value in node.inputs]
     output, columns = Plane.like(node.output), math.prod(node.output.sizes[1:])
-    return builder.add(name, struct, inputs, output, columns, step, cycles, **fields)
+    return builder.add(name, struct, inputs, output, columns, step, step * cycles, **fields)
 
 
 @lowers(*_PLAIN_STAGES)
