@@ -1,9 +1,11 @@
 """Image operators beside OpenCV: 1080p, one thread, results written to buffers that already exist."""
 
+import os
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -14,6 +16,7 @@ from benchmarks.timing import Options, race
 from lanewise import vision
 
 HEIGHT, WIDTH = 1080, 1920
+CROPS = 200  # More sizes than a model keeps plans for, so each is new when its turn comes.
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
 REPLICATE: dict[str, Any] = {"borderType": cv2.BORDER_REPLICATE}
 
@@ -141,6 +144,23 @@ def harris_contestants(gray: Any) -> dict[str, Callable[[], object]]:
     return {"ours": ours, "theirs": theirs}
 
 
+def crop_contestants(rgb: Any, *, sizes_change: bool) -> dict[str, Callable[[], object]]:
+    """Eager calls on crops all over a picture, as after a detector."""
+    random = np.random.default_rng(0)
+    corners, sizes = random.integers(0, 680, (CROPS, 2)), random.integers(40, 400, (CROPS, 2))
+    boxes = np.hstack([corners, sizes if sizes_change else np.full_like(sizes, 220)]).tolist()
+    crops = [rgb[y : y + height, x : x + width] for y, x, height, width in boxes]
+
+    def ours() -> object:
+        with mock.patch.dict(os.environ, LANEWISE_THREADS="1"):
+            return [vision.resize(crop, (128, 64)).shape for crop in crops]
+
+    np.testing.assert_allclose(
+        vision.resize(crops[0], (128, 64)), cv2.resize(crops[0], (64, 128)) * 1.0, 0, 1
+    )
+    return {"ours": ours, "theirs": lambda: [cv2.resize(crop, (64, 128)).shape for crop in crops]}
+
+
 def photo() -> tuple[Any, Any]:
     """In grey and in RGB."""
     rgb = cv2.resize(cv2.imread(str(corpus.fetch("coffee.png")), cv2.IMREAD_COLOR_RGB), (WIDTH, HEIGHT))
@@ -162,6 +182,10 @@ def measure(options: Options) -> str:
     main = rows(main_cases)
     whole: list[list[Any]] = [[case.name, *timed(case.contestants())] for case in camera_cases(rgb)]
     whole.append(["Harris corners", *timed(harris_contestants(gray))])
+    for sizes, change in ("220x220", False), ("random sizes", True):
+        whole.append(
+            [f"{CROPS} crops of {sizes} to 64x128", *timed(crop_contestants(rgb, sizes_change=change))]
+        )
     in_gray, in_rgb = (statistics.geometric_mean([*(row[at] for row in main), whole[0][3]]) for at in (3, 6))
     columns = ["OpenCV, ms", "speed-up"]
     return "\n\n".join(

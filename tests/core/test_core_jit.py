@@ -104,11 +104,14 @@ def test_a_type_is_an_argument_and_a_mask_passes_between_jitted_functions():
     ("arguments", "cause"),
     [
         (lambda n: (X, n / 2), "argument 'gain' keeps changing, last from 7.0 to 7.5"),
-        (lambda n: (randoms(n), 1), r"argument 'x' keeps changing, last from float32\[14\] to float32\[15\]"),
+        (
+            lambda n: (randoms(n + 1), 1),
+            r"argument 'x' keeps changing, last from float32\[15\] to float32\[16\]",
+        ),
     ],
 )
 def test_many_traces_give_one_warning_with_the_cause(arguments, cause):
-    jitted = lw.jit(lambda x, gain: x * gain, backends=["ref"])
+    jitted = lw.jit(lambda x, gain: x * gain / x.shape[0], backends=["ref"])
     with pytest.warns(RuntimeWarning, match=cause) as caught:
         for n in range(40):
             jitted(*arguments(n))

@@ -13,7 +13,7 @@ from lanewise import ops, vision
 
 pytestmark = pytest.mark.emulated
 
-ORDINARY = [(41, 70), (23, 131), (150, 37), (36, 256)]
+ORDINARY = [(41, 70), (23, 131), (150, 37), (36, 255)]
 TINY = [(2, 2), (3, 17), (1, 9), (8, 1), (1, 1)]
 
 
@@ -114,5 +114,5 @@ def test_chains_in_many_strips(at, chain, monkeypatch):
 
 def test_unfused_stages_with_planned_padding():
     unfused = {"options": {"neon": {"strips": False}}}
-    assert check(CHAINS[0], images(ORDINARY), **unfused) <= 2
+    assert check(CHAINS[0], images([*ORDINARY, (9, 256)]), **unfused) <= 2  # One width needs no padding.
     assert check(partial(vision.harris_corners, threshold=1e-6), images(ORDINARY), **unfused) <= 2

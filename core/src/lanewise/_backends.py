@@ -149,6 +149,17 @@ def select(
     return chosen, next((it for it in chosen if it.info.reference), None) or _reference(settings, by_id)
 
 
+def all_have_templates(names: Sequence[str] | None) -> bool:
+    """Whether each backend that `select` would try takes traced sizes, or is the reference."""
+    names = names or split_names(os.environ.get("LANEWISE_BACKENDS", ""))
+    plugins = _named(names) if names else _automatic()
+    return all(
+        it.hook.lanewise_link_template.get_hookimpls()
+        for it in plugins
+        if not (it.backend and it.backend.reference)
+    )
+
+
 def split_names(text: str) -> list[str]:
     return text.replace(",", " ").split()
 

@@ -32,28 +32,40 @@ INLINE sample next_sample(walk *at) {
     return (sample){position >> FRACTION_BITS, position % ONE};
 }
 
-/* A step shuffles the PICK_BYTES at `offset` in a row of the source. */
+/* Step i of row y shuffles the PICK_BYTES at `offsets[i]` of source row `rows[y]` by `patterns[i]`. */
 typedef struct {
-    uint8_t pattern[PICK_BYTES];
-    uint32_t offset;
-} pick_step;
+    uint8_t (*patterns)[PICK_BYTES];
+    uint32_t *offsets, *rows;
+    uint8_t *sources; /* For making the patterns: the low bits of each byte's place in the source. */
+} pick_table;
 
-/* A pick's table has the source row for each of its own, and then its steps. */
-INLINE size_t pick_steps(const pick_params *p) { return ceil_div(p->across.target, p->step_results); }
+INLINE size_t pick_row_bytes(const pick_params *p) {
+    return p->across.target * p->across.taps * p->layout.channels;
+}
+INLINE size_t pick_steps(const pick_params *p) { return ceil_div(pick_row_bytes(p), p->step_bytes); }
 
-EXPORT_SIZE(image_pick_table_bytes, pick_params) {
-    return p->height * sizeof(uint32_t) + (pick_steps(p) + 1) * sizeof(pick_step); /* See `list_steps`. */
+INLINE pick_table pick_table_at(const pick_params *p, const uint8_t *start) {
+    const size_t steps = pick_steps(p);
+    uint32_t *offsets = (uint32_t *)(start + steps * PICK_BYTES);
+    return (pick_table){(void *)start, offsets, offsets + steps, (uint8_t *)(offsets + steps + p->height)};
 }
 
-static void list_rows(const pick_params *p, uint32_t *rows) {
-    const size_t source = p->down.source;
-    const sampling down = p->height == source ? (sampling){source, source, .taps = 1} : p->down;
-    walk at = start_walk(down);
-    for (size_t y = 0; y < p->height; y += down.taps) {
+EXPORT_SIZE(image_pick_table_bytes, pick_params) {
+    const size_t steps = pick_steps(p), sources_bytes = pick_row_bytes(p) + PICK_BYTES;
+    return steps * PICK_BYTES + (steps + p->height) * sizeof(uint32_t) + sources_bytes;
+}
+
+static void list_rows(const pick_params p, uint32_t *rows) {
+    if (p.height == p.down.source) {
+        for (uint32_t y = 0; y < p.height; y++) rows[y] = y >> p.layout.y_shift;
+        return;
+    }
+    walk at = start_walk(p.down);
+    for (size_t y = 0; y < p.height; y += p.down.taps) {
         const size_t row = next_sample(&at).pixel;
-        rows[y] = row >> p->layout.y_shift;
-        if (down.taps == 2)
-            rows[y + 1] = (row + 1) >> p->layout.y_shift; /* The image shrinks, so it exists. */
+        rows[y] = row >> p.layout.y_shift;
+        if (p.down.taps == 2)
+            rows[y + 1] = (row + 1) >> p.layout.y_shift; /* The image shrinks, so it exists. */
     }
 }
 
@@ -61,64 +73,74 @@ INLINE size_t byte_of(pixel_layout layout, size_t x) {
     return (x >> layout.x_shift) * layout.pixel_bytes + layout.first_byte;
 }
 
-/* A result's part of a pattern is made as one 8-byte number, which may spill into the step after. */
-static void list_steps(const pick_params p, pick_step *steps) {
-    const size_t taps = p.across.taps, channels = p.layout.channels;
+/* Fills `sources`, with one 8-byte number for all of a result's bytes, and `offsets`. */
+static void list_columns(const pick_params p, pick_table table) {
+    const size_t taps = p.across.taps, channels = p.layout.channels, result_bytes = taps * channels;
     uint64_t channel_numbers = 0, is_of_tap[2] = {0};
     for (size_t tap = 0; tap < taps; tap++)
         for (size_t channel = 0; channel < channels; channel++) {
             const size_t shift = 8 * (p.interleaves ? channel * taps + tap : tap * channels + channel);
             channel_numbers |= channel << shift, is_of_tap[tap] |= UINT64_C(1) << shift;
         }
-    const size_t count = pick_steps(&p), last_offset = max_size(p.source_bytes, PICK_BYTES) - PICK_BYTES;
+    const size_t row_bytes = pick_row_bytes(&p),
+                 last_offset = max_size(p.source_bytes, PICK_BYTES) - PICK_BYTES;
     walk at = start_walk(p.across);
-    memset(steps, 0, count * sizeof *steps);
-    for (pick_step *step = steps; step < steps + count; step++) {
-        size_t offset = 0;
-        for (size_t i = 0; i < p.step_results; i++) {
-            const size_t x = next_sample(&at).pixel, first = byte_of(p.layout, x);
-            const size_t second = byte_of(p.layout, min_size(x + 1, p.across.source - 1));
-            if (!i) offset = min_size(first, last_offset);
-            const uint64_t part =
-                channel_numbers + is_of_tap[0] * (first - offset) + is_of_tap[1] * (second - offset);
-            memcpy((char *)step + i * taps * channels, &part, sizeof part);
+    for (size_t done = 0, next_step = 0; done < row_bytes; done += result_bytes) {
+        const size_t x = next_sample(&at).pixel, first = byte_of(p.layout, x);
+        const size_t second = byte_of(p.layout, min_size(x + 1, p.across.source - 1));
+        const uint64_t bytes =
+            channel_numbers + is_of_tap[0] * (first % PICK_BYTES) + is_of_tap[1] * (second % PICK_BYTES);
+        memcpy(table.sources + done, &bytes, sizeof bytes);
+        if (next_step < done + result_bytes) { /* A step is no shorter than a result. */
+            *table.offsets++ = min_size(first, last_offset);
+            next_step += p.step_bytes;
         }
-        step->offset = offset;
     }
+    memset(table.sources + row_bytes, 0, PICK_BYTES);
+}
+
+INLINE void make_pattern(uint8_t *restrict pattern, const uint8_t *restrict sources, uint8_t offset) {
+    typedef uint8_t bytes __attribute__((vector_size(PICK_BYTES), aligned(1)));
+    *(bytes *)pattern = (*(const bytes *)sources - offset) & (PICK_BYTES - 1);
 }
 
 STAGE(pick_table, pick_params) {
-    uint32_t *rows = (uint32_t *)t.out;
-    list_rows(p, rows);
-    list_steps(*p, (pick_step *)(rows + p->height));
+    const pick_table table = pick_table_at(p, t.out);
+    list_rows(*p, table.rows);
+    list_columns(*p, table);
+    for (size_t i = 0, steps = pick_steps(p), step_bytes = p->step_bytes; i < steps; i++)
+        make_pattern(table.patterns[i], table.sources + i * step_bytes, table.offsets[i]);
 }
 
-/* Rows share the loads of each step's offset and pattern. */
-INLINE void pick_rows(image_tile t, const uint32_t *rows, const pick_step *step, size_t step_bytes,
-                      size_t source_bytes, size_t y, size_t count) {
-    const uint8_t *in[ROWS_AT_ONCE];
+/* Rows share the loads of each step's offset and pattern. They may be short or far apart, which defeats the
+ * hardware's prefetcher, so each step asks for its bytes in the rows that come next. */
+INLINE void pick_rows(pick_params p, pick_table table, image_tile t, size_t y, size_t count) {
+    const uint8_t *in[ROWS_AT_ONCE], *next[ROWS_AT_ONCE];
     uint8_t *out[ROWS_AT_ONCE], short_rows[ROWS_AT_ONCE][PICK_BYTES];
     UNROLLED_FOR(r, count) {
-        in[r] = in_row(t, 0, rows[t.y + y + r]), out[r] = out_row(t, y + r);
-        if (source_bytes < PICK_BYTES) in[r] = memcpy(short_rows[r], in[r], source_bytes);
+        in[r] = in_row(t, 0, table.rows[t.y + y + r]), out[r] = out_row(t, y + r);
+        next[r] = in_row(t, 0, table.rows[t.y + min_size(y + count + r, t.rows - 1)]);
+        if (p.source_bytes < PICK_BYTES) in[r] = memcpy(short_rows[r], in[r], p.source_bytes);
     }
-    for (size_t x = 0; x < t.columns; x += step_bytes, step++) {
+    for (size_t x = 0, i = 0; x < t.columns; x += p.step_bytes, i++) {
         uint8_t pattern[PICK_BYTES];
-        memcpy(pattern, step->pattern, PICK_BYTES);
-        const size_t offset = step->offset;
-        UNROLLED_FOR(r, count) shuffle_16(out[r] + x, in[r] + offset, pattern);
+        memcpy(pattern, table.patterns[i], PICK_BYTES);
+        const size_t offset = table.offsets[i];
+        UNROLLED_FOR(r, count) {
+            __builtin_prefetch(next[r] + offset);
+            shuffle_16(out[r] + x, in[r] + offset, pattern);
+        }
     }
 }
 
 /* The taps of each result. A step yields those within PICK_BYTES of the source, and writes that many. */
 STAGE(pick, pick_params) {
-    const size_t step_bytes = p->step_results * p->across.taps * p->layout.channels;
-    const uint32_t *rows = in_row(t, 1, 0);
-    const pick_step *steps = (const pick_step *)(rows + p->height) + t.x / step_bytes;
+    const pick_params own = *p;
+    pick_table table = pick_table_at(p, t.in[1]);
+    table.patterns += t.x / p->step_bytes, table.offsets += t.x / p->step_bytes;
     size_t y = 0;
-    for (; y + ROWS_AT_ONCE <= t.rows; y += ROWS_AT_ONCE)
-        pick_rows(t, rows, steps, step_bytes, p->source_bytes, y, ROWS_AT_ONCE);
-    for (; y < t.rows; y++) pick_rows(t, rows, steps, step_bytes, p->source_bytes, y, 1);
+    for (; y + ROWS_AT_ONCE <= t.rows; y += ROWS_AT_ONCE) pick_rows(own, table, t, y, ROWS_AT_ONCE);
+    for (; y < t.rows; y++) pick_rows(own, table, t, y, 1);
 }
 
 /* A blend's table has the weights of both bytes in each pair, and then a `sample` of the picked rows for

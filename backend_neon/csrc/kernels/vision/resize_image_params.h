@@ -20,7 +20,7 @@ typedef struct {
     pixel_layout layout;
     bool interleaves;    /* A channel's two taps go side by side, rather than a tap's channels. */
     size_t height;       /* Of the result, which has each tap's row, or else each row of the source. */
-    size_t step_results; /* So few that their taps lie within PICK_BYTES. */
+    size_t step_bytes;   /* So few that their sources lie within PICK_BYTES. */
     size_t source_bytes; /* Of a row. */
 } pick_params;
 

@@ -53,42 +53,50 @@ INLINE ptrdiff_t repeated(outside_mode outside, ptrdiff_t at, ptrdiff_t size) {
     return at;
 }
 
-/* For each byte of the border before a row, and then after it, lists the byte that it repeats: one of the
- * row's own, or one of the `constant`'s. */
-static void list_repeats(const image_access *access, size_t *repeats) {
-    if (!access->left_bytes) return;
+/* Each byte of the border before a row, and then after it, `repeats` a byte of the row or of `constant`. */
+typedef struct {
+    const uint8_t *constant; /* Or NULL. */
+    size_t *repeats;
+} border;
+
+/* `room` has a place for each byte of the border. */
+INLINE border border_of(const image_access *access, size_t *room) {
+    const border found = {access->outside == OUTSIDE_CONSTANT ? access->constant : NULL, room};
+    if (!access->left_bytes) return found;
     const ptrdiff_t pixel_bytes = access->pixel_bytes, margin = -access->left_bytes / pixel_bytes;
     const ptrdiff_t width = access->plane.row_bytes / pixel_bytes;
     for (ptrdiff_t x = -margin; x < margin; x++) {
         const size_t source = repeated(access->outside, x < 0 ? x : width + x, width) * pixel_bytes;
         for (ptrdiff_t i = 0; i < pixel_bytes; i++)
-            *repeats++ = access->outside == OUTSIDE_CONSTANT ? i % sizeof access->constant : source + i;
+            *room++ = found.constant ? (size_t)i % CONSTANT_BYTES : source + i;
     }
+    return found;
 }
 
 /* Writes the border's bytes among columns [from, to) of `row` to `copy`, which starts at column `from`. */
-INLINE void write_border(uint8_t *copy, const uint8_t *row, const image_access *access, const size_t *repeats,
+INLINE void write_border(uint8_t *copy, const uint8_t *row, const image_access *access, border outside,
                          ptrdiff_t from, ptrdiff_t to) {
     const ptrdiff_t margin = -access->left_bytes, row_bytes = access->plane.row_bytes;
-    if (access->outside == OUTSIDE_CONSTANT) row = access->constant;
+    const size_t *repeats = outside.repeats;
+    if (outside.constant) row = outside.constant;
     for (ptrdiff_t x = from; x < min_signed(to, 0); x++) copy[x - from] = row[repeats[margin + x]];
     for (ptrdiff_t x = max_signed(from, row_bytes); x < min_signed(to, row_bytes + margin); x++)
         copy[x - from] = row[repeats[margin + x - row_bytes]];
 }
 
-INLINE void fill_with_constant(uint8_t *restrict to, const image_access *access, size_t count) {
-    const size_t period = sizeof access->constant;
-    for (; count >= period; count -= period, to += period) memcpy(to, access->constant, period);
-    memcpy(to, access->constant, count);
+INLINE void fill_with(uint8_t *restrict to, const uint8_t *constant, size_t count) {
+    for (; count >= CONSTANT_BYTES; count -= CONSTANT_BYTES, to += CONSTANT_BYTES)
+        memcpy(to, constant, CONSTANT_BYTES);
+    memcpy(to, constant, count);
 }
 
 /* Writes columns [from, to) of row `y` to `copy`, border and all. Row 0 would start at `origin`. */
-INLINE void copy_with_border(uint8_t *copy, uintptr_t origin, const image_access *access,
-                             const size_t *repeats, ptrdiff_t y, ptrdiff_t from, ptrdiff_t to) {
+INLINE void copy_with_border(uint8_t *copy, uintptr_t origin, const image_access *access, border outside,
+                             ptrdiff_t y, ptrdiff_t from, ptrdiff_t to) {
     const ptrdiff_t height = access->plane.height, row_bytes = access->plane.row_bytes;
     if (y < 0 || y >= height) {
-        if (access->outside == OUTSIDE_CONSTANT) {
-            fill_with_constant(copy, access, to - from);
+        if (outside.constant) {
+            fill_with(copy, outside.constant, to - from);
             return;
         }
         y = repeated(access->outside, y, height);
@@ -96,7 +104,7 @@ INLINE void copy_with_border(uint8_t *copy, uintptr_t origin, const image_access
     const uint8_t *row = (const uint8_t *)(origin + y * access->plane.stride_bytes);
     const ptrdiff_t first = max_signed(from, 0), end = min_signed(to, row_bytes);
     if (first < end) copy_short(copy + (first - from), row + first, end - first);
-    write_border(copy, row, access, repeats, from, to);
+    write_border(copy, row, access, outside, from, to);
 }
 
 /* The tile of `rows` and of steps [first, end), on the planes themselves. */
@@ -135,10 +143,10 @@ static void run_edge_tile(const context *run, const image_stage_params *p, span 
         uint8_t *copy = (uint8_t *)run->scratch + scratch_offset(p, i);
         tile.in[i] = copy;
         tile.in_stride_bytes[i] = edge_stride(&access);
-        size_t repeats[1 - 2 * access.left_bytes];
-        if (from < 0 || to > (ptrdiff_t)access.plane.row_bytes) list_repeats(&access, repeats);
+        size_t room[1 - 2 * access.left_bytes];
+        const border outside = border_of(&p->inputs[i], room);
         for (ptrdiff_t y = top; y < bottom; y++, copy += edge_stride(&access))
-            copy_with_border(copy, origin, &access, repeats, y, from, to);
+            copy_with_border(copy, origin, &access, outside, y, from, to);
     }
     const image_access *output = &p->output;
     if ((end - 1) * output->step_bytes + output->width_bytes <= p->writable_bytes) {
@@ -162,17 +170,18 @@ static void run_edge(const context *run, const image_stage_params *p, span rows,
 }
 
 /* Writes the border into the padding of rows [top, bottom), which may lie above or below the plane. */
-static void fill_padding(const context *run, image_access access, ptrdiff_t top, ptrdiff_t bottom) {
+static void fill_padding(const context *run, const image_access *padded, ptrdiff_t top, ptrdiff_t bottom) {
+    const image_access access = *padded; /* A copy, which no store to a row can change. */
     const ptrdiff_t from = access.left_bytes, to = access.plane.row_bytes - from;
     const uintptr_t origin = (uintptr_t)row_start(run, &access.plane, 0);
-    size_t repeats[1 - 2 * from];
-    list_repeats(&access, repeats);
+    size_t room[1 - 2 * from];
+    const border outside = border_of(padded, room);
     for (ptrdiff_t y = top; y < bottom; y++) {
         uint8_t *row = (uint8_t *)(origin + y * access.plane.stride_bytes);
         if (0 <= y && y < (ptrdiff_t)access.plane.height)
-            write_border(row + from, row, &access, repeats, from, to);
+            write_border(row + from, row, &access, outside, from, to);
         else
-            copy_with_border(row + from, origin, &access, repeats, y, from, to);
+            copy_with_border(row + from, origin, &access, outside, y, from, to);
     }
 }
 
@@ -181,7 +190,7 @@ static void fill_padding(const context *run, image_access access, ptrdiff_t top,
 KERNEL(image_stage, image_stage_params) {
     for (const image_access *it = p->inputs; it < p->inputs + p->input_count; it++)
         if (it->fills_padding)
-            fill_padding(run, *it, max_signed(begin + it->top, 0),
+            fill_padding(run, it, max_signed(begin + it->top, 0),
                          min_signed(end - it->top, it->plane.height));
     const size_t top = min_size(max_size(p->interior_rows.first, begin), end);
     const span rows = {top, max_size(min_size(p->interior_rows.end, end), top)}, steps = p->interior_steps;
@@ -196,4 +205,4 @@ KERNEL(image_stage, image_stage_params) {
 }
 
 /* An item of work is one row of a whole tensor, padding included. */
-KERNEL(image_border, image_access) { fill_padding(run, *p, begin + p->top, end + p->top); }
+KERNEL(image_border, image_access) { fill_padding(run, p, begin + p->top, end + p->top); }

@@ -3,7 +3,7 @@
 #include "kernels/strips_params.h"
 #include "kernels/views_params.h"
 
-enum { MAX_STAGE_INPUTS = 3 };
+enum { MAX_STAGE_INPUTS = 3, CONSTANT_BYTES = 4 };
 
 /* The parameters of most stencils: their size in pixels, and the image's channels. */
 typedef struct {
@@ -45,8 +45,8 @@ typedef struct {
     /* The border: -top rows above and as many below, and -left_bytes before each row and as many after. */
     outside_mode outside;
     size_t pixel_bytes;
-    uint8_t constant[4]; /* One element, or several of the same. */
-    bool fills_padding;  /* The plane is a buffer, whose padding takes the border before it is read. */
+    uint8_t constant[CONSTANT_BYTES]; /* One element, or several of the same. */
+    bool fills_padding; /* The plane is a buffer, whose padding takes the border before it is read. */
 } image_access;
 
 /* An item of work is a row of the output. */

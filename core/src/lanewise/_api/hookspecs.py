@@ -90,7 +90,7 @@ class Hooks:
         """Rewrite a run of the backend's nodes, down to one node if it likes, or decline with None.
 
         The result keeps the inputs, and the number and types of the outputs. If this raises, the nodes go
-        to the next backend.
+        to the next backend. A node that is sized by data comes alone, and only to a backend with templates.
         """
 
     @hookspec(firstresult=True)

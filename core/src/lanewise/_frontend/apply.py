@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-import math
-import os
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise._errors import InputError, ModelError
+from lanewise._frontend.eager import run_now
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.builder import Builder
-from lanewise._ir.graph import Network
 from lanewise._ir.op import Op, Pointwise
-from lanewise._ir.types import Array, DType, Element, TensorInfo, TensorType
+from lanewise._ir.types import Array, DType, Element, TensorType
 from lanewise._ir.value import Value
-from lanewise._model.compile import compile
-from lanewise._model.model import Model
 
 Tensor: TypeAlias = Symbol | Array
 TensorLike: TypeAlias = Symbol | ArrayLike
-_Operand: TypeAlias = tuple[DType, tuple[int, ...], bytes | None]  # The bytes only if it is a constant.
 
 _DEFAULT_DTYPES: dict[str, DType] = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
-_SETTINGS = ("LANEWISE_BACKENDS", "LANEWISE_THREADS", "LANEWISE_ISA")
+_COMMON_DTYPES = frozenset(map(np.dtype, ("uint8", "int16", "int32", "int64", "float32")))
 _LITERAL_TYPES = frozenset([bool, int, float, list, tuple, range])
 _LITERAL_BYTES = 1024  # Python's numbers up to this size become constants, which kernels can specialise on.
 
@@ -48,7 +42,11 @@ def apply_all(
     tensors = [None if x is None else _as_operand(x, dtype) for x in inputs]
     builder = builder_of(tensors)
     if builder is None:
-        return _run_now(op, inputs, tensors, count, elements)
+        constants = op.shape_inputs
+        for at in range(1, len(inputs)):
+            if is_literal(inputs[at]) and np.asarray(tensors[at]).nbytes <= _LITERAL_BYTES:
+                constants += (at,)
+        return run_now(op, tensors, constants, count, elements)
     values = [None if x is None else value_of(x) for x in tensors]
     name = f"{op.name.lower()}_{len(builder.nodes)}"
     outputs = builder.add_all(op, values, count=count, elements=elements, name=name)
@@ -96,11 +94,6 @@ def builder_of(tensors: Sequence[object]) -> Builder | None:
     return builders.pop() if builders else None
 
 
-def environment() -> tuple[str | None, ...]:
-    """What decides the defaults, so that a cache of models can notice a change."""
-    return tuple([os.environ.get(name) for name in _SETTINGS])
-
-
 def _literal_dtype(op: Op, inputs: Sequence[TensorLike | None]) -> DType | None:
     if isinstance(op, Pointwise) and any(map(is_literal, inputs)):
         for type in (type_of(x) for x in inputs if x is not None and not is_literal(x)):
@@ -110,53 +103,9 @@ def _literal_dtype(op: Op, inputs: Sequence[TensorLike | None]) -> DType | None:
 
 
 def _as_operand(x: TensorLike, dtype: DType | None) -> Tensor:
+    if type(x) is np.ndarray and x.dtype in _COMMON_DTYPES:  # Saves most of a microsecond.
+        return x
     tensor = as_tensor(x)
     kind = tensor.dtype.kind
     adapts = dtype is not None and is_literal(x) and (kind == "i" or (kind == "f" and dtype.kind in "fV"))
     return as_tensor(x, dtype) if adapts else tensor
-
-
-def _run_now(
-    op: Op,
-    given: Sequence[Any],
-    arrays: Sequence[Any],
-    count: int | None,
-    elements: Sequence[Element] | None,
-) -> tuple[Array, ...]:
-    operands: list[_Operand | None] = []
-    fed = []
-    for index, array in enumerate(arrays):
-        if array is None:
-            operands.append(None)
-            continue
-        small = array.nbytes <= _LITERAL_BYTES
-        fixed = index in op.shape_inputs or (index > 0 and small and is_literal(given[index]))
-        operands.append((array.dtype, array.shape, array.tobytes() if fixed else None))
-        fed += [] if fixed else [array]
-    # `==` takes -0.0 for 0.0, so the signs of the attributes are part of the cache's key.
-    signs = tuple([math.copysign(1, it) for it in vars(op).values() if isinstance(it, float)])
-    model = _one_node_model(op, tuple(operands), count, elements and tuple(elements), (environment(), signs))
-    return tuple(model._run(fed))
-
-
-@lru_cache(maxsize=64)
-def _one_node_model(
-    op: Op,
-    operands: Sequence[_Operand | None],
-    count: int | None,
-    elements: Sequence[Element] | None,
-    _rest_of_key: object,
-) -> Model:
-    values = [operand and _eager_value(operand, f"input {index}") for index, operand in enumerate(operands)]
-    builder = Builder(op.name.lower())
-    outputs = builder.add_all(op, values, count=count, elements=elements)
-    program = builder.program((value for value in values if value and not value.is_constant), outputs)
-    infos = tuple(TensorInfo.of(f"output {index}", value.type) for index, value in enumerate(outputs))
-    return compile(Network(program, infos))
-
-
-def _eager_value(operand: _Operand, name: str) -> Value:
-    dtype, shape, contents = operand
-    if contents is None:
-        return Value(TensorType(dtype, shape), name)
-    return Value.of(np.frombuffer(contents, dtype).reshape(shape), name=name)

@@ -41,7 +41,9 @@ def as_tuple(numbers: PerAxis) -> tuple[int, ...]:
 
 
 def shape_of(x: TensorLike) -> Shape:
-    return as_tensor(x).shape
+    """Unlike `x.shape`, this leaves a jitted function's sizes open."""
+    tensor = as_tensor(x)
+    return tensor._traced_shape if isinstance(tensor, Symbol) else tensor.shape
 
 
 def as_integers(given: Integers | None) -> TensorLike | None:

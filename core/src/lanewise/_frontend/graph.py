@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError, ModelError, out_of_memory
-from lanewise._frontend.apply import as_tensor, builder_of, environment, is_literal, value_of
+from lanewise._frontend.apply import as_tensor, builder_of, is_literal, value_of
+from lanewise._frontend.eager import environment
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
@@ -145,6 +146,12 @@ class Graph:
         twin = memo[id(self)] = object.__new__(type(self))
         vars(twin).update(copy.deepcopy(vars(self) | {"_compiled": None}, memo))
         return twin
+
+    def _traced_input(self, name: str, shape: tuple[int, ...], dtype: DType) -> Symbol:
+        """`input`, whose check of the shape would pin traced sizes."""
+        symbol = self.input(name, None, dtype)
+        symbol._value.type = symbol._value.type._replace(shape=shape)
+        return symbol
 
     def _model(self) -> Model:
         state = len(self._inputs), len(self._outputs), environment()

@@ -24,7 +24,7 @@ def index(x: Symbol, key: Any) -> Symbol:
             removed.append(axis)
             item = _as_slice(item, x, axis)
         if item != slice(None):
-            bounds.append((*_bounds(item, x.shape[axis]), axis))
+            bounds.append((*_bounds(item, x._traced_shape[axis]), axis))
     if bounds:
         starts, ends, steps, axes = (np.array(column, np.int64) for column in zip(*bounds, strict=True))
         x = traced(operators.Slice(), x, starts, ends, axes, steps)
@@ -47,7 +47,7 @@ def _spelt_out(x: Symbol, items: tuple[Any, ...]) -> list[Any]:
 
 
 def _as_slice(item: Any, x: Symbol, axis: int) -> slice:
-    position, size = _integer(item), x.shape[axis]
+    position, size = _integer(item), x._traced_shape[axis]
     if isinstance(size, int) and not -size <= position < size:
         raise ModelError(f"index {position} is out of range for axis {axis} of {x!r}")
     return slice(position, position + 1 or None)

@@ -1,4 +1,4 @@
-"""Traces a Python function into one model for each set of input shapes and types."""
+"""Traces a Python function into one model for all the sizes at which it does the same."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ import pkgutil
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 from lanewise._errors import InputError, ModelError
-from lanewise._frontend.apply import as_tensor, environment
+from lanewise._frontend.apply import as_tensor
+from lanewise._frontend.eager import environment
 from lanewise._frontend.graph import Graph
 from lanewise._frontend.symbol import Symbol
 from lanewise._frontend.trace_keys import Changes, describe, is_tensor
-from lanewise._ir.types import Array
+from lanewise._frontend.traces import TraceCache, TracedCall, network_at
+from lanewise._ir.types import Array, Shape
 from lanewise._model.compile import build
 from lanewise._model.model import Model
 from lanewise._model.options import CompileOptions, Options
@@ -23,13 +25,43 @@ from lanewise._model.options import CompileOptions, Options
 if TYPE_CHECKING:
     from lanewise._planning.weights import SharedForms
 
-_MAX_TRACES = 64
+_MAX_MODELS = 64  # Of one trace, each for the sizes that `Jitted.compile` was given.
 _TRACES_WORTH_A_WARNING = 16  # More than the levels of an image pyramid.
 
 
-class _Trace(NamedTuple):
-    model: Model
-    result: Any  # The function's result, with each tensor's output number in its place.
+class _Trace:
+    """A function's graph, which is compiled when it is first needed."""
+
+    def __init__(
+        self, graph: Graph, result: Any, call: TracedCall, options: CompileOptions, forms: SharedForms
+    ) -> None:
+        self._program, self._names = graph.to_network().program, [info.name for info in graph.outputs]
+        self._call, self._options, self._forms = call, options, forms
+        self._models: dict[tuple[Shape, ...], Model] = {}
+        self._open_model: Model | None = None  # For every size that the trace serves.
+        self._result = result  # The function's, with each tensor's output number in its place.
+
+    def run(self, tensors: list[Any]) -> Any:
+        results = (self._open_model or self._compile_open())._run(tensors)
+        return _filled(self._result, results) if self._options.get("outputs") is None else tuple(results)
+
+    def model_at(self, shapes: tuple[Shape, ...]) -> Model:
+        if (model := self._models.get(shapes)) is None:
+            given: dict[str, Any] = dict(self._options)
+            fixed, outputs = given.pop("shapes", None), given.pop("outputs", None)
+            network = network_at(self._program, shapes, self._names)
+            model = self._models[shapes] = build(
+                network, Options(**given), fixed, outputs, shared=self._forms
+            )
+            for old in list(self._models)[:-_MAX_MODELS]:
+                self._models.pop(old, None)
+        return model
+
+    def _compile_open(self) -> Model:
+        model = self.model_at(tuple(self._call.open_shape(value.shape) for value in self._program.inputs))
+        self._call.replay_with(model)
+        self._open_model = model
+        return model
 
 
 class Jitted:
@@ -38,7 +70,7 @@ class Jitted:
     def __init__(self, function: Callable[..., Any], options: CompileOptions) -> None:
         functools.update_wrapper(self, function)
         self._function, self._options = function, options
-        self._traces: dict[Hashable, _Trace] = {}
+        self._traces = TraceCache[_Trace]()
         self._forms: SharedForms = weakref.WeakValueDictionary()
         self._changes = Changes()
 
@@ -48,13 +80,13 @@ class Jitted:
         for tensor in tensors:
             if isinstance(tensor, Symbol):
                 return self._function(*args, **kwargs)  # Within another trace.
-        trace = self._trace(key, args, kwargs)
-        results = trace.model._run(tensors)
-        return _filled(trace.result, results)
+        return self._trace(key, tensors, args, kwargs).run(tensors)
 
     def compile(self, /, *args: Any, **kwargs: Any) -> Model:
-        """The model for arguments like these. Its inputs are named after the function's parameters."""
-        return self._trace((describe(args, []), describe(kwargs, []) if kwargs else None), args, kwargs).model
+        """The model for just these shapes. Its inputs are named after the function's parameters."""
+        tensors: list[Any] = []
+        key = describe(args, tensors), describe(kwargs, tensors) if kwargs else None
+        return self._trace(key, tensors, args, kwargs).model_at(tuple(tensor.shape for tensor in tensors))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else functools.partial(self, instance)
@@ -69,17 +101,22 @@ class Jitted:
             pass
         return functools.partial(jit, **self._options), (self._function,)
 
-    def _trace(self, key: Hashable, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Trace:
+    def _trace(
+        self, key: Hashable, tensors: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> _Trace:
         if not self._options.get("backends") or not self._options.get("threads"):
             key = key, environment()
+        sizes: list[int] = []
+        for tensor in tensors:
+            sizes += tensor.shape
         try:
-            trace = self._traces.get(key)
+            trace = self._traces.find(key, sizes)
         except TypeError as error:
             raise InputError(f"an argument that is not an array must be hashable: {error}") from error
         if trace is None:
-            trace = self._traces[key] = self._make_trace(args, kwargs)
-            for old in list(self._traces)[:-_MAX_TRACES]:
-                self._traces.pop(old, None)
+            call = TracedCall(sizes)
+            trace = self._make_trace(call, args, kwargs)
+            self._traces.add(key, call, trace)
             self._warn_of_many_traces(args, kwargs)
         return trace
 
@@ -92,21 +129,21 @@ class Jitted:
             warnings.warn(
                 f"jit has traced and compiled {name} {self._changes.traces} times: {self._changes.cause()}. "
                 "Pass a number that changes as an array, such as np.float32(x). For a size that changes, "
-                "pad the input, or build a lw.Graph with a name for that size.",
+                "use lw.ops.shape(x) or -1 in place of x.shape, or pad the input.",
                 RuntimeWarning,
                 stacklevel=4,  # Past `_trace`, and `__call__` or `compile`.
             )
 
-    def _make_trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Trace:
+    def _make_trace(self, call: TracedCall, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Trace:
         graph = Graph()
         positional = zip(_parameter_names(self._function), args, strict=False)
-        symbols = [_as_inputs(graph, name, arg) for name, arg in positional]
-        keywords = {name: _as_inputs(graph, name, arg) for name, arg in kwargs.items()}
+        symbols = [_as_inputs(graph, call, name, arg) for name, arg in positional]
+        keywords = {name: _as_inputs(graph, call, name, arg) for name, arg in kwargs.items()}
         result = _as_outputs(graph, self._function(*symbols, **keywords))
-        given: dict[str, Any] = dict(self._options)
-        shapes, outputs = given.pop("shapes", None), given.pop("outputs", None)
-        model = build(graph, Options(**given), shapes, outputs, shared=self._forms)
-        return _Trace(model, result if outputs is None else tuple(range(len(model.outputs))))
+        if self._options.get("shapes"):
+            call.pin()
+        call.finish(Options(self._options.get("backends")).checked().backends)
+        return _Trace(graph, result, call, self._options, self._forms)
 
 
 @overload
@@ -114,9 +151,10 @@ def jit(function: Callable[..., Any], /, **options: Unpack[CompileOptions]) -> J
 @overload
 def jit(**options: Unpack[CompileOptions]) -> Callable[[Callable[..., Any]], Jitted]: ...
 def jit(function: Callable[..., Any] | None = None, /, **options: Unpack[CompileOptions]) -> Any:
-    """Trace a function, once for each set of input shapes and types, into one plan.
+    """Trace a function into one plan, once for each set of input types and ranks.
 
     Takes `compile`'s options. The function may take and return tensors, and tuples, lists and dicts of them.
+    One that reads `x.shape` is traced again for each size.
     """
     if unknown := options.keys() - CompileOptions.__annotations__.keys():
         raise InputError(
@@ -132,11 +170,11 @@ def _parameter_names(function: Callable[..., Any]) -> Iterator[str]:
     yield from (f"arg{number}" for number in range(1 << 30))
 
 
-def _as_inputs(graph: Graph, name: str, x: Any) -> Any:
+def _as_inputs(graph: Graph, call: TracedCall, name: str, x: Any) -> Any:
     if is_tensor(x):
         array = as_tensor(x)
-        return graph.input(name, array.shape, array.dtype)
-    return _map_items(x, lambda key, item: _as_inputs(graph, f"{name}.{key}", item))
+        return graph._traced_input(name, call.take_shape(array.ndim), array.dtype)
+    return _map_items(x, lambda key, item: _as_inputs(graph, call, f"{name}.{key}", item))
 
 
 def _as_outputs(graph: Graph, result: Any, name: str = "") -> Any:

@@ -21,6 +21,7 @@ from lanewise._frontend.refusals import (
     refuse_attribute,
     refusing,
 )
+from lanewise._ir.size import tape_of
 from lanewise._ir.types import DType, Quantized, Shape
 from lanewise._ir.value import Value
 
@@ -34,6 +35,14 @@ _NEED_NO_ELEMENTS = frozenset(
     [np.can_cast, np.common_type, np.flip, np.iscomplexobj, np.isrealobj, np.ndim, np.result_type, np.shape,
      np.size]
 )  # fmt: skip
+
+
+def read_shape(shape: Shape) -> Shape:
+    """With plain numbers. Python may do anything with those, so the trace then serves only these sizes."""
+    tape = tape_of(shape)
+    if tape is not None and any(map(tape.is_free, shape)):
+        tape.pin_inputs()
+    return tuple(int(size) if isinstance(size, int) else size for size in shape)
 
 
 def _binary(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[[Symbol, Any], Symbol]:
@@ -78,6 +87,11 @@ class Symbol:
     @property
     def shape(self) -> Shape:
         """Sizes, names, and None where a size is unknown."""
+        return read_shape(self._traced_shape)
+
+    @property
+    def _traced_shape(self) -> Shape:
+        """The shape, for code that leaves a jitted function's sizes open."""
         shape = self._value.type.shape
         if shape is None:
             raise ModelError(f"the rank of {self.name!r} is not known before the model runs")
@@ -85,7 +99,7 @@ class Symbol:
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self._traced_shape)
 
     @property
     def dtype(self) -> DType:

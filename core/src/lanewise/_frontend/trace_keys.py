@@ -22,10 +22,10 @@ def is_tensor(x: object) -> bool:
 
 
 def describe(x: Any, tensors: list[Any]) -> Any:
-    """What a trace depends on in `x`, whose tensors are appended to `tensors`."""
+    """What a trace depends on in `x`, apart from sizes. Its tensors are appended to `tensors`."""
     if type(x) is np.ndarray:
         tensors.append(x)
-        return x.shape, x.dtype
+        return x.ndim, x.dtype
     if isinstance(x, Symbol):
         tensors.append(x)
         return None
@@ -50,7 +50,8 @@ class Changes:
     def record(self, arguments: Mapping[str, Any]) -> None:
         self.traces += 1
         for name, x in arguments.items():
-            key, text = describe(x, []), _Brief().repr(x)
+            tensors: list[Any] = []
+            key, text = (describe(x, tensors), [it.shape for it in tensors]), _Brief().repr(x)
             last_key, last_text = self._last.get(name, (key, text))
             if key != last_key:
                 self._counts[name] += 1

@@ -43,6 +43,8 @@ class Op(Record):
     """The result follows from the inputs' shapes alone, through `infer_dims`."""
     moves_data: ClassVar[bool] = False
     """Only picks or rearranges elements of its first input, so quantisation passes through."""
+    has_result_size: ClassVar[bool] = False
+    """Its attribute `size` is the height and width of its result, and may change from call to call."""
     optional_outputs: ClassVar[bool] = False
     """A node may leave out trailing outputs after the first."""
     is_random: ClassVar[bool] = False

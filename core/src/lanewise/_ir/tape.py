@@ -72,6 +72,11 @@ class Tape:
         """End the recording for a template. To read one of its sizes is then an error, as it may be stale."""
         self._state, self._known = "closed", {}
 
+    def pin_inputs(self) -> None:
+        """Make it serve only the numbers that it is traced on."""
+        for size in self.inputs:
+            int(size)
+
     def is_free(self, number: object) -> bool:
         """Whether a number may be different in a replay."""
         return type(number) is TracedSize and number.register not in self._pinned

@@ -87,7 +87,9 @@ if _typing.TYPE_CHECKING:
         HarrisCorners as HarrisCorners, HarrisResponse as HarrisResponse, SelectCorners as SelectCorners,
         SuppressNonMaxima as SuppressNonMaxima,
     )
-    from .image_geometry import (ImageTaps as ImageTaps, ResizeImage as ResizeImage, WarpAffine as WarpAffine)
+    from .image_geometry import (
+        ImageTaps as ImageTaps, ResizeImage as ResizeImage, SizedLike as SizedLike, WarpAffine as WarpAffine,
+    )
     from .indexing import (
         Gather as Gather, GatherElements as GatherElements, GatherND as GatherND, Lookup as Lookup,
         NonZero as NonZero, Scatter as Scatter, ScatterElements as ScatterElements, ScatterND as ScatterND,
@@ -180,7 +182,7 @@ _NAMES = _list_families(
         "Median SizedStencil Sobel Stencil TableLookup Threshold",
     image_color="Component ConvertColor Decoding",
     image_corners="HarrisCorners HarrisResponse SelectCorners SuppressNonMaxima",
-    image_geometry="ImageTaps ResizeImage WarpAffine",
+    image_geometry="ImageTaps ResizeImage SizedLike WarpAffine",
     indexing="Gather GatherElements GatherND Lookup NonZero Scatter ScatterElements ScatterND",
     integer="ConvInteger Dynamic DynamicConv DynamicMatMul IntegerAveragePool MatMulInteger QLinearConv "
         "QLinearMatMul",

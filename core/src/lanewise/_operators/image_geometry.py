@@ -8,10 +8,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lanewise._errors import ModelError
+from lanewise._ir.record import replace
 from lanewise._ir.types import fits, format_shape
 
 from . import checks
-from .base import LANEWISE, Array, DType, Shape, Value, function
+from .base import LANEWISE, Array, DType, Element, Op, Shape, Value, function
 from .image import Bordered, ImageOp, image_shape
 
 MAX_SIDE = 2**24  # Keeps the positions below within int64.
@@ -45,6 +46,7 @@ class ResizeImage(ImageOp, domain=LANEWISE):
     size: tuple[int, int]
     interpolation: str = "bilinear"
 
+    has_result_size = True
     FRACTION_BITS: ClassVar[int] = 11
 
     def __post_init__(self) -> None:
@@ -75,6 +77,7 @@ class WarpAffine(Bordered, domain=LANEWISE):
 
     size: tuple[int, int]
 
+    has_result_size = True
     MATRIX_BITS: ClassVar[int] = 32
     FRACTION_BITS: ClassVar[int] = 12
 
@@ -88,3 +91,18 @@ class WarpAffine(Bordered, domain=LANEWISE):
         if inverse.element != np.int64 or not fits(inverse.shape, (2, 3)):
             raise ModelError(f"the inverse matrix must be int64[2,3], not {inverse.type}")
         return _resampled_shape(image, self.size)
+
+
+class SizedLike(ImageOp, domain=LANEWISE, register=False):
+    """`op`, whose `size` is the first two sizes of a last, empty input. So one model serves every size."""
+
+    op: Op
+
+    def at_size(self, like: Value) -> Op:
+        return replace(self.op, size=like.shape[:2])
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        return self.op.infer_elements(inputs[:-1])
+
+    def infer_shapes(self, *inputs: Value) -> Sequence[Shape | None]:
+        return self.at_size(inputs[-1]).infer_shapes(*inputs[:-1])

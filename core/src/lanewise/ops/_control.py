@@ -14,7 +14,7 @@ from lanewise import _operators as operators
 from lanewise._errors import InputError, ModelError
 from lanewise._frontend.apply import Tensor, TensorLike, apply_all, as_tensor, builder_of, type_of, value_of
 from lanewise._frontend.arguments import as_tuple, shape_of
-from lanewise._frontend.symbol import Symbol
+from lanewise._frontend.symbol import Symbol, read_shape
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Program
 from lanewise._ir.types import TensorType
@@ -78,6 +78,7 @@ def scan(
 
 def _trace(body: Body, types: Sequence[TensorType]) -> Program:
     builder = Builder()
+    types = [it if it.shape is None else it._replace(shape=read_shape(it.shape)) for it in types]
     inputs = [Value(type, f"argument_{index}") for index, type in enumerate(types)]
     returned = body(*(Symbol(builder, value) for value in inputs))
     results = [as_tensor(x) for x in (returned if isinstance(returned, tuple) else [returned])]

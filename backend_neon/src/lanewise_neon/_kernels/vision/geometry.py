@@ -96,3 +96,9 @@ def warp_affine(node: Node[ops.WarpAffine], builder: PipelineBuilder) -> Plane:
     return builder.add(
         "warp", "warp_params", inputs, output, op.size[1], step, step * (2 + channels), **fields
     )
+
+
+@lowers(ops.SizedLike)
+def sized_like(node: Node[ops.SizedLike], builder: PipelineBuilder) -> Plane:
+    *inputs, like = node.inputs
+    return builder.lower(Node(node.op.at_size(like), inputs, node.outputs))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lanewise.plugin import RectangleAccess, min_size
+from lanewise.plugin import RectangleAccess, max_size, min_size
 from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess
 from lanewise_neon._kernels.vision.stage import PipelineBuilder
@@ -62,31 +62,34 @@ def pick(
 
     `read_bytes` is how much of each row its reader takes, if that may be more than there is.
     """
-    result_bytes = across.taps * layout.channels
-    result = Plane(down.rows, across.target * result_bytes)
+    result = Plane(down.rows, across.picks * layout.channels)
     if layout == PixelLayout.packed(layout.channels) and not (interleaves and layout.channels > 1):
         overrun = 0 if read_bytes is None or source.is_buffer else read_bytes - result.row_bytes
         if all_zero(down.picks - down.source, across.picks - across.source, overrun):
             return source
-    step_results = min_size(_results_within_reach(layout, across), lib.PICK_BYTES // result_bytes)
+    step = _step_bytes(layout, across)
     fields = {
         "down": down,
         "across": across,
         "layout": layout,
         "interleaves": interleaves,
         "height": result.height,
-        "step_results": step_results,
+        "step_bytes": step,
         "source_bytes": source.row_bytes,
     }
     table_bytes = builder.device.size("image_pick_table_bytes", **fields)
     table = builder.add_table("pick_table", "pick_params", table_bytes, **fields)
     inputs = PlaneAccess.anywhere(source, RowMap.covering(result.height, source.height)), table
     output = PlaneAccess(result, RectangleAccess.horizontal(0, lib.PICK_BYTES))
-    step = step_results * result_bytes
     return builder.add("pick", "pick_params", inputs, output, result.row_bytes, step, 1.5, **fields)
 
 
-def _results_within_reach(layout: PixelLayout, across: Sampling) -> int:
-    """How many results in a row surely have all their taps within the bytes of one shuffle."""
-    farthest_pixel: int = (lib.PICK_BYTES - layout.channels) // layout.pixel_bytes << layout.x_shift
-    return 1 + (farthest_pixel - (across.taps - 1)) * across.target // across.source
+def _step_bytes(layout: PixelLayout, across: Sampling) -> int:
+    """The most bytes of a row whose sources surely lie within those of one shuffle."""
+    size: int = lib.PICK_BYTES
+    farthest_pixel = (size - layout.channels) // layout.pixel_bytes << layout.x_shift
+    results = 1 + (farthest_pixel - (across.taps - 1)) * across.target // across.source
+    result_bytes = across.taps * layout.channels
+    whole = min_size(results, size // result_bytes) * result_bytes
+    # Other steps may start as late as `taps` bytes before the end of a result.
+    return max_size(whole, min_size((results - 1) * result_bytes + across.taps, size))

@@ -15,7 +15,6 @@ from lanewise_neon._link import NULL, Address
 from lanewise_neon._native import lib
 
 _OUTSIDE = {"replicate": lib.OUTSIDE_REPLICATE, "reflect": lib.OUTSIDE_REFLECT}
-_CONSTANT_BYTES = 4  # Of `image_access.constant`.
 _FINEST_SCALE = 2  # A plane may have half as many rows or bytes as its stage has rows or columns.
 
 Locate = Callable[[Callable[[Value], int]], tuple[int, int]]
@@ -111,7 +110,7 @@ class PlaneAccess(NamedTuple):
         if node is None or not (window.y or window.x):
             return fields
         dtype = node.inputs[0].dtype
-        constant = np.full(_CONSTANT_BYTES // dtype.itemsize, node.op.border_value, dtype)
+        constant = np.full(lib.CONSTANT_BYTES // dtype.itemsize, node.op.border_value, dtype)
         return fields | {
             "outside": outside_mode(node.op),
             "pixel_bytes": dtype.itemsize * channels_of(node.inputs[0]),

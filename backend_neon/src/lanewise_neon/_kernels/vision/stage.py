@@ -79,11 +79,14 @@ class PipelineBuilder:
         """Where `value` is. Its producer is lowered on this first call, so a reader may absorb it instead."""
         if value not in self._planes:
             if node := self.program.producers.get(value):
-                self._planes[value] = LOWERINGS.kernels_for(type(node.op))[0](node, self)
+                self._planes[value] = self.lower(node)
             else:
                 self._planes[value] = Plane.like(value)
                 self._planes[value].tensor = value
         return self._planes[value]
+
+    def lower(self, node: Node[Op]) -> Plane:
+        return LOWERINGS.kernels_for(type(node.op))[0](node, self)
 
     def sole_producer(self, value: Value) -> Node[Op] | None:
         """The node that gives `value`, if that has only one reader."""
