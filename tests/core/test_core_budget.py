@@ -151,10 +151,10 @@ def test_a_quantised_code_of_zero_is_not_taken_for_the_number(computed):
 
 def test_corners_are_measured_before_they_are_found():
     graph = graph_of(lambda x: vision.harris_corners(x, threshold=0.0), "uint8", x=(None, None))
-    model = lw.compile(graph, backends=["neon"], limits={"memory_bytes": 32 * 32 * 12})
-    assert model(np.zeros((64, 64), np.uint8)).shape == (0, 3)
+    model = lw.compile(graph, backends=["neon"], threads=1, limits={"memory_bytes": 1000 * 1000 * 8})
+    assert model(np.zeros((1500, 1500), np.uint8)).shape == (0, 3)
     with refused():
-        model(np.zeros((64, 65), np.uint8))
+        model(np.zeros((2000, 2000), np.uint8))
 
 
 def test_every_operator_that_is_sized_by_data_is_measured():

@@ -63,6 +63,15 @@ def test_an_operator_compiles_once(ours, numpys, counts):
     assert counts["models"] == 1
 
 
+def test_moving_blocks_stays_native_at_open_sizes(counts):
+    shuffle = lw.jit(
+        lambda x: ops.space_to_depth(ops.depth_to_space(x, blocksize=2) * 2, blocksize=2), backends=["neon"]
+    )
+    for x in (randoms(2, 8, side, side + 1) for side in (3, 4, 9)):
+        assert shuffle(x).tolist() == (x * 2).tolist()
+    assert counts["models"] == 1
+
+
 def test_a_warp_takes_any_size(counts):
     for side in range(10, 15):
         moved = vision.warp_affine(PICTURE[: 2 * side], [[1, 0, -2], [0, 1, -3]], (side, side + 1))
@@ -95,7 +104,7 @@ def test_a_jitted_function_compiles_once(function, counts):
     "function",
     [
         lambda x: x / x.shape[0],
-        lambda x: x * np.size(x),
+        lambda x: x * np.size(x, 0),
         lambda x: x[: x[1:].shape[0] // 2],
         lambda x: sum(x[at] for at in range(x.shape[0])),
         lambda x: x[-6::-1],

@@ -63,7 +63,19 @@ def test_stencils(at, name):
 def test_resizing_at_any_ratio_matches_the_reference(channels, interpolation, isa, monkeypatch):
     monkeypatch.setenv("LANEWISE_ISA", isa)
     resize = partial(vision.resize, size=(12, 64), interpolation=interpolation)
-    sizes = [(23, 500), (12, 100), (25, 128), (3, 64), (100, 1100), (2, 2), (24, 5), (37, 192), (7, 897)]
+    sizes = [
+        (23, 500),
+        (12, 100),
+        (25, 128),
+        (3, 64),
+        (100, 1100),
+        (2, 2),
+        (24, 5),
+        (37, 192),
+        (7, 897),
+        (5, 80),
+        (5, 230),
+    ]
     assert check(resize, list(map(cropped, images(sizes, *channels))), "ref") == 1
     check(resize, images([(12, 64), (24, 128), (24, 64), (36, 320), (1, 70), (9, 1)], *channels), "ref")
 

@@ -84,6 +84,8 @@ static void list_columns(const pick_params p, pick_table table) {
         }
     const size_t row_bytes = pick_row_bytes(&p),
                  last_offset = max_size(p.source_bytes, PICK_BYTES) - PICK_BYTES;
+    /* Unless results share pixels, a step that starts within one needs none of its earlier channels. */
+    const bool skips_channels = p.interleaves && p.across.source >= p.across.target;
     walk at = start_walk(p.across);
     for (size_t done = 0, next_step = 0; done < row_bytes; done += result_bytes) {
         const size_t x = next_sample(&at).pixel, first = byte_of(p.layout, x);
@@ -92,7 +94,8 @@ static void list_columns(const pick_params p, pick_table table) {
             channel_numbers + is_of_tap[0] * (first % PICK_BYTES) + is_of_tap[1] * (second % PICK_BYTES);
         memcpy(table.sources + done, &bytes, sizeof bytes);
         if (next_step < done + result_bytes) { /* A step is no shorter than a result. */
-            *table.offsets++ = min_size(first, last_offset);
+            const size_t skipped = skips_channels ? (next_step - done) / 2 : 0;
+            *table.offsets++ = min_size(first + skipped, last_offset);
             next_step += p.step_bytes;
         }
     }
@@ -112,24 +115,19 @@ STAGE(pick_table, pick_params) {
         make_pattern(table.patterns[i], table.sources + i * step_bytes, table.offsets[i]);
 }
 
-/* Rows share the loads of each step's offset and pattern. They may be short or far apart, which defeats the
- * hardware's prefetcher, so each step asks for its bytes in the rows that come next. */
+/* Rows share the loads of each step's offset and pattern. */
 INLINE void pick_rows(pick_params p, pick_table table, image_tile t, size_t y, size_t count) {
-    const uint8_t *in[ROWS_AT_ONCE], *next[ROWS_AT_ONCE];
+    const uint8_t *in[ROWS_AT_ONCE];
     uint8_t *out[ROWS_AT_ONCE], short_rows[ROWS_AT_ONCE][PICK_BYTES];
     UNROLLED_FOR(r, count) {
         in[r] = in_row(t, 0, table.rows[t.y + y + r]), out[r] = out_row(t, y + r);
-        next[r] = in_row(t, 0, table.rows[t.y + min_size(y + count + r, t.rows - 1)]);
         if (p.source_bytes < PICK_BYTES) in[r] = memcpy(short_rows[r], in[r], p.source_bytes);
     }
     for (size_t x = 0, i = 0; x < t.columns; x += p.step_bytes, i++) {
         uint8_t pattern[PICK_BYTES];
         memcpy(pattern, table.patterns[i], PICK_BYTES);
         const size_t offset = table.offsets[i];
-        UNROLLED_FOR(r, count) {
-            __builtin_prefetch(next[r] + offset);
-            shuffle_16(out[r] + x, in[r] + offset, pattern);
-        }
+        UNROLLED_FOR(r, count) shuffle_16(out[r] + x, in[r] + offset, pattern);
     }
 }
 

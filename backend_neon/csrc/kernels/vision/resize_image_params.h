@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     sampling down, across;
     pixel_layout layout;
-    bool interleaves;    /* A channel's two taps go side by side, rather than a tap's channels. */
+    bool interleaves;    /* Each channel's two taps go side by side, rather than a tap's channels. */
     size_t height;       /* Of the result, which has each tap's row, or else each row of the source. */
     size_t step_bytes;   /* So few that their sources lie within PICK_BYTES. */
     size_t source_bytes; /* Of a row. */

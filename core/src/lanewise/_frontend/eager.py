@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,6 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Network, Node
 from lanewise._ir.infer import make_node
 from lanewise._ir.op import Op
-from lanewise._ir.record import replace
 from lanewise._ir.types import Array, Element, TensorInfo, TensorType
 from lanewise._ir.value import MAX_DIMS, TracedValue, Value
 from lanewise._model.compile import compile
@@ -47,7 +46,7 @@ def run_now(
     elements: Sequence[Element] | None,
 ) -> tuple[Array, ...]:
     """`constants` has the positions of the arrays whose contents the model may depend on."""
-    key: list[Hashable] = [count, elements and tuple(elements), environment()]
+    key: list[object] = [count, elements and tuple(elements), environment()]
     sizes: list[int] = []
     for at, array in enumerate(arrays):
         if array is None:
@@ -104,7 +103,7 @@ def _traced_node(
 
     values = [None if array is None else operand(at, array) for at, array in enumerate(arrays)]
     if op.has_result_size:
-        op = replace(op, size=call.take(2))
+        op = op.with_result_size(call.take(2))
     return make_node(op, values, name=op.name.lower(), count=count, elements=elements)
 
 
@@ -121,7 +120,7 @@ def _compiled(node: Node[Op], call: TracedCall) -> _OneNode:
     op, size = node.op, vars(node.op)["size"] if node.op.has_result_size else ()
     takes_size = bool(size) and _first_backend_takes_any_size(node)
     if size and not takes_size:
-        op = replace(op, size=tuple(map(int, size)))
+        op = op.with_result_size(tuple(map(int, size)))
     call.finish(None)
     values = [value and opened(value) for value in node.inputs]
     fed = [at for at, value in enumerate(values) if value and not value.is_constant]
@@ -140,7 +139,7 @@ def _compiled(node: Node[Op], call: TracedCall) -> _OneNode:
 
 
 def _sized_like(op: Op) -> Op:
-    return operators.SizedLike(replace(op, size=(1, 1)))
+    return operators.SizedLike(op.with_result_size((1, 1)))
 
 
 def _first_backend_takes_any_size(node: Node[Op]) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from lanewise._ir import registry
-from lanewise._ir.record import Record
+from lanewise._ir.record import Record, replace
 from lanewise._ir.types import Dim, DType, Element, Shape
 from lanewise._ir.value import Value
 
@@ -113,6 +113,11 @@ class Op(Record):
     def flops(self, node: Node[Op]) -> int:
         """Arithmetic operations at concrete shapes, for profiles. A multiply-add counts two."""
         return 0 if self.moves_data else math.prod(node.outputs[0].sizes)
+
+    def with_result_size(self, size: Shape) -> Op:
+        """For an operator that `has_result_size`: the same with another."""
+        changes: dict[str, Any] = {"size": size}
+        return replace(self, **changes)
 
     def bodies(self) -> dict[str, Program]:
         """The attributes that hold subgraphs, by field name."""

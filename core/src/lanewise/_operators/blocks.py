@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from lanewise._errors import ModelError
 
 from . import checks
 from .base import ONNX, TRAIT, Builder, Dim, Op, Shape, Spatial, Value, function, one_type
 from .checks import INT64
+from .elementwise import Div, Mul
 from .geometry import Geometry, Sliding
 from .shape import Reshape, Transpose
+from .structural import Sizes, checked
 
 
 @function(rename={"x": "input"})
@@ -33,18 +33,31 @@ class BlockMove(Spatial, domain=TRAIT, kw_only=True):
     def rearrange(self, builder: Builder, x: Value, *, to_space: bool) -> Sequence[Value] | None:
         """Splits each axis into its factors, transposes those, and joins them again."""
         (result,) = self.infer_shapes(x)
-        if result is None or not all(isinstance(dim, int) and dim for dim in result[1:]):
+        if result is None or 0 in result[1:]:
             return None
         # The factors are the batch, the channel, a block's y and x, and the row and column within the block.
         depth = "rsc" if self.mode == "DCR" else "crs"
-        deep, wide = (f"nyx{depth}", "nyrxsc") if self.channels_last else (f"n{depth}yx", "ncyrxs")
+        deep = ("n", "y", "x", depth) if self.channels_last else ("n", depth, "y", "x")
+        wide = ("n", "yr", "xs", "c") if self.channels_last else ("n", "c", "yr", "xs")
         source, target = (deep, wide) if to_space else (wide, deep)
-        _, _, blocks = self.split_shape(x.shape if to_space else result)
-        _, channels, _ = self.split_shape(result if to_space else x.shape)
-        sizes = dict(zip("ncyxrs", (0, channels, *blocks, self.blocksize, self.blocksize), strict=True))
-        cut = builder.add(Reshape(), x, Value.of(np.array([sizes[axis] for axis in source], INT64)))
-        moved = builder.add(Transpose(tuple(map(source.index, target))), cut)
-        return [builder.add(Reshape(), moved, Value.of(np.array([0, *result[1:]], INT64)))]
+        split, joined = "".join(source), "".join(target)
+        cut = builder.add(Reshape(allowzero=True), x, self._sizes(builder, x, source, split))
+        moved = builder.add(Transpose(tuple(map(split.index, joined))), cut)
+        y = builder.add(Reshape(allowzero=True), moved, self._sizes(builder, x, source, target))
+        return [checked(builder, self, y, x, fits=all(isinstance(dim, int) for dim in result[1:]))]
+
+    def _sizes(self, builder: Builder, x: Value, have: Sequence[str], want: Sequence[str]) -> Value:
+        """The sizes of axes with the factors in `want`, given those that the axes of `x` `have`."""
+
+        def block_part(factors: str) -> int:
+            return math.prod(self.blocksize for factor in factors if factor in "rs")
+
+        axes = {factor: axis for axis, factors in enumerate(have) for factor in factors if factor not in "rs"}
+        origins = [axes.get(factors.strip("rs")) for factors in want]
+        sizes = builder.add(Sizes(tuple(1 if at is None else (0, at) for at in origins), INT64), x)
+        divisors = [1 if at is None else block_part(have[at]) for at in origins]
+        sizes = builder.add(Div(), sizes, Value.of(divisors, INT64))
+        return builder.add(Mul(), sizes, Value.of(list(map(block_part, want)), INT64))
 
 
 class DepthToSpace(BlockMove, domain=ONNX):

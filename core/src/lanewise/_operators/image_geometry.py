@@ -8,7 +8,6 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from lanewise._errors import ModelError
-from lanewise._ir.record import replace
 from lanewise._ir.types import fits, format_shape
 
 from . import checks
@@ -93,13 +92,13 @@ class WarpAffine(Bordered, domain=LANEWISE):
         return _resampled_shape(image, self.size)
 
 
-class SizedLike(ImageOp, domain=LANEWISE, register=False):
+class SizedLike(ImageOp, domain="lanewise.eager", register=False):
     """`op`, whose `size` is the first two sizes of a last, empty input. So one model serves every size."""
 
     op: Op
 
     def at_size(self, like: Value) -> Op:
-        return replace(self.op, size=like.shape[:2])
+        return self.op.with_result_size(like.shape[:2])
 
     def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
         return self.op.infer_elements(inputs[:-1])

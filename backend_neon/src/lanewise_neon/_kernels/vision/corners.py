@@ -29,7 +29,7 @@ def claim(node: Node[Op], device: Device) -> None:
     """These need no kernel, since `in_two_steps` replaces them."""
 
 
-def in_two_steps(node: Node[ops.HarrisCorners | ops.SelectCorners]) -> Sequence[Node[Op]]:
+def in_two_steps(node: Node[Op]) -> Sequence[Node[Op]]:
     """Only the second step is sized by data. So the first, which reads the image, can be in a template."""
     builder, image = Builder(node.name), node.inputs[0]
     candidates = builder.add(ListCandidates(node.op), image)

@@ -67,7 +67,7 @@ def pick(
         overrun = 0 if read_bytes is None or source.is_buffer else read_bytes - result.row_bytes
         if all_zero(down.picks - down.source, across.picks - across.source, overrun):
             return source
-    step = _step_bytes(layout, across)
+    step = _step_bytes(layout, across, interleaves)
     fields = {
         "down": down,
         "across": across,
@@ -84,12 +84,16 @@ def pick(
     return builder.add("pick", "pick_params", inputs, output, result.row_bytes, step, 1.5, **fields)
 
 
-def _step_bytes(layout: PixelLayout, across: Sampling) -> int:
+def _step_bytes(layout: PixelLayout, across: Sampling, interleaves: bool) -> int:
     """The most bytes of a row whose sources surely lie within those of one shuffle."""
     size: int = lib.PICK_BYTES
-    farthest_pixel = (size - layout.channels) // layout.pixel_bytes << layout.x_shift
-    results = 1 + (farthest_pixel - (across.taps - 1)) * across.target // across.source
     result_bytes = across.taps * layout.channels
-    whole = min_size(results, size // result_bytes) * result_bytes
-    # Other steps may start as late as `taps` bytes before the end of a result.
-    return max_size(whole, min_size((results - 1) * result_bytes + across.taps, size))
+
+    def further_results(last_pixel_bytes: int) -> int:
+        farthest_pixel = (size - last_pixel_bytes) // layout.pixel_bytes << layout.x_shift
+        return (farthest_pixel - (across.taps - 1)) * across.target // across.source
+
+    whole = min_size(1 + further_results(layout.channels), size // result_bytes) * result_bytes
+    # A step may also start within a result. If it interleaves, it then ends in the channel that it starts in.
+    ragged = further_results(1 if interleaves else layout.channels) * result_bytes + across.taps
+    return max_size(whole, min_size(ragged, size))

@@ -117,6 +117,8 @@ class ImagePipeline(NativeKernel):
         def stride_of(tensor: Value) -> int:
             return operands[tensor].place.strides[0] * tensor.dtype.itemsize if tensor.rank else 0
 
+        if plane.contents is not None:
+            return Placed(linker.array(plane.contents))
         if (tensor := plane.tensor) is None:
             layout = self._buffers[plane]
             start = buffer_address(self._writers[plane], layout.first_offset_bytes)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import BorderSize, DType, Node, RectangleAccess, Value
+from lanewise.plugin import Array, BorderSize, DType, Node, RectangleAccess, Value
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._link import NULL, Address
@@ -22,7 +22,7 @@ Locate = Callable[[Callable[[Value], int]], tuple[int, int]]
 
 
 class Plane:
-    """Rows of bytes: a tensor, a part of one, or else a buffer between stages."""
+    """Rows of bytes: a tensor, a part of one, a table made in advance, or else a buffer between stages."""
 
     def __init__(
         self,
@@ -37,7 +37,8 @@ class Plane:
         self.height, self.row_bytes = height, row_bytes
         self.tensor, self.locate = tensor, locate
         self.allows_gaps = allows_gaps  # Between the rows of its tensor.
-        self.is_table = is_table  # A buffer of one row, which its readers get as each of their rows.
+        self.is_table = is_table  # It has one row, which its readers get as each of their rows.
+        self.contents: Array | None = None  # Of a table that is made in advance.
 
     @classmethod
     def like(cls, value: Value, dtype: DType | None = None) -> Plane:
@@ -47,7 +48,7 @@ class Plane:
 
     @property
     def is_buffer(self) -> bool:
-        return self.tensor is None
+        return self.tensor is None and self.contents is None
 
 
 class Placed(NamedTuple):

@@ -11,10 +11,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import KernelTable, Node, Op, PaddedLayout, Program, ValidRegion, Value, Window
+from lanewise.plugin import (
+    KernelTable,
+    Node,
+    Op,
+    PaddedLayout,
+    Program,
+    TracedSize,
+    ValidRegion,
+    Value,
+    Window,
+    aligned_empty,
+)
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.vision.planes import Placed, Plane, PlaneAccess, times
-from lanewise_neon._link import Linker, Step
+from lanewise_neon._link import Linker, Step, run_now
 from lanewise_neon._native import ffi
 
 
@@ -126,11 +137,18 @@ class PipelineBuilder:
         return result
 
     def add_table(self, name: str, struct: str, size_bytes: int, /, **fields: Any) -> Plane:
-        """Add a stage that fills a table for later ones. Each thread runs it once, in every run.
+        """A table for later stages, which the C `STAGE(name, struct)` fills. Python would pin the sizes.
 
-        A table that follows from the image's size is made so, because making it in Python would pin the size.
+        With fixed sizes that is done now. In a template, each thread does it once in every run.
         """
-        return self.add(name, struct, [], Plane(1, size_bytes, is_table=True), 1, **fields)
+        table = self.add(name, struct, [], Plane(1, size_bytes, is_table=True), 1, **fields)
+        if not any(
+            isinstance(size, TracedSize) for value in self.program.inputs if value for size in value.sizes
+        ):
+            stage, contents = self.stages.pop(), aligned_empty(size_bytes, np.uint8)
+            run_now(self.device, lambda linker: stage.step(linker, {table: Placed(linker.array(contents))}))
+            table.contents = contents
+        return table
 
     def write_outputs(self, tensors: Sequence[Value]) -> None:
         """Lower all that leads to the program's outputs, and write those to `tensors`."""
