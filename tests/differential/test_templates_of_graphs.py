@@ -99,8 +99,7 @@ def serves_other_sizes(draw, node):
         with noting(listing(network.program)):
             if not runs_at(_LARGE_SIZES[0]) or not sum(map(runs_at, _LARGE_SIZES[1:])):
                 continue
-            if not isinstance(node.op, ops.ImageOp | ops.AbsDiff):  # Image stages still pin their sizes.
-                assert plans_made(twins.traced) <= _MAX_TEMPLATES, causes(twins.traced)
+            assert plans_made(twins.traced) <= _MAX_TEMPLATES, causes(twins.traced)
             for size in _SMALL_SIZES:
                 runs_at(size)
         return True
