@@ -120,14 +120,16 @@ def _new_over_repeated(session: Any, fixed: Mapping[str, Array], prompt: Sequenc
     ratios = []
 
     def run_twice(names: None, feed: Mapping[str, Array]) -> list[Array]:
-        start = time.perf_counter()
-        session.run(names, feed)
-        middle = time.perf_counter()
-        outputs: list[Array] = session.run(names, feed)
-        ratios.append((middle - start) / (time.perf_counter() - middle))
+        seconds, outputs = [], list[Array]()
+        for _ in range(2):
+            outputs.clear()  # Neither run pays for freeing the other's.
+            start = time.perf_counter()
+            outputs = session.run(names, feed)
+            seconds.append(time.perf_counter() - start)
+        ratios.append(seconds[0] / seconds[1])
         return outputs
 
-    generate(handing_back(session, fixed, run_twice), prompt, _LATER_TOKENS // 2)
+    generate(handing_back(session, fixed, run_twice), prompt, _LATER_TOKENS)
     return statistics.median(ratios)
 
 
