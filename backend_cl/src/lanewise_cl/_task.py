@@ -129,27 +129,30 @@ class LaunchTask:
     def _prepare(self, launch: Launch) -> None:
         kernel, index = self._device.programs.kernel(launch), 0
         for value in (value for argument in launch.arguments for value in self._values(argument)):
-            made = (
-                self._made(value.make, list(map(self._at_hand, value.sizes)))
-                if isinstance(value, Derived)
-                else [value]
-            )
-            if isinstance(value, Derived) and self._tape and TracedSize in map(type, value.sizes):
-                self._patches.append(
-                    _Patch(kernel, index, value.make, list(map(self._tape.register, value.sizes)))
-                )
-            elif isinstance(value, int):
-                self._uses[value].append((kernel, index))
-            else:
-                self._constants += made
-                for at, each in enumerate(made, index):
-                    kernel.set_arg(at, each)
-            index += len(made)
+            index += self._set(kernel, index, value)
         group = launch.group or self._default_group(kernel, len(launch.grid))
         grid = [ceil_div(size, step) * step for size, step in zip(launch.grid, group, strict=True)]
         if self._tape and TracedSize in map(type, grid):
             self._grids.append((len(self._steps), list(map(self._tape.register, grid))))
         self._steps.append((kernel, tuple(map(self._at_hand, grid)), group))
+
+    def _set(self, kernel: cl.Kernel, first: int, value: cl.Buffer | bytes | int | Derived | None) -> int:
+        """Set the parameters that `value` fills, or note that a run must. Returns how many they are."""
+        if isinstance(value, int):
+            self._uses[value].append((kernel, first))
+            return 1
+        made: Sequence[cl.Buffer | bytes | None]
+        if isinstance(value, Derived):
+            made = self._made(value.make, list(map(self._at_hand, value.sizes)))
+            if self._tape and TracedSize in map(type, value.sizes):
+                registers = list(map(self._tape.register, value.sizes))
+                self._patches.append(_Patch(kernel, first, value.make, registers))
+        else:
+            made = [value]
+        self._constants += made
+        for index, each in enumerate(made, first):
+            kernel.set_arg(index, each)
+        return len(made)
 
     def _values(self, argument: Argument) -> Sequence[cl.Buffer | bytes | int | Derived | None]:
         """The parameters that `argument` fills. An int stands for the buffer in that slot of a run."""
