@@ -29,6 +29,7 @@ SECTIONS = {
     "threads": "process:threads",
     "genai": "language:genai",
     "decoders": "language:decoders",
+    "lateness": "lateness:measure",
     "vision": "vision:measure",
 }
 ON_REQUEST = {"gpu": "gpu:measure", "pipelines": "arm:pipelines", "instructions": "arm:instructions"}

@@ -24,7 +24,7 @@ def attention(x):
 
 
 def picture(x):
-    return vision.resize(x, (9, 7))
+    return vision.resize(vision.gaussian(x, 3), (9, 7))
 
 
 def compiled(function, shape, dtype="float32", backends=("cl",)):

@@ -17,11 +17,12 @@ from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
 from lanewise._planning.aliases import gap_axes
 from lanewise._planning.buffers import Connector, Transfer, Use, choose_factories
+from lanewise._planning.cutting import cut
 from lanewise._planning.islands import Island, island_stage
 from lanewise._planning.memory_map import MemoryMap
 from lanewise._planning.output_copies import copy_outputs
 from lanewise._planning.plan import IslandStep, KernelStep, Late, Plan, RunStage
-from lanewise._planning.stages import Arguments, Placed, Stage, cut, opened_node
+from lanewise._planning.stages import Arguments, Placed, Stage, opened_node
 from lanewise._planning.transfers import Copy, Loan
 from lanewise._planning.updates import Room, Updater
 from lanewise._planning.weights import BackendWeights, PlanWeights, WeightStore, accessors_of

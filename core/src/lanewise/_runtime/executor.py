@@ -41,9 +41,7 @@ class Executor:
         self.arenas = ArenaPool([*backends, *filter(None, [reference])])
         self._outputs = OutputPool()
         weights, managers = WeightStore(lowered.program, shared), self.arenas.registry.memory_managers
-        run = partial(
-            Executor.run, weakref.proxy(self)
-        )  # A model is freed at once, with no cycle to wait for.
+        run = partial(Executor.run, weakref.proxy(self))  # A cycle would delay freeing the model.
         self.resources = Resources(lowered, backends, reference, folder, weights, managers, run)
         self.planner = Planner(self.resources)
         self.first_stage = Stage(lowered.program, lowered)
