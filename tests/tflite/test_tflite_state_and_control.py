@@ -1,4 +1,4 @@
-"""Recurrent layers, variables, subgraphs and detection, against LiteRT."""
+"""Variables, subgraphs and detection, against LiteRT."""
 
 import pickle
 
@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 from tflite_models import (
-    RELU,
-    TANH,
     Net,
     assert_agrees,
     assert_close,
+    assert_streams_agree,
     floats,
     int32,
     integers,
@@ -20,72 +19,10 @@ from tflite_models import (
 )
 
 import lanewise as lw
-from lanewise_tflite import Interpreter
 
 pytestmark = pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
 
-BATCH, STEPS, FEATURES, CELLS = 2, 5, 3, 4
 X = floats(2, 3)
-
-
-def assert_streams_agree(net, runs=3):
-    """State is carried from one run to the next, and the first run needs none."""
-    content = net.save()
-    ours, theirs = Interpreter(model_content=content), reference(model_content=content)
-    for run in range(runs):
-        inputs = [floats(*array.shape, seed=run) for array in net.feed.values()]
-        expected = invoke(theirs, inputs)[0]
-        assert_close(invoke(ours, inputs)[0], expected)
-        if run == 0:
-            assert_close(lw.compile(content, backends=["ref"])(*inputs)[0], expected)
-
-
-def lstm_inputs(net, x, variant=""):
-    width = 3 if variant == "projection" else CELLS
-
-    def by_gate(*shape, seed):
-        return [
-            None if (variant, gate) == ("coupled", 0) else floats(*shape, seed=seed + gate)
-            for gate in range(4)
-        ]
-
-    return [
-        net.input(x),
-        *by_gate(CELLS, FEATURES, seed=20),
-        *by_gate(CELLS, width, seed=30),
-        *(by_gate(CELLS, seed=10)[:3] if variant == "peepholes" else [None] * 3),
-        *by_gate(CELLS, seed=40),
-        *((floats(width, CELLS), floats(width)) if variant == "projection" else (None, None)),
-        *(net.tensor(np.float32, (BATCH, size), isVariable=True) for size in (width, CELLS)),
-        *(by_gate(CELLS, seed=50) if variant == "normalized" else [None] * 4),
-    ]
-
-
-@pytest.mark.parametrize("variant", ["plain", "coupled", "peepholes", "projection", "normalized"])
-@pytest.mark.parametrize("time_major", [False, True])
-def test_sequence_lstm(variant, time_major):
-    net = Net()
-    x = floats(STEPS, BATCH, FEATURES) if time_major else floats(BATCH, STEPS, FEATURES)
-    table = options("UnidirectionalSequenceLSTM", fusedActivationFunction=TANH, timeMajor=time_major)
-    table.cellClip, table.projClip = 0.8, 0.9
-    assert_streams_agree(
-        net.returns(net.op("UNIDIRECTIONAL_SEQUENCE_LSTM", lstm_inputs(net, x, variant), table))
-    )
-
-
-@pytest.mark.parametrize("activation", [TANH, RELU])
-def test_lstm_cell(activation):
-    net = Net()
-    table = options("LSTM", fusedActivationFunction=activation)
-    assert_streams_agree(net.returns(net.op("LSTM", lstm_inputs(net, floats(BATCH, FEATURES)), table)))
-
-
-def test_svdf():
-    net = Net()
-    state = net.tensor(np.float32, (BATCH, 6 * STEPS), isVariable=True)
-    inputs = [net.input(floats(BATCH, FEATURES)), floats(6, FEATURES), floats(6, STEPS), floats(3), state]
-    table = options("SVDF", rank=2, fusedActivationFunction=RELU)
-    assert_streams_agree(net.returns(net.op("SVDF", inputs, table)), runs=7)
 
 
 def running_sum():
@@ -170,6 +107,83 @@ def test_while_with_a_growing_value_and_untouched_ones(limit):
     assert_agrees(net.returns(net.op("WHILE", inputs, table, dtype=[array.dtype for array in examples])[2]))
 
 
+def add_to_total(net, x, handle=None, name="total"):
+    """Adds `x` to a variable, and gives what that held before."""
+    handle = variable(net, name) if handle is None else handle
+    before = net.op("READ_VARIABLE", [handle], dtype=np.float32, shape=[3])
+    net.op("ASSIGN_VARIABLE", [handle, net.op("ADD", [before, x], shape=[3])], count=0)
+    return before
+
+
+def variable(net, name):
+    return net.op("VAR_HANDLE", [], options("VarHandle", container="", sharedName=name), dtype="RESOURCE")
+
+
+def with_variables(*names):
+    net = Net()
+    first = Net(net)
+    for seed, name in enumerate(names):
+        first.op("ASSIGN_VARIABLE", [variable(first, name), floats(3, seed=seed)], count=0)
+    net.op("CALL_ONCE", [], options("CallOnce", initSubgraphIndex=first.index), count=0)
+    return net
+
+
+def read(net, name):
+    return net.op("READ_VARIABLE", [variable(net, name)], dtype=np.float32, shape=[3])
+
+
+def add_to_one_of_two(net, x):
+    """An IF that adds `x` to "a" if its first element is positive, and otherwise "a" to "b"."""
+    then, otherwise = Net(net), Net(net)
+    then.returns(add_to_total(then, then.input(X[0]), name="a"))
+    otherwise.input(X[0])
+    otherwise.returns(add_to_total(otherwise, read(otherwise, "a"), name="b"))
+    condition = net.op("GREATER", [net.op("GATHER", [x, int32([0])]), np.float32([0])], dtype=bool)
+    table = options("If", thenSubgraphIndex=then.index, elseSubgraphIndex=otherwise.index)
+    return net.op("IF", [condition, x], table, dtype=np.float32, shape=[3])
+
+
+def test_variables_inside_if():
+    net = with_variables("a", "b")
+    before = add_to_one_of_two(net, net.input(X[0]))
+    assert_streams_agree(net.returns(before, read(net, "a"), read(net, "b")), runs=8)
+
+
+@pytest.mark.parametrize("turns", [0, 3])
+def test_variables_inside_while(turns):
+    """One is assigned by the condition, one through a handle that is passed in, and two in a nested IF."""
+    net = with_variables("a", "b", "checks", "passed", "step")
+    condition, body = Net(net), Net(net)
+
+    def parameters(inner):
+        inputs = inner.input(int32([0])), inner.input(X[0])
+        inner.graph.inputs.append(inner.tensor("RESOURCE"))
+        return *inputs, inner.graph.inputs[-1]
+
+    count, x, _ = parameters(condition)
+    add_to_total(condition, x, name="checks")
+    condition.returns(condition.op("LESS", [count, int32([turns])], dtype=bool, shape=[1]))
+    count, x, handle = parameters(body)
+    add_to_total(body, add_to_one_of_two(body, x), handle)
+    moved = body.op("SUB", [x, read(body, "step")], shape=[3])
+    body.returns(body.op("ADD", [count, int32([1])], shape=[1]), moved, handle)
+    table = options("While", condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
+    inputs = [int32([0]), net.input(X[0]), variable(net, "passed")]
+    _, last, _ = net.op("WHILE", inputs, table, dtype=[np.int32, np.float32, "RESOURCE"])
+    assert_streams_agree(net.returns(last, *(read(net, name) for name in ("a", "b", "checks", "passed"))))
+
+
+@pytest.mark.parametrize("index", [-1, 0, 1, 2, 3])
+def test_case(index):
+    net = Net()
+    for name in ("NEG", "SQUARE", "ABS"):
+        branch = Net(net)
+        branch.returns(branch.op(name, [branch.input(X)]))
+    table = options("StablehloCase", branchSubgraphIndices=[1, 2, 3])
+    inputs = [net.input(int32(index)), net.input(X)]
+    assert_agrees(net.returns(net.op("STABLEHLO_CASE", inputs, table, dtype=np.float32, shape=X.shape)))
+
+
 def test_a_composite_runs_its_decomposition():
     net = Net()
     inner = Net(net)
@@ -223,6 +237,24 @@ def test_non_max_suppression(version):
     dtypes = [np.int32, np.int32] if version == 4 else [np.int32, np.float32, np.int32]
     sigma = [np.float32(0)] if version == 5 else []
     assert_agrees(net.returns(net.op(f"NON_MAX_SUPPRESSION_V{version}", inputs + sigma, dtype=dtypes)))
+
+
+@pytest.mark.parametrize(
+    ("sigma", "overlap", "score"), [(0.5, 1, 0.1), (0.1, 0.6, 0.3), (0, 0.3, 0), (1, 1, 2)]
+)
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_soft_non_max_suppression(sigma, overlap, score, is_constant):
+    net, corners = Net(), np.abs(floats(20, 2))
+    boxes = np.hstack([corners, corners + 1])
+    boxes[3] = boxes[3, [2, 3, 0, 1]]  # Either pair of opposite corners will do.
+    limits = [
+        (net.constant if is_constant else net.input)(np.array(it, np.float32))
+        for it in (overlap, score, sigma)
+    ]
+    inputs = [net.input(boxes), net.input(np.tanh(np.abs(floats(20)))), int32(12), *limits]
+    assert_agrees(
+        net.returns(net.op("NON_MAX_SUPPRESSION_V5", inputs, dtype=[np.int32, np.float32, np.int32]))
+    )
 
 
 def around(number):

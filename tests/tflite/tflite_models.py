@@ -6,6 +6,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import lanewise as lw
+import lanewise_tflite
 
 SAME, VALID = 0, 1
 RELU, RELU_N1_TO_1, RELU6, TANH = 1, 2, 3, 4
@@ -127,7 +128,7 @@ def invoke(interpreter, inputs):
 def assert_close(actual, expected, quantized=False, steps=1):
     """Floats to rounding error; quantised integers within `steps`, mostly equal; other integers exactly."""
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    if expected.dtype.kind == "f":
+    if expected.dtype.kind in "fc":
         np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-4 * np.abs(expected).max(initial=0))
     elif quantized:
         errors = np.abs(actual.astype(int) - expected)
@@ -145,3 +146,16 @@ def assert_agrees(net, feed=None, steps=1):
         outputs = list(model.run(feed).values())
         for index, wanted in enumerate(expected):
             assert_close(outputs[index], wanted, model.outputs[index].quantization is not None, steps)
+
+
+def assert_streams_agree(net, runs=3):
+    """State is carried from one run to the next, and the first run needs none."""
+    content = net.save()
+    ours, theirs = lanewise_tflite.Interpreter(model_content=content), reference(model_content=content)
+    for run in range(runs):
+        inputs = [floats(*array.shape, seed=run) for array in net.feed.values()]
+        expected = invoke(theirs, inputs)
+        for actual, wanted in zip(invoke(ours, inputs), expected, strict=True):
+            assert_close(actual, wanted)
+        if run == 0:
+            assert_close(lw.compile(content, backends=["ref"])(*inputs)[0], expected[0])

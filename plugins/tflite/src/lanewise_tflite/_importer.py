@@ -9,12 +9,31 @@ import numpy as np
 from lanewise import Error, InputError, ModelError, UnsupportedError
 from lanewise.plugin import Builder, Limits, ModelFile, Network, Quantized, Shape, TensorInfo, Value
 from lanewise.plugin import operators as ops
-from lanewise_tflite import _control, _detection, _indexing, _layers, _maths, _movement, _recurrent, _tensors
+from lanewise_tflite import (
+    _audio,
+    _complex,
+    _control,
+    _detection,
+    _indexing,
+    _layers,
+    _maths,
+    _movement,
+    _recurrent,
+    _scattering,
+    _stablehlo,
+    _stablehlo_indexing,
+    _tensors,
+    _transposed,
+    _unpooling,
+)
+from lanewise_tflite._parts import Parts
 from lanewise_tflite._schema import Model, Operator, Signature, Tensor
 from lanewise_tflite._scope import Importing, Scope
 from lanewise_tflite._site import Converter, Site
+from lanewise_tflite._state import Handle
 
 CONVERTERS: dict[str, Converter] = {
+    **_audio.CONVERTERS,
     **_control.CONVERTERS,
     **_detection.CONVERTERS,
     **_indexing.CONVERTERS,
@@ -22,6 +41,11 @@ CONVERTERS: dict[str, Converter] = {
     **_maths.CONVERTERS,
     **_movement.CONVERTERS,
     **_recurrent.CONVERTERS,
+    **_scattering.CONVERTERS,
+    **_stablehlo.CONVERTERS,
+    **_stablehlo_indexing.CONVERTERS,
+    **_transposed.CONVERTERS,
+    **_unpooling.CONVERTERS,
 }
 
 
@@ -56,7 +80,7 @@ def import_signature(
         raise importing.refusals.error()
     variables = importing.variables.values()
     inputs += [variable.initial for variable in variables]
-    outputs |= {variable.initial.name: variable.current for variable in variables}
+    outputs |= {variable.initial.name: scope.state.read(variable.initial) for variable in variables}
     return Network(
         scope.builder.program(inputs, outputs.values()),
         tuple(TensorInfo.of(name, value.type) for name, value in outputs.items()),
@@ -66,16 +90,22 @@ def import_signature(
 
 
 def _add_operator(scope: Scope, operator: Operator, name: str) -> None:
-    if operator.name not in CONVERTERS:
+    if operator.name not in CONVERTERS and operator.name not in _complex.CONVERTERS:
         raise UnsupportedError("there is no such operator")
     scope.builder.name = name
     site = Site(scope, operator, name)
     try:
-        results = CONVERTERS[operator.name](site)
-        results = [results] if isinstance(results, Value) else results
-        outputs = [index for index in operator.outputs if index not in scope.handles]
-        for index, value in zip(outputs, results, strict=True):
-            scope.define(index, _as_declared(site, value, scope.subgraph.tensors[index]))
+        is_complex = operator.name not in CONVERTERS or _complex.is_involved(site)
+        results = (
+            _complex.convert(site, CONVERTERS) if is_complex else site.convert(CONVERTERS[operator.name])
+        )
+        for index, result in zip(operator.outputs, results, strict=True):
+            if isinstance(result, Parts):
+                scope.parts[index] = result
+            elif isinstance(result, Handle):
+                scope.values[index] = result
+            else:
+                scope.define(index, _as_declared(site, result, scope.subgraph.tensors[index]))
     except Error:
         raise
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:

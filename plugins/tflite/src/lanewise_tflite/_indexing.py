@@ -1,4 +1,4 @@
-"""Operators that pick or place elements by their indices."""
+"""Operators that pick elements by their indices."""
 
 from __future__ import annotations
 
@@ -10,9 +10,7 @@ from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Quantized, Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _blockwise, _options, _tensors
-from lanewise_tflite._site import INT64, Converter, Entry, Site
-
-_LAST, _FIRST = 2**63 - 1, -(2**63)  # Bounds that reach the ends of any axis.
+from lanewise_tflite._site import FIRST, INT64, LAST, Converter, Entry, Site
 
 
 def _slice(site: Site) -> Value:
@@ -25,12 +23,12 @@ def _slice(site: Site) -> Value:
 def _end(site: Site, start: Entry, length: Entry, flag: Entry) -> Entry:
     """`start + length`, or the end of the axis where `flag` is -1."""
     if flag == -1:
-        return _LAST
+        return LAST
     end = site.combine(ops.Add(), start, length)
     if isinstance(flag, int):
         return end
     is_rest = site.add(ops.Equal(), flag, site.vector([-1]))
-    return site.add(ops.Where(), is_rest, site.vector([_LAST]), site.vector([end]))
+    return site.add(ops.Where(), is_rest, site.vector([LAST]), site.vector([end]))
 
 
 def _strided_slice(site: Site) -> Value:
@@ -52,13 +50,13 @@ def _strided_slice(site: Site) -> Value:
         if options.offset:
             end = site.combine(ops.Add(), start, end)
         if options.begin_mask >> at & 1:
-            start = 0 if step > 0 else _LAST
+            start = 0 if step > 0 else LAST
         if options.end_mask >> at & 1:
-            end = _LAST if step > 0 else _FIRST
+            end = LAST if step > 0 else FIRST
         if options.shrink_axis_mask >> at & 1:
             end, step = _end(site, start, 1, flag=start), 1  # After -1 comes the end, not 0.
             removed.append(axis)
-        if (start, end, step) != (0, _LAST, 1):
+        if (start, end, step) != (0, LAST, 1):
             bounds.append((start, end, axis, step))
         axis += 1
     if bounds:
@@ -69,9 +67,7 @@ def _strided_slice(site: Site) -> Value:
 
 
 def _reverse(site: Site) -> Value:
-    axes = site.ints(1)
-    bounds = [-1] * len(axes), [_FIRST] * len(axes), axes, [-1] * len(axes)
-    return site.add(ops.Slice(), site[0], *map(site.vector, bounds))
+    return site.reverse(site[0], site.ints(1))
 
 
 def _reverse_sequence(site: Site) -> Value:
@@ -127,23 +123,6 @@ def _embedding_lookup(site: Site) -> Value:
     return site.add(ops.Mul(), site.add(ops.Cast(scales.dtype), rows), scales)
 
 
-def _scatter_nd(site: Site) -> Value:
-    updates = site.stored(site[1])
-    zeros = site.add(ops.ConstantOfShape(dtype=updates.dtype), site[2])
-    return site.add(ops.ScatterND(reduction="add"), zeros, site[0], updates)
-
-
-def _sparse_to_dense(site: Site) -> Value:
-    indices, shape, values, filler = site[0], site[1], site[2], site[3]
-    rows = indices if indices.rank == 2 else site.reshape(indices, [-1, 1])
-    values = site.add(ops.Expand(), values, site.vector(site.shape(rows)[:1]))
-    return site.add(ops.ScatterND(), site.add(ops.Expand(), filler, shape), rows, values)
-
-
-def _dynamic_update_slice(site: Site) -> Value:
-    return site.add(ops.DynamicUpdateSlice(), site.stored(site[0]), site.stored(site[1]), site[2])
-
-
 def _one_hot(site: Site) -> Value:
     """A comparison rather than OneHot, for which negative indices count from the end."""
     indices, axis = site[0], site.options(_options.OneHot).axis
@@ -164,25 +143,14 @@ def _unique(site: Site) -> Sequence[Value]:
     return values, places
 
 
-def _segment_sum(site: Site) -> Value:
-    x, segments = site[0], site.add(ops.Cast(INT64), site[1])
-    count = site.combine(ops.Add(), site.add(ops.ReduceMax(), segments), 1)
-    zeros = site.add(ops.ConstantOfShape(dtype=x.dtype), site.vector([count, *site.shape(x)[1:]]))
-    return site.add(ops.ScatterND(reduction="add"), zeros, site.reshape(segments, [-1, 1]), x)
-
-
 CONVERTERS: dict[str, Converter] = {
-    "DYNAMIC_UPDATE_SLICE": _dynamic_update_slice,
     "EMBEDDING_LOOKUP": _embedding_lookup,
     "GATHER": _gather,
     "GATHER_ND": _gather_nd,
     "ONE_HOT": _one_hot,
     "REVERSE_SEQUENCE": _reverse_sequence,
     "REVERSE_V2": _reverse,
-    "SCATTER_ND": _scatter_nd,
-    "SEGMENT_SUM": _segment_sum,
     "SLICE": _slice,
-    "SPARSE_TO_DENSE": _sparse_to_dense,
     "STRIDED_SLICE": _strided_slice,
     "UNIQUE": _unique,
     "WHERE": _where,

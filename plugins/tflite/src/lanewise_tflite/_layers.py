@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -13,11 +11,10 @@ from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Quantized, Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _blockwise, _options, _tensors
-from lanewise_tflite._site import NO_ACTIVATION, Converter, Site
+from lanewise_tflite._site import Converter, Site
 
-_Pair = tuple[int, int]
-_AUTO_PAD = {0: "SAME_UPPER", 1: "VALID"}
-_CUSTOM_SAME = 1  # Custom options are a C struct, whose enum counts differently.
+AUTO_PAD = {0: "SAME_UPPER", 1: "VALID"}
+CUSTOM_SAME = 1  # Custom options are a C struct, whose enum counts differently.
 
 
 def _conv_2d(site: Site) -> Value:
@@ -42,14 +39,14 @@ def _convolve(
     fields: dict[str, Any] = {
         "strides": (options.stride_h, options.stride_w),
         "dilations": (options.dilation_h, options.dilation_w),
-        "auto_pad": _AUTO_PAD[options.padding],
+        "auto_pad": AUTO_PAD[options.padding],
         "group": group,
         "channels_last": True,
     }
     x, op = site[0], ops.Conv(**fields)
     if _is_hybrid(x, weights):
         op = ops.DynamicConv(**fields, per_row=True, symmetric=symmetric)
-    return site.result(op, x, weights, _bias(site, 2, x, weights), activation=options.activation)
+    return site.result(op, x, weights, bias_at(site, 2, x, weights), activation=options.activation)
 
 
 def _conv_3d(site: Site) -> Value:
@@ -57,59 +54,11 @@ def _conv_3d(site: Site) -> Value:
     op = ops.Conv(
         strides=(options.stride_d, options.stride_h, options.stride_w),
         dilations=(options.dilation_d, options.dilation_h, options.dilation_w),
-        auto_pad=_AUTO_PAD[options.padding],
+        auto_pad=AUTO_PAD[options.padding],
         channels_last=True,
     )
     weights = site.transpose(site[1], (4, 3, 0, 1, 2))
     return site.result(op, site[0], weights, site.optional(2), activation=options.activation)
-
-
-def _transpose_conv(site: Site) -> Value:
-    options, x, asked = site.options(_options.TransposeConv), site[2], site[0].dims()[1:3]
-    strides, kernel = (options.stride_h, options.stride_w), (site.size(1, 1), site.size(1, 2))
-    axes = zip(x.shape[1:3], asked, kernel, strides, strict=True)
-    cuts = [_cuts(_AUTO_PAD[options.padding], *axis) for axis in axes]
-    y = _convolve_transposed(site, x, 3, strides, cuts, options.activation)
-    # Where sizes had to be assumed, a wrong assumption ends here in an error.
-    return y if y.shape[1:3] == asked and None not in asked else site.add(ops.Reshape(), y, site[0])
-
-
-def _cuts(auto_pad: str, size: object, output: object, kernel: int, stride: int) -> _Pair:
-    """What is cut from both ends of the full result to leave `output` elements, by default as Keras asks."""
-    excess = max(kernel - stride, 0) if auto_pad != "VALID" else 0
-    if not isinstance(size, int) or not isinstance(output, int):
-        return excess // 2, excess - excess // 2 + min(kernel - stride, 0)
-    windows = -(-output // stride) if auto_pad != "VALID" else (output - kernel + stride) // stride
-    before = max((windows - 1) * stride + kernel - output, 0) // 2
-    return before, (size - 1) * stride + kernel - before - output
-
-
-def _transpose_conv_with_bias(site: Site) -> Value:
-    """MediaPipe's own operator."""
-    if len(site.operator.custom_options) < 12:
-        raise ModelError(f"{site} lacks its options")
-    padding, stride_w, stride_h = struct.unpack_from("<3i", site.operator.custom_options)
-    strides, cuts = (stride_h, stride_w), []
-    for axis, stride in enumerate(strides, 1):
-        if padding == _CUSTOM_SAME and stride > 1 and not isinstance(site[0].shape[axis], int):
-            raise UnsupportedError("the height and the width must be fixed")
-        excess = max(site.size(1, axis) - (site.size(0, axis) - 1) % stride - 1, 0)
-        cuts.append((excess // 2, excess - excess // 2) if padding == _CUSTOM_SAME else (0, 0))
-    return _convolve_transposed(site, site[0], 2, strides, cuts, NO_ACTIVATION)
-
-
-def _convolve_transposed(
-    site: Site, x: Value, bias_at: int, strides: _Pair, cuts: Sequence[_Pair], activation: int
-) -> Value:
-    before, after = zip(*cuts, strict=True)
-    op = ops.ConvTranspose(
-        strides=strides,
-        pads=(*before, *(max(cut, 0) for cut in after)),
-        output_padding=tuple(max(-cut, 0) for cut in after),
-        channels_last=True,
-    )
-    weights = site.transpose(weights_at(site, 1, x), (3, 0, 1, 2))
-    return site.result(op, x, weights, _bias(site, bias_at, x, weights), activation=activation)
 
 
 def _fully_connected(site: Site) -> Value:
@@ -126,7 +75,7 @@ def _fully_connected(site: Site) -> Value:
 
 def _product(site: Site, x: Value) -> Value:
     weights = weights_at(site, 1)
-    bias = _bias(site, 2, x, weights)
+    bias = bias_at(site, 2, x, weights)
     if not _is_hybrid(x, weights):
         return site.result(ops.Gemm(trans_b=True), x, weights, bias)
     symmetric = not site.options(_options.FullyConnected).asymmetric_quantize_inputs
@@ -137,7 +86,7 @@ def _product(site: Site, x: Value) -> Value:
 def _blockwise_product(site: Site, x: Value) -> Value:
     fields, codes, scales = _blockwise.matrix_at(site, 1)
     y = site.add(ops.MatMulNBits(**fields, input_ranges="rows"), x, codes, scales)
-    bias = _bias(site, 2, x, codes)
+    bias = bias_at(site, 2, x, codes)
     return site.add(ops.Add(), y, bias) if bias else y
 
 
@@ -174,7 +123,7 @@ def _is_hybrid(x: Value, weights: Value) -> bool:
     return is_packable and x.element == np.float32
 
 
-def _bias(site: Site, position: int, x: Value, weights: Value) -> Value | None:
+def bias_at(site: Site, position: int, x: Value, weights: Value) -> Value | None:
     """TFLite adds an integer bias to the sums as it is, whatever scale the file states for it."""
     bias = site.optional(position)
     if bias is None or bias.type.shape == (0,):
@@ -197,7 +146,7 @@ def _pool(site: Site, op_type: type[ops.Pool], *, of_squares: bool = False) -> V
     op = op_type(
         kernel_shape=(options.filter_h, options.filter_w),
         strides=(options.stride_h, options.stride_w),
-        auto_pad=_AUTO_PAD[options.padding],
+        auto_pad=AUTO_PAD[options.padding],
         channels_last=True,
     )
     if of_squares:
@@ -248,12 +197,10 @@ CONVERTERS: dict[str, Converter] = {
     "BATCH_MATMUL": _batch_matmul,
     "CONV_2D": _conv_2d,
     "CONV_3D": _conv_3d,
-    "Convolution2DTransposeBias": _transpose_conv_with_bias,
     "DEPTHWISE_CONV_2D": _depthwise_conv_2d,
     "FULLY_CONNECTED": _fully_connected,
     "L2_POOL_2D": partial(_pool, op_type=ops.AveragePool, of_squares=True),
     "MAX_POOL_2D": partial(_pool, op_type=ops.MaxPool),
     "RESIZE_BILINEAR": _resize_bilinear,
     "RESIZE_NEAREST_NEIGHBOR": _resize_nearest,
-    "TRANSPOSE_CONV": _transpose_conv,
 }

@@ -84,6 +84,25 @@ def _atan2(site: Site) -> Value:
     return site.add(ops.Where(), site.add(ops.Less(), x, zero), turned, angle)
 
 
+def _right_shift(site: Site) -> Value:
+    """LiteRT clamps the amount to the width of the type."""
+    x, amount = site[0], site[1]
+    return site.add(
+        ops.BitShift("RIGHT"),
+        x,
+        site.add(ops.Clip(), amount, scalar(0, x), scalar(8 * x.dtype.itemsize - 1, x)),
+    )
+
+
+def _bucketize(site: Site) -> Value:
+    """How many of the boundaries each number has reached."""
+    last, boundaries = site.vector([-1]), site.options(_options.Bucketize).boundaries
+    dtype = site[0].dtype if site[0].dtype.kind == "f" else np.dtype(np.float32)
+    x = site.add(ops.Unsqueeze(), site.add(ops.Cast(dtype), site[0]), last)
+    reached = site.add(ops.Not(), site.add(ops.Less(), x, Value.of(boundaries, dtype)))
+    return site.add(ops.ReduceSum(keepdims=False), site.add(ops.Cast(np.dtype(np.int32)), reached), last)
+
+
 def _select(site: Site) -> Value:
     """A vector of conditions picks along the first axis."""
     condition, a, b = site[0], site[1], site[2]
@@ -187,6 +206,7 @@ CONVERTERS: dict[str, Converter] = {
     "ARG_MAX": partial(_arg, op_type=ops.ArgMax),
     "ARG_MIN": partial(_arg, op_type=ops.ArgMin),
     "ATAN2": _atan2,
+    "BUCKETIZE": _bucketize,
     "CAST": _cast,
     "CUMSUM": _cumsum,
     "DEQUANTIZE": _dequantize,
@@ -201,6 +221,7 @@ CONVERTERS: dict[str, Converter] = {
     "RELU6": partial(_clip, low=0, high=6),
     "RELU_0_TO_1": partial(_clip, low=0, high=1),
     "RELU_N1_TO_1": partial(_clip, low=-1, high=1),
+    "RIGHT_SHIFT": _right_shift,
     "RSQRT": _rsqrt,
     "SELECT": _select,
     "SOFTMAX": _softmax,

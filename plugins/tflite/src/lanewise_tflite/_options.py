@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import ClassVar, TypeAlias
 
-from lanewise_tflite._table import BOOL, BYTE, FLOAT, INT, Table
+from lanewise_tflite._table import BOOL, BYTE, FLOAT, INT, LONG, Table
 
 Enum: TypeAlias = int  # One byte.
+Long: TypeAlias = int
 Ints: TypeAlias = tuple[int, ...]
+Longs: TypeAlias = tuple[int, ...]
+Floats: TypeAlias = tuple[float, ...]
 
-_SCALARS = {"bool": BOOL, "Enum": BYTE, "int": INT, "float": FLOAT}
+_SCALARS = {"bool": BOOL, "Enum": BYTE, "int": INT, "Long": LONG, "float": FLOAT}
+_VECTORS = {"Ints": INT, "Longs": LONG, "Floats": FLOAT}
 
 
 class Options:
@@ -29,7 +33,9 @@ class Options:
             if kind in _SCALARS:
                 setattr(options, name, table.scalar(slot, _SCALARS[kind], getattr(options, name)))
             else:
-                setattr(options, name, table.text(slot) if kind == "str" else table.ints(slot))
+                setattr(
+                    options, name, table.text(slot) if kind == "str" else table.numbers(slot, _VECTORS[kind])
+                )
         return options
 
 
@@ -138,6 +144,10 @@ class Blocks(Options, codes=(19, 94)):  # SpaceToDepth and DepthToSpace.
     block_size: int = 0
 
 
+class Bucketize(Options, codes=(115,)):
+    boundaries: Floats = ()
+
+
 class Reducer(Options, codes=(27,)):
     keep_dims: bool = False
 
@@ -197,6 +207,21 @@ class Svdf(Options, codes=(6,)):
     activation: Enum = 0
 
 
+class Rnn(Options, codes=(7,)):
+    activation: Enum = 0
+
+
+class SequenceRnn(Options, codes=(31,)):
+    time_major: bool = False
+    activation: Enum = 0
+
+
+class BidirectionalRnn(Options, codes=(70,)):
+    time_major: bool = False
+    activation: Enum = 0
+    merge_outputs: bool = False
+
+
 class Lstm(Options, codes=(14,)):
     activation: Enum = 0
     cell_clip: float = 0.0
@@ -211,6 +236,18 @@ class SequenceLstm(Options, codes=(71,)):
     time_major: bool = False
     asymmetric_quantize_inputs: bool = False
     diagonal_recurrent_tensors: bool = False
+
+
+class BidirectionalLstm(Options, codes=(69,)):
+    activation: Enum = 0
+    cell_clip: float = 0.0
+    projection_clip: float = 0.0
+    merge_outputs: bool = False
+    time_major: bool = True
+
+
+class Case(Options, codes=(-23,)):
+    subgraphs: Ints = ()
 
 
 class If(Options, codes=(92,)):
@@ -235,3 +272,40 @@ class Composite(Options, codes=(-21,)):
 class VarHandle(Options, codes=(111,)):
     container: str = ""
     shared_name: str = ""
+
+
+class ReduceWindow(Options, codes=(-20,)):
+    function: int = 0
+
+
+class HloReduceWindow(Options, codes=(-13,)):
+    window: Longs = ()
+    strides: Longs = ()
+    base_dilations: Longs = ()
+    dilations: Longs = ()
+    padding: Longs = ()
+    body_subgraph: int = 0
+
+
+class HloPad(Options, codes=(-10,)):
+    low: Longs = ()
+    high: Longs = ()
+    interior: Longs = ()
+
+
+class HloGather(Options, codes=(-16,)):
+    window_axes: Longs = ()  # Of the result.
+    collapsed_axes: Longs = ()
+    index_axes: Longs = ()
+    index_vector_axis: Long = 0
+    window: Longs = ()
+
+
+class HloScatter(Options, codes=(-7,)):
+    indices_are_sorted: bool = False
+    window_axes: Longs = ()  # Of the updates.
+    inserted_axes: Longs = ()
+    index_axes: Longs = ()
+    index_vector_axis: Long = 0
+    unique_indices: bool = False
+    update_subgraph: int = 0

@@ -2,163 +2,154 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
-from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Builder, TensorType, Value
+from lanewise import UnsupportedError
+from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
-from lanewise_tflite import _options, _tensors
-from lanewise_tflite._layers import weights_at
-from lanewise_tflite._site import TANH, Converter, Site, scalar
+from lanewise_tflite import _options
+from lanewise_tflite._lstm import lstm_over, real_parameter, update_state
+from lanewise_tflite._site import NO_ACTIVATION, RELU, RELU6, RELU_N1_TO_1, TANH, Converter, Site
 
-# An LSTM's inputs. Groups of four go by gate: input, forget, cell, output.
-_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES, _NORM_SCALES = 1, 5, 12, 20
-_PEEPHOLES = {0: 9, 1: 10, 3: 11}
-_PROJECTION, _PROJECTION_BIAS, _HIDDEN_STATE, _CELL_STATE = 16, 17, 18, 19
-_ONNX_GATE_ORDER = (0, 3, 1, 2)
-_NORM_EPSILON = 1e-8
-_GEMM = ops.Gemm(trans_b=True)
+_Layer: TypeAlias = Callable[[Site, Value, Sequence[Value | None]], Value]
+"""From `(steps, batch, features)` to the same. It also takes each gate's weights for auxiliary features."""
+
+# Each fused activation, as ONNX's function and the bound on its input.
+_RNN_ACTIVATIONS = {
+    NO_ACTIVATION: ("Affine", None),
+    RELU: ("Relu", None),
+    RELU_N1_TO_1: ("Affine", 1.0),
+    RELU6: ("Relu", 6.0),
+    TANH: ("Tanh", None),
+}
+
+
+def _rnn_over(activation: int, site: Site, x: Value, auxiliary: Sequence[Value | None]) -> Value:
+    if activation not in _RNN_ACTIVATIONS:
+        raise UnsupportedError(f"the fused activation {activation} is not supported")
+    function, clip = _RNN_ACTIVATIONS[activation]
+    weights, recurrent, bias, state = (real_parameter(site, at) for at in range(1, 5))
+    if any(auxiliary):
+        weights = site.add(ops.Concat(axis=1), weights, *auxiliary)
+    biases = site.add(ops.Pad(), bias, site.vector([0, site.size(1, 0)]))
+    w, r, b, h = (
+        site.add(ops.Unsqueeze(), it, site.vector([0])) for it in (weights, recurrent, biases, state)
+    )
+    y, hidden = site.add_all(ops.RNN(activations=(function,), clip=clip), x, w, r, b, None, h)
+    update_state(site, 4, hidden)
+    return site.add(ops.Squeeze(), y, site.vector([1]))
+
+
+def _rnn(site: Site) -> Value:
+    return _one_step(site, partial(_rnn_over, site.options(_options.Rnn).activation))
+
+
+def _lstm(site: Site) -> Value:
+    options = site.options(_options.Lstm)
+    if options.kernel_type:
+        raise UnsupportedError("the basic kernel is not supported")
+    return _one_step(site, partial(lstm_over, options))
+
+
+def _one_step(site: Site, layer: _Layer) -> Value:
+    first = site.vector([0])
+    return site.add(
+        ops.Squeeze(), layer(site, site.add(ops.Unsqueeze(), site.real(site[0]), first), ()), first
+    )
+
+
+def _sequence_rnn(site: Site) -> Value:
+    options = site.options(_options.SequenceRnn)
+    return _forwards(site, partial(_rnn_over, options.activation), options.time_major)
 
 
 def _sequence_lstm(site: Site) -> Value:
     options = site.options(_options.SequenceLstm)
     if options.diagonal_recurrent_tensors:
         raise UnsupportedError("diagonal recurrent weights are not supported")
-    x = site.real(site[0])
-    y = _lstm_over(site, options, x if options.time_major else site.transpose(x, (1, 0, 2)))
-    return y if options.time_major else site.transpose(y, (1, 0, 2))
+    return _forwards(site, partial(lstm_over, options), options.time_major)
 
 
-def _lstm(site: Site) -> Value:
-    options, first = site.options(_options.Lstm), site.vector([0])
-    if options.kernel_type:
-        raise UnsupportedError("the basic kernel is not supported")
-    y = _lstm_over(site, options, site.add(ops.Unsqueeze(), site.real(site[0]), first))
-    return site.add(ops.Squeeze(), y, first)
+def _forwards(site: Site, layer: _Layer, time_major: bool) -> Value:
+    x = _swap_unless(site, time_major, site.real(site[0]))
+    return _swap_unless(site, time_major, layer(site, x, ()))
 
 
-def _lstm_over(site: Site, options: _options.Lstm | _options.SequenceLstm, x: Value) -> Value:
-    """`x` and the result are `(steps, batch, features)`."""
-    present = filter(site.optional, range(1, len(site.operator.inputs)))
-    parameters = {at: _real_parameter(site, at) for at in present}
-    cell = _Cell(site, options, parameters)
-    if any(parameters[at].rank != 2 for at in (_HIDDEN_STATE, _CELL_STATE)):
-        for at, axis in (_HIDDEN_STATE, 1), (_CELL_STATE, 0):
-            parameters[at] = site.reshape(parameters[at], [-1, site.size(_RECURRENT_WEIGHTS + 3, axis)])
-    y, hidden, memory = cell.as_lstm(x) if cell.is_plain else cell.as_scan(x)
-    _update(site, _HIDDEN_STATE, hidden)
-    _update(site, _CELL_STATE, memory)
-    return y
+def _swap_unless(site: Site, time_major: bool, x: Value) -> Value:
+    return x if time_major else site.transpose(x, (1, 0, 2))
 
 
-def _real_parameter(site: Site, position: int) -> Value:
-    value = weights_at(site, position)
-    element = value.quantization or _tensors.quantization_of(site.declared(position)) or value.element
-    return site.real(site.as_element(value, element))
+def _bidirectional_rnn(site: Site) -> Sequence[Value]:
+    options = site.options(_options.BidirectionalRnn)
+    directions = (range(1, 5), [10]), (range(5, 9), [11])
+    return _both_ways(site, partial(_rnn_over, options.activation), options, directions, auxiliary_at=9)
 
 
-def _update(site: Site, position: int, state: Value) -> None:
-    if not site.declared(position).is_variable:
-        raise ModelError(f"{site} keeps its state in input {position}, which is not a variable")
-    variable = site.scope.variable(site.operator.inputs[position])
-    state = site.reshape(state, variable.initial.sizes)
-    element = variable.initial.quantization
-    variable.current = site.add(ops.Quantize(), state, element=element) if element else state
+def _bidirectional_lstm(site: Site) -> Sequence[Value]:
+    options = site.options(_options.BidirectionalLstm)
+    directions = ([*range(1, 18), 35, 36], range(40, 44)), ([*range(18, 35), 37, 38], range(44, 48))
+    return _both_ways(site, partial(lstm_over, options), options, directions, auxiliary_at=39)
 
 
-@dataclass(eq=False, repr=False)
-class _Cell:
-    """One direction of an LSTM."""
+def _both_ways(
+    site: Site,
+    layer: _Layer,
+    options: _options.BidirectionalRnn | _options.BidirectionalLstm,
+    directions: Sequence[tuple[Sequence[int], Sequence[int]]],
+    auxiliary_at: int,
+) -> Sequence[Value]:
+    """Each direction has the positions of the one-way operator's inputs, and of its auxiliary weights.
 
-    site: Site
-    options: _options.Lstm | _options.SequenceLstm
-    parameters: dict[int, Value]  # By their places among the inputs.
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether ONNX's LSTM computes the same."""
-        extras = {*_PEEPHOLES.values(), _PROJECTION, *range(_NORM_SCALES, _NORM_SCALES + 4)}
-        has_input_gate = _WEIGHTS in self.parameters
-        return self.options.activation == TANH and has_input_gate and extras.isdisjoint(self.parameters)
-
-    def as_lstm(self, x: Value) -> Sequence[Value]:
-        site, first = self.site, self.site.vector([0])
-        weights, recurrent, bias = (
-            site.add(ops.Concat(axis=0), *(self.parameters[at + gate] for gate in _ONNX_GATE_ORDER))
-            for at in (_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES)
-        )
-        biases = site.add(ops.Concat(axis=0), bias, site.add(ops.Mul(), bias, scalar(0, bias)))
-        states = self.parameters[_HIDDEN_STATE], self.parameters[_CELL_STATE]
-        w, r, b, h, c = (site.add(ops.Unsqueeze(), v, first) for v in (weights, recurrent, biases, *states))
-        op = ops.LSTM(cell_clip=self.options.cell_clip if self.options.cell_clip > 0 else None)
-        y, hidden, memory = site.add_all(op, x, w, r, b, None, h, c)
-        return site.add(ops.Squeeze(), y, site.vector([1])), hidden, memory
-
-    def as_scan(self, x: Value) -> Sequence[Value]:
-        """Coupled gates, peepholes, layer normalisation and projection, one step at a time."""
-        site, builder = self.site, Builder(self.site.name)
-        states = self.parameters[_HIDDEN_STATE], self.parameters[_CELL_STATE]
-        given = {at: v for at, v in self.parameters.items() if at not in (_HIDDEN_STATE, _CELL_STATE)}
-        inside = {at: Value(value.type) for at, value in given.items() if not value.is_constant}
-        inputs = [*(Value(state.type) for state in states), Value(TensorType(x.element, x.shape[1:]))]
-        cell = _Cell(replace(site, scope=replace(site.scope, builder=builder)), self.options, given | inside)
-        hidden, memory = cell.step(*inputs)
-        body = builder.program([*inputs, *inside.values()], [hidden, memory, hidden])
-        hidden, memory, y = site.add_all(ops.Scan(body, 2, 1), *states, x, *(given[at] for at in inside))
-        return y, hidden, memory
-
-    def step(self, hidden: Value, memory: Value, x: Value) -> tuple[Value, Value]:
-        site, activation = self.site, self.options.activation
-        forget_gate = site.add(ops.Sigmoid(), self._gate(1, x, hidden, memory))
-        if _WEIGHTS in self.parameters:
-            input_gate = site.add(ops.Sigmoid(), self._gate(0, x, hidden, memory))
+    With such weights, the auxiliary input is more features. Without, it is what the backward layer reads.
+    """
+    results, auxiliary = [], site.optional(auxiliary_at)
+    for is_backward, (positions, weight_positions) in enumerate(directions):
+        weights = [
+            real_parameter(site, at) if auxiliary and site.optional(at) else None for at in weight_positions
+        ]
+        x = site[0]
+        if any(weights):
+            x = site.add(ops.Concat(axis=2), x, auxiliary)
+        elif auxiliary and is_backward:
+            x = auxiliary
+        inputs = tuple(site.operator.inputs[at] for at in (0, *positions))
+        one_way = replace(site, operator=site.operator._replace(inputs=inputs))
+        x = _swap_unless(site, options.time_major, x)
+        if is_backward:
+            y = site.reverse(layer(one_way, site.reverse(x, [0]), weights), [0])
         else:
-            input_gate = site.add(ops.Sub(), scalar(1, forget_gate), forget_gate)
-        update = site.add(ops.Mul(), input_gate, site.activate(self._gate(2, x, hidden, memory), activation))
-        memory = site.add(ops.Add(), site.add(ops.Mul(), forget_gate, memory), update)
-        memory = self._clip(memory, self.options.cell_clip)
-        output_gate = site.add(ops.Sigmoid(), self._gate(3, x, hidden, memory))
-        hidden = site.add(ops.Mul(), output_gate, site.activate(memory, activation))
-        if projection := self.parameters.get(_PROJECTION):
-            hidden = site.add(_GEMM, hidden, projection, self.parameters.get(_PROJECTION_BIAS))
-            hidden = self._clip(hidden, self.options.projection_clip)
-        return hidden, memory
-
-    def _gate(self, gate: int, x: Value, hidden: Value, memory: Value) -> Value:
-        site, parameters = self.site, self.parameters
-        total = site.add(_GEMM, x, parameters[_WEIGHTS + gate])
-        total = site.add(ops.Add(), total, site.add(_GEMM, hidden, parameters[_RECURRENT_WEIGHTS + gate]))
-        if peephole := parameters.get(_PEEPHOLES.get(gate, -1)):
-            total = site.add(ops.Add(), total, site.add(ops.Mul(), memory, peephole))
-        if scale := parameters.get(_NORM_SCALES + gate):
-            total = site.add(ops.LayerNormalization(epsilon=_NORM_EPSILON), total, scale)
-        return site.add(ops.Add(), total, parameters[_BIASES + gate])
-
-    def _clip(self, x: Value, bound: float) -> Value:
-        return self.site.add(ops.Clip(), x, scalar(-bound, x), scalar(bound, x)) if bound > 0 else x
+            y = layer(one_way, x, weights)
+        results.append(_swap_unless(site, options.time_major, y))
+    return [site.add(ops.Concat(axis=2), *results)] if options.merge_outputs else results
 
 
 def _svdf(site: Site) -> Value:
     """Each filter projects the input to one number, and weighs the last few of those."""
     options, filters, steps = site.options(_options.Svdf), site.size(2, 0), site.size(2, 1)
-    x, feature_weights, time_weights, state = (_real_parameter(site, at) for at in (0, 1, 2, 4))
-    newest = site.reshape(site.add(_GEMM, x, feature_weights), [-1, filters, 1])
+    x, feature_weights, time_weights, state = (real_parameter(site, at) for at in (0, 1, 2, 4))
+    newest = site.reshape(site.add(ops.Gemm(trans_b=True), x, feature_weights), [-1, filters, 1])
     older = site.slice(site.reshape(state, [-1, filters, steps]), 2, 1, steps)
     history = site.add(ops.Concat(axis=2), older, newest)
-    _update(site, 4, history)
+    update_state(site, 4, history)
     weighed = site.add(ops.Mul(), history, time_weights)
     by_unit = site.reshape(weighed, [-1, filters // options.rank, options.rank * steps])
     y = site.add(ops.ReduceSum(keepdims=False), by_unit, site.vector([2]))
     if site.optional(3):
-        y = site.add(ops.Add(), y, _real_parameter(site, 3))
+        y = site.add(ops.Add(), y, real_parameter(site, 3))
     return y if np.issubdtype(site[0].dtype, np.integer) else site.activate(y, options.activation)
 
 
 CONVERTERS: dict[str, Converter] = {
+    "BIDIRECTIONAL_SEQUENCE_LSTM": _bidirectional_lstm,
+    "BIDIRECTIONAL_SEQUENCE_RNN": _bidirectional_rnn,
     "LSTM": _lstm,
+    "RNN": _rnn,
     "SVDF": _svdf,
     "UNIDIRECTIONAL_SEQUENCE_LSTM": _sequence_lstm,
+    "UNIDIRECTIONAL_SEQUENCE_RNN": _sequence_rnn,
 }

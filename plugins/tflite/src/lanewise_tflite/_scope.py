@@ -3,24 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from lanewise import ModelError, UnsupportedError
-from lanewise.plugin import Array, Builder, Element, Limits, Refusals, Shape, TensorType, Unknown, Value
+from lanewise.plugin import Builder, Element, Limits, Refusals, Shape, TensorType, Unknown, Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _tensors
+from lanewise_tflite._parts import Parts
 from lanewise_tflite._schema import Model, Operator, Subgraph, Tensor, pick
-
-
-@dataclass(eq=False, repr=False)
-class Variable:
-    """State, which is an input of the network and an output of the same name."""
-
-    initial: Value
-    current: Value
-    default: Array
+from lanewise_tflite._state import State, Variable
 
 
 @dataclass(eq=False, repr=False)
@@ -34,14 +27,14 @@ class Importing:
     variables: dict[str, Variable] = field(default_factory=dict)
     refusals: Refusals = field(default_factory=Refusals)
 
-    def variable(self, name: str, element: Element, sizes: tuple[int, ...]) -> Variable:
-        """The variable called `name`. At its first use it is made, with zeros for its default."""
+    def variable(self, name: str, element: Element, sizes: tuple[int, ...]) -> Value:
+        """The input for the variable `name`. At its first use it is made, with zeros for its default."""
         if name not in self.variables:
             initial = Value(TensorType(element, sizes), name)
             self.limits.check("memory_bytes", initial.type.size_bytes, f"variable {name!r}")
             zero = np.array(initial.quantization.zero_point if initial.quantization else 0, initial.dtype)
-            self.variables[name] = Variable(initial, initial, np.broadcast_to(zero.flat[0], sizes))
-        return self.variables[name]
+            self.variables[name] = Variable(initial, np.broadcast_to(zero.flat[0], sizes))
+        return self.variables[name].initial
 
 
 @dataclass(eq=False, repr=False)
@@ -51,11 +44,13 @@ class Scope:
     importing: Importing
     builder: Builder
     subgraph: Subgraph
+    state: State = field(default_factory=State)
     depth: int = 0
+    prefix: str = ""  # Keeps the names of its variable tensors apart from those of other subgraphs.
     initializes: bool = False  # What it assigns to a variable is that variable's default.
     values: dict[int, Value] = field(default_factory=dict)
     packed: dict[int, tuple[Value, Value]] = field(default_factory=dict)  # Blockwise codes and scales.
-    handles: dict[int, str] = field(default_factory=dict)  # The variable that each resource tensor names.
+    parts: dict[int, Parts] = field(default_factory=dict)  # Complex tensors.
 
     def add_input(self, name: str, index: int, shape: Shape | None) -> Value:
         tensor = self.subgraph.tensors[index]
@@ -67,14 +62,18 @@ class Scope:
         self.values[index] = Value(type, name)
         return self.values[index]
 
-    def inner(self, index: int, builder: Builder) -> Scope:
+    def nested(self, name: str, *, repeats: bool = False) -> Scope:
+        """A scope whose nodes go into a program of their own: a branch, or the body of a loop."""
+        return replace(self, builder=Builder(name), state=State(self.state, repeats))
+
+    def inner(self, index: int) -> Scope:
         self.importing.limits.check("nesting", self.depth + 1, "a subgraph")
         subgraph = pick(self.importing.model.subgraphs, index, "subgraph")
-        return Scope(self.importing, builder, subgraph, self.depth + 1)
+        return Scope(self.importing, self.builder, subgraph, self.state, self.depth + 1, f"subgraph_{index}/")
 
-    def call(self, index: int, builder: Builder, arguments: Sequence[Value]) -> list[Value]:
-        """Add the nodes of another subgraph to `builder`, and return its outputs."""
-        scope = self.inner(index, builder)
+    def call(self, index: int, arguments: Sequence[Value]) -> list[Value]:
+        """Add the nodes of another subgraph, and return its outputs."""
+        scope = self.inner(index)
         scope.values.update(zip(scope.subgraph.inputs, arguments, strict=True))
         return scope.run(scope.subgraph.outputs)
 
@@ -97,7 +96,9 @@ class Scope:
     def read(self, index: int) -> Value:
         tensor = self.subgraph.tensors[index]
         if tensor.is_variable and index not in self.values:
-            return self.variable(index).current
+            return self.state.read(self.variable(index))
+        if index in self.parts and index not in self.values:
+            self.define(index, self.parts[index].join(self.builder))
         if index not in self.values:
             if tensor.is_external:
                 raise UnsupportedError("weights in a separate file are not supported")
@@ -107,11 +108,9 @@ class Scope:
             self.values[index].name = self.subgraph.names[index]
         return self.values[index]
 
-    def variable(self, index: int) -> Variable:
-        if self.depth:
-            raise UnsupportedError("variables inside subgraphs are not supported")
-        tensor = self.subgraph.tensors[index]
-        return self.importing.variable(self.subgraph.names[index], _tensors.element_of(tensor), tensor.sizes)
+    def variable(self, index: int) -> Value:
+        tensor, name = self.subgraph.tensors[index], self.prefix + self.subgraph.names[index]
+        return self.importing.variable(name, _tensors.element_of(tensor), tensor.sizes)
 
     def define(self, index: int, value: Value) -> None:
         if not self.depth and not (value.name and value.is_constant):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias, TypeVar
 
@@ -24,6 +26,7 @@ Entry: TypeAlias = int | Value
 NO_ACTIVATION, RELU, RELU_N1_TO_1, RELU6, TANH = range(5)
 
 INT64 = np.dtype(np.int64)
+LAST, FIRST = 2**63 - 1, -(2**63)  # Bounds that reach the ends of any axis.
 _OptionsT = TypeVar("_OptionsT", bound=Options)
 
 
@@ -83,6 +86,31 @@ class Site:
         options = self.operator.options
         return options if isinstance(options, kind) else kind()
 
+    def custom_ints(self, count: int) -> tuple[int, ...]:
+        """The first fields of custom options that are a C struct, as MediaPipe's are."""
+        if len(self.operator.custom_options) < 4 * count:
+            raise ModelError(f"{self} lacks its options")
+        return struct.unpack_from(f"<{count}i", self.operator.custom_options)
+
+    def custom_numbers(self, *names: str) -> dict[str, float]:
+        """Those of `names` that are numbers in custom options that are a FlexBuffer."""
+        from flatbuffers import flexbuffers  # Here, so that other models do not wait for it.
+
+        numbers = {}
+        try:
+            entries = flexbuffers.GetRoot(self.operator.custom_options).AsMap
+            for name in names:
+                with suppress(KeyError):
+                    if entries[name].IsNumeric or entries[name].IsBool:
+                        numbers[name] = entries[name].Value
+        except Exception as error:  # The reader checks nothing, and so raises anything.
+            raise ModelError(f"{self} has damaged options") from error
+        return numbers
+
+    def convert(self, converter: Converter) -> Sequence[Value]:
+        results = converter(self)
+        return [results] if isinstance(results, Value) else results
+
     def add(self, op: Op, *inputs: Value | None, element: Element | None = None) -> Value:
         """Add a node. Without `element`, it gives float32 for quantised inputs, unless it only moves them."""
         return self.scope.builder.add(op, *inputs, element=element)
@@ -127,6 +155,10 @@ class Site:
     def slice(self, x: Value, axis: int, start: Entry, end: Entry) -> Value:
         return self.add(ops.Slice(), x, self.vector([start]), self.vector([end]), self.vector([axis]))
 
+    def reverse(self, x: Value, axes: Sequence[int]) -> Value:
+        bounds = [-1] * len(axes), [FIRST] * len(axes), axes, [-1] * len(axes)
+        return self.add(ops.Slice(), x, *map(self.vector, bounds))
+
     def entries(self, vector: Value) -> list[Entry]:
         wide = vector if vector.is_constant or vector.dtype == INT64 else self.add(ops.Cast(INT64), vector)
         return [
@@ -145,6 +177,13 @@ class Site:
             return Value.of(np.array(entries, INT64))
         parts = [Value.of([entry], INT64) if isinstance(entry, int) else entry for entry in entries]
         return parts[0] if len(parts) == 1 else self.add(ops.Concat(axis=0), *parts)
+
+    def number(self, entry: Entry) -> Value:
+        """An entry as a scalar."""
+        return Value.of(entry, INT64) if isinstance(entry, int) else self.reshape(entry, [])
+
+    def range(self, end: Entry, step: int = 1) -> Value:
+        return self.add(ops.Range(), self.number(0), self.number(end), self.number(step))
 
     def combine(self, op: Op, a: Entry, b: Entry) -> Entry:
         """Arithmetic on entries."""

@@ -13,7 +13,7 @@ from lanewise import ModelError
 from lanewise.plugin import Array, ModelFile
 
 BOOL, BYTE, UBYTE = Struct("?"), Struct("b"), Struct("B")
-INT, UINT, ULONG = Struct("<i"), Struct("<I"), Struct("<Q")
+INT, UINT, LONG, ULONG = Struct("<i"), Struct("<I"), Struct("<q"), Struct("<Q")
 FLOAT = Struct("<f")
 
 _OFFSET_BYTES = 4
@@ -88,8 +88,11 @@ class Table:
         return np.frombuffer(self.data(slot, np.dtype(dtype).itemsize), dtype)
 
     def ints(self, slot: int) -> tuple[int, ...]:
-        data = self.data(slot, INT.size)
-        return struct.unpack(f"<{len(data) // INT.size}i", data)
+        return self.numbers(slot, INT)
+
+    def numbers(self, slot: int, kind: Struct) -> tuple[Any, ...]:
+        data = self.data(slot, kind.size)
+        return struct.unpack(f"<{len(data) // kind.size}{kind.format[-1]}", data)
 
     def text(self, slot: int) -> str:
         return self.data(slot).decode(errors="backslashreplace")

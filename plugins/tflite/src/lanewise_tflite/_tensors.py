@@ -30,6 +30,10 @@ def is_array(tensor: Tensor) -> bool:
     return tensor.type_code in _DTYPES
 
 
+def is_complex64(tensor: Tensor) -> bool:
+    return _DTYPES.get(tensor.type_code) == "complex64"
+
+
 def dtype_of(tensor: Tensor) -> DType:
     if tensor.type_code in _OTHER_TYPES:
         raise UnsupportedError(f"{_OTHER_TYPES[tensor.type_code]} tensors are not supported")
