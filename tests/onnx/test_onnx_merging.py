@@ -113,5 +113,4 @@ def test_the_last_member_of_a_oneof_wins(pieces, shape):
 def test_a_tensor_type_that_is_replaced_is_gone():
     content, type = with_input_type(SEQUENCE, tensor(2), OPTIONAL)
     assert type.WhichOneof("value") == "optional_type"
-    with pytest.raises(lw.UnsupportedError, match="optional inputs"):
-        lw.load(content)
+    assert lw.load(content).inputs[0].shape == (9,)

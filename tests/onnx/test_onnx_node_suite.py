@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning", "ign
 # These must raise UnsupportedError.
 REFUSED = {
     "strings": "string|strnormalizer|regex_full_match|tfidfvectorizer",
-    "sequences as inputs or outputs, and optionals": "sequence|_seq|_opt$|optional_",
+    "sequences that depend on data": "if_seq|if_opt|loop16_seq|insert_at_front|split_to_sequence_1",
     "image decoding": "image_decoder",
     "ai.onnx.ml": "ai_onnx_ml",
     "training": "adagrad|adam|momentum",
@@ -26,9 +26,18 @@ REFUSED = {
     "the batched Scan of opset 8": "scan_sum$",
     "the standard is ambiguous": "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
 }
+# This appends items of different shapes in a loop, which is an error when it runs.
+RAGGED = "test_loop13_seq"
 RANDOM = "bernoulli"
 # The expected values were rounded to float16 at each step inside Softmax, which we compute in float32.
 ROUNDED_LESS_OFTEN = r"attention_\w+_fp16_expanded"
+# Their expected values are LogSoftmax's own, which its function body is too inexact to give.
+FAULTS_OF_THE_REFERENCE = {
+    f"test_logsoftmax_small_log_probability_{dtype}_axis_{axis}_expanded{version}"
+    for dtype in ("float32", "float64")
+    for axis in (0, 1, -1)
+    for version in ("", "_ver18")
+}
 
 
 @pytest.fixture(scope="module")
@@ -61,13 +70,18 @@ def outcome(case, backends):
     except lw.UnsupportedError as error:
         reasons = [reason for reason, pattern in REFUSED.items() if re.search(pattern, case.name)]
         return reasons[0] if reasons else f"FAULT: {error}"
+    if case.name == RAGGED:
+        with pytest.raises(lw.InputError, match="their shapes differ"):
+            agrees(case, run)
+        return "sequences that depend on data"
     if agrees(case, run):
         return "passed"
     if re.search(RANDOM, case.name):
         return "random"
     if re.search(ROUNDED_LESS_OFTEN, case.name) and agrees(case, run, slack=2):
         return "within two float16 steps"
-    return "FAULT: wrong answer" if agrees(case, on_onnx_reference(case)) else "onnx.reference fails too"
+    is_excused = case.name in FAULTS_OF_THE_REFERENCE and not agrees(case, on_onnx_reference(case))
+    return "onnx.reference fails too" if is_excused else "FAULT: wrong answer"
 
 
 @pytest.mark.parametrize("backends", [["ref"], ["neon", "ref"]], ids=",".join)
@@ -76,4 +90,4 @@ def test_node_tests_pass_or_are_refused(cases, backends):
     counts = dict(zip(*np.unique(list(outcomes.values()), return_counts=True), strict=True))
     print("\n".join(f"{count:5} {reason}" for reason, count in counts.items()))
     assert {name: reason for name, reason in outcomes.items() if reason.startswith("FAULT")} == {}
-    assert counts["passed"] >= 0.92 * len(cases)
+    assert counts["passed"] >= 0.96 * len(cases)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Any, Generic, TypeGuard, TypeVar, overload
@@ -151,6 +151,10 @@ class Network(Record):
     outputs: tuple[TensorInfo, ...]  # One for each of the program's outputs. Inputs go by `Value.name`.
     metadata: Mapping[str, str] = field(default_factory=dict)
     defaults: Mapping[str, Array] = field(default_factory=dict)  # For inputs that a run may leave out.
+    overridable: tuple[TensorInfo, ...] = ()  # Constants that a run may replace.
+    with_inputs: Callable[[Collection[str]], Network] | None = (
+        None  # The network with some of those as inputs.
+    )
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:

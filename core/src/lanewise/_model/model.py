@@ -13,6 +13,7 @@ from lanewise._errors import InputError, out_of_memory
 from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo
 from lanewise._model.blueprint import Blueprint
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
+from lanewise._model.overriding import variants_of
 from lanewise._model.stream import stream
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ class Model:
         self._blueprint, self._executor, self._log = recipe, executor, log
         self._inputs, self._outputs = recipe.inputs, recipe.network.outputs
         self._defaults = recipe.network.defaults
+        self._overridable = frozenset(info.name for info in recipe.network.overridable)
+        self._variant = variants_of(recipe)
         self._input_names = [info.name for info in self._inputs]
         self._input_dtypes = [info.dtype for info in self._inputs]
         self._output_names = [info.name for info in self._outputs]
@@ -55,6 +58,8 @@ class Model:
         """The outputs by name, in the graph's order. Those in `out` are written into the arrays given."""
         if type(inputs) is dict and list(inputs) == self._input_names:
             given = list(inputs.values())
+        elif isinstance(inputs, Mapping) and (overridden := self._overridable.intersection(inputs)):
+            return self._variant(overridden).run(inputs, out=out)
         else:
             given = by_name(self._inputs, self._defaults, inputs)
         results = self._run(given, None if out is None else output_buffers(self._outputs, out))
@@ -63,6 +68,8 @@ class Model:
     def __call__(self, /, *args: ArrayLike, **kwargs: ArrayLike) -> Any:
         """Takes the inputs by position or by name. Gives one output bare, and several as a tuple."""
         if kwargs or len(args) != len(self._inputs):
+            if overridden := self._overridable.intersection(kwargs):
+                return self._variant(overridden)(*args, **kwargs)
             results = self._run(by_position(self._inputs, self._defaults, args, kwargs))
         else:
             results = self._run(list(args))

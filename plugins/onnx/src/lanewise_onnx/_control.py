@@ -9,6 +9,7 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Builder, Program, TensorType, Value
 from lanewise.plugin import operators as ops
+from lanewise_onnx import _unrolling
 from lanewise_onnx._appends import with_scanned_appends
 from lanewise_onnx._proto import GraphProto
 from lanewise_onnx._sequences import extended, stack_of
@@ -25,11 +26,10 @@ def _if(site: Site) -> Sequence[Value]:
     condition = site.required(0)
     if condition.is_constant and condition.array().size == 1:
         taken = branches[0 if condition.array().item() else 1]
-        scope = site.scope
-        visible = {name: scope.values[name] for name in taken.captures if name in scope.values}
-        sequences = {name: scope.sequences[name] for name in taken.captures if name in scope.sequences}
-        stacks = {name: scope.stacks[name] for name in taken.captures if name in scope.stacks}
-        return scope.inner(scope.builder, visible, sequences=sequences, stacks=stacks).run(taken)
+        inner = site.scope.inner(site.scope.builder, {})
+        for name in taken.captures:
+            inner.bind(name, site.scope.item(name))
+        return site.give(inner.run_items(taken))
     captured = _captured(site, *branches)
     then_branch, else_branch = (_branch(site, branch, captured) for branch in branches)
     return site.add_all(ops.If(then_branch, else_branch), [condition, *captured])
@@ -47,6 +47,8 @@ def _branch(site: Site, graph: GraphProto, captured: _Captured) -> Program:
 
 def _loop(site: Site) -> Sequence[Value]:
     graph = site.take("body", GraphProto)
+    if _unrolling.can_unroll(site, graph):
+        return _unrolling.unroll(site, graph)
     lists = [at for at, name in enumerate(site.node.inputs) if site.scope.is_sequence(name)]
     graph = with_scanned_appends(graph, lists)
     carried = [site.required(at) for at in range(2, len(site.inputs)) if at not in lists]
@@ -145,4 +147,9 @@ def _without_axis(type: TensorType, axis: int) -> TensorType:
     return TensorType(type.element, tuple(shape))
 
 
-CONVERTERS: dict[str, Converter] = {"If": _if, "Loop": _loop, "Scan": _scan}
+CONVERTERS: dict[str, Converter] = {
+    "If": _if,
+    "Loop": _loop,
+    "Scan": _scan,
+    "SequenceMap": _unrolling.sequence_map,
+}

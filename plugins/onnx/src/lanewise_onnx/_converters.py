@@ -10,7 +10,7 @@ import numpy as np
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
-from lanewise_onnx import _control, _older, _sequences
+from lanewise_onnx import _control, _older, _optionals, _retired, _sequences
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._site import Converter, Site
 from lanewise_onnx._tensors import Tensor
@@ -27,7 +27,11 @@ def find_converter(node: NodeProto) -> Converter | None:
     if converter := _converters(node.domain).get(node.op_type):
         return converter
     op_type = ops.find(node.op_type, domain=node.domain)
-    return None if op_type is None else partial(Site.emit, op_type=op_type)
+    if op_type is not None:
+        return partial(Site.emit, op_type=op_type)
+    return (
+        None if node.domain else _retired.CONVERTERS.get(node.op_type)
+    )  # A custom operator may have its name.
 
 
 def _constant(site: Site) -> Sequence[Value]:
@@ -106,6 +110,7 @@ _STANDARD: dict[str, Converter] = {
     "STFT": _stft,
     **_control.CONVERTERS,
     **_older.CONVERTERS,
+    **_optionals.CONVERTERS,
     **_sequences.CONVERTERS,
 }
 

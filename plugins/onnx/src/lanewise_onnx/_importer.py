@@ -3,36 +3,84 @@
 from __future__ import annotations
 
 import graphlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from lanewise import ModelError, UnsupportedError
+from lanewise import InputError, ModelError, UnsupportedError
 from lanewise.plugin import Builder, Dim, Limits, ModelFile, Network, TensorInfo, Value
-from lanewise_onnx import _functions, _sequences
+from lanewise_onnx import _flattening, _functions, _optionals, _sequences
 from lanewise_onnx._converters import find_converter
-from lanewise_onnx._proto import FunctionProto, GraphProto, ModelProto, NodeProto, ValueInfo
+from lanewise_onnx._proto import (
+    FIRST_IR_WITH_OVERRIDES,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    NodeProto,
+    ValueInfo,
+)
 from lanewise_onnx._scope import Importing, Scope, Skipped
 from lanewise_onnx._site import NO_SUCH_OPERATOR, Site
 from lanewise_onnx._wire import Source
 
 NEWEST_OPSET = 29
+_READ_SEQUENCES = {*_sequences.CONVERTERS, *_optionals.CONVERTERS, "SequenceMap"}
 
 
-def import_model(file: ModelFile, limits: Limits) -> Network:
+def import_model(
+    file: ModelFile, limits: Limits, lengths: Mapping[str, int | None], inputs: Collection[str]
+) -> Network:
+    """`inputs` names the initialisers that become inputs with defaults."""
     model = ModelProto.parse(Source(file).root(), limits)
     graph = model.graph
-    importing = Importing(limits, {function.key: function for function in model.functions}, _add_nodes)
+    _check_options(file, graph, lengths, inputs)
+    importing = Importing(
+        limits, {function.key: function for function in model.functions}, _add_nodes, lengths
+    )
     scope = Scope(importing, Builder(), model.opsets)
-    inputs = [scope.add_input(info) for info in graph.inputs if info.name not in graph.initializers]
+    listed = [info for info in graph.inputs if info.name in graph.initializers]
+    free = [info for info in graph.inputs if info.name not in graph.initializers]
+    free += [info for info in listed if info.name in inputs]
+    values = [value for info in free for value in _flattening.add_input(scope, info)]
+    constants = {name: tensor for name, tensor in graph.initializers.items() if name not in inputs}
     try:
-        outputs = scope.run(graph)
-        if None in inputs:
+        items = scope.run_items(graph._replace(initializers=constants))
+        if None in values:
             raise Skipped
     except Skipped:
         raise importing.refusals.error() from None
-    if not outputs:
+    if not items:
         raise ModelError(f"{file} has no outputs")
-    described = tuple(map(_describe_output, graph.outputs, outputs))
-    return Network(scope.builder.program(filter(None, inputs), outputs), described, model.metadata)
+    outputs = [
+        (info._replace(name=name), value)
+        for info, item in zip(graph.outputs, items, strict=True)
+        for name, value in _flattening.flatten_output(info.name, item).items()
+    ]
+    overridable = [
+        _describe_output(info, value)
+        for info in listed
+        if model.ir_version >= FIRST_IR_WITH_OVERRIDES
+        and info.name in constants
+        and (value := scope.values.get(info.name))
+    ]
+    return Network(
+        scope.builder.program(filter(None, values), (value for _, value in outputs)),
+        tuple(_describe_output(*output) for output in outputs),
+        model.metadata,
+        {name: graph.initializers[name].constant(limits).array() for name in inputs},
+        tuple(overridable),
+        (lambda names: import_model(file, limits, lengths, {*inputs, *names})) if overridable else None,
+    )
+
+
+def _check_options(file: ModelFile, graph: GraphProto, lengths: object, inputs: object) -> None:
+    if not isinstance(lengths, Mapping) or not isinstance(inputs, list | tuple | set | frozenset):
+        raise InputError("`lengths` must be a dict by name, and `inputs` a list of names")
+    declared = {info.name: info for info in graph.inputs}
+    for name in inputs:
+        if name not in declared or name not in graph.initializers:
+            raise InputError(f"{file} has no initialiser {name!r} that is also an input")
+    for name in lengths:
+        if name not in declared or not (declared[name].inside_sequence or declared[name].inside_optional):
+            raise InputError(f"{file} has no input {name!r} that is a sequence or an optional")
 
 
 def _add_nodes(scope: Scope, nodes: Sequence[NodeProto]) -> None:
@@ -65,7 +113,7 @@ def _convert(scope: Scope, node: NodeProto) -> None:
         outputs = site.convert(converter)
     else:
         outputs = _call(scope, _functions.standard_function(site), site)
-    if len(outputs) < site.count and not scope.is_sequence(node.outputs[0]):
+    if len(outputs) < site.count and not any(map(scope.has, node.outputs)):
         raise ModelError(f"{site} has {len(outputs)} outputs, not {site.count}")
     for name, value in zip(node.outputs, outputs, strict=False):
         if name and not scope.is_sequence(name):
@@ -90,7 +138,7 @@ def _check_is_sequence(scope: Scope, name: str, reader: NodeProto) -> None:
     if not scope.is_sequence(name):
         raise ModelError(f"{reader.label!r} ({reader.title}) reads {name!r}, which nothing computes")
     operands = reader.inputs[:2] if reader.op_type == "Loop" else reader.inputs  # A Loop may carry one.
-    if reader.op_type not in _sequences.CONVERTERS and name in operands:
+    if reader.op_type not in _READ_SEQUENCES and name in operands:
         raise UnsupportedError("a sequence cannot be its input")
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
+
 from lanewise.plugin import Importer, Limits, ModelFile, Network, hookimpl
 
 LANEWISE_API = 1
@@ -9,7 +11,7 @@ LANEWISE_API = 1
 
 @hookimpl
 def lanewise_importers() -> list[Importer]:
-    return [Importer("ONNX", (".onnx",), _recognizes, _load)]
+    return [Importer("ONNX", (".onnx",), _recognizes, _load, options=("lengths", "inputs"))]
 
 
 def _recognizes(start: bytes) -> bool:
@@ -17,7 +19,13 @@ def _recognizes(start: bytes) -> bool:
     return len(start) > 2 and start[0] == 0x08 and start[1] < 0x40 and start[4:8] != b"TFL3"
 
 
-def _load(file: ModelFile, *, limits: Limits) -> Network:
+def _load(
+    file: ModelFile,
+    *,
+    limits: Limits,
+    lengths: Mapping[str, int | None] | None = None,
+    inputs: Collection[str] = (),
+) -> Network:
     from lanewise_onnx._importer import import_model
 
-    return import_model(file, limits)
+    return import_model(file, limits, lengths or {}, inputs)

@@ -11,10 +11,13 @@ from lanewise_onnx._dtypes import dtype_of
 from lanewise_onnx._tensors import Tensor
 from lanewise_onnx._wire import FIXED32, VARINT, Message
 
+FIRST_IR_WITH_OVERRIDES = 4  # Before this IR version, every initialiser had to be listed as an input.
+
 # AttributeProto.AttributeType
 _FLOAT, _INT, _STRING, _TENSOR, _GRAPH, _FLOATS, _INTS, _STRINGS, _SPARSE_TENSOR = 1, 2, 3, 4, 5, 6, 7, 8, 11
 # TypeProto is a oneof of a tensor's type, which is its field 1, and these.
-_OTHER_TYPES = {4: "sequence", 5: "map", 7: "opaque", 8: "sparse tensor", 9: "optional"}
+_SEQUENCE, _OPTIONAL = 4, 9
+_OTHER_TYPES = {_SEQUENCE: "sequence", 5: "map", 7: "opaque", 8: "sparse tensor", _OPTIONAL: "optional"}
 
 
 class Reference(NamedTuple):
@@ -65,6 +68,21 @@ class ValueInfo(NamedTuple):
     def _tensor_type(self) -> Message | None:
         last = self.type_proto.after(*_OTHER_TYPES)
         return last.child(1) if last.has(1) else None
+
+    @property
+    def inside_sequence(self) -> ValueInfo | None:
+        """If this is a sequence, the same name with the type of its items."""
+        return self._inside(_SEQUENCE)
+
+    @property
+    def inside_optional(self) -> ValueInfo | None:
+        return self._inside(_OPTIONAL)
+
+    def _inside(self, kind: int) -> ValueInfo | None:
+        if not self.type_proto.has(kind):
+            return None
+        last = self.type_proto.after(1, *_OTHER_TYPES.keys() - {kind})
+        return self._replace(type_proto=last.child(kind).child(1)) if last.has(kind) else None
 
     @property
     def shape(self) -> Shape | None:
@@ -128,6 +146,7 @@ class ModelProto(NamedTuple):
     opsets: Mapping[str, int]
     functions: Sequence[FunctionProto]
     metadata: Mapping[str, str]
+    ir_version: int
 
     @classmethod
     def parse(cls, message: Message, limits: Limits) -> ModelProto:
@@ -137,7 +156,7 @@ class ModelProto(NamedTuple):
             raise ModelError(f"{message.source.file} is truncated or not ONNX: it names no opset")
         functions = [FunctionProto.parse(child, limits) for child in message.children(25)]
         graph = GraphProto.parse(message.child(7), limits)
-        return cls(graph, _opsets(message, 8), functions, message.pairs(14))
+        return cls(graph, _opsets(message, 8), functions, message.pairs(14), message.integer(1))
 
 
 def _nodes(message: Message, field: int, limits: Limits, depth: int) -> list[NodeProto]:

@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 from lanewise import ModelError, UnsupportedError
 from lanewise.plugin import Builder, Limits, Refusals, Value
 from lanewise.plugin import operators as ops
 from lanewise_onnx._proto import FunctionProto, GraphProto, NodeProto, Reference, ValueInfo
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A sequence as one tensor, with the items along axis 0."""
+
+    value: Value
+
+
+Item: TypeAlias = Value | tuple[Value, ...] | Stack | None
+"""What a name stands for: a tensor, a sequence in either form, or an optional with no value."""
 
 
 class Skipped(Exception):
@@ -23,6 +34,7 @@ class Importing:
     limits: Limits
     functions: Mapping[tuple[str, str, str], FunctionProto]
     add_nodes: Callable[[Scope, Sequence[NodeProto]], None]  # Converts nodes, which may open scopes in turn.
+    lengths: Mapping[str, int | None]  # Of the inputs that are sequences. None is an absent optional.
     nodes_seen: int = 0  # Counted again at each call of a function and each retry of a subgraph.
     refusals: Refusals = field(default_factory=Refusals)
 
@@ -57,12 +69,20 @@ class Scope:
 
     def run(self, graph: GraphProto) -> list[Value]:
         """Add `graph`, whose inputs and captures are in `values`, and return its outputs."""
+        self._add_initializers(graph)
+        return self.run_nodes(graph.nodes, [info.name for info in graph.outputs])
+
+    def run_items(self, graph: GraphProto) -> list[Item]:
+        """As `run`, where the outputs may also be sequences and optionals."""
+        self._add_initializers(graph)
+        return self._run(graph.nodes, [info.name for info in graph.outputs])
+
+    def _add_initializers(self, graph: GraphProto) -> None:
         for name, tensor in graph.initializers.items():
             try:
                 self._set(name, tensor.constant(self.importing.limits))
             except UnsupportedError as error:
                 self.skip(f"initialiser: {error}", name, [name])
-        return self.run_nodes(graph.nodes, [info.name for info in graph.outputs])
 
     def inner(self, builder: Builder, values: dict[str, Value | None], **changes: Any) -> Scope:
         self.importing.limits.check("nesting", self.depth + 1, "a subgraph or function")
@@ -72,17 +92,39 @@ class Scope:
     def is_sequence(self, name: str) -> bool:
         return name in self.sequences or name in self.stacks
 
+    def has(self, name: str) -> bool:
+        return name in self.values or self.is_sequence(name)
+
+    def item(self, name: str) -> Item:
+        if name in self.sequences:
+            return self.sequences[name]
+        return Stack(self.stacks[name]) if name in self.stacks else self.values.get(name)
+
+    def bind(self, name: str, item: Item) -> None:
+        if isinstance(item, tuple):
+            self.sequences[name] = item
+        elif isinstance(item, Stack):
+            self.stacks[name] = item.value
+        else:
+            self.values[name] = item
+
     def run_nodes(self, nodes: Sequence[NodeProto], outputs: Sequence[str]) -> list[Value]:
+        results = self._run(nodes, outputs)
+        for name, result in zip(outputs, results, strict=True):
+            if not isinstance(result, Value):
+                self.skip("output: this subgraph cannot give a sequence or an absent optional", name, [name])
+                raise Skipped
+        return [result for result in results if isinstance(result, Value)]
+
+    def _run(self, nodes: Sequence[NodeProto], outputs: Sequence[str]) -> list[Item]:
         self.importing.count_nodes(len(nodes))
         self.importing.add_nodes(self, nodes)
-        for name in filter(self.is_sequence, outputs):
-            self.skip("output: sequence outputs are not supported", name, [name])
         if not self.skipped.isdisjoint(outputs):
             raise Skipped
-        results = [self.values.get(name) for name in outputs]
-        if None in results:
-            raise ModelError(f"nothing computes the output {outputs[results.index(None)]!r}")
-        return list(filter(None, results))
+        for name in outputs:
+            if not self.has(name):
+                raise ModelError(f"nothing computes the output {name!r}")
+        return list(map(self.item, outputs))
 
     def resolve(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
         """A node's attributes, with the calling node's in place of references to them."""

@@ -14,6 +14,9 @@ from numpy.typing import ArrayLike
 import lanewise as lw
 from lanewise.plugin import Array, Dim, ModelFile, TensorInfo
 from lanewise_onnx._dtypes import type_name
+from lanewise_onnx._proto import FIRST_IR_WITH_OVERRIDES, ValueInfo
+from lanewise_onnx._structured import open_model
+from lanewise_onnx._tensors import Tensor
 from lanewise_onnx._wire import VARINT, Source
 
 _PROVIDER = "CPUExecutionProvider"
@@ -129,7 +132,8 @@ class InferenceSession:
             raise lw.InputError(f"a session needs a path or bytes, not {type(source).__name__}")
         self._options = sess_options or SessionOptions()
         threads = self._options.intra_op_num_threads
-        self._model = lw.compile(source, backends=backends, threads=threads if threads > 0 else None)
+        self._model = open_model(source, backends=backends, threads=threads if threads > 0 else None)
+        self._source = source
         self._metadata = _read_metadata(ModelFile(source))
 
     def run(
@@ -154,8 +158,13 @@ class InferenceSession:
         return list(map(_node_arg, self._model.outputs))
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        """None: initialisers are constants here, even those that the file also lists as inputs."""
-        return []
+        """The initialisers that the file also lists as inputs, which a feed may replace."""
+        model = Source(ModelFile(self._source)).root()
+        names = {Tensor(message).name for message in model.child(7).children(5)}
+        listed = map(ValueInfo.parse, model.child(7).children(11))
+        return [
+            _node_arg(it) for it in listed if it.name in names and model.integer(1) >= FIRST_IR_WITH_OVERRIDES
+        ]
 
     def get_modelmeta(self) -> ModelMetadata:
         return self._metadata
@@ -203,8 +212,16 @@ def disable_telemetry_events() -> None:
     """Has no effect: Lanewise sends none."""
 
 
-def _node_arg(info: TensorInfo) -> NodeArg:
-    return NodeArg(info.name, type_name(info.dtype), list(info.shape or ()))
+def _node_arg(info: TensorInfo | ValueInfo) -> NodeArg:
+    return NodeArg(info.name, _type_name(info), list(info.shape or ()))
+
+
+def _type_name(info: TensorInfo | ValueInfo) -> str:
+    if isinstance(info, TensorInfo):
+        return type_name(info.dtype)
+    if content := info.inside_optional:
+        return f"optional({_type_name(content)})"
+    return f"seq({_type_name(item)})" if (item := info.inside_sequence) else type_name(info.type.dtype)
 
 
 def _read_metadata(file: ModelFile) -> ModelMetadata:

@@ -10,7 +10,7 @@ from lanewise.plugin import Op, Unknown, Value
 from lanewise.plugin import operators as ops
 from lanewise_onnx._attributes import make_op
 from lanewise_onnx._proto import NodeProto
-from lanewise_onnx._scope import Scope
+from lanewise_onnx._scope import Item, Scope
 
 NO_SUCH_OPERATOR = "there is no such operator"
 
@@ -71,6 +71,15 @@ class Site:
 
     def add_all(self, op: Op, inputs: Sequence[Value | None]) -> Sequence[Value]:
         return self.scope.builder.add_all(op, inputs)
+
+    def give(self, items: Sequence[Item]) -> Sequence[Value]:
+        """What a converter returns when its outputs may be sequences or optionals."""
+        for name, item in zip(self.node.outputs[: self.count], items[: self.count], strict=True):
+            if name and isinstance(item, Value):
+                self.scope.define(name, item)
+            elif name:
+                self.scope.bind(name, item)
+        return []
 
     def convert(self, converter: Converter) -> Sequence[Value]:
         try:

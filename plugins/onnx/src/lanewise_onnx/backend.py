@@ -12,6 +12,7 @@ from onnx.backend import base
 import lanewise as lw
 from lanewise.plugin import Array
 from lanewise_onnx._importer import NEWEST_OPSET
+from lanewise_onnx._structured import StructuredModel, open_model
 
 __all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
 
@@ -28,7 +29,7 @@ class _Outputs(tuple[Array, ...]):
 
 
 class _Prepared(base.BackendRep):
-    def __init__(self, model: lw.Model) -> None:
+    def __init__(self, model: lw.Model | StructuredModel) -> None:
         self._model = model
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Array, ...]:
@@ -56,8 +57,9 @@ class Backend(base.Backend):
         if not cls.supports_device(device):
             raise lw.BackendError(f"the device must be 'CPU', not {device!r}; choose a GPU with backends=")
         options = {key: kwargs[key] for key in _COMPILE_OPTIONS if key in kwargs}
-        source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
-        return _Prepared(lw.compile(source, **options))
+        if isinstance(model, onnx.ModelProto):
+            return _Prepared(open_model(model.SerializeToString(), **options))
+        return _Prepared(lw.compile(model, **options))
 
     @classmethod
     def run_node(
