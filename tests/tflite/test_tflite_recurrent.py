@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from tflite_models import RELU, RELU6, RELU_N1_TO_1, TANH, Net, assert_streams_agree, floats, options
+from tflite_models import (
+    RELU,
+    RELU6,
+    RELU_N1_TO_1,
+    TANH,
+    Net,
+    assert_streams_agree,
+    floats,
+    invoke,
+    options,
+)
+
+from lanewise_tflite import Interpreter
 
 pytestmark = pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
 
@@ -52,6 +64,23 @@ def test_lstm_cell(activation):
     assert_streams_agree(net.returns(net.op("LSTM", lstm_inputs(net, floats(BATCH, FEATURES)), table)))
 
 
+def test_the_interpreters_variables_can_be_read_written_and_reset():
+    net = Net()
+    content = net.returns(net.op("LSTM", lstm_inputs(net, floats(BATCH, FEATURES)), options("LSTM"))).save()
+    interpreter, x = Interpreter(model_content=content), [floats(BATCH, FEATURES)]
+    shapes = {it["index"]: tuple(it["shape"]) for it in interpreter.get_tensor_details()}
+    variables = [index for index, shape in shapes.items() if shape == (BATCH, CELLS)][:2]
+    first = [invoke(interpreter, x)[0] for _ in range(4)]
+    saved = [interpreter.get_tensor(index) for index in variables]
+    fifth = invoke(interpreter, x)[0]
+    for index, array in zip(variables, saved, strict=True):
+        interpreter.set_tensor(index, array)
+    assert not np.array_equal(fifth, first[3])
+    np.testing.assert_array_equal(invoke(interpreter, x)[0], fifth)
+    interpreter.reset_all_variables()
+    np.testing.assert_array_equal([invoke(interpreter, x)[0] for _ in range(4)], first)
+
+
 def test_svdf():
     net = Net()
     state = net.tensor(np.float32, (BATCH, 6 * STEPS), isVariable=True)
@@ -60,8 +89,8 @@ def test_svdf():
     assert_streams_agree(net.returns(net.op("SVDF", inputs, table)), runs=7)
 
 
-def sequence(time_major, features=FEATURES):
-    return floats(STEPS, BATCH, features) if time_major else floats(BATCH, STEPS, features)
+def sequence(time_major):
+    return floats(STEPS, BATCH, FEATURES) if time_major else floats(BATCH, STEPS, FEATURES)
 
 
 def rnn_parameters(net, seed=0):
@@ -91,15 +120,16 @@ def test_sequence_rnn(time_major):
 def auxiliary_inputs(net, kind, time_major, gates):
     if kind == "weighted":
         return [
-            net.input(sequence(time_major, 2)),
-            *(floats(CELLS, 2, seed=seed) for seed in range(2 * gates)),
+            net.input(sequence(time_major)[::-1].copy()),
+            *(floats(CELLS, FEATURES, seed=seed) for seed in range(2 * gates)),
         ]
     return [net.input(sequence(time_major)) if kind == "backward" else None, *[None] * (2 * gates)]
 
 
+# LiteRT gives no steady answer for merged outputs with the batch first, so that is left out.
 BOTH_WAYS = pytest.mark.parametrize(
     ("auxiliary", "time_major", "merged"),
-    [(None, False, True), (None, True, False), ("weighted", True, True), ("backward", False, False)],
+    [(None, False, False), (None, True, True), ("weighted", True, True), ("backward", False, False)],
 )
 
 

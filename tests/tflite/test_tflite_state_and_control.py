@@ -63,23 +63,6 @@ def test_a_session_keeps_the_variables_of_a_model_that_was_pickled():
     assert session([0, 0, 0]).tolist() == [1, 2, 3]
 
 
-def test_the_interpreters_variables_can_be_read_written_and_reset():
-    net = Net()
-    content = net.returns(net.op("LSTM", lstm_inputs(net, floats(BATCH, FEATURES)), options("LSTM"))).save()
-    interpreter, x = Interpreter(model_content=content), [floats(BATCH, FEATURES)]
-    shapes = {it["index"]: tuple(it["shape"]) for it in interpreter.get_tensor_details()}
-    variables = [index for index, shape in shapes.items() if shape == (BATCH, CELLS)][:2]
-    first = [invoke(interpreter, x)[0] for _ in range(4)]
-    saved = [interpreter.get_tensor(index) for index in variables]
-    fifth = invoke(interpreter, x)[0]
-    for index, array in zip(variables, saved, strict=True):
-        interpreter.set_tensor(index, array)
-    assert not np.array_equal(fifth, first[3])
-    np.testing.assert_array_equal(invoke(interpreter, x)[0], fifth)
-    interpreter.reset_all_variables()
-    np.testing.assert_array_equal([invoke(interpreter, x)[0] for _ in range(4)], first)
-
-
 @pytest.mark.parametrize("condition", [False, True])
 def test_if(condition):
     net = Net()
