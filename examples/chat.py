@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--model", default="model.onnx", help="the decoder's file, within the source")
     parser.add_argument("--tokens", type=int, default=256, help="the most in a reply")
     parser.add_argument("--temperature", type=float, default=0, help="0 picks the likeliest token")
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
 
     source = given.source.rstrip("/")
     try:
