@@ -7,9 +7,12 @@ import lanewise as lw
 
 
 @pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
-@pytest.mark.parametrize("backend", ["neon", "ref", "cl"])
-def test_every_case(shared, backend):
-    files = sorted((shared / "cases").glob("*/model.*"))
+@pytest.mark.parametrize(
+    ("folder", "backend"),
+    [("cases", "neon"), ("cases", "ref"), ("cases", "cl"), ("open-cases", "neon"), ("open-cases", "ref")],
+)
+def test_every_case(shared, folder, backend):
+    files = sorted((shared / folder).glob("*/model.*"))
     assert files
     for file in files:
         results = lw.compile(file, backends=[backend, "ref"]).run(dict(np.load(file.parent / "inputs.npz")))
