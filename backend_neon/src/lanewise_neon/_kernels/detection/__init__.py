@@ -1,0 +1,1 @@
+"""What follows a detector's backbone: choosing among scores and boxes, and sampling at coordinates."""
