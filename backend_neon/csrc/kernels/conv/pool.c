@@ -1,4 +1,5 @@
 /* Max and average pooling, of floats and of quantised bytes. Vectors run across the channels. */
+#include "kernels/conv/pool_narrow.h"
 #include "kernels/conv/pool_params.h"
 #include "kernels/conv/taps.h"
 #include "kernels/elementwise/chain.h"
@@ -21,22 +22,33 @@ INLINE size_t padded_taps(const window_axis *axis, size_t output) {
         .end;
 }
 
+INLINE void pool_line(const pool_params *p, const sliding *w, const context *run, size_t image, size_t row,
+                      float *y, folding how) {
+    for (size_t x = 0; x < w->across.output; x++) {
+        const taps t = taps_of(w, run, image, row, x, NULL);
+        const size_t counted =
+            p->counts_padding ? padded_taps(&w->down, row) * padded_taps(&w->across, x) : t.rows * t.cols;
+        OVER_CHANNELS(w->channels, pool_channels, y + x * w->y_stride, &t, how, (float)counted);
+    }
+}
+
 INLINE void pool_lines(const pool_params *p, const context *run, size_t begin, size_t end, folding how) {
     const sliding window = p->window, *w = &window;
+    const bool is_narrow = how == LARGEST && w->x_stride == w->channels && narrow_line_floats(w);
     for (size_t line = begin; line < end; line++) {
         const size_t image = line / w->down.output, row = line % w->down.output;
         float *y = output_line(w, run, line);
-        for (size_t x = 0; x < w->across.output; x++) {
-            const taps t = taps_of(w, run, image, row, x, NULL);
-            const size_t counted =
-                p->counts_padding ? padded_taps(&w->down, row) * padded_taps(&w->across, x) : t.rows * t.cols;
-            OVER_CHANNELS(w->channels, pool_channels, y + x * w->y_stride, &t, how, (float)counted);
-        }
+        if (is_narrow)
+            max_pool_narrow_line(w, run, image, row, y);
+        else
+            pool_line(p, w, run, image, row, y, how);
         if (p->chain.count)
             apply_chain(&p->chain, run, y, w->y_stride, line * w->across.output, 0, w->across.output,
                         w->channels);
     }
 }
+
+EXPORT_SIZE(max_pool_scratch_bytes, pool_params) { return narrow_line_floats(&p->window) * sizeof(float); }
 
 KERNEL(max_pool, pool_params) { pool_lines(p, run, begin, end, LARGEST); }
 

@@ -13,7 +13,7 @@ from lanewise_neon._kernels import byte_formats as formats
 from lanewise_neon._kernels.byte_formats import format_of, fuses_clamps, needs_bytes, scale_of
 from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
 from lanewise_neon._kernels.sliding import LineKernel, axes_of, refuses_window, window_params
-from lanewise_neon._link import Linker, NodeKernel, Step
+from lanewise_neon._link import Linker, NodeKernel, Step, reserve_scratch
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
 
@@ -29,7 +29,7 @@ def _counts_padding(op: Op) -> bool:
 
 
 def _refuses_floats(node: Node[ops.Pool], device: Device) -> str | None:
-    return "gives no indices" if len(node.outputs) > 1 else refuses_window(node, device)
+    return refuses_window(Node(node.op, node.inputs, node.outputs[:1]), device)
 
 
 @implements(ops.MaxPool, ops.AveragePool, refuses=_refuses_floats, fuses=fuses_chain)
@@ -42,19 +42,29 @@ class FloatPool(NodeKernel[ops.Pool], LineKernel):
         self._chain = Chain(node)
 
     def configure(self) -> Needs:
-        gaps = {value: [value.rank - 2] for value in (self.node.inputs[0], self.node.output)}
-        return Needs(absorbed=self._chain.absorbed, gaps=gaps)
+        x, y = self.node.inputs[0], self.node.outputs[0]
+        window = {"channels": x.sizes[-1], "across": self.across}
+        is_max = is_a(self.op, ops.MaxPool)
+        thread_bytes = self.device.size("max_pool_scratch_bytes", window=window) if is_max else 0
+        gaps = {value: [value.rank - 2] for value in (x, y)}
+        return Needs(reserve_scratch(self.device, thread_bytes), absorbed=self._chain.absorbed, gaps=gaps)
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        sizes = self.node.output.sizes
+        sizes = self.node.outputs[0].sizes
+        window = window_params(call, linker, sizes[-1], self.down, self.across)
         params = linker.params(
             "pool_params",
-            window=window_params(call, linker, sizes[-1], self.down, self.across),
+            window=window,
             counts_padding=_counts_padding(self.op),
             chain=self._chain.params(call, linker),
         )
         cycles = math.prod(sizes) * (self.down.kernel * self.across.kernel + 4) // 8
-        return [Step(self._kernel, params, sizes[0] * self.down.output, cycles)]
+        pooling = Step(self._kernel, params, sizes[0] * self.down.output, cycles)
+        if not is_a(self.op, ops.MaxPool) or len(call.outputs) == 1:
+            return [pooling]
+        indices = {"indices": linker.operand(call.outputs[1]), "is_column_major": self.op.storage_order}
+        params = linker.params("pool_indices_params", window=window, **indices)
+        return [pooling, Step("pool_indices", params, pooling.items, 2 * cycles)]
 
 
 def _refuses_bytes(node: Node[ops.Pool], device: Device) -> str | None:
