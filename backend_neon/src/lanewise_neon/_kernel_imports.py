@@ -35,7 +35,8 @@ FOR_INTEGERS = (
 SELF_CONTAINED = (
     "reduce.softmax", "movement.pad", "movement.taps", "movement.resample", "reduce.normalize",
     "movement.indexed", "conv.transposed", "reduce.scan", "recurrent", "attention", "movement.update",
-    "gemm.format_nbits", "gemm.embedding", "detection", "vision",
+    "gemm.format_nbits", "gemm.embedding", "detection", "spectral", "movement.reverse_sequence",
+    "vision",
 )  # fmt: skip
 _LATE = (*FOR_INTEGERS, *SELF_CONTAINED)
 

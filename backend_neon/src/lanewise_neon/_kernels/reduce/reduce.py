@@ -26,6 +26,7 @@ _REDUCTIONS = {
     ops.ReduceMin: lib.REDUCE_MIN,
     ops.ReduceMax: lib.REDUCE_MAX,
 }
+_VECTOR_KERNELS = ("reduce", "softmax", "log_softmax")  # These take neighbouring lines together.
 _MAX_AVERAGED_BYTES = 2**23  # Their sum fits an int32.
 
 
@@ -54,7 +55,7 @@ class AlongLines(NodeKernel[OpT]):
             item_bytes=self.x.dtype.itemsize,
             **fields,
         )
-        together = linker.device.constant(f"{kernel}_block_cols") if kernel in ("reduce", "softmax") else 1
+        together = linker.device.constant(f"{kernel}_block_cols") if kernel in _VECTOR_KERNELS else 1
         cycles = math.prod(sizes) // 8 if kernel == "reduce" else 2 * math.prod(sizes)
         return Step(kernel, params, outer * ceil_div(inner, together), cycles)
 

@@ -1,4 +1,4 @@
-"""Softmax of floats along any axis, and of quantised bytes along the last."""
+"""Softmax and LogSoftmax of floats along any axis, and Softmax of quantised bytes along the last."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from lanewise.plugin import Call, Needs, Node
+from lanewise.plugin import Call, Needs, Node, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels import byte_formats as formats
@@ -16,13 +16,14 @@ from lanewise_neon._link import Linker, NodeKernel, Step, reserve_scratch
 from lanewise_neon._registry import implements
 
 
-@implements(ops.Softmax)
-class FloatSoftmax(AlongLines[ops.Softmax]):
+@implements(ops.Softmax, ops.LogSoftmax)
+class FloatSoftmax(AlongLines[ops.Softmax | ops.LogSoftmax]):
     def configure(self) -> Needs:
         return Needs(in_place=[0])
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
-        return [self.step("softmax", call, linker, self.x.sizes, self.op.axis)]
+        kernel = "log_softmax" if is_a(self.op, ops.LogSoftmax) else "softmax"
+        return [self.step(kernel, call, linker, self.x.sizes, self.op.axis)]
 
 
 def _refuses_bytes(node: Node[ops.Softmax], device: Device) -> str | None:
