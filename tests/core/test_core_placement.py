@@ -31,6 +31,17 @@ def test_heavy_work_on_the_reference_warns_once(install):
         lw.compile(graph_of(ops.sin, x=(4,)), backends=["npu", "ref"])
 
 
+@pytest.mark.parametrize("shape", [(32, 32), ("n",)])
+def test_any_real_work_on_the_reference_warns_and_is_listed_first(install, shape):
+    install(FakeBackend("npu", ["Relu"]))
+    with pytest.warns(lw.FallbackWarning, match="Sin.*npu: only Relu"):
+        model = lw.compile(graph_of(lambda x: ops.sin(ops.relu(x)), x=shape), backends=["npu", "ref"])
+    explanation, profile = model.explain(), model.profile({"x": randoms(*(32,) * len(shape))}, runs=1)
+    for report, rows in (explanation, explanation.nodes), (profile, profile.kernels):
+        assert [row.op for row in rows if row.backend != "core"] == ["Relu", "Sin"]
+        assert repr(report).index("Sin") < repr(report).index("Relu")
+
+
 def test_an_expansion_is_tried_before_the_next_backend(install):
     install(FakeBackend("npu", ["MatMul", "Add"]))
     graph = graph_of(lambda x: ops.gemm(x, randoms(3, 4), randoms(3), trans_b=True), x=(2, 4))

@@ -89,7 +89,7 @@ GRAPHS = {
     "backward slice": lambda x: x[:, :, ::-1, -2:3:-3],
     "split": split_in_two,
     "non-zero": lambda x: ops.non_zero(ops.relu(x)) * 2,
-    "on the reference": lambda x: ops.relu(ops.top_k(ops.relu(x), [1])[0]),
+    "on the reference": lambda x: ops.top_k(ops.cast(ops.relu(x), to=np.float64), [1])[0] > 1,
 }
 
 

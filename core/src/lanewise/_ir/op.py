@@ -50,7 +50,7 @@ class Op(Record):
     is_random: ClassVar[bool] = False
     """Never folded or merged."""
     is_heavy: ClassVar[bool] = False
-    """Worth a `FallbackWarning` when it lands on the reference backend."""
+    """Worth a `FallbackWarning` when it lands on the reference backend, however small its tensors."""
 
     def __init_subclass__(
         cls,

@@ -69,10 +69,10 @@ class _Target(Placer):
 
 def _warn_of_fallbacks(lowered: Lowered) -> None:
     lines = []
-    for node in lowered.program.walk():
-        backend, refusals, early = lowered.placement(node)
-        if node.op.is_heavy and backend.info.reference and refusals and not early:
-            lines.append(f"{node}: {'; '.join(f'{id}: {reason}' for id, reason in refusals.items())}")
+    fallbacks = filter(lowered.is_fallback, lowered.program.walk())
+    for node in sorted(fallbacks, key=lambda it: not it.op.is_heavy):
+        refusals = lowered.placement(node).refusals
+        lines.append(f"{node}: {'; '.join(f'{id}: {reason}' for id, reason in refusals.items())}")
     if lines:
         rest = [f"and {len(lines) - _MAX_LISTED} more"] if len(lines) > _MAX_LISTED else []
         message = "\n  ".join(["heavy work runs on the slow reference backend:", *lines[:_MAX_LISTED], *rest])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from lanewise._backends import Backend
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
 from lanewise._ir.value import Value
+
+_MIN_WORK_ELEMENTS = 1024  # Below this, a node costs the reference little more than calling it does.
 
 
 class Placement(NamedTuple):
@@ -23,3 +26,14 @@ class Lowered(NamedTuple):
 
     def placement(self, node: Node[Op]) -> Placement:
         return self.placements[node.outputs[0]]
+
+    def is_fallback(self, node: Node[Op]) -> bool:
+        """Whether a node does real work on the reference backend, although another was preferred."""
+        backend, refusals, early = self.placement(node)
+        if not backend.info.reference or not refusals or early or node.is_view:
+            return False
+        return node.op.is_heavy or any(map(_may_be_large, (*node.present_inputs, *node.outputs)))
+
+
+def _may_be_large(value: Value) -> bool:
+    return not value.type.is_concrete or math.prod(value.sizes) >= _MIN_WORK_ELEMENTS

@@ -28,6 +28,7 @@ class NodeReport:
     refusals: Mapping[str, str]  # The reason of each backend that was preferred.
     inputs: tuple[str, ...]  # Unique labels of values. Constants are left out.
     outputs: tuple[str, ...]
+    is_fallback: bool = False  # It does real work on the reference backend. The table lists these first.
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Explanation:
 
     def __repr__(self) -> str:
         rows = []
-        for it in self.nodes:
+        for it in sorted(self.nodes, key=lambda node: not node.is_fallback):
             refusals = "; ".join(f"{backend}: {reason}" for backend, reason in it.refusals.items())
             rows.append([it.name, "+".join([it.op, *it.fused]), it.backend, it.kernel or "", refusals])
         counts = Counter(node.backend for node in self.nodes)
@@ -116,7 +117,10 @@ def _report(node: Node[Op], lowered: Lowered, kernel: str | None, labels: _Label
     inputs = tuple(labels[value] for value in node.present_inputs if not value.is_constant)
     outputs = tuple(labels[value] for value in node.outputs)
     name = node.name or outputs[0]
-    return NodeReport(name, main, tuple(fused), backend.id, kernel, dict(refusals), inputs, outputs)
+    is_fallback = lowered.is_fallback(node)
+    return NodeReport(
+        name, main, tuple(fused), backend.id, kernel, dict(refusals), inputs, outputs, is_fallback
+    )
 
 
 def _edges(program: Program, lowered: Lowered, labels: _Labels) -> Iterator[EdgeReport]:

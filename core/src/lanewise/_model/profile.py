@@ -23,6 +23,7 @@ class KernelTime:
     seconds: float  # In one run. For a loop's body, this and the counts cover all its iterations.
     flops: int
     size_bytes: int  # Of the tensors that it reads and writes.
+    on_reference: bool = False  # The table lists these first.
 
     @property
     def gflops(self) -> float:
@@ -44,7 +45,7 @@ class Profile:
     def __repr__(self) -> str:
         total = self.seconds
         rows = []
-        for it in self.kernels:
+        for it in sorted(self.kernels, key=lambda kernel: not kernel.on_reference):
             times = f"{it.seconds * 1e3:.3f}", f"{it.seconds / total:.1%}"
             rows.append([it.name, it.op, it.backend, it.kernel, *times, f"{it.gflops:.1f}", f"{it.gbps:.1f}"])
         header = ["node", "operator", "backend", "kernel", "ms", "share", "GFLOP/s", "GB/s"]
@@ -83,4 +84,6 @@ def _timed(step: Step | Late, seconds: float, calls: int) -> KernelTime:
     flops = calls * node.op.flops(node) if isinstance(step, KernelStep) else 0
     size = sum(it.type.size_bytes for it in {*node.present_inputs, *node.outputs} if it.type.is_concrete)
     op = "+".join(part.name for part in node.op.parts())
-    return KernelTime(node.name, op, backend.id, kernel.name, seconds, flops, calls * size)
+    return KernelTime(
+        node.name, op, backend.id, kernel.name, seconds, flops, calls * size, backend.info.reference
+    )
