@@ -42,8 +42,8 @@ class NonMaxSuppression(NodeKernel[ops.NonMaxSuppression]):
         def step(linker: Linker) -> Step:
             params = linker.params(
                 "non_max_suppression_params",
-                boxes=linker.array(np.require(boxes, requirements="CA")),
-                scores=linker.array(np.require(scores, requirements="CA")),
+                boxes=linker.array(np.ascontiguousarray(boxes)),
+                scores=linker.array(np.ascontiguousarray(scores)),
                 rows=linker.array(rows),
                 row_count=linker.array(row_count),
                 room=linker.array(aligned_empty((room_bytes,), np.dtype(np.uint8))),
