@@ -64,3 +64,12 @@ def test_max_pool_of_few_channels_and_with_indices(channels, outputs):
         x = whole(2, 6, 75, channels, low=-9, high=0)
         x.flat[rng.integers(0, x.size, 12)] = [np.nan, -np.inf] * 6
         check(ops.MaxPool(**window, channels_last=True), x, count=outputs)
+
+
+def test_a_channels_first_max_pool_gives_its_indices_natively():
+    def function(x):
+        return lw.ops.max_pool_with_indices(x, kernel_shape=(2, 3), strides=(2, 2))
+
+    x = whole(2, 3, 6, 9, low=0, high=4)
+    native, reference = (lw.jit(function, backends=[backend])(x) for backend in ("neon", "ref"))
+    np.testing.assert_array_equal(native, reference)

@@ -24,7 +24,7 @@ from lanewise._passes.axes import Moved, Permutation, inverse, on_stored_axes, t
 def in_other_layout(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
     """A spatial node in the layout that it does not have, between two transposes."""
     sinker = _Sinker(builder)
-    return [sinker.real(node.output)] if sinker.flip(node) else None
+    return [sinker.real(value) for value in node.outputs] if sinker.flip(node) else None
 
 
 def choose_layouts(program: Program, channels_last: Callable[[Node[Spatial]], bool]) -> Program:
@@ -61,7 +61,8 @@ class _Sinker:
         """Add a spatial node in its other layout, if it can have that."""
         assert is_a(node, Spatial)
         shape = node.outputs[0].type.shape
-        if len(node.outputs) > 1 or len(shape or ()) < 2 or _has_axis_scales([node.inputs[0], node.output]):
+        has_only_images = len(node.outputs) == 1 or is_a(node.op, ops.MaxPool)  # Its indices form an image.
+        if not has_only_images or len(shape or ()) < 2 or _has_axis_scales([node.inputs[0], node.output]):
             return False
         perm = (to_last if node.op.channels_last else to_first)(node.output.rank)
         op = replace(node.op, channels_last=not node.op.channels_last)
