@@ -128,9 +128,7 @@ def _departs(node, array_of):
         # It ignores the region along an axis that keeps its size.
         return any(x.shape[axis] == node.output.shape[axis] for axis in op.taps(*node.inputs))
     if is_a(op, ops.Resize) and op.coordinate_transformation_mode == "half_pixel_symmetric":
-        return (
-            op.mode == "nearest" and node.input(3) is not None
-        )  # Its whole coordinates come out just below.
+        return op.mode == "nearest"  # Its whole coordinates come out just below.
     if is_a(op, ops.DFT):  # It cuts and pads half a spectrum unlike NumPy and PyTorch.
         return op.inverse and op.onesided and node.input(1) is not None
     return is_a(op, ops.HammingWindow)  # It takes 25/46 for alpha, where the textbooks have 0.54.

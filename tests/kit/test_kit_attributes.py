@@ -27,6 +27,8 @@ WITHOUT_EFFECT = {
     "Cast.round_mode": "applies to 8-bit floats",
     "QuantizeLinear.saturate": "applies to 8-bit floats",
     "QuantizeLinear.precision": "moves a result by the one step that rounding may",
+    **{f"FusedDecoderAttention.{it}_num_heads": "follows from a shape of rank 4" for it in ("q", "kv")},
+    "GroupQueryAttention.grows": "only decides what a session refuses",
     "Reshape.allowzero": "applies to empty tensors, which no kernel sees",
     "TopK.sorted": "allows any order, the sorted one too",
 }

@@ -120,7 +120,8 @@ class Slice(Op, domain=ONNX):
 
     def is_view(self, x: Value, starts: Value, ends: Value, *others: Value | None) -> bool:
         steps = others[1] if len(others) > 1 else None
-        if not x.type.is_concrete or x.quantization or (steps and any(step != 1 for step in steps.ints())):
+        takes_each = steps is None or (steps.is_constant and all(step == 1 for step in steps.ints()))
+        if not (takes_each and x.type.is_concrete) or x.quantization:
             return False
         return self.infer_shapes(x, starts, ends, *others) == [x.shape]
 

@@ -81,7 +81,11 @@ class ImagePipeline(NativeKernel):
         stage_bytes = (linker.thread_bytes(stage.step(linker, {})) for stage in self._stages)
         return Needs(
             scratch_bytes=self._strips.scratch_bytes(self._device, max_size(0, *stage_bytes)),
-            absorbed=[at for at, value in enumerate(self._node.inputs) if value and value not in tensors],
+            absorbed=[
+                at
+                for at, value in enumerate(self._node.inputs)
+                if value and value.is_constant and value not in tensors
+            ],
             gaps={tensor: [0] for tensor in tensors if tensor.rank > 1 and tensor not in dense},
             window=self._lone.window if self._lone else None,
             access=self._declared_access(),
