@@ -176,7 +176,7 @@ def dynamic_layer(s, x):
 
 @pattern(ranks=(2, 3), weight=2)
 def weights_only(s, x):
-    """Blocks go along the depth, unless they slip. The same weights may serve as a table too."""
+    """Blocks go along the depth. The same weights may serve as a table too."""
     draw, depth, columns = s.draw, x.sizes[-1], s.draw.size()
     dtype, block_size = np.dtype(draw.one_of("int8", "uint8")), draw.one_of(0, 8, 32)
     shape = (columns, -(-depth // block_size)) if block_size else (columns,)

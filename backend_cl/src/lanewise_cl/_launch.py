@@ -19,7 +19,7 @@ C_TYPES: Mapping[DType, str] = {np.dtype(name): c_name for name, c_name in _C_NA
 class Fault(NamedTuple):
     """An argument through which a kernel reports bad data, such as an index out of range."""
 
-    message: str  # With "{size}" where that belongs.
+    message: str  # "{size}" in it stands for the next field.
     size: int = 0
 
 

@@ -34,7 +34,7 @@ class _Patch:
     first: int
     make: Callable[..., Sequence[Argument]]
     registers: list[int]
-    sizes: list[int] = field(default_factory=list)  # For which the kernel now has `values`.
+    sizes: list[int] = field(default_factory=list)  # The sizes that `values` were made for.
     values: Sequence[cl.Buffer | bytes] = ()
 
 

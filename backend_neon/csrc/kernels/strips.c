@@ -39,7 +39,7 @@ static void widen(halo *source, halo reader, row_map map) {
  * their `offsets` and returns their end. It runs for every new shape, so it has no loop over rows. */
 static size_t place_buffers(const strips_params *p, size_t *offsets) {
     halo halos[p->stage_count + 1];
-    for (size_t k = 0; k < p->stage_count; k++) /* A lower result's share is rounded down. */
+    for (size_t k = 0; k < p->stage_count; k++) /* A shorter result's share is rounded down. */
         halos[k] = (halo){.above = p->stages[k].is_result && p->stages[k].height != p->height};
     size_t end = p->stage_scratch_bytes + p->stage_count * sizeof(span);
     for (size_t k = p->stage_count; k--;) {

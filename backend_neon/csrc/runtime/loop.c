@@ -1,4 +1,4 @@
-/* Turns a loop without Python. A turn writes only to memory of its own, so one that cannot be finished is
+/* Runs a loop without Python. A turn writes only to memory of its own, so one that cannot be finished is
  * simply dropped. Python then runs it, and plans what is missing or raises the error. */
 #include <time.h>
 
@@ -49,7 +49,7 @@ static bool run_inner_loop(loop_driver *driver, const inner_loop *loop, const lo
     memcpy(results, progress.values, body->carried * sizeof(loop_value));
     const bool is_cut_short = progress.goes_on && progress.turn < count;
     return has_ended && !is_cut_short &&
-           (progress.turn || !body->scanned); /* No turn, so no slice's shape. */
+           (progress.turn || !body->scanned); /* Only a turn gives a slice's shape. */
 }
 
 /* The outputs of a body whose inputs are in `values`, or NULL. `spare` has as much room as `values`. */

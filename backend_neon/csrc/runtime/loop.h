@@ -17,7 +17,7 @@ typedef struct {
     size_t arena_bytes, spare_bytes;
     replayed *replays; /* For each template. */
     int64_t *numbers;
-    allocation *memory; /* Of those two, and of what the replays point to. */
+    allocation *memory; /* Holds `replays`, `numbers`, and what the replays point to. */
     int64_t start_ns;
 } loop_driver;
 

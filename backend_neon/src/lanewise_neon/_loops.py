@@ -1,4 +1,4 @@
-"""Turns loops in C: see csrc/runtime/loop.c."""
+"""Runs the turns of loops in C: see csrc/runtime/loop.c."""
 
 from __future__ import annotations
 

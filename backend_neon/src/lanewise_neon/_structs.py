@@ -26,7 +26,7 @@ class Structs:
     """Makes C objects, and keeps them alive."""
 
     def __init__(self, *, pins: bool = False) -> None:
-        """With `pins`, traced sizes are not looked for, and so are pinned."""
+        """With `pins`, traced sizes go to CFFI as plain numbers, which pins them."""
         self._pins = pins
         self._made: list[Any] = []
         self._patches: dict[int, list[_Patch]] = {}  # By an object's position in `_made`.
@@ -159,7 +159,7 @@ def _patch_kind(kind: Any) -> tuple[int | None, tuple[int, int]]:
     if kind.cname == "_Bool":
         return None, (0, 1)
     least = -(2 ** (bits - 1)) if int(ffi.cast(kind, -1)) < 0 else 0
-    # No register is beyond 64 signed bits, so a limit that is needs no guard.
+    # Registers are int64, so a limit outside that range needs no guard.
     return getattr(lib, f"PATCH_INT{bits}"), (least - (least == -(2**63)), least + 2**bits - (bits < 64))
 
 

@@ -33,7 +33,7 @@ def implements(*op_types: type[Op], widens: bool = True) -> Callable[[FunctionT]
 
 @cache
 def _import_family(operator_module: str) -> None:
-    """Ours has the name of core's, and is imported late so that a model pays only for its own."""
+    """Each family here has the name of core's. Importing it late spares the models that do not use it."""
     family = f"lanewise_ref._families.{operator_module.rpartition('.')[2]}"
     if importlib.util.find_spec(family):
         importlib.import_module(family)

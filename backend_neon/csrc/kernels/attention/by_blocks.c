@@ -130,7 +130,7 @@ KERNEL(attention_by_blocks, attention_params) {
         b.lanes = round_up(b.count, LANES);
         kv.k = position_of(run, &p->k, b.batch, b.head / p->group_heads, 0);
         kv.v = position_of(run, &p->v, b.batch, b.head / p->group_heads, 0);
-        const size_t group = 1 + item / (blocks * p->group_heads); /* The memo's 0 means none. */
+        const size_t group = 1 + item / (blocks * p->group_heads); /* From 1: 0 is an empty memo. */
         if (*run->memo != group) {
             const key_range seen = visible_keys(p, b.sample, 0, queries);
             transpose_f32(kv.v + seen.first * p->v.stride, p->v.stride, kv.transposed_v + seen.first,

@@ -1,4 +1,4 @@
-/* What comes before attention in a decoder: turning the new tokens, and appending them to the cache. */
+/* What comes before attention in a decoder: rotating the new tokens, and appending them to the cache. */
 #include "kernels/attention/cache_params.h"
 #include "kernels/attention/heads.h"
 #include "vec/vec.h"

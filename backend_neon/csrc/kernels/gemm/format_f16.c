@@ -3,7 +3,7 @@
 
 KERNEL(find_narrowing_loss, narrowing_params) {
     const float *x = address_of(run, p->x);
-    enum { STRETCH = 1024 }; /* Most weights that do not fit show it in the first. */
+    enum { STRETCH = 1024 }; /* Checked at a time. A misfit usually shows in the first stretch. */
     for (size_t first = begin; first < end; first += STRETCH) {
         vwords changes = {0};
         for (size_t i = first; i < min_size(first + STRETCH, end); i += LANES) {

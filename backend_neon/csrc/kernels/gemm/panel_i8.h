@@ -26,7 +26,7 @@ INLINE size_t dense_column_bytes(const panels *shape) {
     return OPENING_BYTES + round_up(shape->taps * padded_depth(shape) * sizeof(weight), sizeof(int32_t));
 }
 
-/* Those, and any that the format keeps after the weights. */
+/* `dense_column_bytes`, plus any bytes that the format keeps after the weights. */
 static size_t column_bytes(const panels *shape);
 
 /* A column of the weights before they are packed. */

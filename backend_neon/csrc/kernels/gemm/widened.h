@@ -1,11 +1,11 @@
-/* What the formats share whose weights are narrower than the floats that they multiply. */
+/* Shared by the formats whose weights are narrower than the floats that they multiply. */
 #pragma once
 #include "kernels/gemm/driver.h"
 #include "vec/halves.h"
 
 enum {
     MAX_STREAMED_ROWS = 2, /* So few rows go one by one, and widen each weight in a register. */
-    FEW_ROWS = 24,         /* For these, widened weights had better stay in the level 1 cache. */
+    FEW_ROWS = 24,         /* For so few, widened weights should stay in the level 1 cache. */
     SHORT_WIDENED_DEPTH = 64,
     WIDENED_DEPTH = 256,
     WIDENED_BYTES = WIDENED_DEPTH * GEMM_NR * sizeof(float),

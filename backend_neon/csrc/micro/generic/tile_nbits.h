@@ -11,8 +11,8 @@ enum { MAX_VECTORS = 4 };
 typedef struct {
     vf32 total[GEMM_MR][MAX_VECTORS];
     const byte_group *input[GEMM_MR]; /* The group that each row has come to. */
-    const char *codes;                /* That group's, from the tile's first column. */
-    const char *scales;               /* Its block's, likewise. */
+    const char *codes;                /* That group's codes, from the tile's first column. */
+    const char *scales;               /* Its block's scales, likewise. */
     size_t units, unit_bytes;
     float_type floats;
 } tile;

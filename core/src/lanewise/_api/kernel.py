@@ -39,7 +39,7 @@ class Needs(Record):
     padding that it touches, even an input's. Where there is too little, it must take an edge path.
     """
     updates: Mapping[int, int] = field(default_factory=dict)
-    """For an output, the input that it starts as a copy of, as a cache's `present` does of its `past`.
+    """Maps an output to an input of which it starts as a copy, such as a cache's `present` to its `past`.
 
     A session may then lay the two over each other, so that each of the input's elements is already where the
     output has it. The kernel finds equal addresses, and skips the copy. An output that is longer than its

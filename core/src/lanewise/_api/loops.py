@@ -1,4 +1,4 @@
-"""What a backend needs to turn a loop by itself: the templates of its body, stage by stage."""
+"""What a backend needs to run a loop's turns by itself: the templates of its body, stage by stage."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from lanewise._ir.types import Array, DType
 class LoopBody(NamedTuple):
     """A body maps (*carried, *slices, *captured) to (*carried, *scanned).
 
-    With `has_counter`, it first takes the turn's number as an int64 and True, and first gives the condition.
+    With `has_counter`, its inputs start with the turn's number, as an int64, and True. Its outputs then
+    start with the condition.
     """
 
-    stage: int  # Its first, as an index into `LoopPlan.stages`.
+    stage: int  # Its first stage, as an index into `LoopPlan.stages`.
     has_counter: bool
     carried: int
     sliced: int
@@ -47,7 +48,11 @@ class StageTemplate(NamedTuple):
 
 
 class LoopStage(NamedTuple):
-    """A replay takes each input's sizes and -1, and then 1 and the integers of each keyed input."""
+    """A stage of a body. `keyed` has the positions of the inputs whose contents decide shapes.
+
+    A replay takes one list of numbers. For each input, that has its sizes and then -1. After those, for each
+    keyed input, it has 1 and then the input's elements.
+    """
 
     inputs: int
     keyed: Sequence[int]
@@ -77,7 +82,7 @@ class Turns(NamedTuple):
     """One or more whole turns."""
 
     done: int
-    goes_on: bool  # The last one's condition.
+    goes_on: bool  # The condition that the last turn gave.
     carried: Sequence[Array]
     scanned: Sequence[Array]  # Each has a slice for every turn.
 

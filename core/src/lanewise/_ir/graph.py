@@ -152,9 +152,8 @@ class Network(Record):
     metadata: Mapping[str, str] = field(default_factory=dict)
     defaults: Mapping[str, Array] = field(default_factory=dict)  # For inputs that a run may leave out.
     overridable: tuple[TensorInfo, ...] = ()  # Constants that a run may replace.
-    with_inputs: Callable[[Collection[str]], Network] | None = (
-        None  # The network with some of those as inputs.
-    )
+    # Gives the network in which the named ones of those are inputs.
+    with_inputs: Callable[[Collection[str]], Network] | None = None
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:

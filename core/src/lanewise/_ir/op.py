@@ -26,7 +26,7 @@ class Op(Record):
     quantised operands summed exactly, and quantise each output whose type is quantised.
     """
 
-    __signature__ = None  # The released one takes any arguments.
+    __signature__ = None  # As in release 0.1.0, `inspect` shows a constructor that takes any arguments.
     name: ClassVar[str] = "Op"
     full_name: ClassVar[str] = "Op"
     """What identifies the operator: "Relu" for a built-in one, and "com.example.Relu" for a custom one.
@@ -115,7 +115,7 @@ class Op(Record):
         return 0 if self.moves_data else math.prod(node.outputs[0].sizes)
 
     def with_result_size(self, size: Shape) -> Op:
-        """For an operator that `has_result_size`: the same with another."""
+        """This operator with another `size`. Only for one that `has_result_size`."""
         changes: dict[str, Any] = {"size": size}
         return replace(self, **changes)
 

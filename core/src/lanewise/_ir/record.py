@@ -141,7 +141,7 @@ def _make_dataclass(cls: type[Record], with_methods: bool) -> type:
         given = {"default_factory": factories[name]} if name in factories else {"default": default}
         field = dataclasses.field(**given, kw_only=name not in schema.positional)
         fields.append((name, schema.annotations[name], field))
-    namespace = {"__doc__": cls.__name__}  # Or one would be made from the signature.
+    namespace = {"__doc__": cls.__name__}  # Without a docstring, `dataclass` would make one.
     return dataclasses.make_dataclass(
         cls.__name__,
         fields,

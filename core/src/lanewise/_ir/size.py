@@ -152,7 +152,7 @@ def as_int(number: Any) -> int:
 
 
 def traced_value(number: Any) -> int:
-    """A number's value at the shapes that are being traced. With no guard, it may decide no result."""
+    """A number's value at the shapes that are being traced. No result may depend on it: it has no guard."""
     return number.value if type(number) is TracedSize else int(number)
 
 

@@ -57,9 +57,9 @@ class Tape:
         self.subject: object = None  # What is being planned, such as a node.
         self.causes: dict[int, Cause] = {}  # Of each guard, by its register.
         self._state: Literal["recording", "frozen", "closed"] = "recording"
-        self._values = list(numbers)  # Of every register.
+        self._values = list(numbers)  # The value of every register.
         self._known: dict[Hashable, Any] = {}  # The result of each instruction, so that none comes twice.
-        self._constants: dict[int, int] = {}  # Their registers.
+        self._constants: dict[int, int] = {}  # The register of each constant.
         self._pinned: set[int] = set()
         self._bands: list[tuple[Sequence[Any], int]] = []  # The sizes, and the least product that fits.
         self._guarded_bands = 0
@@ -174,7 +174,7 @@ class Tape:
         return max(typical, 1)
 
     def replay(self, numbers: Sequence[int]) -> Registers | None:
-        """The `Replay` for a model in which no backend has a quicker one."""
+        """The `Replay` in Python, used where no backend has a quicker one."""
         results = self.results(numbers)
         return np.array(results, np.int64) if len(results) == len(self._values) else None
 

@@ -47,7 +47,7 @@ class BlockMove(Spatial, domain=TRAIT, kw_only=True):
         return [checked(builder, self, y, x, fits=all(isinstance(dim, int) for dim in result[1:]))]
 
     def _sizes(self, builder: Builder, x: Value, have: Sequence[str], want: Sequence[str]) -> Value:
-        """The sizes of axes with the factors in `want`, given those that the axes of `x` `have`."""
+        """The sizes of axes that are made of the factors in `want`. `have` lists those of the axes of `x`."""
 
         def block_part(factors: str) -> int:
             return math.prod(self.blocksize for factor in factors if factor in "rs")

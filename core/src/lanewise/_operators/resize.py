@@ -211,8 +211,9 @@ def _scaled(dim: Dim, factor: float) -> Dim:
     numerator, denominator = factor.as_integer_ratio()
     if denominator == 1:
         return dim * numerator
-    # The product is rounded to float32, as ONNX's shape rule has it: 10 * 0.7 is 7, not 6.9999999. That moves
-    # it by up to 2**-25 or 2**-24 of itself. If both give one size, integers, which can be traced, find it.
+    # ONNX rounds the product to float32, so 10 * 0.7 is 7, not 6.9999999. The most that rounding can add is
+    # between 2**-25 and 2**-24 of the product. Where both bounds give the same size, integer arithmetic finds
+    # it, and that can be traced.
     if numerator < 2**24 and dim < 2**24 // math.ceil(factor):
         least, most = ((dim * numerator + dim * numerator // 2**bits) // denominator for bits in (25, 24))
         if least == most:

@@ -46,10 +46,8 @@ def _stacked(
         it._replace(size_bytes=max(traced_value(size), 1)) for it, size in zip(lifetimes, sizes, strict=True)
     ]
     order, _ = assign_offsets(at_hand, alignment_bytes)
-    offsets, ends = (
-        [0] * len(lifetimes),
-        [0] * (1 + max(it.last for it in lifetimes)),
-    )  # An end for each step.
+    # For each step, `ends` has the end of the highest tensor so far that is alive in it.
+    offsets, ends = [0] * len(lifetimes), [0] * (1 + max(it.last for it in lifetimes))
     for index in sorted(range(len(lifetimes)), key=order.__getitem__):
         first, last, _ = lifetimes[index]
         offsets[index] = _greatest(ends[first : last + 1])

@@ -16,7 +16,7 @@ from lanewise._planning.stages import Arguments, Stage
 Strides: TypeAlias = Mapping[int, tuple[int, ...]]
 """In elements, for each input that has gaps, by its position."""
 
-_END = -1  # Of a shape, so that the numbers tell the ranks.
+_END = -1  # Follows each shape, so that the numbers tell the ranks.
 
 
 def call_numbers(stage: Stage, arrays: Sequence[Array], strides: Strides) -> list[int]:

@@ -56,7 +56,7 @@ class _Cutter:
     ) -> None:
         self._stage, self._folder, self._tape, self._backends = stage, folder, tape, backends
         self._known = known  # The concrete form of each lowered value that this stage has.
-        self._fractions = fractions  # Such as a Resize's scales. Only their readers are planned for each.
+        self._fractions = fractions  # Such as a Resize's scales. Their readers are planned for each shape.
         self._nodes: list[Placed] = []
         self._late: list[Placed] = []
         self._deferred: list[Node[Op]] = []
@@ -104,7 +104,7 @@ class _Cutter:
         elif _is_idle(typed):
             self._known[node.output] = typed.inputs[0]
         else:
-            if self._tape and early:  # An exact plan would have folded it.
+            if self._tape and early:  # A plan for one shape would fold it. A template runs it.
                 backend = tracing_backend(typed, self._backends) or backend
             self._known.update(zip(node.outputs, typed.outputs, strict=True))
             self._nodes.append(Placed(typed, backend, node))
@@ -156,7 +156,7 @@ def _concrete_node(node: Node[Op], inputs: Sequence[Value | None]) -> Node[Op]:
 
 
 def _traced_node(node: Node[Op], inputs: Sequence[Value | None]) -> Node[Op]:
-    """A shape rule that cannot do with traced sizes, as a custom operator's may not, gets them pinned."""
+    """If a shape rule fails on traced sizes, as a custom operator's may, it runs again on pinned ones."""
     with contextlib.suppress(ModelError):
         typed = retype(node, inputs)
         if node.op.sized_by_data or all(value.type.is_concrete for value in typed.outputs):

@@ -25,7 +25,7 @@ class History:
 
     def __init__(self) -> None:
         self.templates: tuple[Template, ...] = ()  # The latest to serve comes first.
-        self.planned = self.replayed = 0  # How many new shapes went each way.
+        self.planned = self.replayed = 0  # New shapes that were planned, and that a template served.
         self.last_miss: Sequence[int] = ()  # The numbers of the latest call that no template served.
 
 
@@ -50,7 +50,7 @@ class Stage:
         pairs: Sequence[Pair] = (),
     ) -> None:
         self.program, self.lowered = program, lowered
-        self.is_driven = is_driven  # Part of a loop that a backend may turn, which takes only templates.
+        self.is_driven = is_driven  # In a loop's body. A backend's driver of loops takes only templates.
         self.constants = constants or {}  # What earlier stages' plans worked out.
         self.shapes = shapes or [value.type.shape for value in program.inputs]  # As far as they are fixed.
         self.keyed = _keyed_inputs(program, lowered)
@@ -79,7 +79,7 @@ class Placed(NamedTuple):
 
 
 def tracing_backend(node: Node[Op], backends: Sequence[Backend]) -> Backend | None:
-    """The first that can run, in a template, a node that placement has not offered to them."""
+    """The first backend with templates that can run a node that placement has not offered to any."""
     if isinstance(node.op, Spatial):  # It may have the wrong layout.
         return None
     return next((it for it in backends if it.traces and (node.is_view or it.refusal(node) is None)), None)
@@ -107,7 +107,7 @@ def opened_node(node: Node[Op]) -> Node[Op]:
 
 
 def _is_worth_tracing(program: Program, lowered: Lowered) -> bool:
-    """Not if the whole would be one island. A model on the reference alone stays an independent oracle."""
+    """False if all would be one island, or on the reference alone, which stays an independent oracle."""
     placements = (lowered.placements.get(node.output) for node in program.walk())
     own = [it.backend for it in placements if it and not it.backend.info.reference]
     return any(it.traces for it in own or (it.backend for it in lowered.placements.values()))

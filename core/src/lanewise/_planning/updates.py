@@ -1,6 +1,6 @@
 """Lays a session's new state over its old, where the kernel that makes the one from the other allows it.
 
-The two then share a *room*: a dense array that has the state in its first corner. A cache of shape
+The two then share a *room*: a dense array with the state at the start of each axis. A cache of shape
 [batch, heads, length, size] gets a room with a greater length, and so has a gap after each head.
 """
 
@@ -21,7 +21,7 @@ from lanewise._planning.aliases import gap_axes
 from lanewise._planning.buffers import Buffer, Connector, Transfer, Use
 
 Room: TypeAlias = tuple[int, ...]
-"""Its shape, or () for none."""
+"""A room's shape, or () where there is no room."""
 
 _MIN_CAPACITY = 64
 

@@ -48,7 +48,7 @@ class Configurer:
         self.roots: dict[Value, Value] = {}  # For each view, the value whose bytes it is.
 
     def configure(self, nodes: Sequence[Placed], outputs: Sequence[Value]) -> Iterator[Work]:
-        """The work of `nodes`, after which `outputs` are read."""
+        """The work of `nodes`. `outputs` are the values that are read after them."""
         if self._tape is not None:
             nodes = with_islands(nodes, outputs)
         for placed in nodes:

@@ -1,4 +1,4 @@
-"""The stages of a model's loop bodies, and the backend's drivers that turn them without Python."""
+"""The stages of a model's loop bodies, and the backend's drivers that run them without Python."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable
 from lanewise._planning.plan import Plan
 
 _MAX_BYTES = 48 << 20
-_STEP_BYTES = 4 << 10  # About what a step weighs.
+_STEP_BYTES = 4 << 10  # Roughly the memory that one step of a plan holds.
 _MIN_PLANS = 32  # However large, so that the stages of one run do not evict each other.
 _MAX_REPLAYED = 16
 
@@ -17,7 +17,7 @@ class PlanCache(dict[Hashable, Plan]):
     """Looking a plan up is the dict's own `get`."""
 
     def __init__(self) -> None:
-        self._planned: list[tuple[Hashable, int]] = []  # Each with its weight.
+        self._planned: list[tuple[Hashable, int]] = []  # Each key, with the bytes of its plan.
         self._planned_bytes = 0
         self._replayed: deque[Hashable] = deque()
 

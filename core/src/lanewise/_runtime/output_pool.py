@@ -1,4 +1,4 @@
-"""Makes the outputs of a model that has many, such as a decoder that returns its cache, in used memory.
+"""Reuses memory for the outputs of a model that has many, such as a decoder that returns its cache.
 
 When many large arrays are freed together, the C library gives their pages back to the system. Each page of
 the next call's outputs then costs a fault, which together can take several times as long as the model.

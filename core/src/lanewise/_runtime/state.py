@@ -19,7 +19,7 @@ class State(NamedTuple):
     """Each list has an item for each pair. A run replaces the whole, once nothing more can fail."""
 
     shapes: list[tuple[int, ...]]
-    memories: list[Array]  # Each is dense, and has its tensor in its first corner.
+    memories: list[Array]  # Each is dense, and has its tensor at the start of each axis.
     spares: list[Array | None]  # Where the next value may be made: the memory of the one before.
 
     @classmethod
@@ -35,7 +35,7 @@ class State(NamedTuple):
         return [self.tensor(index) for index in range(len(self.shapes))]
 
     def stand_ins(self) -> list[Array]:
-        """Arrays that have only the right shapes. They find a plan much sooner than sixty views are made."""
+        """Dummy arrays of the right shapes, to find a plan with. Views of a decoder's caches cost more."""
         return [*map(_stand_in, self.shapes)]
 
     def move(self, rooms: Sequence[Room]) -> None:
@@ -50,7 +50,7 @@ class State(NamedTuple):
     def fill_targets(
         self, plan: Plan, pairs: Sequence[Pair], rooms: Sequence[Room], targets: list[Array | None]
     ) -> None:
-        """Among a run's outputs, put the memory for each next value that needs none that is new."""
+        """Set each pair's output in `targets` to its room, or to its spare memory if that fits."""
         for (_, at), room, memory, spare in zip(pairs, rooms, self.memories, self.spares, strict=True):
             if room:
                 targets[at] = memory

@@ -135,7 +135,7 @@ class StatefulRunner:
     def _bound_runs(
         self, plan: Plan, given: list[Array], returned: list[Array], now: State, before: State
     ) -> list[tuple[State, BoundRun]]:
-        """Each state with the run that leads from it to the other's memory."""
+        """Two runs, each with the state that it reads: from `now` to the memory of `before`, and back."""
         inputs = self._buffers or [it.copy() for it in given]
         outputs = [it.copy() for it in returned]
         keyed = [(inputs[at], inputs[at].tobytes()) for at in map(self._given.index, self._stage.keyed)]

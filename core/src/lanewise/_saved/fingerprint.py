@@ -14,7 +14,7 @@ from lanewise._ir.constant import Constant
 from lanewise._lowering.lowered import Lowered
 
 _CODE_SUFFIXES = (".py", ".so", ".cl")
-_PACKING_NOTHING = {"__pycache__", "_frontend", "testing"}  # Folders that need not be looked at.
+_PACKING_NOTHING = {"__pycache__", "_frontend", "testing"}  # Folders whose code packs no weights.
 
 
 class Fingerprint:

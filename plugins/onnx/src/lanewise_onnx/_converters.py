@@ -29,9 +29,8 @@ def find_converter(node: NodeProto) -> Converter | None:
     op_type = ops.find(node.op_type, domain=node.domain)
     if op_type is not None:
         return partial(Site.emit, op_type=op_type)
-    return (
-        None if node.domain else _retired.CONVERTERS.get(node.op_type)
-    )  # A custom operator may have its name.
+    # Retired operators come last, as a custom operator may have the same name.
+    return None if node.domain else _retired.CONVERTERS.get(node.op_type)
 
 
 def _constant(site: Site) -> Sequence[Value]:

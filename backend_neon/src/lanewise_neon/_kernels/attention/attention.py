@@ -1,4 +1,4 @@
-"""The one attention kernel, which each operator of attention has a subclass of."""
+"""The one attention kernel. Each attention operator has a subclass of it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from lanewise_neon._link import (
     vector_cycles,
 )
 
-_FEW_QUERIES = 4  # A block has one query in each lane, so with these most lanes would idle.
+_FEW_QUERIES = 4  # A block has one query in each lane, so with so few most lanes would idle.
 _ANY_DISTANCE = 1 << 48  # Beyond any key, and far from overflowing.
 
 

@@ -82,7 +82,7 @@ def _refuses_grouped(node: Node[Op], device: Device) -> str | None:
 
 @implements(ops.GroupQueryAttention, refuses=_refuses_grouped)
 class GroupQueryAttention(AttentionKernel[ops.GroupQueryAttention]):
-    """Turns the queries into scratch, and the keys as it appends them."""
+    """Rotates the queries into scratch, and rotates the keys as it appends them."""
 
     def __init__(self, node: Node[ops.GroupQueryAttention], device: Device) -> None:
         op, total = node.op, node.inputs[6].ints()[0]

@@ -1,4 +1,4 @@
-"""Describes tensors of heads to C, and makes the steps that turn new tokens and append them to a cache."""
+"""Describes tensors of heads to C, and makes the steps that rotate new tokens and append them to a cache."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from lanewise_neon._kernels.views import broadcast_strides
 from lanewise_neon._link import NULL, Address, Linker, Step
 
 Fields: TypeAlias = Mapping[str, object]
-"""Those of a C struct."""
+"""The fields of a C struct, by name."""
 
-_FLOATS_PER_CYCLE = 4  # Of a copy.
+_FLOATS_PER_CYCLE = 4  # How fast a copy goes.
 _BAD_POSITION = "position {index} is out of range: it must be from 0 to {limit}"
 
 
@@ -32,7 +32,7 @@ class ByHead(NamedTuple):
 
     @classmethod
     def broadcast(cls, linker: Linker, operand: Operand) -> ByHead:
-        """A tensor that broadcasts against the first of those layouts."""
+        """A tensor that broadcasts against `(batch, heads, length, head size)`."""
         return cls(linker.operand(operand), *broadcast_strides(operand, 4)[:3])
 
 

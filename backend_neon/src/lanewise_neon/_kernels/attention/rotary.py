@@ -37,7 +37,7 @@ class RotaryEmbedding(Rotation[ops.RotaryEmbedding]):
 
 @implements(ops.FusedRotation)
 def create_fused(node: Node[ops.FusedRotation], device: Device) -> FusedRotation | None:
-    """None where x has turned out to be broadcast, or an angle to serve all features."""
+    """None if x turns out to be broadcast, or if one angle serves all features."""
     x, cos, sin = node.inputs
     is_whole = x.sizes == node.output.sizes and x.sizes[-1:] == cos.sizes[-1:] == sin.sizes[-1:]
     return FusedRotation(node, device) if is_whole and x.rank == 4 else None

@@ -42,7 +42,7 @@ class _Layer(NamedTuple):
 
     @property
     def line_bytes(self) -> int:
-        """Of its output."""
+        """The bytes in one line of its output."""
         return math.prod(self.node.output.sizes[2:]) * self.node.output.dtype.itemsize
 
 

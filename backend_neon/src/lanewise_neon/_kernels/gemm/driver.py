@@ -23,7 +23,7 @@ class GemmKernel(WeightedKernel[OpT]):
     """A convolution or a matrix multiplication. The members up to `__init__` are what a format states."""
 
     format: str  # As in `lw_format_NAME`, and in the table of microkernels.
-    panel_fields: Mapping[str, int] = {}  # Its own, of the C `panels`.
+    panel_fields: Mapping[str, int] = {}  # The fields of the C `panels` that this format sets.
     keeps_zero_point = False  # See the C `panels`.
 
     def must_gather(self, tap_depth: int) -> bool:
@@ -55,12 +55,12 @@ class GemmKernel(WeightedKernel[OpT]):
         self.tiles = self.choose_tiling()
         rank = node.inputs[1].rank
         if isinstance(self.op, ops.Conv):
-            self.other_order = (0, *range(2, rank), 1)  # TFLite's.
+            self.other_order = (0, *range(2, rank), 1)  # As TFLite stores its weights.
         elif isinstance(self.op, ops.MatMul | ops.Gemm) and rank > 1:
             self.other_order = (*range(rank - 2), rank - 1, rank - 2)
 
     def shape_panels(self, **fields: int) -> None:
-        """`fields` are more of the C `panels`."""
+        """`fields` are further fields of the C `panels`."""
         layout, (offsets, depth) = self.layout, self._taps()
         self.panels = Panels(
             self.device,

@@ -11,8 +11,8 @@ from lanewise_neon._link import Linker, Step, round_up, run_now
 
 # In vector instructions, for one row of one vector of columns. Widening takes one for each depth.
 _COST_PER_DEPTH = 5 / 8
-# Three, and a share of decoding the step. These put the break-even where it is on the cores that gain least:
-# Skylake for AVX2, as llvm-mca models it, and Zen 5 for AVX-512, as measured.
+# A step takes three instructions, and a share of those that decode it. These costs suit the cores that gain
+# least: Skylake for AVX2, as llvm-mca models it, and Zen 5 for AVX-512, as measured.
 _COST_PER_OUTLIER_STEP = {"avx2": 5, "avx512": 7}
 
 

@@ -86,7 +86,7 @@ class GemmF32(GemmKernel[OpT], LineKernel):
         return tiles._replace(rows=lines * width, item_rows=tiles.item_rows * width)
 
     def _tall_enough(self, tiles: Tiling) -> Tiling:
-        """The lines that blocks share are copied for each, so a block is at least twice as tall as they."""
+        """Each block copies the lines that it shares with the next, so make it twice as tall as those."""
         if self.reads == lib.READ_IN_PLACE:
             return tiles
         down = self.layout.down
@@ -117,7 +117,7 @@ class GemmF32(GemmKernel[OpT], LineKernel):
 class GemmF16(HalvingKernel[GemmOp], GemmF32[GemmOp]):
     """Takes the f16 format if its weights turn out to fit 16 bits, and the f32 format if not."""
 
-    format = "f16"  # Until then, as it needs the more scratch.
+    format = "f16"  # Assumed until the weights are packed, as it needs more scratch than f32.
 
     def __init__(self, node: Node[Op], device: Device, layout: Layout) -> None:
         super().__init__(node, device, layout)

@@ -33,7 +33,7 @@ def _refuses(node: Node[Op], device: Device) -> str | None:
 
 
 class _PackedNBits(HalvingKernel[_NBitsT]):
-    """Both operators pack their weights alike, so that they share one copy where they have the same."""
+    """Both operators pack their weights alike, so that tied weights are held once."""
 
     format = "nbits"
 

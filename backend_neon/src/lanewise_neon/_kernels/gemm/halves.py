@@ -20,7 +20,7 @@ class HalvingKernel(GemmKernel[OpT]):
     """A format that learns how it stores its floats only when it packs them."""
 
     def floats_among(self, arrays: Sequence[Array]) -> Sequence[Array]:
-        """Those of the packed inputs that have to fit."""
+        """The arrays that must fit 16 bits for the packed weights to use that width."""
         raise NotImplementedError
 
     def store_floats_as(self, float_type: int) -> None:

@@ -13,7 +13,7 @@ from lanewise_neon._registry import implements
 
 
 class _GemmNarrow(GemmI8):
-    """For the sets where the int8 format widens its weights as it packs them. These stay bytes."""
+    """Keeps weights as bytes, on instruction sets where the int8 format would widen them."""
 
     format = "narrow"
 

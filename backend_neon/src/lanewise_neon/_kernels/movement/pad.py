@@ -1,4 +1,4 @@
-"""Pad, in every mode and of any type. C looks at the amounts, so a template serves any."""
+"""Pad, in every mode and of any type. Only C looks at the amounts, so one template serves them all."""
 
 from __future__ import annotations
 

@@ -92,9 +92,8 @@ class CandidatePipeline(ImagePipeline):
         self._height, self._width = strengths.sizes[:2]
         builder = PipelineBuilder(Program(node.inputs, tuple(stencils), (strengths,)), device)
         if strengths.type.size_bytes:
-            keys = Plane(
-                self._height, 0, node.output, lambda stride_of: (0, 0)
-            )  # All rows start at the header.
+            # All rows start at the header.
+            keys = Plane(self._height, 0, node.output, lambda stride_of: (0, 0))
             builder.add("collect_corners", "", [builder.plane(strengths)], keys, self._width)
         super().__init__(node, builder.stages, device)
 

@@ -44,7 +44,7 @@ class PixelLayout(NamedTuple):
 
 
 def all_zero(*numbers: int) -> bool:
-    """With one guard, so that sizes at which only some are zero need no template of their own."""
+    """Tests all with one guard, so sizes at which only some are zero need no template of their own."""
     return sum(map(abs, numbers)) == 0
 
 

@@ -121,7 +121,7 @@ def _entries(graph: Rewriter, shape: Value) -> tuple[Dim | Value, ...]:
 
 @rule(ops.Sizes)
 def sizes_before_repeating(node: Node[ops.Sizes], graph: Rewriter) -> Value | None:
-    """Repeated heads need not stay in the graph for the sake of their length."""
+    """Reads sizes from before the heads were repeated, so that the repeated tensor can be dropped."""
     heads_read = {entry[0] for entry in node.op.entries if isinstance(entry, tuple) and entry[1] == 1}
     sources = [x if at in heads_read else _unrepeated(graph, x) or x for at, x in enumerate(node.inputs)]
     return None if tuple(sources) == node.inputs else graph.add(node.op, *sources)
@@ -129,9 +129,9 @@ def sizes_before_repeating(node: Node[ops.Sizes], graph: Rewriter) -> Value | No
 
 @rule(ops.Where)
 def one_bias_for_all_layers(node: Node[Op], graph: Rewriter) -> Value | None:
-    """Each layer cuts the mask to its keys, and then makes numbers of it. Reversed, they share those.
+    """Each layer slices the mask to its keys, and then turns it into a bias. This swaps the two steps.
 
-    The cut then turns out to keep everything, and so is a view.
+    All layers then share one bias. At run time the slice keeps everything, and so is a view.
     """
     shown, *numbers = node.inputs
     cut = graph.sole_producer(shown, ops.Slice)
