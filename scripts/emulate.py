@@ -214,7 +214,13 @@ def main() -> int:
     def run_as(cpu: str) -> int:
         """Several run side by side, so each holds its output back until it ends."""
         held = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} if len(cpus) > 1 else {}
-        result = subprocess.run([PYTHON, *arguments], env=environment(cpu), text=True, **held)
+        # The tests of templates are mostly Python, which is slow here and the same on every CPU.
+        own = [
+            it
+            for it in arguments
+            if cpu == cpus[0] or rest or options.python or "templates" not in Path(it).name
+        ]
+        result = subprocess.run([PYTHON, *own], env=environment(cpu), text=True, **held)
         print(f"{result.stdout or ''}== {cpu} ended with status {result.returncode}", flush=True)
         return result.returncode
 

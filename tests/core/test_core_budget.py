@@ -186,3 +186,28 @@ def test_folding_makes_no_result_past_either_limit(limit, computed):
     assert computed == []
     lw.compile(graph, backends=["ref"], limits={limit: 8000})
     assert computed == ["NonZero"]
+
+
+def test_a_wide_product_in_a_loop_is_not_made_for_all_turns_at_once():
+    def widest(rows):
+        return ops.scan(rows, body=lambda row: ops.reduce_max(row @ weights), num_scan_inputs=1)[0]
+
+    weights = np.ones((4, 4096), np.float32)
+    model = lw.compile(graph_of(widest, rows=("turns", 4)), limits={"memory_bytes": 8 << 20})
+    assert (model(np.ones((2000, 4), np.float32)) == 4).all()
+
+
+def test_a_ring_buffer_in_a_loop_does_not_grow_with_the_turns():
+    def body(turn, again, ring, row):
+        return again, ops.scatter_nd(
+            ring, ops.reshape(ops.mod(turn, 2), [1, 1]), row + turn.astype("float32")
+        )
+
+    graph = graph_of(
+        lambda ring, row: ops.loop(2000, None, ring, body=body, captured=[row])[0],
+        ring=(2, 4096),
+        row=(1, 4096),
+    )
+    model = lw.compile(graph, limits={"memory_bytes": 8 << 20})
+    ring = model(np.zeros((2, 4096), np.float32), np.zeros((1, 4096), np.float32))
+    assert ring[:, 0].tolist() == [1998, 1999]

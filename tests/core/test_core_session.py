@@ -290,3 +290,16 @@ def test_pairs_are_checked(model, state, cause):
 def test_assigned_state_is_checked(model, state, cause):
     with pytest.raises(lw.InputError, match=cause):
         model.session().state = state
+
+
+def test_a_constant_index_that_fails_after_a_write_leaves_a_fixed_cache_alone():
+    graph = lw.Graph()
+    token, position = graph.input("token", (1, 1, 64)), graph.input("position", (1,), "int64")
+    written = ops.tensor_scatter(graph.input("cache", (1, 512, 64)), token, position)
+    graph.output("next", written)
+    graph.output("y", ops.gather(graph.input("rows", ("n", 8)) + written.sum(), np.array([0, 5])))
+    session, ones = lw.compile(graph).session(state={"cache": "next"}), np.ones((1, 1, 64), np.float32)
+    session.run({"token": ones, "position": [0], "rows": np.zeros((8, 8), np.float32)})
+    with pytest.raises(lw.InputError):
+        session.run({"token": ones, "position": [1], "rows": np.zeros((3, 8), np.float32)})
+    assert session.state["cache"].sum() == 64

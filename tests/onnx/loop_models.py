@@ -110,6 +110,10 @@ _GROWING = """
     h1 = Concat <axis = 0> (h, item)"""
 _INDEXED_WRITE = """
     row = Gather(x, i)
+    at = Unsqueeze(i, v0)
+    h1 = ScatterND(h, at, row)"""
+_WRITE_IN_A_RING = """
+    row = Gather(x, i)
     wrapped = Mod(i, n5)
     at = Unsqueeze(wrapped, v0)
     h1 = ScatterND(h, at, row)"""
@@ -175,6 +179,7 @@ LOOPS = {
     "a slice by the counter": counted(_SLICING),
     "a value that grows": counted(_GROWING, initial="blank"),
     "an indexed write": counted(_INDEXED_WRITE, initial="blank"),
+    "a write in a ring": counted(_WRITE_IN_A_RING, initial="blank"),
     "unchanging work": counted(_UNCHANGING),
     "a condition on data": _UNTIL_LARGE,
     "a sequence that is appended to": _APPENDING,

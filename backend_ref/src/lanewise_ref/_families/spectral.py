@@ -20,6 +20,8 @@ def dft(op: ops.DFT, x: Array, length: Array | None = None, axis: Array | None =
     dimension = (-2 if axis is None else axis.item()) % x.ndim
     count, z = None if length is None else length.item(), _to_complex(x)
     if op.onesided and op.inverse:
+        if not z.shape[dimension]:  # NumPy would read memory that it has not filled.
+            z = np.insert(z, 0, 0, dimension)
         return np.fft.irfft(z, count, dimension)[..., None]
     if op.onesided:
         return _to_parts(np.fft.rfft(z, count, dimension))

@@ -143,7 +143,8 @@ def _last_check(steps: Sequence[Use | Transfer]) -> int:
         if not isinstance(step, Use):
             continue
         node = step.work.node
-        indices = [it for it in step.inputs if it and it.value.dtype.name in ("int32", "int64")]
+        read = zip(step.work.read_inputs(), step.inputs, strict=True)  # A constant has no buffer.
+        indices = [buffer or it for it, buffer in read if it and it.real_dtype.name in ("int32", "int64")]
         if not step.work.backend.traces:  # Python code, or a device.
             last = index
         elif indices and not is_a(node, Pointwise, ops.Concat, ops.DynamicUpdateSlice):

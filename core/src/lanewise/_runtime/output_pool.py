@@ -38,5 +38,5 @@ class OutputPool:
             memory = aligned_empty(size_bytes + size_bytes // 8, np.uint8)  # A cache will grow.
         # Through a memoryview, so that every view that the caller makes keeps `flat` alive, not `memory`.
         flat = np.frombuffer(memory.data, dtype, count)
-        weakref.finalize(flat, self._spares.__setitem__, index, memory)
+        weakref.finalize(flat, self._spares.__setitem__, index, memory).atexit = False  # It is still in use.
         return flat.reshape(shape)

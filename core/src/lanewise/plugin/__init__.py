@@ -7,7 +7,16 @@ from lanewise._api.hookspecs import BackendInfo, Device, Settings, hookimpl
 from lanewise._api.host import HOST, HostKernel, aligned_empty
 from lanewise._api.kernel import BindableTask, Call, Kernel, Needs, Task, TaskTemplate, Weights
 from lanewise._api.kernel_table import KernelTable
-from lanewise._api.loops import InnerLoop, LoopDriver, LoopPlan, LoopStage, LoopState, StageTemplate, Turns
+from lanewise._api.loops import (
+    InnerLoop,
+    LoopBody,
+    LoopDriver,
+    LoopPlan,
+    LoopStage,
+    LoopState,
+    StageTemplate,
+    Turns,
+)
 from lanewise._api.memory import (
     FIXED,
     Block,
@@ -79,6 +88,7 @@ __all__ = [
     "KernelTable",
     "Limits",
     "Link",
+    "LoopBody",
     "LoopDriver",
     "LoopPlan",
     "LoopStage",

@@ -69,6 +69,8 @@ def multiply_all_turns_at_once(node: Node[ops.Loop], graph: Rewriter) -> Replace
             continue
         if reason := _may_skip_most(loop, whole, axis, independent):
             return reason
+        if not _is_narrow(product, loop):
+            continue
         products = graph.add(product.op, whole, *product.inputs[1:], name=product.name)
         loop.nodes[at] = Node(
             ops.Gather(axis=axis), [loop.capture(products), index], product.outputs, gather.name
@@ -84,6 +86,14 @@ def _is_layer(node: Node[Op]) -> bool:
     is_constant = all(it.is_constant for it in (weights, *bias))
     is_plain = not node.output.quantization and isinstance(x.shape[-1], int)
     return is_constant and is_plain and weights.rank == 2 and all(it.rank <= 1 for it in bias)
+
+
+def _is_narrow(product: Node[Op], loop: LoopDraft) -> bool:
+    """An LSTM's gates are four times as wide as its state. Logits for all turns might not fit in memory."""
+    shapes = [product.inputs[0].shape, *(it.initial.type.shape for it in loop.carried)]
+    widths = [shape[-1] for shape in shapes if shape and isinstance(shape[-1], int)]
+    width = product.output.shape[-1]
+    return isinstance(width, int) and width <= 4 * max(widths, default=0)
 
 
 def _may_skip_most(loop: LoopDraft, whole: Value, axis: int, independent: set[Value]) -> Decline | None:

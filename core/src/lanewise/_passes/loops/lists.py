@@ -57,7 +57,7 @@ def scatter_after_the_loop(node: Node[ops.Loop], graph: Rewriter) -> Replacement
         if not is_a(scatter, ops.ScatterND) or scatter.inputs[0] is not each.current:
             continue
         _, indices, updates = scatter.inputs
-        if indices not in independent_of_data(loop):  # Else the stacks might far outgrow the list.
+        if indices not in _rising_with_the_turn(loop):  # Else the stacks might far outgrow the list.
             continue
         if scatter.op.reduction != "none" or not _is_steady(loop, indices) or not _is_steady(loop, updates):
             continue
@@ -74,6 +74,16 @@ def scatter_after_the_loop(node: Node[ops.Loop], graph: Rewriter) -> Replacement
         written = graph.add(scatter.op, each.initial, *(results[it.final] for it in stacks))
         return loop.outputs(results | {each.final: written})
     return None
+
+
+def _rising_with_the_turn(loop: LoopDraft) -> set[Value]:
+    """Indices that name a new place in each turn, unlike those of a ring buffer."""
+    found, independent = set(turn_offsets(loop)), independent_of_data(loop)
+    for node in loop.nodes:
+        keeps_rising = is_a(node, ops.View, ops.Expand, ops.Concat, ops.Cast, ops.Add)
+        if keeps_rising and node.output in independent and not found.isdisjoint(node.inputs):
+            found.add(node.output)
+    return found
 
 
 def _last_write(loop: LoopDraft, carried: Carried, reads: int) -> Node[Op] | None:
