@@ -110,8 +110,9 @@ _GROWING = """
     h1 = Concat <axis = 0> (h, item)"""
 _INDEXED_WRITE = """
     row = Gather(x, i)
+    squashed = Tanh(row)
     at = Unsqueeze(i, v0)
-    h1 = ScatterND(h, at, row)"""
+    h1 = ScatterND(h, at, squashed)"""
 _WRITE_IN_A_RING = """
     row = Gather(x, i)
     wrapped = Mod(i, n5)
@@ -178,7 +179,7 @@ LOOPS = {
     "an inner loop": counted(_NESTED),
     "a slice by the counter": counted(_SLICING),
     "a value that grows": counted(_GROWING, initial="blank"),
-    "an indexed write": counted(_INDEXED_WRITE, initial="blank"),
+    "an indexed write": counted(_INDEXED_WRITE, initial="x"),
     "a write in a ring": counted(_WRITE_IN_A_RING, initial="blank"),
     "unchanging work": counted(_UNCHANGING),
     "a condition on data": _UNTIL_LARGE,

@@ -98,7 +98,8 @@ def test_a_near_miss_is_left(name, rule, reason):
 def test_a_loop_with_no_turn_does_none_of_its_work():
     failing = "row = Gather(x, n12)\n h1 = Add(h, row)"
     assert compiled(counted(failing))(steps(0)).tolist() == [0] * 4
-    assert shared_model("an indexed write")(steps(0)).shape == (12, 4)
+    assert shared_model("an indexed write")(steps(0)).shape == (0, 4)
+    assert shared_model("a write in a ring")(steps(0)).shape == (12, 4)
     assert shared_model("a scan")(steps(0)).shape == (0, 4)
 
 
