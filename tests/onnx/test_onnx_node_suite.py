@@ -39,6 +39,9 @@ FAULTS_OF_THE_REFERENCE = {
     for version in ("", "_ver18")
 }
 
+# Their expected values come from a float32 FFT, and have 1.9e-7 where the answer is 0.
+NOISY_ZEROS = {"test_dft_inverse", "test_dft_inverse_opset19"}
+
 
 @pytest.fixture(scope="module")
 def cases():
@@ -64,6 +67,13 @@ def on_onnx_reference(case):
     return lambda inputs: evaluator.run(None, dict(zip(names, inputs, strict=True)))
 
 
+def is_exact_inverse_dft(case, run):
+    ((inputs, _),) = case.data_sets
+    x, (y,) = arrays(inputs)[0].astype(np.float64), run(arrays(inputs))
+    exact = np.fft.ifft(x[..., 0] + 1j * x[..., 1], axis=1)
+    return np.allclose(y, np.stack([exact.real, exact.imag], -1), case.rtol, case.atol)
+
+
 def outcome(case, backends):
     try:
         run = backend.prepare(case.model, backends=backends).run
@@ -80,6 +90,8 @@ def outcome(case, backends):
         return "random"
     if re.search(ROUNDED_LESS_OFTEN, case.name) and agrees(case, run, slack=2):
         return "within two float16 steps"
+    if case.name in NOISY_ZEROS and is_exact_inverse_dft(case, run):
+        return "nearer the exact answer than the expected one is"
     is_excused = case.name in FAULTS_OF_THE_REFERENCE and not agrees(case, on_onnx_reference(case))
     return "onnx.reference fails too" if is_excused else "FAULT: wrong answer"
 
