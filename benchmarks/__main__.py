@@ -2,6 +2,7 @@
 
 python -m benchmarks --write                       everything, into the docs
 python -m benchmarks suite -q -m resnet18 -p ort   one model beside one peer, in a few seconds
+python -m benchmarks vision -q -m pixels,median    a group of image rows, and those with a word in their name
 """
 
 import argparse
@@ -30,7 +31,7 @@ SECTIONS = {
     "genai": "language:genai",
     "decoders": "language:decoders",
     "lateness": "lateness:measure",
-    "vision": "vision:measure",
+    "vision": "vision.cpu:measure",
 }
 ON_REQUEST = {"gpu": "gpu:measure", "pipelines": "arm:pipelines", "instructions": "arm:instructions"}
 """Sections that need hardware or tools that not every machine has."""

@@ -28,14 +28,20 @@ class Options:
     """The section notes here why it went without each model that it could not get."""
 
 
-def race(contestants: Mapping[Key, Callable[[], object]], *, quick: bool = False) -> dict[Key, float]:
-    """Each contestant's seconds per call. Taking turns spreads a machine's slow spells over all of them."""
+def race(
+    contestants: Mapping[Key, Callable[[], object]], *, quick: bool = False, brief: bool = False
+) -> dict[Key, float]:
+    """Each contestant's seconds per call. Taking turns spreads a machine's slow spells over all of them.
+
+    `brief` suits short calls on one thread: bursts are a quarter as long, and no worker needs a pause.
+    """
     rounds, seconds, calls = (3, 0.06, 2) if quick else (5, 0.2, 3)
+    seconds, pause = (seconds / 4, 0.0) if brief else (seconds, PAUSE_SECONDS)
     medians: dict[Key, list[float]] = {key: [] for key in contestants}
     for _ in range(rounds):
         for key, function in contestants.items():
             medians[key].append(_burst(function, seconds, calls))
-            time.sleep(PAUSE_SECONDS)
+            time.sleep(pause)
     return {key: min(each) for key, each in medians.items()}
 
 
