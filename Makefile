@@ -24,7 +24,7 @@ lint: dev
 
 bench: $(BIN)/uv
 	$(INSTALL) --group corpus
-	for peer in ai-edge-litert onnxruntime-genai openvino mnn opencv-python-headless matplotlib; do \
+	for peer in ai-edge-litert onnxruntime-genai openvino mnn opencv-contrib-python-headless matplotlib; do \
 	    $(BIN)/uv pip install --quiet --python $(BIN)/python --only-binary :all: $$peer || echo "Going on without $$peer."; \
 	done
 	$(BIN)/python -m benchmarks $(or $(ARGS),--write)

@@ -32,7 +32,7 @@ def measure(options: Options) -> str:
         raise LookupError(f"no group or row is called {', '.join(options.models)}")
     columns = ["Lanewise, ms", "OpenCV, ms", "speed-up"]
     tables = [report.table([group, *columns], rows) for group, rows in groups.items()]
-    return "\n\n".join([_summary(groups), *tables, report.machine("opencv-python-headless")])
+    return "\n\n".join([_summary(groups), *tables, report.machine("opencv-contrib-python-headless")])
 
 
 def _summary(groups: dict[str, list[Row]]) -> str:
