@@ -1,0 +1,88 @@
+"""Debian's Python for another architecture, which runs under qemu."""
+
+import fcntl
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.platforms import debian, staging
+from scripts.platforms.tools import BUILD, run, write_script
+
+# ONNX Runtime and LiteRT crash on an x86 /proc/cpuinfo. We read the auxiliary vector, which qemu sets.
+_CPUINFO = """processor\t: {index}
+Features\t: fp asimd
+CPU implementer\t: 0x41
+CPU architecture: 8
+CPU variant\t: 0x4
+CPU part\t: 0xd0b
+CPU revision\t: 1
+
+"""
+
+
+@dataclass(frozen=True)
+class Guest:
+    machine: str
+    """As qemu and wheels name it."""
+    architecture: str
+    """As Debian names it."""
+    root: Path
+    suite: str | None = None
+    packages: tuple[str, ...] = ()
+
+    @property
+    def python(self) -> Path:
+        return self.root / "usr/bin/emulated-python"
+
+    @property
+    def version(self) -> str:
+        return (self.root / "usr/bin/python3").readlink().name.removeprefix("python")
+
+    @property
+    def site(self) -> Path:
+        return self.root / "usr/lib/python3/dist-packages"
+
+    @property
+    def cmake_settings(self) -> dict[str, object]:
+        """All but the compiler, to build a module for it."""
+        return {
+            "CMAKE_SYSTEM_NAME": "Linux",
+            "CMAKE_SYSTEM_PROCESSOR": self.machine,
+            "CMAKE_C_FLAGS": f"-idirafter {self.root}/usr/include",
+            "Python_INCLUDE_DIR": self.root / f"usr/include/python{self.version}",
+        }
+
+    def prepare(self, wheels: set[str]) -> None:
+        """Only what is missing is fetched."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Several checkouts may share one root.
+            if not self.python.exists():
+                self._unpack()
+            platform = f"{self.machine}-manylinux_2_28" if self.machine != "arm" else "linux"
+            staging.install_wheels(wheels, self.site, platform, self.version)
+
+    def environment(self, cpu: str, site: Path) -> dict[str, str]:
+        """The one in which `python` runs the packages in `site` as `cpu`."""
+        return {**os.environ, "QEMU_CPU": cpu, "PYTHONPATH": str(site), "OPENBLAS_NUM_THREADS": "1"}
+
+    def _unpack(self) -> None:
+        packages = ("python3", "libpython3-dev", "libstdc++6", *self.packages)
+        debian.unpack(self.root, packages, self.architecture, self.suite)
+        (self.root / "proc").mkdir(exist_ok=True)
+        cores = range(os.cpu_count() or 1)
+        (self.root / "proc/cpuinfo").write_text("".join(_CPUINFO.format(index=index) for index in cores))
+        # Compiling the standard library under emulation would add seconds to the first runs.
+        library = self.root / f"usr/lib/python{self.version}"
+        run(sys.executable, "-m", "compileall", "-qq", "-x", "/test", library)
+        # Installing Debian's BLAS would have put links to these on the loader's path.
+        blas = [*self.root.glob("usr/lib/*/blas"), *self.root.glob("usr/lib/*/lapack")]
+        loader = ["-L", self.root, "-E", f"LD_LIBRARY_PATH={os.pathsep.join(map(str, blas))}"]
+        # `-0` makes this script the guest's sys.executable, so that the guest can start subprocesses.
+        write_script(self.python, f"qemu-{self.machine}", *loader, "-0", "$0", self.root / "usr/bin/python3")
+
+
+AARCH64 = Guest(
+    "aarch64", "arm64", Path(os.environ.get("LANEWISE_SYSROOT", BUILD / "aarch64/sysroot")).resolve()
+)
