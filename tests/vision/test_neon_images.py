@@ -30,3 +30,16 @@ def test_results_of_several_heights_share_strips(cache_bytes, threads, monkeypat
 
     monkeypatch.setattr(lanewise_neon._device, "_level2_bytes", lambda: cache_bytes)
     assert_matches_reference(readers, [noise(97, 150)], "neon", threads=threads)
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("border", ["reflect", "valid"])
+def test_each_output_of_a_stage_may_be_a_result_a_buffer_or_unused(border, monkeypatch):
+    def uses(image):
+        gx, gy = vision.sobel(image, border=border)
+        _, only_gy = vision.sobel(vision.erode(image, 3))
+        return gx, vision.threshold(gy, 40), only_gy, *vision.sobel(vision.dilate(image, 3))
+
+    monkeypatch.setattr(lanewise_neon._device, "_level2_bytes", lambda: 64 << 10)
+    assert_matches_reference(uses, [noise(53, 70, 3)], "neon", threads=2)
+    assert_matches_reference(lambda image: vision.sobel(image, border=border)[1], [noise(9, 70)], "neon")

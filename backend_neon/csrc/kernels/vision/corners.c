@@ -104,7 +104,7 @@ STAGE_SCRATCH(collect_corners, keys_bytes)
 /* Appends the key of each pixel that is not 0 to the output, whose first entry counts them. Threads append
  * in any order, but keys are distinct and are sorted next. Scratch holds a row's keys. */
 STAGE(collect_corners, void) {
-    uint64_t *found = t.scratch, *keys = (uint64_t *)t.out;
+    uint64_t *found = t.scratch, *keys = (uint64_t *)t.out[0];
     for (size_t y = 0; y < t.rows; y++) {
         const float *in = in_row(t, 0, y);
         size_t count = 0;

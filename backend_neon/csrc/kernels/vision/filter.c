@@ -5,8 +5,6 @@
 #include "kernels/vision/filter_params.h"
 #include "kernels/vision/stage.h"
 
-enum { SOBEL_ROWS = 4 };
-
 /* A `tap_pair`, in bytes from a step's position. */
 typedef struct {
     size_t a, b;
@@ -168,37 +166,3 @@ INLINE void separable(filter_params p, image_tile t, bool is_wide) {
 
 STAGE(separable_16, filter_params) { separable(*p, t, false); }
 STAGE(separable_32, filter_params) { separable(*p, t, true); }
-
-/* `count` rows of a 3x3 Sobel filter share their horizontal sums. Widening loads keep the lanes in order. */
-INLINE void sobel_rows(image_tile t, size_t y, size_t count, size_t channels, bool along_x) {
-    for (size_t x = 0; x < t.columns; x += PIXELS) {
-        sum16 across[SOBEL_ROWS + 2];
-        const uint8_t *row = (const uint8_t *)in_row(t, 0, y) + x;
-        UNROLLED_FOR(r, count + 2) {
-            __asm__("" : "+r"(row)); /* Or GCC keeps a pointer for every load, and spills them. */
-            UNROLLED_FOR(h, 2) {
-                const uint8_t *at = row + h * PIXELS / 2;
-                const vi16 left = vi16_load_bytes(at), right = vi16_load_bytes(at + 2 * channels);
-                across[r].half[h] =
-                    along_x ? right - left : left + right + 2 * vi16_load_bytes(at + channels);
-            }
-            row += t.in_stride_bytes[0];
-            if (r < 2) continue;
-            UNROLLED_FOR(h, 2) {
-                const vi16 above = across[r - 2].half[h], at = across[r - 1].half[h],
-                           below = across[r].half[h];
-                vu8_store((int16_t *)out_row(t, y + r - 2) + x + h * PIXELS / 2,
-                          (vu8)(along_x ? (above + at) + (at + below) : below - above));
-            }
-        }
-    }
-}
-
-INLINE void sobel(image_tile t, size_t channels, bool along_x) {
-    size_t y = 0;
-    for (; y + SOBEL_ROWS <= t.rows; y += SOBEL_ROWS) sobel_rows(t, y, SOBEL_ROWS, channels, along_x);
-    for (; y < t.rows; y++) sobel_rows(t, y, 1, channels, along_x);
-}
-
-STAGE(sobel_x, stencil_params) { sobel(t, p->channels, true); }
-STAGE(sobel_y, stencil_params) { sobel(t, p->channels, false); }

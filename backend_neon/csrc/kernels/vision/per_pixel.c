@@ -10,9 +10,9 @@ STAGE(copy, void) {
 
 /* The table that holds one row of a constant operand. */
 STAGE(repeat, repeat_params) {
-    memcpy(t.out, p->pattern, p->pattern_bytes);
+    memcpy(t.out[0], p->pattern, p->pattern_bytes);
     for (size_t filled = p->pattern_bytes; filled < p->row_bytes; filled *= 2)
-        memcpy(t.out + filled, t.out, min_size(filled, p->row_bytes - filled));
+        memcpy(t.out[0] + filled, t.out[0], min_size(filled, p->row_bytes - filled));
 }
 
 #define DEFINE_THRESHOLD(T)                                                                                  \

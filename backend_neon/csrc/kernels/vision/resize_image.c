@@ -108,7 +108,7 @@ INLINE void make_pattern(uint8_t *restrict pattern, const uint8_t *restrict sour
 }
 
 STAGE(pick_table, pick_params) {
-    const pick_table table = pick_table_at(p, t.out);
+    const pick_table table = pick_table_at(p, t.out[0]);
     list_rows(*p, table.rows);
     list_columns(*p, table);
     for (size_t i = 0, steps = pick_steps(p), step_bytes = p->step_bytes; i < steps; i++)
@@ -153,14 +153,14 @@ EXPORT_SIZE(image_blend_table_bytes, blend_params) {
 
 STAGE(blend_table, blend_params) {
     const blend_params b = *p;
-    uint32_t *pairs = memset(t.out, 0, weights_bytes(p));
+    uint32_t *pairs = memset(t.out[0], 0, weights_bytes(p));
     walk across = start_walk(b.across);
     for (size_t x = 0; x < b.across.target; x++) {
         const uint32_t weight = next_sample(&across).weight;
         UNROLLED_FOR(c, 4)
             if (c < b.channels) *pairs++ = weight << 16 | (ONE - weight);
     }
-    sample *rows = (sample *)(t.out + weights_bytes(p));
+    sample *rows = (sample *)(t.out[0] + weights_bytes(p));
     walk down = start_walk(b.down);
     for (size_t y = 0; y < b.down.target; y++) {
         rows[y] = next_sample(&down);

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from lanewise.plugin import Node, Op, Program, Subgraph, Value, is_a
+from lanewise.plugin import Node, Op, Program, Subgraph, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.vision.corners import in_two_steps
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline, create_pipeline
 from lanewise_neon._kernels.vision.stage import LOWERINGS
 from lanewise_neon._registry import implements
-from lanewise_neon._rewrites.image_tables import ChannelLookup, fold_into_lookup
+from lanewise_neon._rewrites.image_tables import fold_into_lookup
 
 _MAX_NODES = 64  # Halos add up along a chain of nodes, and lowering recurses through it.
 
@@ -64,33 +64,33 @@ def _is_image_stage(node: Node[Op]) -> bool:
     return is_a(node, ops.ImageOp) and _can_lower(node)
 
 
-def _read_whole(node: Node[Op]) -> Sequence[Value]:
-    """The inputs that a stage needs as tensors, because it does not read them row by row."""
-    if is_a(node, ops.WarpAffine) or (is_a(node, ops.ConvertColor) and node.op.from_yuv):
-        return node.inputs
-    return node.inputs[1:] if is_a(node, ops.TableLookup) else ()
+def _needs_tensor(node: Node[Op], writer: Node[Op]) -> bool:
+    """Whether `node` reads a result of `writer`, and cannot take that strip by strip."""
+    read = set(writer.outputs).intersection(node.inputs)
+    if not read:
+        return False
+    reading, writing = LOWERINGS.find(node), LOWERINGS.find(writer)
+    if isinstance(reading, str) or isinstance(writing, str):
+        return True
+    return writing.ends_group(writer) or bool(read.intersection(reading.whole(node)))
 
 
 def _groups(nodes: Sequence[Node[Op]]) -> Iterator[list[Node[Op]]]:
     """A group stays open until a node that cannot join it reads one of its results, so none forms a cycle."""
     open_groups: list[list[Node[Op]]] = []
     for node in nodes:
-        joins = _can_lower(node)
-        whole = _read_whole(node) if joins else node.inputs
         for group in list(open_groups):
-            read = [member for member in group if member.output in node.inputs]
-            reshaped = any(is_a(it, ChannelLookup) and not it.op.keeps_shape for it in read)
-            if reshaped or any(member.output in whole for member in read):
+            if any(_needs_tensor(node, member) for member in group):
                 open_groups.remove(group)
                 yield group
-        if not joins:
+        if not _can_lower(node):
             yield [node]
             continue
         images = {value for value in node.present_inputs if not value.is_constant}
         related = [
             group
             for group in open_groups
-            if any(images.intersection((*each.inputs, each.output)) for each in group)
+            if any(images.intersection((*each.inputs, *each.outputs)) for each in group)
         ]
         open_groups = [group for group in open_groups if group not in related]
         open_groups.append([*(member for group in related for member in group), node])
@@ -102,9 +102,9 @@ def _groups(nodes: Sequence[Node[Op]]) -> Iterator[list[Node[Op]]]:
 
 
 def _joined(group: list[Node[Op]], program: Program) -> Sequence[Node[Op]]:
-    """One node for the group, unless it is a lone node or has no image operator."""
-    if len(group) == 1 or not any(map(_is_image_stage, group)):
+    """One node for the group, unless it has no image operator, or is a lone node that is used in full."""
+    inside, made = set(group), [value for node in group for value in node.outputs]
+    outputs = [it for it in made if it in program.outputs or set(program.readers.get(it, ())) - inside]
+    if (len(group) == 1 and len(outputs) in (0, len(made))) or not any(map(_is_image_stage, group)):
         return group
-    inside, made = set(group), (node.output for node in group)
-    outputs = (it for it in made if it in program.outputs or set(program.readers.get(it, ())) - inside)
     return [ImageGroup.wrap(group, outputs, group[-1].name)]

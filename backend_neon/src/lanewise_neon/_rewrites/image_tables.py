@@ -35,7 +35,7 @@ class ChannelLookup(Subgraph, ops.ImageOp, domain="neon", register=False):
     is_planar: bool  # The channels come first in the result.
 
 
-@lowers(ChannelLookup)
+@lowers(ChannelLookup, ends_group=lambda node: not node.op.keeps_shape)
 def channel_lookup(node: Node[ChannelLookup], builder: PipelineBuilder) -> Plane:
     return lookup(node, builder, reshapes=not node.op.keeps_shape, is_planar=node.op.is_planar)
 

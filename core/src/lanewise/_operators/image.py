@@ -21,6 +21,7 @@ from .base import LANEWISE, TRAIT, Array, Builder, DType, Element, Node, Op, Sha
 BORDERS = ("replicate", "constant", "reflect", "valid")
 MAX_STENCIL_SIDE = 255  # A row of a box this wide still sums in 16 bits.
 
+_UINT8 = np.dtype(np.uint8)
 _SOBEL = {  # Smoothing, and the derivative.
     3: ((1, 2, 1), (-1, 0, 1)),
     5: ((1, 4, 6, 4, 1), (-1, -2, 0, 2, 1)),
@@ -35,9 +36,17 @@ _DEFAULT_GAUSSIANS = {  # In 256ths, up to the centre.
 }
 
 
-def check_level(name: str, level: int) -> None:
-    if not 0 <= level <= 255:
-        raise ModelError(f"{name} must be a grey level from 0 to 255, not {level}")
+def check_level(name: str, level: float, dtype: DType = _UINT8) -> None:
+    """Refuses a number that an image of `dtype` cannot hold."""
+    if dtype.kind == "f":
+        if float(np.finfo(dtype).max) < abs(level) < math.inf:
+            raise ModelError(f"{name} must fit {dtype}, not {level}")
+        return
+    least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    if not least <= level <= greatest or level % 1:
+        raise ModelError(
+            f"{name} must be a grey level, a whole number from {least} to {greatest}, not {level}"
+        )
 
 
 def image_shape(image: Value, channels: Collection[int] = (1, 3, 4)) -> Shape:
@@ -74,16 +83,21 @@ class ImageOp(Op, domain=TRAIT):
         return inputs
 
 
-@function(border="as_border")
+@function(border="as_border", border_value="as_level")
 class Bordered(ImageOp, domain=TRAIT, kw_only=True):
     """Reads pixels outside the image. The docstring of `lanewise.vision` defines each `border`."""
 
     border: str = "replicate"
-    border_value: int = 0
+    border_value: float = 0
 
     def __post_init__(self) -> None:
         checks.expect_choice("border", self.border, BORDERS)
-        check_level("border_value", self.border_value)
+
+    def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
+        elements, image = super().infer_elements(inputs), inputs[0]
+        assert image is not None
+        check_level("border_value", self.border_value, image.dtype)
+        return elements
 
     def repeated(self, positions: Array, size: int) -> Array:
         """The pixels that `positions` stand for along an axis of `size`, unless the border is a constant."""

@@ -15,8 +15,14 @@ Border: TypeAlias = Literal["replicate", "constant", "reflect", "valid"]
 Size: TypeAlias = int | tuple[int, int]
 
 
-def outside(border: str, border_value: int) -> dict[str, Any]:
-    return {"border": word(border), "border_value": whole("border_value", border_value)}
+def outside(border: str, border_value: float) -> dict[str, Any]:
+    return {"border": word(border), "border_value": as_level(border_value)}
+
+
+def as_level(given: float) -> float:
+    """A `border_value`. A whole one becomes an int, as integer images need."""
+    level = real("border_value", given)
+    return int(level) if level.is_integer() and abs(level) < 2**31 else level
 
 
 def as_border(given: Border) -> str:

@@ -16,30 +16,30 @@ def abs_diff(a: TensorLike, b: TensorLike) -> Tensor:
     """`|a - b|` for two uint8 or two int16 images of one shape, saturated."""
     return apply(operators.AbsDiff(), a, b)
 
-def box(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
+def box(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: float = 0) -> Tensor:
     """The mean of the `size` pixels around each, rounded to the nearest."""
     op = operators.BoxBlur(
-        border=as_border(border), border_value=whole("border_value", border_value), size=stencil_size(size),
+        border=as_border(border), border_value=as_level(border_value), size=stencil_size(size),
     )
     return apply(op, image)
 
-def dilate(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
+def dilate(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: float = 0) -> Tensor:
     """The maximum of the `size` pixels around each."""
     op = operators.Dilate(
-        border=as_border(border), border_value=whole("border_value", border_value), size=stencil_size(size),
+        border=as_border(border), border_value=as_level(border_value), size=stencil_size(size),
     )
     return apply(op, image)
 
-def erode(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
+def erode(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: float = 0) -> Tensor:
     """The minimum of the `size` pixels around each."""
     op = operators.Erode(
-        border=as_border(border), border_value=whole("border_value", border_value), size=stencil_size(size),
+        border=as_border(border), border_value=as_level(border_value), size=stencil_size(size),
     )
     return apply(op, image)
 
 def harris_corners(
     image: TensorLike, threshold: float, min_distance: float = 5, sensitivity: float = 0.04,
-    gradient_size: int = 3, block_size: int = 3, *, border: Border = "replicate", border_value: int = 0,
+    gradient_size: int = 3, block_size: int = 3, *, border: Border = "replicate", border_value: float = 0,
 ) -> Tensor:
     """The corners of a grey image: `(n, 3)` float32 rows of x, y and strength, strongest first.
 
@@ -48,10 +48,9 @@ def harris_corners(
     `gradient_size` and `block_size` are 3, 5 or 7.
     """
     op = operators.HarrisCorners(
-        border=as_border(border), border_value=whole("border_value", border_value),
-        threshold=real("threshold", threshold), min_distance=real("min_distance", min_distance),
-        sensitivity=real("sensitivity", sensitivity), gradient_size=whole("gradient_size", gradient_size),
-        block_size=whole("block_size", block_size),
+        border=as_border(border), border_value=as_level(border_value), threshold=real("threshold", threshold),
+        min_distance=real("min_distance", min_distance), sensitivity=real("sensitivity", sensitivity),
+        gradient_size=whole("gradient_size", gradient_size), block_size=whole("block_size", block_size),
     )
     return apply(op, image)
 
@@ -59,10 +58,10 @@ def magnitude(gx: TensorLike, gy: TensorLike) -> Tensor:
     """`sqrt(gx**2 + gy**2)` in the type of both: float32, or int16 or int32, rounded and saturated."""
     return apply(operators.Magnitude(), gx, gy)
 
-def median(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: int = 0) -> Tensor:
+def median(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: float = 0) -> Tensor:
     """The median of the `size` pixels around each."""
     op = operators.Median(
-        border=as_border(border), border_value=whole("border_value", border_value), size=stencil_size(size),
+        border=as_border(border), border_value=as_level(border_value), size=stencil_size(size),
     )
     return apply(op, image)
 

@@ -27,7 +27,7 @@ def convolve(
     dtype: DTypeLike | None = None,
     *,
     border: Border = "replicate",
-    border_value: int = 0,
+    border_value: float = 0,
 ) -> Tensor:
     """The sum of `kernel` times the pixels under it, divided by `scale` toward zero, and saturated.
 
@@ -50,7 +50,7 @@ def gaussian(
     sigma: float | None = None,
     *,
     border: Border = "replicate",
-    border_value: int = 0,
+    border_value: float = 0,
 ) -> Tensor:
     """A Gaussian blur with OpenCV's coefficients and rounding. By default `sigma` follows from `size`."""
     spread = 0.0 if sigma is None else real("sigma", sigma)
@@ -58,7 +58,7 @@ def gaussian(
 
 
 def sobel(
-    image: TensorLike, size: int = 3, *, border: Border = "replicate", border_value: int = 0
+    image: TensorLike, size: int = 3, *, border: Border = "replicate", border_value: float = 0
 ) -> tuple[Tensor, Tensor]:
     """The derivatives `(gx, gy)`: int16 for `size` 3 or 5, and int32 for 7."""
     gx, gy = apply_all(Sobel(whole("size", size), **outside(border, border_value)), [image])
@@ -71,7 +71,7 @@ def warp_affine(
     size: tuple[int, int],
     *,
     border: Border = "constant",
-    border_value: int = 0,
+    border_value: float = 0,
 ) -> Tensor:
     """The image moved by the 2x3 `matrix`, which maps a source `(x, y, 1)` to its place in the result.
 

@@ -20,7 +20,11 @@ _PACKED = {1: lib.LAYOUT_GRAY, 3: lib.LAYOUT_RGB, 4: lib.LAYOUT_RGBA}
 _YUV = {"nv12": lib.LAYOUT_NV12, "nv21": lib.LAYOUT_NV12, "i420": lib.LAYOUT_I420, "yuyv": lib.LAYOUT_YUYV}
 
 
-@lowers(ops.ConvertColor, refuses=lambda node, device: "the target is YUV" if node.op.to_yuv else None)
+@lowers(
+    ops.ConvertColor,
+    refuses=lambda node, device: "the target is YUV" if node.op.to_yuv else None,
+    whole=lambda node: node.inputs if node.op.from_yuv else (),
+)
 def convert_color(node: Node[ops.ConvertColor], builder: PipelineBuilder) -> Plane:
     op, (height, width) = node.op, node.output.sizes[:2]
     if not op.from_yuv:

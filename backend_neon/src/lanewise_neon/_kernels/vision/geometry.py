@@ -80,7 +80,7 @@ def _area(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     return builder.add("area", "area_params", inputs, Plane.like(node.output), width, 1, cycles, **fields)
 
 
-@lowers(ops.WarpAffine)
+@lowers(ops.WarpAffine, whole=lambda node: node.inputs)
 def warp_affine(node: Node[ops.WarpAffine], builder: PipelineBuilder) -> Plane:
     op, image, channels = node.op, node.inputs[0], channels_of(node.output)
     step = builder.device.constant("image_warp_step")
@@ -101,4 +101,4 @@ def warp_affine(node: Node[ops.WarpAffine], builder: PipelineBuilder) -> Plane:
 @lowers(ops.SizedLike)
 def sized_like(node: Node[ops.SizedLike], builder: PipelineBuilder) -> Plane:
     *inputs, like = node.inputs
-    return builder.lower(Node(node.op.at_size(like), inputs, node.outputs))
+    return builder.lower(Node(node.op.at_size(like), inputs, node.outputs))[0]

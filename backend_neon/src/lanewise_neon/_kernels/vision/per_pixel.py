@@ -112,7 +112,7 @@ def magnitude(node: Node[ops.Magnitude], builder: PipelineBuilder) -> Plane:
     return builder.add("magnitude", "magnitude_params", inputs, *_elements(node.output), type=type)
 
 
-@lowers(ops.TableLookup)
+@lowers(ops.TableLookup, whole=lambda node: node.inputs[1:])
 def lookup(
     node: Node[Op], builder: PipelineBuilder, *, reshapes: bool = False, is_planar: bool = False
 ) -> Plane:

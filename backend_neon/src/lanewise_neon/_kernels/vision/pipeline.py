@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lanewise.plugin import (
@@ -13,7 +13,6 @@ from lanewise.plugin import (
     Node,
     Op,
     Operand,
-    PaddedLayout,
     Program,
     RectangleAccess,
     Value,
@@ -22,10 +21,12 @@ from lanewise.plugin import (
 )
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.strips import Strips, StripStage, buffer_address
+from lanewise_neon._kernels.strips import Strips
+from lanewise_neon._kernels.vision.image_stage import ImageStage
+from lanewise_neon._kernels.vision.memory import PipelineMemory
 from lanewise_neon._kernels.vision.planes import Placed, Plane
-from lanewise_neon._kernels.vision.stage import LOWERINGS, ImageStage, PipelineBuilder
-from lanewise_neon._link import Linker, NativeKernel, Step, aligned, ceil_div
+from lanewise_neon._kernels.vision.stage import LOWERINGS, PipelineBuilder
+from lanewise_neon._link import Linker, NativeKernel, Step, ceil_div
 from lanewise_neon._registry import implements
 
 _MAX_BUFFER_BYTES = 1 << 20  # Of all a thread's buffers together, halos aside.
@@ -43,35 +44,28 @@ def create_pipeline(node: Node[Op], device: Device, inner: Program | None = None
 class ImagePipeline(NativeKernel):
     def __init__(self, node: Node[Op], stages: Sequence[ImageStage], device: Device) -> None:
         self._node, self._stages, self._device = node, stages, device
-        named = [stage for stage in stages if not stage.output.plane.is_table]
+        named = [stage for stage in stages if not stage.is_table]
         self._lone = named[0] if len(named) == 1 else None
         self.name = self._lone.name if self._lone else f"strips({', '.join(stage.name for stage in named)})"
         self._planes = list(dict.fromkeys(each.plane for stage in stages for each in stage.accesses))
-        self._writers = {stage.output.plane: at for at, stage in enumerate(stages)}
-        self._buffers = _buffer_layouts(stages)
+        self._in_strips = [stage for stage in stages if not stage.follows_strips]
+        self._memory = PipelineMemory(self._in_strips, self._planes)
         rows = self._strip_rows()
-        self._strips = Strips(list(map(self._strip_stage, stages)), rows, grain=rows)
-
-    def _strip_stage(self, stage: ImageStage) -> StripStage:
-        output, buffered = stage.output.plane, (each for each in stage.inputs if each.plane.is_buffer)
-        return StripStage(
-            output.height,
-            self._buffers[output].strides[0] if output.is_buffer else None,
-            [(self._writers[each.plane], each.rows_read(output.height)) for each in buffered],
-        )
+        self._strips = Strips(self._memory.strip_stages, rows, grain=rows)
 
     def _strip_rows(self) -> int:
         """Few enough for a strip to fill only a part of the level 2 cache, and for threads to share them."""
-        height = max_size(1, *(plane.height for plane in self._writers if plane.tensor))
+        height = max_size(1, *(it.height for it in self._in_strips if not it.outputs[0].plane.is_buffer))
         touched = sum(plane.height * plane.row_bytes for plane in self._planes)
-        buffered = sum(plane.height * plane.row_bytes for plane in self._buffers)
+        buffered = sum(plane.height * plane.row_bytes for plane in self._planes if plane.is_buffer)
         threads = self._device.threads
         wanted = max_size(
             ceil_div(touched, self._device.level2_bytes // 4), _STRIPS_PER_THREAD * (threads - 1)
         )
         # A separable filter starts each strip afresh, so strips are several halos tall if memory allows.
-        halos = [it.stencil.op.extent[0] - 1 for stage in self._stages for it in stage.inputs if it.stencil]
-        allowed = height // max(1, 4 * max(halos, default=0))
+        halos = [it.window.height - 1 for stage in self._in_strips for it in stage.inputs if it.border]
+        tallest = max_size(1, *(stage.height for stage in self._in_strips))
+        allowed = tallest // max(1, 4 * max(halos, default=0))
         return ceil_div(height, max_size(min_size(wanted, allowed), ceil_div(buffered, _MAX_BUFFER_BYTES), 1))
 
     def configure(self) -> Needs:
@@ -79,8 +73,9 @@ class ImagePipeline(NativeKernel):
         dense = {plane.tensor for plane in self._planes if not plane.allows_gaps}
         linker = Linker(self._device)
         stage_bytes = (linker.thread_bytes(stage.step(linker, {})) for stage in self._stages)
+        threads_bytes = self._strips.scratch_bytes(self._device, max_size(0, *stage_bytes))
         return Needs(
-            scratch_bytes=self._strips.scratch_bytes(self._device, max_size(0, *stage_bytes)),
+            scratch_bytes=self._memory.kept_bytes + threads_bytes,
             absorbed=[
                 at
                 for at, value in enumerate(self._node.inputs)
@@ -98,55 +93,49 @@ class ImagePipeline(NativeKernel):
             for access in (self._lone.accesses if self._lone else [])
             if (tensor := access.plane.tensor)
             and tensor.rank > 1
-            and not (access.plane.locate or access.is_anywhere)
+            and access.window.scale_y == 1
+            and not access.plane.locate
         }
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         pairs = zip((*self._node.inputs, *self._node.outputs), (*call.inputs, *call.outputs), strict=True)
         operands = {value: operand for value, operand in pairs if operand is not None}
-        placed = {plane: self._place(plane, operands, linker) for plane in self._planes}
-        border_steps, stage_steps = [], []
-        for stage in self._stages:
-            step = stage.step(linker, placed)
-            stage_steps.append(step)
-            for access in stage.inputs:
-                plane, stencil = access.plane, access.stencil
-                if stencil and plane.tensor and any(placed[plane].padding):
-                    fields = access.fields(placed[plane], stage.window.x.step)
-                    params = linker.params("image_access", **fields)
-                    border_steps.append(Step("image_border", params, plane.height - 2 * fields.get("top", 0)))
-        return [*border_steps, self._strips.step(stage_steps, linker)]
+        placed = {plane: self._place(plane, operands, call.scratch, linker) for plane in self._planes}
+        in_strips = [stage.step(linker, placed) for stage in self._in_strips]
+        steps = [
+            *self._border_steps(placed, linker),
+            self._strips.step(in_strips, linker),
+            *(stage.step(linker, placed) for stage in self._stages if stage.follows_strips),
+        ]
+        return [step._replace(scratch_offset_bytes=self._memory.kept_bytes) for step in steps]
 
-    def _place(self, plane: Plane, operands: Mapping[Value, Operand], linker: Linker) -> Placed:
+    def _border_steps(self, placed: Mapping[Plane, Placed], linker: Linker) -> Iterator[Step]:
+        """These write the border into the padding that the planner gave to the input tensors."""
+        for stage in self._stages:
+            for access in stage.inputs:
+                plane = access.plane
+                if access.border and plane.tensor and any(placed[plane].padding):
+                    params = linker.params(
+                        "image_access", **access.fields(placed[plane], stage.window.x.step)
+                    )
+                    yield Step("image_border", params, plane.height - 2 * access.window.y)
+
+    def _place(
+        self, plane: Plane, operands: Mapping[Value, Operand], scratch: Operand | None, linker: Linker
+    ) -> Placed:
         def stride_of(tensor: Value) -> int:
             return operands[tensor].place.strides[0] * tensor.dtype.itemsize if tensor.rank else 0
 
         if plane.contents is not None:
             return Placed(linker.array(plane.contents))
         if (tensor := plane.tensor) is None:
-            layout = self._buffers[plane]
-            start = buffer_address(self._writers[plane], layout.first_offset_bytes)
-            return Placed(start, 0 if plane.is_table else layout.strides[0], layout.padding)
+            return self._memory.place(plane, scratch, linker)
         offset, stride = plane.locate(stride_of) if plane.locate else (0, stride_of(tensor))
         start, size = linker.operand(operands[tensor], offset), tensor.dtype.itemsize
         if tensor not in self._declared_access():
             return Placed(start, stride)
         top, right, bottom, left = operands[tensor].place.padding
         return Placed(start, stride, BorderSize(top, right * size, bottom, left * size))
-
-
-def _buffer_layouts(stages: Sequence[ImageStage]) -> dict[Plane, PaddedLayout]:
-    """Buffers are padded at their sides, to whole cache lines. Their top and bottom go in edge tiles."""
-    layouts: dict[Plane, PaddedLayout] = {}
-    for stage in stages:
-        for plane, window, *_ in (each for each in stage.accesses if each.plane.is_buffer):
-            layout = layouts.get(plane) or PaddedLayout((plane.height, plane.row_bytes))
-            layouts[plane] = window.grow_padding(stage.window, layout)
-    for plane, layout in layouts.items():
-        right = aligned(plane.row_bytes + layout.padding.right) - plane.row_bytes
-        sides = BorderSize(right=right, left=aligned(layout.padding.left))
-        layouts[plane] = layout._replace(padding=sides, resizable=False)
-    return layouts
 
 
 def _in_elements(window: RectangleAccess, size: int) -> RectangleAccess:

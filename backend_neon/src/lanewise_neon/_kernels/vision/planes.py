@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, BorderSize, DType, Node, RectangleAccess, Value
+from lanewise.plugin import Array, BorderSize, DType, RectangleAccess, Value
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._link import NULL, Address
@@ -22,7 +22,7 @@ Locate = Callable[[Callable[[Value], int]], tuple[int, int]]
 
 
 class Plane:
-    """Rows of bytes: a tensor, a part of one, a table made in advance, or else a buffer between stages."""
+    """Rows of bytes: a tensor or a part of one, a table, a kept plane, or else a buffer between stages."""
 
     def __init__(
         self,
@@ -33,11 +33,13 @@ class Plane:
         *,
         allows_gaps: bool = True,
         is_table: bool = False,
+        is_kept: bool = False,
     ) -> None:
         self.height, self.row_bytes = height, row_bytes
         self.tensor, self.locate = tensor, locate
         self.allows_gaps = allows_gaps  # Between the rows of its tensor.
         self.is_table = is_table  # It has one row, which its readers get as each of their rows.
+        self.is_kept = is_kept  # It lies whole in scratch, and its readers run after the strips.
         self.contents: Array | None = None  # Of a table that is made in advance.
 
     @classmethod
@@ -46,9 +48,29 @@ class Plane:
         height, *row = value.sizes if value.rank > 1 else (1, *value.sizes)
         return cls(height, math.prod(row) * (dtype or value.dtype).itemsize)
 
+    @classmethod
+    def dense(cls, value: Value, row_axes: int = 0) -> Plane:
+        """For a tensor of any shape, without gaps. Its first `row_axes` axes count the rows."""
+        row_bytes = math.prod(value.sizes[row_axes:]) * value.dtype.itemsize
+        height = math.prod(value.sizes[:row_axes])
+        return cls(height, row_bytes, locate=lambda stride_of: (0, row_bytes), allows_gaps=False)
+
     @property
     def is_buffer(self) -> bool:
-        return self.tensor is None and self.contents is None
+        return self.tensor is None and self.contents is None and not self.is_kept
+
+
+class Border(NamedTuple):
+    """What a stage sees outside a plane."""
+
+    outside: int  # The C `outside_mode`.
+    pixel_bytes: int
+    constant: bytes = b""  # One element, for `OUTSIDE_CONSTANT`. Without it, zeros.
+
+    @classmethod
+    def of(cls, op: ops.Bordered, image: Value) -> Border:
+        constant = np.array(op.border_value, image.dtype).tobytes()
+        return cls(outside_mode(op), image.dtype.itemsize * channels_of(image), constant)
 
 
 class Placed(NamedTuple):
@@ -64,7 +86,7 @@ class PlaneAccess(NamedTuple):
 
     plane: Plane
     window: RectangleAccess
-    stencil: Node[ops.Stencil] | None = None  # Says what lies outside the plane.
+    border: Border | None = None  # For a window that reaches outside the plane.
     rows: RowMap | None = None  # Narrows an access that may be anywhere.
 
     @classmethod
@@ -81,6 +103,27 @@ class PlaneAccess(NamedTuple):
         scale_x = int(plane.row_bytes * _FINEST_SCALE // columns) / _FINEST_SCALE
         return cls(plane, RectangleAccess(0, 0, 1, times(step, scale_x), scale_y, scale_x))
 
+    @classmethod
+    def around(
+        cls,
+        plane: Plane,
+        border: Border,
+        extent: tuple[int, int],
+        step: int,
+        column_bytes: int,
+        scale: float = 1,
+    ) -> PlaneAccess:
+        """Each of a step's columns reads the `extent` pixels around `scale` times its own position.
+
+        A column is an element or a pixel, of `column_bytes`. `scale` is whole, or 1/2, 1/4 and so on.
+        """
+        (height, width), scale_x = extent, column_bytes * scale
+        margin = width // 2 * border.pixel_bytes
+        window = RectangleAccess(
+            -(height // 2), -margin, height, times(step, scale_x) + 2 * margin, scale, scale_x
+        )
+        return cls(plane, window, border)
+
     @property
     def is_anywhere(self) -> bool:
         return not self.window.scale_y
@@ -96,26 +139,27 @@ class PlaneAccess(NamedTuple):
 
     def fields(self, placed: Placed, step_columns: int) -> dict[str, Any]:
         """The C `image_access`."""
-        plane, window, node, _ = self
+        plane, window, border, _ = self
         fields: dict[str, Any] = {"plane": (placed.start, plane.height, plane.row_bytes, placed.stride)}
         if self.is_anywhere:
             return fields | {"whole": True}
+        y_scale, y_divisor = float(window.scale_y).as_integer_ratio()
         fields |= {
             "top": window.y,
             "left_bytes": window.x,
             "height": window.height,
             "width_bytes": window.width,
             "step_bytes": times(step_columns, window.scale_x),
-            "y_shift": -int(math.log2(window.scale_y)),
+            "y_scale": y_scale,
+            "y_shift": y_divisor.bit_length() - 1,
+            "writable_bytes": plane.row_bytes + placed.padding.right,
         }
-        if node is None or not (window.y or window.x):
+        if border is None or not (window.y or window.x):
             return fields
-        dtype = node.inputs[0].dtype
-        constant = np.full(lib.CONSTANT_BYTES // dtype.itemsize, node.op.border_value, dtype)
         return fields | {
-            "outside": outside_mode(node.op),
-            "pixel_bytes": dtype.itemsize * channels_of(node.inputs[0]),
-            "constant": list(constant.tobytes()),
+            "outside": border.outside,
+            "pixel_bytes": border.pixel_bytes,
+            "constant": list(border.constant * lib.CONSTANT_BYTES)[: lib.CONSTANT_BYTES],
             "fills_padding": plane.is_buffer,
         }
 

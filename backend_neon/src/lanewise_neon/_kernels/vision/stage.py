@@ -1,13 +1,13 @@
-"""Image stages, and the builder to which lowerings add them. A lowering gives one operator's stages.
+"""The builder to which lowerings add image stages. A lowering gives one operator's stages.
 
-A stage is a C function of tiles, with access windows that say what it touches in each plane. From those alone
-the pipeline gives it borders, strips and threads.
+From the stages' access windows alone, the pipeline gives them borders, strips and threads.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import update_wrapper
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from lanewise.plugin import (
     KernelTable,
     Node,
     Op,
-    PaddedLayout,
     Program,
     TracedSize,
     ValidRegion,
@@ -24,57 +23,11 @@ from lanewise.plugin import (
     aligned_empty,
 )
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.strips import RowMap
+from lanewise_neon._kernels.vision.image_stage import ImageStage
 from lanewise_neon._kernels.vision.planes import Placed, Plane, PlaneAccess, times
-from lanewise_neon._link import Linker, Step, run_now
-from lanewise_neon._native import ffi
-
-
-class ImageStage(NamedTuple):
-    name: str  # As in `STAGE(name, struct)`.
-    struct: str
-    fields: Mapping[str, Any]  # Arrays among them become pointers.
-    inputs: Sequence[PlaneAccess]
-    output: PlaneAccess
-    window: Window  # The rows and the steps at which it runs.
-    cycles: int
-
-    @property
-    def accesses(self) -> list[PlaneAccess]:
-        return [*self.inputs, self.output]
-
-    def step(self, linker: Linker, placed: Mapping[Plane, Placed]) -> Step:
-        """With nothing `placed`, it has no interior, and serves only to size scratch."""
-        step, interior = self.window.x.step, self.window
-        for plane, window, *_ in (it for it in self.accesses if placed and not it.is_anywhere):
-            layout = PaddedLayout((plane.height, plane.row_bytes), 1, placed[plane].padding, resizable=False)
-            interior = window.shrink_window(interior, layout)
-        *inputs, output = (each.fields(placed.get(each.plane, Placed()), step) for each in self.accesses)
-        own = linker.params(self.struct, **_with_pointers(self.fields, linker)) if self.struct else ffi.NULL
-        params = linker.params(
-            "image_stage_params",
-            function=ffi.cast("stage_function", linker.device.function(f"image_{self.name}")),
-            params=own,
-            scratch_bytes=linker.device.size_function(f"image_{self.name}_scratch_bytes"),
-            step=step,
-            steps=self.window.x.iterations,
-            input_count=len(inputs),
-            inputs=inputs,
-            output=output,
-            interior_rows=(interior.y.start, interior.y.end),
-            interior_steps=(interior.x.start // step, interior.x.end // step),
-            writable_bytes=self.output.plane.row_bytes
-            + placed.get(self.output.plane, Placed()).padding.right,
-        )
-        return Step("image_stage", params, self.output.plane.height, self.cycles)
-
-
-def _with_pointers(fields: Mapping[str, Any], linker: Linker) -> dict[str, Any]:
-    def native(item: Any) -> Any:
-        if isinstance(item, np.ndarray):
-            return ffi.cast("void *", linker.pointer("char", np.ascontiguousarray(item)))
-        return _with_pointers(item, linker) if isinstance(item, Mapping) else item
-
-    return {name: native(item) for name, item in fields.items()}
+from lanewise_neon._link import aligned, ceil_div, run_now
+from lanewise_neon._native import lib
 
 
 class PipelineBuilder:
@@ -90,14 +43,26 @@ class PipelineBuilder:
         """Where `value` is. Its producer is lowered on this first call, so a reader may absorb it instead."""
         if value not in self._planes:
             if node := self.program.producers.get(value):
-                self._planes[value] = self.lower(node)
+                self._planes.update(zip(node.outputs, self.lower(node), strict=True))
             else:
                 self._planes[value] = Plane.like(value)
                 self._planes[value].tensor = value
         return self._planes[value]
 
-    def lower(self, node: Node[Op]) -> Plane:
-        return LOWERINGS.kernels_for(type(node.op))[0](node, self)
+    def dense(self, value: Value) -> PlaneAccess:
+        """All the bytes of an input that the lowering declares `whole`, such as a matrix, without gaps."""
+        plane = Plane.dense(value)
+        plane.tensor = value
+        return PlaneAccess.anywhere(plane)
+
+    def lower(self, node: Node[Op]) -> Sequence[Plane]:
+        lowering = LOWERINGS.find(node)
+        assert not isinstance(lowering, str), lowering
+        planes = lowering(node, self)
+        return [planes] if isinstance(planes, Plane) else planes
+
+    def is_used(self, value: Value) -> bool:
+        return value in self.program.outputs or bool(self.program.readers.get(value))
 
     def sole_producer(self, value: Value) -> Node[Op] | None:
         """The node that gives `value`, if that has only one reader."""
@@ -109,7 +74,7 @@ class PipelineBuilder:
         name: str,
         struct: str,
         inputs: Sequence[Plane | PlaneAccess],
-        output: Plane | PlaneAccess,
+        output: Plane | PlaneAccess | list[Plane] | list[PlaneAccess],
         columns: int,
         step: int = 1,
         cycles: float = 0.1,
@@ -119,8 +84,10 @@ class PipelineBuilder:
         """Add the C `STAGE(name, struct)`, which computes `step` of its `columns` at a time.
 
         `cycles` is a step's cost. In a plane that comes with no window, a step touches its own columns.
+        `output` may be a list of planes of one height. The first is returned.
         """
-        result = output if isinstance(output, Plane) else output.plane
+        outputs: Sequence[Plane | PlaneAccess] = output if isinstance(output, list) else [output]
+        result = outputs[0] if isinstance(outputs[0], Plane) else outputs[0].plane
 
         def access(it: Plane | PlaneAccess) -> PlaneAccess:
             if isinstance(it, PlaneAccess):
@@ -132,9 +99,32 @@ class PipelineBuilder:
             )
 
         window = Window.maximum(ValidRegion.whole((result.height, columns)), (1, step))
-        reads, total_cycles = list(map(access, inputs)), times(window.iterations, cycles)
-        self.stages.append(ImageStage(name, struct, fields, reads, access(output), window, total_cycles))
+        reads, writes = list(map(access, inputs)), list(map(access, outputs))
+        total_cycles = times(window.iterations, cycles)
+        self.stages.append(ImageStage(name, struct, fields, reads, writes, window, total_cycles))
         return result
+
+    def add_reduction(
+        self,
+        name: str,
+        struct: str,
+        inputs: Sequence[Plane],
+        partial_bytes: int,
+        columns: int,
+        cycles: float,
+        /,
+        **fields: Any,
+    ) -> PlaneAccess:
+        """Add the C `REDUCTION(name, struct)`, which gives `partial_bytes` for each band of its inputs' rows.
+
+        `cycles` is the cost of one of a row's `columns`. A later stage combines the partial results, which
+        are the rows of what this returns. Bands are fixed, so threads never decide where a sum is split.
+        """
+        height, band = inputs[0].height, lib.BAND_ROWS
+        partials = Plane(ceil_div(height, band), aligned(partial_bytes), is_kept=True)
+        reads = [PlaneAccess.anywhere(it, RowMap(partials.height, height, band, 0, band)) for it in inputs]
+        self.add(name, struct, reads, PlaneAccess.anywhere(partials), columns, 1, band * cycles, **fields)
+        return PlaneAccess.anywhere(partials)
 
     def add_table(self, name: str, struct: str, size_bytes: int, /, **fields: Any) -> Plane:
         """A table for later stages, which the C `STAGE(name, struct)` fills. Python would pin the sizes.
@@ -155,13 +145,58 @@ class PipelineBuilder:
         pairs = zip(self.program.outputs, tensors, strict=True)
         planes = {tensor: self.plane(value) for value, tensor in pairs if value.type.size_bytes}
         read = {access.plane for stage in self.stages for access in stage.inputs}
+        siblings = {
+            it.plane: [each.plane for each in stage.outputs] for stage in self.stages for it in stage.outputs
+        }
         for tensor, plane in planes.items():
             # Stages must not read a result: a halo would meet rows that another thread has yet to write.
-            if plane in read or not plane.is_buffer:
+            if not plane.is_buffer or read.intersection(siblings[plane]):
                 plane = self.add("copy", "", [plane], Plane(plane.height, plane.row_bytes), plane.row_bytes)
             plane.tensor = tensor
+        # A stage that writes one plane whole has no buffer, so its unused outputs need a place too.
+        for plane, others in siblings.items():
+            if plane.is_buffer and not all(each.is_buffer for each in others):
+                assert plane not in read
+                plane.is_kept = True
 
 
-# Each adds a node's stages to a builder, and returns the plane of its result.
-LOWERINGS = KernelTable[Callable[[Node[Op], PipelineBuilder], Plane]]()
-lowers = LOWERINGS.implements
+AddStages: TypeAlias = Callable[[Node[Any], PipelineBuilder], Plane | Sequence[Plane]]
+_AddStagesT = TypeVar("_AddStagesT", bound=AddStages)
+
+
+class Lowering:
+    """Adds a node's stages to a builder, and returns the plane of each of its outputs."""
+
+    def __init__(
+        self,
+        add_stages: AddStages,
+        whole: Callable[[Node[Any]], Sequence[Value]],
+        ends_group: Callable[[Node[Any]], bool],
+    ) -> None:
+        self._add_stages, self.whole, self.ends_group = add_stages, whole, ends_group
+        update_wrapper(self, add_stages)  # The table ranks its entries by name.
+
+    def __call__(self, node: Node[Op], builder: PipelineBuilder) -> Plane | Sequence[Plane]:
+        return self._add_stages(node, builder)
+
+
+LOWERINGS = KernelTable[Lowering]()
+
+
+def lowers(
+    *op_types: type[Op],
+    refuses: Callable[[Node[Any], object], str | None] | None = None,
+    whole: Callable[[Node[Any]], Sequence[Value]] = lambda node: (),
+    ends_group: Callable[[Node[Any]], bool] = lambda node: False,
+) -> Callable[[_AddStagesT], _AddStagesT]:
+    """Enter a lowering, with what decides which nodes may share its strips.
+
+    `whole(node)` gives the inputs that it needs as tensors, because it does not read them row by row.
+    `ends_group(node)` holds if no stage can read its results row by row, as with a reduction or a batch.
+    """
+
+    def enter(add_stages: _AddStagesT) -> _AddStagesT:
+        LOWERINGS.implements(*op_types, refuses=refuses)(Lowering(add_stages, whole, ends_group))
+        return add_stages
+
+    return enter

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lanewise.plugin import Array, DType, Node, Op, RectangleAccess
+from lanewise.plugin import Array, DType, Node, Op, RectangleAccess, Value
 from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.views import ITEM_TYPES
-from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess, channels_of
+from lanewise_neon._kernels.vision.planes import Border, Plane, PlaneAccess, channels_of
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 from lanewise_neon._native import ffi
 
@@ -26,27 +26,33 @@ _PLAIN_STAGES: dict[type[Op], str] = {
 }
 
 
-def _stencil_stage(
+def stencil_access(op: ops.Stencil, image: Value, builder: PipelineBuilder, step: int) -> PlaneAccess:
+    """What `step` consecutive elements of a stencil's result read of `image`."""
+    size, reach = image.dtype.itemsize, op.access(step, channels_of(image))
+    window = RectangleAccess(reach.y, reach.x * size, reach.height, reach.width * size, 1, size)
+    return PlaneAccess(builder.plane(image), window, Border.of(op, image))
+
+
+def stencil_stage(
     node: Node[ops.Stencil], builder: PipelineBuilder, name: str, struct: str, cycles: float, **fields: Any
-) -> Plane:
-    """A stage that yields a vector's worth of elements at each step, in `cycles` for each of them."""
-    image, step = node.inputs[0], builder.pixels
-    size, reach = image.dtype.itemsize, node.op.access(step, channels_of(image))
-    access = RectangleAccess(reach.y, reach.x * size, reach.height, reach.width * size, 1, size)
-    inputs = [PlaneAccess(builder.plane(value), access, node) for value in node.inputs]
-    output, columns = Plane.like(node.output), math.prod(node.output.sizes[1:])
-    return builder.add(name, struct, inputs, output, columns, step, step * cycles, **fields)
+) -> list[Plane]:
+    """A stage that yields `PIXELS` elements of each output at each step, in `cycles` for each of them."""
+    step, columns = builder.pixels, math.prod(node.output.sizes[1:])
+    inputs = [stencil_access(node.op, image, builder, step) for image in node.inputs]
+    outputs = list(map(Plane.like, node.outputs))
+    builder.add(name, struct, inputs, outputs, columns, step, step * cycles, **fields)
+    return outputs
 
 
 @lowers(*_PLAIN_STAGES)
-def plain_stencil(node: Node[ops.Stencil], builder: PipelineBuilder) -> Plane:
+def plain_stencil(node: Node[ops.Stencil], builder: PipelineBuilder) -> list[Plane]:
     name, (height, width) = _PLAIN_STAGES[type(node.op)], node.op.extent
     fields = {"height": height, "width": width, "channels": channels_of(node.inputs[0])}
-    return _stencil_stage(node, builder, name, "stencil_params", height * width / 32, **fields)
+    return stencil_stage(node, builder, name, "stencil_params", height * width / 32, **fields)
 
 
 @lowers(ops.HarrisResponse)
-def harris_response(node: Node[ops.HarrisResponse], builder: PipelineBuilder) -> Plane:
+def harris_response(node: Node[ops.HarrisResponse], builder: PipelineBuilder) -> list[Plane]:
     op, type = node.op, ITEM_TYPES[node.inputs[0].dtype]
     fields = {
         "block_size": op.block_size,
@@ -54,9 +60,20 @@ def harris_response(node: Node[ops.HarrisResponse], builder: PipelineBuilder) ->
         "gain": op.gain,
         "threshold": op.threshold,
     }
-    return _stencil_stage(
+    return stencil_stage(
         node, builder, "harris_response", "harris_params", op.block_size / 2, type=type, **fields
     )
+
+
+@lowers(ops.Sobel, refuses=lambda node, device: None if node.op.size == 3 else "is larger than 3x3")
+def gradient(node: Node[ops.Sobel], builder: PipelineBuilder) -> list[Plane]:
+    (image,), step, outputs = node.inputs, builder.pixels, list(map(Plane.like, node.outputs))
+    gives_x, gives_y = map(builder.is_used, node.outputs)
+    used = [plane for plane, is_used in zip(outputs, (gives_x, gives_y), strict=True) if is_used]
+    fields = {"channels": channels_of(image), "gives_x": gives_x, "gives_y": gives_y}
+    inputs, columns = [stencil_access(node.op, image, builder, step)], math.prod(node.output.sizes[1:])
+    builder.add("gradient", "gradient_params", inputs, used, columns, step, 0.1 * step * len(used), **fields)
+    return outputs
 
 
 class _Tap(NamedTuple):
@@ -141,12 +158,14 @@ def _separable_passes(
 
 
 @lowers(ops.Convolve, ops.GaussianBlur, ops.BoxBlur)
-def linear_filter(node: Node[ops.LinearFilter], builder: PipelineBuilder) -> Plane:
+def linear_filter(node: Node[ops.LinearFilter], builder: PipelineBuilder) -> list[Plane]:
     op, channels = node.op, channels_of(node.inputs[0])
     weights, (height, width) = op.weights, op.extent
-    for name, sobel in (("sobel_x", _SOBEL_X), ("sobel_y", _SOBEL_X.T)):
+    for flag, sobel in (("gives_x", _SOBEL_X), ("gives_y", _SOBEL_X.T)):
         if node.output.dtype == np.int16 and op.divisor == 1 and np.array_equal(weights, sobel):
-            return _stencil_stage(node, builder, name, "stencil_params", 0.1, channels=channels)
+            return stencil_stage(
+                node, builder, "gradient", "gradient_params", 0.1, channels=channels, **{flag: True}
+            )
     bits, finish = _finish(*_sum_range(weights, op.bias), op.divisor, node.output.dtype)
     # Two passes cost about 1.5 times as much for each tap as one pass does.
     may_separate = np.count_nonzero(weights) > 1.5 * (height + width) or bits == 32
@@ -157,6 +176,4 @@ def linear_filter(node: Node[ops.LinearFilter], builder: PipelineBuilder) -> Pla
     else:
         name, passes = "filter_32", {"first": _pass(_in_twos(_taps(weights, channels)), "int16", op.bias)}
     cycles = 0.1 + sum(each["count"] for each in passes.values()) * bits / 256
-    return _stencil_stage(
-        node, builder, name, "filter_params", cycles, **passes, height=height, finish=finish
-    )
+    return stencil_stage(node, builder, name, "filter_params", cycles, **passes, height=height, finish=finish)
