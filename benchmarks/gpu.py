@@ -1,9 +1,10 @@
-"""The OpenCL backend beside PyTorch with cuDNN, on an NVIDIA GPU. Needs torch and torchvision."""
+"""The OpenCL backend beside PyTorch with cuDNN, on an NVIDIA GPU. Needs torch, torchvision and transformers."""
 
-import io
-import warnings
+import multiprocessing
+import statistics
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,22 @@ import lanewise as lw
 from benchmarks.report import table
 from benchmarks.timing import Options, race
 
-_MODELS = ("resnet50", "mobilenet_v2", "resnet18")
+MODELS = (
+    "resnet50", "resnext50_32x4d", "mobilenet_v2", "efficientnet_b0", "convnext_tiny", "densenet121", "swin_t",
+    "bert_base", "lraspp_mobilenet_v3_large",
+)  # fmt: skip
 _BATCHES = (1, 32)
+_PRECISIONS = ("float32", "float16")
 _SUBTRACTED_BYTES = 1 << 29  # Many times any GPU's cache.
+
+
+class _Times(NamedTuple):
+    """In milliseconds."""
+
+    ours: float
+    eager: float
+    graph: float
+    fp16: float
 
 
 def measure(options: Options) -> str:
@@ -21,23 +35,41 @@ def measure(options: Options) -> str:
 
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    header = ["ms", "batch", "Lanewise", "PyTorch", "speed-up", "CUDA graph", "speed-up", "Lanewise, fp16"]
+    names = options.models or MODELS
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        files = dict(zip(names, pool.map(_export_and_build, names), strict=True))
     with torch.no_grad():
-        rows = [row for name in options.models or _MODELS for row in _model_rows(name, options)]
+        times = {name: _times(name, files[name], options) for name in names}
     device = next(backend.device for backend in lw.backends() if backend.id == "cl")
     versions = f"PyTorch {torch.__version__} and cuDNN {torch.backends.cudnn.version()}"
-    return f"{table(header, rows)}\n\n{_subtraction(options)}\n\nMeasured on {device}, beside {versions}."
+    return f"{_table(times)}\n\n{_subtraction(options)}\n\nMeasured on {device}, beside {versions}."
 
 
-def _model_rows(name: str, options: Options) -> list[list[object]]:
+def _export_and_build(name: str) -> bytes:
+    """The network as ONNX. Running it leaves its programs in the cache, so many cores can share that work."""
     import torch
 
-    network, exported = _network(name)
-    ours = lw.compile(exported, backends=["cl"])
-    fp16 = lw.compile(exported, backends=["cl"], precision="float16")
-    rows: list[list[object]] = []
+    from benchmarks import gpu_networks
+
+    torch.set_num_threads(1)
+    file = gpu_networks.export(name, gpu_networks.build(name))
+    for precision in _PRECISIONS:
+        model = lw.compile(file, backends=["cl"], precision=precision)
+        for batch in _BATCHES:
+            model(gpu_networks.example_input(name, batch))
+    return file
+
+
+def _times(name: str, file: bytes, options: Options) -> dict[int, _Times]:
+    import torch
+
+    from benchmarks import gpu_networks
+
+    network = gpu_networks.build(name).cuda()
+    ours, fp16 = (lw.compile(file, backends=["cl"], precision=precision) for precision in _PRECISIONS)
+    times = {}
     for batch in _BATCHES:
-        x = np.random.default_rng(0).standard_normal((batch, 3, 224, 224), np.float32)
+        x = gpu_networks.example_input(name, batch)
         contestants: dict[str, Callable[[], Any]] = {
             "ours": lambda x=x: ours(x),
             "eager": lambda x=x: network(torch.from_numpy(x).cuda()).cpu().numpy(),
@@ -46,29 +78,25 @@ def _model_rows(name: str, options: Options) -> list[list[object]]:
         }
         expected = contestants["eager"]()
         for key, tolerance in {"ours": 1e-3, "graph": 1e-3, "fp16": 0.1}.items():
-            np.testing.assert_allclose(contestants[key](), expected, atol=tolerance * np.abs(expected).max())
-        mine, eager, graph, half = (1e3 * each for each in race(contestants, quick=options.quick).values())
-        rows.append([name, batch, mine, eager, eager / mine, graph, graph / mine, half])
-    return rows
+            error = np.abs(contestants[key]() - expected).max() / np.abs(expected).max()
+            if not error <= tolerance:
+                raise AssertionError(f"{name} at batch {batch}: {key} is off by {error} of the largest value")
+        seconds = race(contestants, quick=options.quick)
+        times[batch] = _Times(**{key: 1e3 * each for key, each in seconds.items()})
+    return times
 
 
-def _network(name: str) -> tuple[Any, bytes]:
-    """A torchvision network on the GPU, and as ONNX. Its weights are random, which changes no timing."""
-    import torch
-    import torchvision
-
-    torch.manual_seed(0)
-    network = torchvision.models.get_model(name).cuda()
-    for module in network.modules():
-        if isinstance(module, torch.nn.BatchNorm2d):
-            module.momentum = 1.0
-    network(torch.randn(16, 3, 224, 224, device="cuda"))  # Real statistics keep the activations in range.
-    file, example = io.BytesIO(), (torch.zeros(1, 3, 224, 224, device="cuda"),)
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.eval(), example, file, input_names=["x"], dynamic_axes={"x": [0]}, dynamo=False
-        )
-    return network, file.getvalue()
+def _table(times: dict[str, dict[int, _Times]]) -> str:
+    rows: list[list[object]] = []
+    for batch in _BATCHES:
+        own = {name: by_batch[batch] for name, by_batch in times.items()}
+        for name, (ours, eager, graph, fp16) in own.items():
+            rows.append([name, batch, ours, eager, eager / ours, graph, graph / ours, fp16])
+        over_eager = statistics.geometric_mean(it.eager / it.ours for it in own.values())
+        over_graph = statistics.geometric_mean(it.graph / it.ours for it in own.values())
+        rows.append(["**geometric mean**", batch, "", "", over_eager, "", over_graph, ""])
+    header = ["ms", "batch", "Lanewise", "PyTorch", "speed-up", "CUDA graph", "speed-up", "Lanewise, fp16"]
+    return table(header, rows)
 
 
 def _as_cuda_graph(network: Any, x: Any) -> Callable[[], Any]:
