@@ -46,6 +46,17 @@ def page_of_text(height: int, width: int) -> Array:
     return np.ascontiguousarray(np.asarray(page).transpose(2, 0, 1)[None] / 127.5 - 1, np.float32)
 
 
+def page_with_table(side: int) -> Array:
+    """A ruled table of numbers, NCHW in [-1, 1]."""
+    page, (width, height) = Image.new("RGB", (side, side), "white"), (side * 3 // 13, side // 8)
+    draw = ImageDraw.Draw(page)
+    for row, column in np.ndindex(6, 4):
+        x, y = 20 + width * column, 20 + height * row
+        draw.rectangle((x, y, x + width, y + height), outline="black", width=2)
+        draw.text((x + 15, y + 15), str(17 * row + 131 * column), "black", font_size=26)
+    return np.ascontiguousarray(np.asarray(page).transpose(2, 0, 1)[None] / 127.5 - 1, np.float32)
+
+
 def sentence(tokens: int) -> dict[str, Array]:
     """A BERT encoder's inputs."""
     ids = np.random.default_rng(tokens).integers(1000, 20000, (1, tokens))

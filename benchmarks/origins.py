@@ -53,6 +53,18 @@ ORIGINS = {
         f"{_CORAL}/deeplabv3_mnv2_dm05_pascal_quant.tflite",
         "0470d2a782aa54eeeb99d32e7b6b3fb7722905c7c4f5d26bd957ec861366d48b",
     ),
+    "micro_conv_16x8.tflite": Origin(
+        f"{_MICRO}/integration_tests/seanet/conv/conv0.tflite",
+        "e032679228ede57c8504e7db6b6a6322343c489b727036f9802fcb3d6c42f4b2",
+    ),
+    "micro_dtln_int8.tflite": Origin(
+        f"{_MICRO}/examples/dtln/dtln_noise_suppression.tflite",
+        "91e94316d1a4747dd3bddcf58423927e97213913a9b4210edca3f9402b2ff0fe",
+    ),
+    "micro_keyword.tflite": Origin(
+        f"{_MICRO}/models/keyword_scrambled.tflite",
+        "2335faf0a066193cfbd499ebabcce06629c223ec24afbd1f27aaaf0a4273b1a1",
+    ),
     "micro_lstm_f32.tflite": Origin(
         f"{_MICRO}/examples/mnist_lstm/trained_lstm.tflite",
         "479430996e6d6fce4d2fcd2e370af939918e743bc9a7c90907f09e8bafa59658",
