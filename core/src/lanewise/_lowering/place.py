@@ -57,7 +57,7 @@ class Placer:
         refusal = backend.refusal(node)
         if refusal is None:
             return _alone(node)
-        for spell in expanded, _in_float:
+        for spell in expanded, _by_planes, _in_float:
             form = respelt(node, spell)
             if form and isinstance(taken := self._offer_all(form, backend), Program):
                 return taken
@@ -122,6 +122,14 @@ class Placer:
             ids = [backend.id for backend in (*self.backends, reference)]
             lines.append(f"The reference backend can run it, slowly: pass backends={ids}.")
         return "\n".join(lines)
+
+
+def _by_planes(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
+    if not (isinstance(node.op, Spatial) and node.op.channels_last and node.outputs[0].rank == 5):
+        return None
+    from lanewise._passes.volumes import by_planes  # Here, so that other models do not wait for it.
+
+    return by_planes(builder, node)
 
 
 def _in_float(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
