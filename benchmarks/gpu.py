@@ -1,4 +1,4 @@
-"""The OpenCL backend beside PyTorch with cuDNN, on an NVIDIA GPU. Needs torch, torchvision and transformers."""
+"""The OpenCL backend beside PyTorch on an NVIDIA GPU. Needs torch, torchvision and transformers."""
 
 import multiprocessing
 import statistics
@@ -13,8 +13,8 @@ from benchmarks.report import table
 from benchmarks.timing import Options, race
 
 MODELS = (
-    "resnet50", "resnext50_32x4d", "mobilenet_v2", "efficientnet_b0", "convnext_tiny", "densenet121", "swin_t",
-    "bert_base", "lraspp_mobilenet_v3_large",
+    "resnet50", "resnext50_32x4d", "mobilenet_v2", "efficientnet_b0", "convnext_tiny", "densenet121",
+    "swin_t", "bert_base", "lraspp_mobilenet_v3_large",
 )  # fmt: skip
 _BATCHES = (1, 32)
 _PRECISIONS = ("float32", "float16")
