@@ -1,9 +1,16 @@
 # Results must not depend on which products the compiler chooses to fuse, so kernels spell out each FMA.
 add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+# Clang reports each loop that it could not unroll or vectorise as asked, which is no fault.
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
 if(LANEWISE_WERROR)
   add_compile_options(-Werror)
 endif()
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  # On 32-bit Arm, GCC 12 turns the high halves of several 16-bit products into that of one 32-bit product.
+  add_compile_options(-fno-tree-vectorize)
+endif()
 include(CheckCCompilerFlag)
+include(CheckSymbolExists)
 
 file(GLOB runtime CONFIGURE_DEPENDS runtime/*.c)
 add_library(runtime OBJECT ${runtime} micro/table.c)
@@ -51,10 +58,15 @@ function(microkernel format name vec needs rows vectors depth max_rows source)
   set(KERNEL_LIBRARIES ${KERNEL_LIBRARIES} ${target} PARENT_SCOPE)
 endfunction()
 
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+# The compiler is asked, not the kernel: 32-bit Raspberry Pi OS usually runs on one that says aarch64.
+check_symbol_exists(__aarch64__ "" targets_aarch64)
+check_symbol_exists(__x86_64__ "" targets_x86_64)
+if(targets_aarch64)
   set(architecture ARM)
-elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+elseif(targets_x86_64)
   set(architecture X86)
+else()
+  message(STATUS "This architecture gets only the scalar kernels.")
 endif()
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS micro/table.c)

@@ -11,7 +11,17 @@
 #define UNUSED __attribute__((unused))
 
 /* A loop of constant length whose arrays are to stay in registers. */
-#define UNROLLED_FOR(i, count) _Pragma("GCC unroll 32") for (size_t i = 0; i < (size_t)(count); i++)
+#define UNROLLED_FOR(i, count) UNROLL_FULLY for (size_t i = 0; i < (size_t)(count); i++)
+
+/* Given a count, clang unrolls before it inlines, while the length is unknown, and never tries again. The
+ * arrays then stay in memory, which makes a tile about three times slower. */
+#if defined(__clang__)
+#define UNROLL_FULLY _Pragma("clang loop unroll(full)")
+#define INDEPENDENT_TURNS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define UNROLL_FULLY _Pragma("GCC unroll 32")
+#define INDEPENDENT_TURNS _Pragma("GCC ivdep")
+#endif
 
 #define JOIN_(a, b) a##_##b
 #define JOIN(a, b) JOIN_(a, b)

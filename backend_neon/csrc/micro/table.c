@@ -9,17 +9,15 @@
 
 /* clang-format off */
 bool lw_has_feature(const char *name) {
-    FEATURE(X86, "avx2", "-mavx2 -mfma -mf16c -mbmi2",
-            SUPPORTS("avx2") && SUPPORTS("fma") && SUPPORTS("bmi2") && cpuid(1, 0).ecx & bit_F16C);
-    FEATURE(X86, "avx512", "-mavx512f -mavx512bw -mavx512dq -mavx512vl",
-            SUPPORTS("avx512f") && SUPPORTS("avx512bw") && SUPPORTS("avx512dq") && SUPPORTS("avx512vl"));
-    FEATURE(X86, "avx512vnni", "-mavx512vnni", SUPPORTS("avx512vnni"));
+    FEATURE(X86, "avx2", "-mavx2 -mfma -mf16c -mbmi2", has_avx2());
+    FEATURE(X86, "avx512", "-mavx512f -mavx512bw -mavx512dq -mavx512vl", has_avx512());
+    FEATURE(X86, "avx512vnni", "-mavx512vnni", cpuid(7, 0).ecx & 1 << 11);
     FEATURE(X86, "avxvnni", "-mavxvnni", cpuid(7, 1).eax & 1 << 4);
     FEATURE(X86, "avxvnni_in_c", "", true);
     FEATURE(ARM, "neon", "-march=armv8-a", true);
-    FEATURE(ARM, "dot", "-march=armv8.2-a+dotprod", has_caps(AT_HWCAP, CAP_ATOMICS | CAP_RDM | CAP_DOT));
-    FEATURE(ARM, "i8mm", "+i8mm", has_caps(AT_HWCAP2, CAP2_I8MM));
-    FEATURE(ARM, "fp16", "+fp16", has_caps(AT_HWCAP, CAP_FP16));
+    FEATURE(ARM, "dot", "-march=armv8.2-a+dotprod", has_dot());
+    FEATURE(ARM, "i8mm", "+i8mm", has_i8mm());
+    FEATURE(ARM, "fp16", "+fp16", has_fp16());
     return false;
 }
 

@@ -80,9 +80,14 @@ INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
 typedef uint8_t factor;
 typedef int8_t weight;
 
-/* With the intrinsic, GCC 12 copies each sum to another register and back. */
+/* With the intrinsic, GCC 12 copies each sum to another register and back. Clang, given the choice between a
+ * register and memory, stores the weights first. */
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
-#if defined(HAS_AVX512VNNI)
+#if defined(__clang__) && defined(HAS_AVX512VNNI)
+    sum = (vsum)_mm512_dpbusd_epi32((raw)sum, factors, weights);
+#elif defined(__clang__) && defined(HAS_AVXVNNI)
+    sum = (vsum)_mm256_dpbusd_avx_epi32((raw)sum, factors, weights);
+#elif defined(HAS_AVX512VNNI)
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(factors), "vm"(weights));
 #elif defined(HAS_AVXVNNI)
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(factors), "xm"(weights));

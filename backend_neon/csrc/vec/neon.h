@@ -11,7 +11,15 @@ INLINE vf32 vf32_load(const float *from) { return vld1q_f32(from); }
 INLINE void vf32_store(float *to, vf32 x) { vst1q_f32(to, x); }
 
 /* Loads that stay where they are written among the accumulations. A pair takes an in-order core one slot, but
- * holds up the next load for longer. */
+ * holds up the next load for longer. Clang would compute each address into a register first, and keeps plain
+ * loads in order anyway. */
+#if defined(__clang__)
+INLINE vf32 vf32_load_here(const void *from) { return vf32_load(from); }
+
+INLINE void vf32_load_pair_here(const void *from, vf32 *to) {
+    to[0] = vf32_load(from), to[1] = vf32_load((const float *)from + LANES);
+}
+#else
 INLINE vf32 vf32_load_here(const void *from) {
     vf32 x;
     __asm__ volatile("ldr %q0, %1" : "=w"(x) : "m"(*(const vf32 *)from));
@@ -24,6 +32,7 @@ INLINE void vf32_load_pair_here(const void *from, vf32 *to) {
     __asm__ volatile("ldp %q0, %q1, %2" : "=w"(x), "=w"(y) : "Ump"(pair[0]), "m"(pair[1]));
     to[0] = x, to[1] = y;
 }
+#endif
 
 INLINE vf32 vf32_load_first(const float *from, size_t count) {
     vf32 x = vld1q_lane_f32(from, vdupq_n_f32(0.0f), 0);

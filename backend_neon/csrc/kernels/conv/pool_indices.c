@@ -6,7 +6,7 @@
 INLINE void note_winners(const float *restrict x, const float *restrict largest, int64_t *restrict indices,
                          size_t channels, int64_t first, int64_t plane) {
     for (size_t c = 0; c < channels; c++, first += plane)
-        indices[c] = (x[c] == largest[c]) | (x[c] != x[c]) ? first : indices[c];
+        indices[c] = ((x[c] == largest[c]) | (x[c] != x[c])) ? first : indices[c];
 }
 
 KERNEL(pool_indices, pool_indices_params) {

@@ -41,7 +41,7 @@ EXPORT_SIZE(fourier_scratch_bytes, fourier_params) { return 2 * radix_2_size(p->
 INLINE void butterflies(double *restrict re, double *restrict im, const tables *t, size_t half, bool undo) {
     const double *restrict w_re = t->twiddles.re + half, *restrict w_im = t->twiddles.im + half;
     for (size_t first = 0, size = t->size; first < size; first += 2 * half) {
-#pragma GCC ivdep
+        INDEPENDENT_TURNS
         for (size_t j = 0; j < half; j++) {
             const size_t a = first + j, b = a + half;
             const double b_re = undo ? re[b] * w_re[j] + im[b] * w_im[j] : re[b];

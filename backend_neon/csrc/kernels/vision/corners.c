@@ -72,7 +72,7 @@ INLINE void suppress_step(const float *up, const float *at, const float *down, f
             (centre >= up[x]) & (centre >= up[x + 1]) & (centre >= up[x + 2]) & (centre >= at[x]);
         const bool leads =
             (centre > at[x + 2]) & (centre > down[x]) & (centre > down[x + 1]) & (centre > down[x + 2]);
-        out[x] = holds & leads ? centre : 0;
+        out[x] = (holds & leads) ? centre : 0;
     }
 }
 

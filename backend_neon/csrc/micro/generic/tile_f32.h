@@ -14,8 +14,9 @@ typedef struct {
 /* The lines that a step prefetches: enough for the next panel, if this one has two tiles or more. */
 INLINE size_t fetches(size_t nv) { return max_size(GEMM_STEP * nv * LANES / (2 * LINE_FLOATS), 2); }
 
-/* Zen 4 does half a vector in half the time, and layers of 24, 40 or 56 channels are common. */
-#if defined(ISA_AVX512)
+/* Zen 4 does half a vector in half the time, and layers of 24, 40 or 56 channels are common. Clang cannot
+ * name half of a register without copying it. */
+#if defined(ISA_AVX512) && !defined(__clang__)
 enum { USES_HALF_VECTORS = true };
 #else
 enum { USES_HALF_VECTORS = false };
