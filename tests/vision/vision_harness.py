@@ -11,7 +11,10 @@ BASE_SETS = [name for name in instruction_sets() if "-" not in name]
 
 def noise(*shape, dtype=np.uint8, seed=0):
     """All of a type's range, with its ends well represented."""
-    random, limits = np.random.default_rng([seed, *shape]), np.iinfo(dtype)
+    random = np.random.default_rng([seed, *shape])
+    if np.dtype(dtype).kind == "f":  # The range of a float image is from 0 to 1.
+        return random.random(shape, dtype)
+    limits = np.iinfo(dtype)
     values = random.integers(limits.min, limits.max, shape, dtype, endpoint=True)
     ends = random.choice(np.array([limits.min, limits.max], dtype), shape)
     return np.where(random.random(shape) < 0.2, ends, values)

@@ -90,6 +90,11 @@ if _typing.TYPE_CHECKING:
     from .image_geometry import (
         ImageTaps as ImageTaps, ResizeImage as ResizeImage, SizedLike as SizedLike, WarpAffine as WarpAffine,
     )
+    from .image_pyramids import (
+        BetweenLevels as BetweenLevels, CollapseLevel as CollapseLevel, LaplacianLevel as LaplacianLevel,
+        PyramidDown as PyramidDown, PyramidUp as PyramidUp, PyramidUpTo as PyramidUpTo,
+        Upsampling as Upsampling,
+    )
     from .indexing import (
         Gather as Gather, GatherElements as GatherElements, GatherND as GatherND, Lookup as Lookup,
         NonZero as NonZero, Scatter as Scatter, ScatterElements as ScatterElements, ScatterND as ScatterND,
@@ -183,6 +188,8 @@ _NAMES = _list_families(
     image_color="Component ConvertColor Decoding",
     image_corners="HarrisCorners HarrisResponse SelectCorners SuppressNonMaxima",
     image_geometry="ImageTaps ResizeImage SizedLike WarpAffine",
+    image_pyramids="BetweenLevels CollapseLevel LaplacianLevel PyramidDown PyramidUp PyramidUpTo "
+        "Upsampling",
     indexing="Gather GatherElements GatherND Lookup NonZero Scatter ScatterElements ScatterND",
     integer="ConvInteger Dynamic DynamicConv DynamicMatMul IntegerAveragePool MatMulInteger QLinearConv "
         "QLinearMatMul",

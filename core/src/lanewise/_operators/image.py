@@ -19,6 +19,7 @@ from . import checks
 from .base import LANEWISE, TRAIT, Array, Builder, DType, Element, Node, Op, Shape, Value, function
 
 BORDERS = ("replicate", "constant", "reflect", "valid")
+IMAGE_TYPES: tuple[str, ...] = ("uint8", "uint16", "float32")  # What filters and resampling take.
 MAX_STENCIL_SIDE = 255  # A row of a box this wide still sums in 16 bits.
 
 _UINT8 = np.dtype(np.uint8)

@@ -17,10 +17,14 @@ _sys.modules[f"{__name__}._filters"] = _sys.modules[f"{__name__}._pixels"] = _sy
 # Generated from here on by `python -m scripts.generate`. Do not edit.
 # fmt: off
 # ruff: noqa: E402, I001, RUF022, RUF100
-from ._derived import (abs_diff, box, dilate, erode, harris_corners, magnitude, median, resize, threshold)
+from ._derived import (
+    abs_diff, box, dilate, erode, harris_corners, magnitude, median, pyr_down, resize, threshold,
+)
 from ._hand_written import (convert_color, convolve, gaussian, lookup, sobel, warp_affine)
+from ._pyramids import (collapse_pyramid, gaussian_pyramid, laplacian_pyramid, pyr_up)
 
 __all__ = [
-    "abs_diff", "box", "convert_color", "convolve", "dilate", "erode", "gaussian", "harris_corners", "lookup",
-    "magnitude", "median", "resize", "sobel", "threshold", "warp_affine",
+    "abs_diff", "box", "collapse_pyramid", "convert_color", "convolve", "dilate", "erode", "gaussian",
+    "gaussian_pyramid", "harris_corners", "laplacian_pyramid", "lookup", "magnitude", "median", "pyr_down",
+    "pyr_up", "resize", "sobel", "threshold", "warp_affine",
 ]

@@ -65,6 +65,13 @@ def median(image: TensorLike, size: Size, *, border: Border = "replicate", borde
     )
     return apply(op, image)
 
+def pyr_down(image: TensorLike) -> Tensor:
+    """Every other row and column of the image, blurred by 1 4 6 4 1 with a reflected border.
+
+    The sides are halved, rounding up. Integer results are rounded half up.
+    """
+    return apply(operators.PyramidDown(), image)
+
 def resize(
     image: TensorLike, size: tuple[int, int],
     interpolation: Literal["nearest", "bilinear", "area"] = "bilinear",

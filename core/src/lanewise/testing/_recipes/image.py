@@ -18,7 +18,7 @@ def image(*dtypes: str, grey: bool = False) -> Callable[[Draw], Value]:
         channels = () if grey else draw.one_of((), (), (1,), (3,), (4,))
         shape = (draw.one_of(1, 2, 5, 12, 19), draw.one_of(1, 2, 7, 16, 33, 65, 131), *channels)
         dtype = np.dtype(draw.one_of(*dtypes or ["uint8"]))
-        return draw.input(draw.integers(shape, 0 if dtype == np.uint8 else -1020, 255).astype(dtype))
+        return draw.input(draw.integers(shape, 0 if dtype.kind == "u" else -1020, 255).astype(dtype))
 
     return draw_image
 
