@@ -19,6 +19,8 @@ SECTIONS = {
     "avx2": "speed:avx2",
     "others": "speed:others",
     "wild": "wild:measure",
+    "zoo": "zoo.measure:measure",
+    "sweep": "sweep.measure:measure",
     "scaling": "speed:scaling",
     "matmul": "kernels:matmul",
     "overhead": "kernels:overhead",

@@ -1,7 +1,7 @@
 """Write ONNX files from published weights, without a training framework."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -127,25 +127,33 @@ def mobilenet(int8_tflite: Path, path: Path) -> None:
 
 
 def quantized(source: Path, photos: Sequence[Path], path: Path, **normalisation: float) -> None:
-    """ONNX Runtime's static QDQ form: uint8 activations and per-channel int8 weights."""
+    """A classifier in QDQ form, calibrated on photos."""
     from onnxruntime import quantization
 
     tensors = (photo_tensor(photo, crop=crop, **normalisation) for photo in photos for crop in (0.875, 0.5))
-    feeds = ({"input": tensor} for tensor in tensors)
-
-    class Photos(quantization.CalibrationDataReader):  # type: ignore[misc]
-        def get_next(self) -> dict[str, Array] | None:
-            return next(feeds, None)
-
     with tempfile.TemporaryDirectory() as folder:
         prepared = Path(folder, source.name)
         quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
-        quantization.quantize_static(
-            prepared,
-            path,
-            Photos(),
-            quant_format=quantization.QuantFormat.QDQ,
-            per_channel=True,
-            activation_type=quantization.QuantType.QUInt8,
-            weight_type=quantization.QuantType.QInt8,
-        )
+        quantize_static(prepared, ({"input": tensor} for tensor in tensors), path)
+
+
+def quantize_static(
+    source: Path, feeds: Iterator[dict[str, Array]], path: Path, *, reduce_range: bool = False
+) -> None:
+    """ONNX Runtime's static QDQ form: uint8 activations and per-channel int8 weights."""
+    from onnxruntime import quantization
+
+    class Feeds(quantization.CalibrationDataReader):  # type: ignore[misc]
+        def get_next(self) -> dict[str, Array] | None:
+            return next(feeds, None)
+
+    quantization.quantize_static(
+        source,
+        path,
+        Feeds(),
+        quant_format=quantization.QuantFormat.QDQ,
+        per_channel=True,
+        reduce_range=reduce_range,
+        activation_type=quantization.QuantType.QUInt8,
+        weight_type=quantization.QuantType.QInt8,
+    )
