@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from functools import cache
 
 from lanewise import UnsupportedError
-from lanewise.plugin import Call, Node, Op
+from lanewise.plugin import Call, Node, Op, is_a
+from lanewise.plugin import operators as ops
 from lanewise_cl import _kernels
 from lanewise_cl._device import Device
 from lanewise_cl._fp16 import without_fp16
@@ -30,6 +31,8 @@ def refusal(node: Node[Op], device: Device) -> str | None:
     """The kernels' own reasons, or else a type that OpenCL C lacks."""
     data = (value for index, value in enumerate(node.inputs) if value and index not in node.op.shape_inputs)
     lacking = (value.dtype for value in (*data, *node.outputs) if value.dtype not in C_TYPES)
+    if is_a(node, ops.InverseMatrices):  # Its kernel reads float64, even on a device that has none.
+        return KERNELS.refusal(node, device)
     return KERNELS.refusal(node, device) or next((f"{dtype} is not implemented" for dtype in lacking), None)
 
 

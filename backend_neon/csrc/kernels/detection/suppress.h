@@ -68,6 +68,28 @@ INLINE void keep_box(const box *chosen, box_group *kept, size_t at) {
     group->area[at % GROUP] = chosen->area;
 }
 
+enum { SCORE_BLOCK = 64 };
+
+INLINE bool has_any_above(const float *scores, float threshold) {
+    int found = 0;
+    for (size_t i = 0; i < SCORE_BLOCK; i++) found |= scores[i] > threshold;
+    return found;
+}
+
+/* Returns how many there are. Most of a detector's scores are low, so whole blocks are skipped. */
+INLINE size_t list_candidates(const float *scores, size_t count, bool has_threshold, float threshold,
+                              rank *candidates) {
+    const bool takes_all = !has_threshold;
+    size_t listed = 0;
+    for (size_t first = 0; first < count; first += SCORE_BLOCK) {
+        const size_t end = min_size(first + SCORE_BLOCK, count);
+        if (!takes_all && end - first == SCORE_BLOCK && !has_any_above(scores + first, threshold)) continue;
+        for (size_t i = first; i < end; i++)
+            if (takes_all || scores[i] > threshold) candidates[listed++] = score_rank(scores[i], i);
+    }
+    return listed;
+}
+
 typedef struct {
     const float *boxes; /* Four numbers for each. */
     bool is_centred;

@@ -21,3 +21,12 @@ typedef struct {
     float score_threshold, iou_threshold;
     bool use_regular_nms;
 } detection_post_process_params;
+
+/* SuppressBoxes, as one item of work. */
+typedef struct {
+    operand boxes, scores, classes; /* `classes` may be NULL. */
+    operand indices, kept_count;
+    size_t count, max_boxes;                    /* max_boxes <= count < 2^32. */
+    bool has_score_threshold, has_wide_classes; /* int64 rather than int32. */
+    float iou_threshold, score_threshold;
+} suppress_boxes_params;

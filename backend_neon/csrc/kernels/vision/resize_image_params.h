@@ -33,3 +33,11 @@ typedef struct {
 typedef struct {
     size_t source[2], target[2], channels;
 } area_params;
+
+typedef enum { RESIZE_NEAREST, RESIZE_BILINEAR, RESIZE_AREA } resize_method;
+
+/* The same for uint16 or float32. */
+typedef struct {
+    size_t source[2], target[2], channels, item_bytes;
+    resize_method method;
+} resize_floats_params;

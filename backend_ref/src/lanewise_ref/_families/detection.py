@@ -50,6 +50,22 @@ def non_max_suppression(
     return np.array(rows, np.int64).reshape(len(rows), 3)
 
 
+@implements(ops.SuppressBoxes)
+def suppress_boxes(
+    op: ops.SuppressBoxes, boxes: Array, scores: Array, classes: Array | None = None
+) -> Iterator[Array]:
+    eligible = np.ones(scores.shape, bool) if op.score_threshold is None else scores > op.score_threshold
+    labels = np.zeros(len(boxes)) if classes is None else classes
+    indices = np.zeros(len(boxes), np.int64)[: op.limit]
+    kept = np.zeros(len(boxes), bool)
+    for label in np.unique(labels):
+        kept[_suppress(boxes, scores, eligible & (labels == label), op.iou_threshold, len(indices))] = True
+    ranked = np.argsort(-scores, stable=True)
+    best = ranked[kept[ranked]][: op.limit]
+    indices[: len(best)] = best
+    yield from (indices, np.array([len(best)]))
+
+
 @implements(ops.DetectionPostProcess)
 def detection_post_process(
     op: ops.DetectionPostProcess, encodings: Array, scores: Array, anchors: Array

@@ -61,6 +61,7 @@ if _typing.TYPE_CHECKING:
     )
     from .detection import (
         DetectionPostProcess as DetectionPostProcess, NonMaxSuppression as NonMaxSuppression,
+        SuppressBoxes as SuppressBoxes,
     )
     from .elementwise import (
         Abs as Abs, Acos as Acos, Acosh as Acosh, Add as Add, And as And, Arithmetic as Arithmetic,
@@ -88,7 +89,13 @@ if _typing.TYPE_CHECKING:
         SuppressNonMaxima as SuppressNonMaxima,
     )
     from .image_geometry import (
-        ImageTaps as ImageTaps, ResizeImage as ResizeImage, SizedLike as SizedLike, WarpAffine as WarpAffine,
+        ImageTaps as ImageTaps, Letterbox as Letterbox, Remap as Remap, ResizeImage as ResizeImage,
+        Rotate90 as Rotate90, SizedLike as SizedLike, Warp as Warp, WarpAffine as WarpAffine,
+        WarpPerspective as WarpPerspective,
+    )
+    from .image_matrices import (
+        AffineInverses as AffineInverses, InverseMatrices as InverseMatrices, InvertAffine as InvertAffine,
+        InvertBoxes as InvertBoxes, InvertPerspective as InvertPerspective,
     )
     from .image_pyramids import (
         BetweenLevels as BetweenLevels, CollapseLevel as CollapseLevel, LaplacianLevel as LaplacianLevel,
@@ -176,7 +183,7 @@ _NAMES = _list_families(
     control="If Loop Scan",
     convolution="Conv ConvTranspose Convolution",
     decoder="FusedDecoderAttention GroupQueryAttention",
-    detection="DetectionPostProcess NonMaxSuppression",
+    detection="DetectionPostProcess NonMaxSuppression SuppressBoxes",
     elementwise="Abs Acos Acosh Add And Arithmetic Asin Asinh Atan Atanh Binary Cast Ceil Comparison Cos "
         "Cosh Div Equal Erf Exp Expm1 FloatUnary Floor Greater GreaterOrEqual IsInf IsNaN Less "
         "LessOrEqual Log Log1p Logical Max Mean Min Mod Mul Neg Not Or Pow Reciprocal Round Sign "
@@ -187,7 +194,9 @@ _NAMES = _list_families(
         "Median SizedStencil Sobel Stencil TableLookup Threshold",
     image_color="Component ConvertColor Decoding",
     image_corners="HarrisCorners HarrisResponse SelectCorners SuppressNonMaxima",
-    image_geometry="ImageTaps ResizeImage SizedLike WarpAffine",
+    image_geometry="ImageTaps Letterbox Remap ResizeImage Rotate90 SizedLike Warp WarpAffine "
+        "WarpPerspective",
+    image_matrices="AffineInverses InverseMatrices InvertAffine InvertBoxes InvertPerspective",
     image_pyramids="BetweenLevels CollapseLevel LaplacianLevel PyramidDown PyramidUp PyramidUpTo "
         "Upsampling",
     indexing="Gather GatherElements GatherND Lookup NonZero Scatter ScatterElements ScatterND",

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+
+from lanewise._errors import ModelError
+from lanewise._ir.size import min_size
 
 from . import checks
 from .base import LANEWISE, ONNX, DType, Op, Shape, Value, function
@@ -51,6 +55,37 @@ class NonMaxSuppression(Op, domain=ONNX):
         checks.expect_shape("boxes", boxes, (None, None, 4))
         checks.expect_shape("scores", scores, (boxes.shape[0], None, boxes.shape[1]))
         return [(None, 3)]
+
+
+class SuppressBoxes(Op, domain=LANEWISE):
+    """`lanewise.vision.nms` with fixed shapes: the indices, padded with zeros, and their count."""
+
+    iou_threshold: float = 0.5
+    score_threshold: float | None = None
+    limit: int | None = None
+
+    def __post_init__(self) -> None:
+        checks.expect_at_least(0, limit=self.limit or 0)
+        for name, threshold in (
+            ("iou_threshold", self.iou_threshold),
+            ("score_threshold", self.score_threshold),
+        ):
+            if math.isnan(threshold or 0):
+                raise ModelError(f"{name} must be a number, not NaN")
+
+    def infer_dtypes(self, boxes: DType, scores: DType, classes: DType | None = None) -> Sequence[DType]:
+        checks.float_type(boxes, scores)
+        checks.expect_indices(classes=classes)
+        return [INT64, INT64]
+
+    def infer_shapes(self, boxes: Value, scores: Value, classes: Value | None = None) -> Sequence[Shape]:
+        checks.expect_shape("boxes", boxes, (None, 4))
+        count = boxes.shape[0]
+        checks.expect_shape("scores", scores, (count,))
+        checks.expect_shape("classes", classes, (checks.merge("the counts", count, scores.shape[0]),))
+        if self.limit is not None:
+            count = min_size(count, self.limit) if isinstance(count, int) else None
+        return [(count,), (1,)]
 
 
 @function(outputs="all")

@@ -17,14 +17,17 @@ _sys.modules[f"{__name__}._filters"] = _sys.modules[f"{__name__}._pixels"] = _sy
 # Generated from here on by `python -m scripts.generate`. Do not edit.
 # fmt: off
 # ruff: noqa: E402, I001, RUF022, RUF100
+from ._boxes import (letterbox, nms, unletterbox)
 from ._derived import (
-    abs_diff, box, dilate, erode, harris_corners, magnitude, median, pyr_down, resize, threshold,
+    abs_diff, box, dilate, erode, harris_corners, magnitude, median, pyr_down, resize, rotate90, threshold,
 )
-from ._hand_written import (convert_color, convolve, gaussian, lookup, sobel, warp_affine)
+from ._hand_written import (convert_color, convolve, gaussian, lookup, sobel)
 from ._pyramids import (collapse_pyramid, gaussian_pyramid, laplacian_pyramid, pyr_up)
+from ._warps import (crop_and_resize, remap, warp_affine, warp_perspective)
 
 __all__ = [
-    "abs_diff", "box", "collapse_pyramid", "convert_color", "convolve", "dilate", "erode", "gaussian",
-    "gaussian_pyramid", "harris_corners", "laplacian_pyramid", "lookup", "magnitude", "median", "pyr_down",
-    "pyr_up", "resize", "sobel", "threshold", "warp_affine",
+    "abs_diff", "box", "collapse_pyramid", "convert_color", "convolve", "crop_and_resize", "dilate", "erode",
+    "gaussian", "gaussian_pyramid", "harris_corners", "laplacian_pyramid", "letterbox", "lookup", "magnitude",
+    "median", "nms", "pyr_down", "pyr_up", "remap", "resize", "rotate90", "sobel", "threshold", "unletterbox",
+    "warp_affine", "warp_perspective",
 ]

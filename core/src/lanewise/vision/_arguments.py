@@ -7,9 +7,12 @@ from collections.abc import Sized
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from lanewise._errors import InputError
-from lanewise._ir.types import Array
+from lanewise._frontend.apply import Tensor
+from lanewise._frontend.symbol import Symbol
+from lanewise._ir.types import Array, format_shape
 
 Border: TypeAlias = Literal["replicate", "constant", "reflect", "valid"]
 Size: TypeAlias = int | tuple[int, int]
@@ -59,6 +62,10 @@ def height_and_width(given: tuple[int, int]) -> tuple[int, int]:
     return whole("a height", height), whole("a width", width)
 
 
+def quarter_turns(given: int) -> int:
+    return whole("turns", given) % 4
+
+
 def stencil_size(given: Size) -> tuple[int, int]:
     return height_and_width(given) if isinstance(given, Sized) else (whole("size", given),) * 2
 
@@ -72,3 +79,23 @@ def fixed_matrix(name: str, given: Any) -> Array:
     if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
         raise InputError(f"{name} must be a 2-D array of finite numbers, not {given!r}")
     return matrix
+
+
+def as_floats(name: str, given: Any, dtype: DTypeLike = np.float32) -> Tensor:
+    """Numbers that may change from call to call. A list must become an array, or it is compiled in."""
+    if isinstance(given, Symbol):
+        return given.astype(dtype)
+    try:
+        with np.errstate(over="ignore"):
+            return np.asarray(given, dtype)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be an array of numbers, not {given!r}") from None
+
+
+def as_boxes(given: Any) -> Tensor:
+    boxes = as_floats("boxes", given)
+    if isinstance(boxes, Symbol):
+        return boxes
+    if boxes.shape != (0,) and boxes.shape[1:] != (4,):
+        raise InputError(f"boxes must have shape (n, 4), not {format_shape(boxes.shape)}")
+    return boxes.reshape(-1, 4)

@@ -76,12 +76,17 @@ def resize(
     image: TensorLike, size: tuple[int, int],
     interpolation: Literal["nearest", "bilinear", "area"] = "bilinear",
 ) -> Tensor:
-    """The image at `size`, which is `(height, width)`. Results are rounded once, half up.
+    """The image at `size`, which is `(height, width)`. Whole numbers are rounded once, half up.
 
-    "bilinear" has half-pixel centres, "nearest" takes pixel `floor(i * in / out)`, and "area" is the exact
-    mean of what each new pixel covers.
+    "bilinear" has half-pixel centres, "nearest" takes pixel `floor(i * in / out)`, and "area" is the mean of
+    what each new pixel covers.
     """
     op = operators.ResizeImage(size=height_and_width(size), interpolation=as_interpolation(interpolation))
+    return apply(op, image)
+
+def rotate90(image: TensorLike, turns: int = 1) -> Tensor:
+    """The image after `turns` quarter turns anticlockwise, as `np.rot90` gives it."""
+    op = operators.Rotate90(turns=quarter_turns(turns))
     return apply(op, image)
 
 def threshold(image: TensorLike, level: float, above: int = 255, below: int = 0) -> Tensor:

@@ -11,13 +11,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from lanewise._errors import InputError
 from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all
 from lanewise._frontend.arguments import as_dtype
-from lanewise._ir.types import Array
-from lanewise._operators import ConvertColor, Convolve, GaussianBlur, Sobel, TableLookup, WarpAffine
+from lanewise._operators import ConvertColor, Convolve, GaussianBlur, Sobel, TableLookup
 
-from ._arguments import Border, Size, fixed_matrix, height_and_width, outside, real, stencil_size, whole, word
+from ._arguments import Border, Size, fixed_matrix, outside, real, stencil_size, whole, word
 
 _FORMAT_ALIASES = {"grey": "gray", "iyuv": "i420", "yuy2": "yuyv"}
-_FARTHEST_SAMPLE = 2**30  # In pixels. With the fraction bits, that fits int64.
 
 
 def convolve(
@@ -63,37 +61,6 @@ def sobel(
     """The derivatives `(gx, gy)`: int16 for `size` 3 or 5, and int32 for 7."""
     gx, gy = apply_all(Sobel(whole("size", size), **outside(border, border_value)), [image])
     return gx, gy
-
-
-def warp_affine(
-    image: TensorLike,
-    matrix: ArrayLike,
-    size: tuple[int, int],
-    *,
-    border: Border = "constant",
-    border_value: float = 0,
-) -> Tensor:
-    """The image moved by the 2x3 `matrix`, which maps a source `(x, y, 1)` to its place in the result.
-
-    The result always has `size`, which is `(height, width)`, so the "valid" border acts as "constant".
-    """
-    warp = WarpAffine(height_and_width(size), **outside(border, border_value))
-    return apply(warp, image, _fixed_point_inverse(fixed_matrix("matrix", matrix), warp.size))
-
-
-def _fixed_point_inverse(matrix: Array, size: tuple[int, int]) -> Array:
-    if matrix.shape != (2, 3) and not (matrix.shape == (3, 3) and np.allclose(matrix[2], (0, 0, 1))):
-        raise InputError(f"matrix must be 2x3, or 3x3 with a last row of 0, 0, 1, not {matrix.tolist()}")
-    (a, b, c), (d, e, f) = matrix[:2].tolist()
-    with np.errstate(all="ignore"):
-        inverse = np.array([[e, -b, b * f - c * e], [-d, a, c * d - a * f]]) / (a * e - b * d)
-        reach = np.abs(inverse) @ np.array([size[1], size[0], 1], np.float64)
-    if not np.all(reach < _FARTHEST_SAMPLE):
-        raise InputError(
-            f"matrix must be invertible, and bring pixels from within {_FARTHEST_SAMPLE:,} of the origin, "
-            f"not {matrix.tolist()}"
-        )
-    return np.asarray(np.rint(inverse * 2.0**WarpAffine.MATRIX_BITS), np.int64)
 
 
 def convert_color(

@@ -1,24 +1,22 @@
-/* Resizing and warping 8-bit images. Grid: the result's width and height. */
-#include "common.h"
-#include "vision/borders.h"
+/* Resizing, letterboxes and quarter turns. Grid: the result's width and height. */
+#include "vision/pixels.h"
 
+/* A letterbox's margins have a `first` of -1. */
 typedef struct {
     int first, last, weight;
 } Taps;
 
-#define BEGIN_PIXEL()                                                   \
-    const int column = get_global_id(0), row = get_global_id(1);        \
-    if (column >= width) return;                                        \
-    x += x_first, y += y_first + (row * width + column) * in.channels
-#define AT(j, i) x[(j) * in.stride + (i) * in.channels + channel]
-
-/* Nearest is this with weights of zero. */
-kernel void bilinear(INPUT(uchar, x), const Image in, TENSOR(uchar, y), int width, global const Taps *rows,
-                     global const Taps *columns) {
+/* For uint8. Nearest is this with weights of zero. */
+kernel void bilinear(INPUT(X, x), const Image in, TENSOR(Y, y), int width, float margin,
+                     global const Taps *rows, global const Taps *columns) {
     BEGIN_PIXEL();
     const Taps v = rows[row], h = columns[column];
     const int one = 1 << RESIZE_BITS;
-    for (int channel = 0; channel < in.channels; channel++) {
+    if (v.first < 0 || h.first < 0) {
+        EACH_CHANNEL(channel) y[channel] = margin;
+        return;
+    }
+    EACH_CHANNEL(channel) {
         const int upper = AT(v.first, h.first) * (one - h.weight) + AT(v.first, h.last) * h.weight;
         const int lower = AT(v.last, h.first) * (one - h.weight) + AT(v.last, h.last) * h.weight;
         y[channel] = (upper * (one - v.weight) + lower * v.weight + one * one / 2) >> 2 * RESIZE_BITS;
@@ -30,7 +28,8 @@ INLINE long overlap(long at, long index, long source, long target) {
     return min((at + 1) * target, (index + 1) * source) - max(at * target, index * source);
 }
 
-kernel void area(INPUT(uchar, x), const Image in, TENSOR(uchar, y), int width, global const Taps *rows,
+/* For uint8. */
+kernel void area(INPUT(X, x), const Image in, TENSOR(Y, y), int width, float margin, global const Taps *rows,
                  global const Taps *columns) {
     BEGIN_PIXEL();
     const Taps v = rows[row], h = columns[column];
@@ -46,24 +45,30 @@ kernel void area(INPUT(uchar, x), const Image in, TENSOR(uchar, y), int width, g
     }
 }
 
-INLINE long mapped(global const long *coefficients, ulong column, ulong row) {
-    const long along = coefficients[0] * column, down = coefficients[1] * row + coefficients[2];
-    return (along >> MATRIX_BITS - WARP_BITS) + (down >> MATRIX_BITS - WARP_BITS);
+/* For the wider types, with the tables of `ResizeImage.float_taps`. Only a row's last weights can be 0. */
+kernel void weighted(INPUT(X, x), const Image in, TENSOR(Y, y), int width, float margin,
+                     global const int *tops, global const float *down, int down_count,
+                     global const int *lefts, global const float *across, int across_count) {
+    BEGIN_PIXEL();
+    const int top = tops[row], left = lefts[column];
+    down += row * down_count, across += column * across_count;
+    EACH_CHANNEL(channel) {
+        float sum = 0;
+        for (int i = 0; i < across_count && across[i] != 0; i++) {
+            float line = 0;
+            for (int j = 0; j < down_count && down[j] != 0; j++) line += AT(top + j, left + i) * down[j];
+            sum += line * across[i];
+        }
+        y[channel] = rounded(top < 0 || left < 0 ? margin : sum);
+    }
 }
 
-kernel void warp(INPUT(uchar, x), const Image in, TENSOR(uchar, y), int width, INPUT(long, inverse)) {
+/* Anticlockwise. Work-groups are square, so that what a quarter turn reads lies in few lines of the cache. */
+kernel void turn(INPUT(X, x), const Image in, TENSOR(Y, y), int width, int height, int turns) {
+    if (get_global_id(1) >= height) return;
     BEGIN_PIXEL();
-    const long left = mapped(inverse + inverse_first, column, row);
-    const long top = mapped(inverse + inverse_first + 3, column, row);
-    const uint one = 1 << WARP_BITS, across = left & (one - 1), down = top & (one - 1);
-    uint sums[4] = {0};
-    for (int tap = 0; tap < 4; tap++) {
-        const int j = repeated((top >> WARP_BITS) + tap / 2, in.height, in.border);
-        const int i = repeated((left >> WARP_BITS) + tap % 2, in.width, in.border);
-        const uint weight = (tap / 2 ? down : one - down) * (tap % 2 ? across : one - across);
-        for (int channel = 0; channel < in.channels; channel++)
-            sums[channel] += weight * (j < 0 || i < 0 ? in.border_value : AT(j, i));
-    }
-    for (int channel = 0; channel < in.channels; channel++)
-        y[channel] = (sums[channel] + one * one / 2) >> 2 * WARP_BITS;
+    const int j = turns % 2 ? column : row, i = turns % 2 ? row : column;
+    const bool flips_down = turns >= 2, flips_across = turns == 1 || turns == 2;
+    EACH_CHANNEL(channel)
+    y[channel] = AT(flips_down ? in.height - 1 - j : j, flips_across ? in.width - 1 - i : i);
 }

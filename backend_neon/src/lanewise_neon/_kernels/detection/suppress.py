@@ -1,4 +1,4 @@
-"""NonMaxSuppression, and DetectionPostProcess, which decodes its boxes first."""
+"""NonMaxSuppression, SuppressBoxes, and DetectionPostProcess, which decodes its boxes first."""
 
 from __future__ import annotations
 
@@ -60,6 +60,35 @@ class NonMaxSuppression(NodeKernel[ops.NonMaxSuppression]):
 
         run_now(self.device, step)
         return [rows[: row_count[0]].copy()]
+
+
+@implements(ops.SuppressBoxes, refuses=lambda node, device: needs_type("float32", *node.inputs[:2]))
+class SuppressBoxes(NodeKernel[ops.SuppressBoxes]):
+    name = "suppress_boxes"
+
+    def _sizes(self) -> dict[str, int]:
+        return {"count": self.node.inputs[0].sizes[0], "max_boxes": self.node.output.sizes[0]}
+
+    def configure(self) -> Needs:
+        if (count := self._sizes()["count"]) > MAX_RANKED:
+            raise InputError(f"{self.node}: it takes at most {MAX_RANKED:,} boxes, not {count:,}")
+        thread_bytes = self.device.size("suppress_boxes_scratch_bytes", **self._sizes())
+        return Needs(reserve_scratch(self.device, thread_bytes))
+
+    def steps(self, call: Call, linker: Linker) -> list[Step]:
+        op, classes = self.op, self.node.input(2)
+        params = linker.params(
+            "suppress_boxes_params",
+            **dict(zip(("boxes", "scores", "classes"), map(linker.operand, call.inputs), strict=False)),
+            indices=linker.operand(call.outputs[0]),
+            kept_count=linker.operand(call.outputs[1]),
+            **self._sizes(),
+            has_score_threshold=op.score_threshold is not None,
+            has_wide_classes=classes is not None and classes.dtype == np.int64,
+            iou_threshold=op.iou_threshold,
+            score_threshold=op.score_threshold or 0,
+        )
+        return [Step(self.name, params, 1)]
 
 
 @implements(ops.DetectionPostProcess)

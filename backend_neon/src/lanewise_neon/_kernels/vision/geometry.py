@@ -1,4 +1,4 @@
-"""Lowers resizing and warping."""
+"""Lowers resizing, letterboxes and quarter turns."""
 
 from __future__ import annotations
 
@@ -7,16 +7,20 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._kernels.vision.color import convert_picked
 from lanewise_neon._kernels.vision.pick import PixelLayout, Sampling, all_zero, pick
-from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess, channels_of, outside_mode
+from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess, channels_of, constant_bytes
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 from lanewise_neon._link import round_up
+from lanewise_neon._native import lib
 
 _MIN_SPARSENESS = 4  # Picking a pixel's components costs about three times as much as converting it.
+_METHODS = {"nearest": lib.RESIZE_NEAREST, "bilinear": lib.RESIZE_BILINEAR, "area": lib.RESIZE_AREA}
 
 
 @lowers(ops.ResizeImage)
 def resize(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     image, interpolation = node.inputs[0], node.op.interpolation
+    if image.dtype != "uint8":
+        return _resize_in_floats(node, builder)
     sides = list(zip(image.sizes, node.op.size, strict=False))
     # Where each side is kept or halved, bilinear interpolation takes the same mean.
     if interpolation == "area" and not all_zero(*((old - new) * (old - 2 * new) for old, new in sides)):
@@ -80,22 +84,56 @@ def _area(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     return builder.add("area", "area_params", inputs, Plane.like(node.output), width, 1, cycles, **fields)
 
 
-@lowers(ops.WarpAffine, whole=lambda node: node.inputs)
-def warp_affine(node: Node[ops.WarpAffine], builder: PipelineBuilder) -> Plane:
+def _resize_in_floats(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> Plane:
     op, image, channels = node.op, node.inputs[0], channels_of(node.output)
-    step = builder.device.constant("image_warp_step")
     fields = {
-        "height": image.sizes[0],
-        "width": image.sizes[1],
+        "source": image.sizes[:2],
+        "target": op.size,
         "channels": channels,
-        "outside": outside_mode(op),
-        "constant": op.border_value,
+        "item_bytes": image.dtype.itemsize,
+        "method": _METHODS[op.interpolation],
     }
-    inputs = [PlaneAccess.anywhere(builder.plane(value)) for value in node.inputs]
-    output = Plane.like(node.output)
+    table_bytes = builder.device.size("image_resize_floats_table_bytes", **fields)
+    table = builder.add_table("resize_floats_table", "resize_floats_params", table_bytes, **fields)
+    new, old = op.size[0], image.sizes[0]
+    rows = RowMap.covering(new, old)
+    if op.interpolation == "bilinear":  # The two rows around each result's centre.
+        rows = RowMap(new, old, 2 * old, old - new, old + 3 * new, 2 * new)
+    inputs = PlaneAccess.anywhere(builder.plane(image), rows), table
+    output = PlaneAccess.anywhere(Plane.like(node.output))
     return builder.add(
-        "warp", "warp_params", inputs, output, op.size[1], step, step * (2 + channels), **fields
+        "resize_floats", "resize_floats_params", inputs, output, op.size[1], 1, channels, **fields
     )
+
+
+@lowers(ops.Letterbox)
+def letterbox(node: Node[ops.Letterbox], builder: PipelineBuilder) -> Plane:
+    image, output = node.inputs[0], Plane.like(node.output)
+    inner, (top, left) = node.op.placement(*image.sizes[:2])
+    shrunk = Value(image.type._replace(shape=(*inner.size, *image.sizes[2:])))
+    resized = resize(Node(inner, [image], [shrunk]), builder)
+    fields = {
+        "top": top,
+        "left_bytes": left * channels_of(image) * image.dtype.itemsize,
+        "row_bytes": resized.row_bytes,
+        "constant": constant_bytes(node.op.border_value, image.dtype),
+    }
+    inputs = [PlaneAccess.anywhere(resized, RowMap(output.height, resized.height, 1, -top, 1 - top))]
+    return builder.add(
+        "surround", "surround_params", inputs, PlaneAccess.anywhere(output), output.row_bytes, **fields
+    )
+
+
+@lowers(ops.Rotate90, whole=lambda node: node.inputs if node.op.turns else ())
+def rotate90(node: Node[ops.Rotate90], builder: PipelineBuilder) -> Plane:
+    image, turns = node.inputs[0], node.op.turns
+    if not turns:
+        return builder.plane(image)
+    height, width = image.sizes[:2]
+    pixel_bytes = channels_of(image) * image.dtype.itemsize
+    fields = {"height": height, "width": width, "pixel_bytes": pixel_bytes, "turns": turns}
+    source, output = map(PlaneAccess.anywhere, (builder.plane(image), Plane.like(node.output)))
+    return builder.add("rotate", "rotate_params", [source], output, node.output.sizes[1], 1, 0.5, **fields)
 
 
 @lowers(ops.SizedLike)

@@ -168,6 +168,11 @@ def channels_of(image: Value) -> int:
     return int(image.sizes[2]) if image.rank == 3 else 1
 
 
+def constant_bytes(level: float, dtype: DType) -> list[int]:
+    """A C `constant`: one element, repeated."""
+    return list(np.full(lib.CONSTANT_BYTES // dtype.itemsize, level, dtype).tobytes())
+
+
 def outside_mode(op: ops.Bordered) -> int:
     """The C `outside_mode`."""
     return int(_OUTSIDE.get(op.border, lib.OUTSIDE_CONSTANT))

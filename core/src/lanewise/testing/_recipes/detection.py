@@ -15,6 +15,15 @@ def non_max_suppression(draw: Draw, op: type[ops.NonMaxSuppression], x: Value) -
     return Sketch(op(draw.flag()), [boxes, scores, *limits])
 
 
+@recipe(ops.SuppressBoxes)
+def suppress_boxes(draw: Draw, op: type[ops.SuppressBoxes], x: Value) -> Sketch:
+    count = draw.size()
+    boxes, scores = draw.uniform(x, (count, 4), 0, 4), draw.uniform(x, (count,), 0, 1)
+    classes = draw.input(draw.integers((count,), -1, 1).astype(draw.one_of("int32", "int64")))
+    choice = draw.attributes(iou_threshold=(0.0, 0.125), score_threshold=[0.4], limit=(0, 1, 5))
+    return Sketch(op(**choice), [boxes, scores, draw.maybe(classes)])
+
+
 @recipe(ops.DetectionPostProcess)
 def detection_post_process(draw: Draw, op: type[ops.DetectionPostProcess], x: Value) -> Sketch:
     count, classes = draw.size(), draw.one_of(2, 3)

@@ -1,4 +1,6 @@
-"""Resizing and warping images."""
+"""Resizing, turning and warping images."""
+
+from typing import Any
 
 import numpy as np
 
@@ -8,16 +10,54 @@ from lanewise.testing._cases import Sketch, recipe
 from lanewise.testing._draw import Draw
 from lanewise.testing._recipes.image import border, image
 
+_image = image("uint8", "uint8", "uint16", "float32")
 
-@recipe(ops.ResizeImage, first=image())
+
+def _size(draw: Draw) -> tuple[int, int]:
+    return draw.one_of(1, 4, 11, 24), draw.size()
+
+
+def _sampling(draw: Draw) -> dict[str, Any]:
+    return border(draw) | draw.attributes(0.3, interpolation=["nearest"])
+
+
+def _batch(draw: Draw) -> tuple[int, ...]:
+    return draw.one_of((), (), (1,), (3,))
+
+
+@recipe(ops.ResizeImage, first=_image)
 def resize_image(draw: Draw, op: type[ops.ResizeImage], x: Value) -> Sketch:
-    size = draw.one_of(1, 4, 11, 24), draw.size()
-    return Sketch(op(size, draw.one_of("nearest", "bilinear", "bilinear", "area")), [x])
+    return Sketch(op(_size(draw), draw.one_of("nearest", "bilinear", "bilinear", "area")), [x])
 
 
-@recipe(ops.WarpAffine, first=image())
+@recipe(ops.Letterbox, first=_image)
+def letterbox(draw: Draw, op: type[ops.Letterbox], x: Value) -> Sketch:
+    return Sketch(op(_size(draw), border_value=draw.one_of(0, 114)), [x])
+
+
+@recipe(ops.Rotate90, first=_image)
+def rotate90(draw: Draw, op: type[ops.Rotate90], x: Value) -> Sketch:
+    return Sketch(op(draw.integer(0, 3)), [x])
+
+
+@recipe(ops.WarpAffine, first=_image)
 def warp_affine(draw: Draw, op: type[ops.WarpAffine], x: Value) -> Sketch:
-    one = 1 << op.MATRIX_BITS
-    distortion = draw.integers((2, 3), -one, one) * (1, 1, 8) // draw.one_of(1, 8)
-    inverse = draw.operand(one * np.eye(2, 3, dtype=int) + distortion)
-    return Sketch(op((draw.one_of(1, 9, 20), draw.size()), **border(draw)), [x, inverse])
+    one, shears = 1 << op.MATRIX_BITS, draw.one_of(0, 1, 1)
+    distortion = draw.integers((*_batch(draw), 2, 3), -one, one) * ((1, shears, 8), (shears, 1, 8))
+    inverse = draw.operand(one * np.eye(2, 3, dtype=int) + distortion // draw.one_of(1, 8))
+    return Sketch(op(_size(draw), **_sampling(draw)), [x, inverse])
+
+
+@recipe(ops.WarpPerspective, first=_image)
+def warp_perspective(draw: Draw, op: type[ops.WarpPerspective], x: Value) -> Sketch:
+    spread = (0.3, 0.3, 3), (0.3, 0.3, 3), (0.01, 0.01, 0.1)
+    distortion = draw.integers((*_batch(draw), 3, 3), -100, 100) / 100 * spread
+    inverse = draw.operand((np.eye(3) + distortion).astype(np.float32))
+    return Sketch(op(_size(draw), **_sampling(draw)), [x, inverse])
+
+
+@recipe(ops.Remap, first=_image)
+def remap(draw: Draw, op: type[ops.Remap], x: Value) -> Sketch:
+    shape = (*_batch(draw), *_size(draw))[draw.one_of(0, 0, 0, 1) :]
+    maps = (draw.integers(shape, -24, 12 * side + 12) / 12 for side in (x.sizes[1], x.sizes[0]))
+    return Sketch(op(**_sampling(draw)), [x, *(draw.operand(it.astype(np.float32)) for it in maps)])
