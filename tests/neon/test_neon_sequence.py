@@ -112,3 +112,11 @@ def test_cell_options(base_isa):
 def test_a_sequence_length_out_of_range_is_an_error(length):
     with pytest.raises(lw.InputError, match=f"sequence length {length} is not from 0 to 3"):
         run_node(operators.RNN(), normal(3, 1, 2), normal(1, 2, 2), normal(1, 2, 2), None, np.int32([length]))
+
+
+def test_every_activation(base_isa):
+    parameters = {"activation_alpha": (0.4, 0.3, 0.6), "activation_beta": (0.2, 0.7, 0.5)}
+    names = "HardSigmoid", "Softsign", "Elu", "Softplus", "ScaledTanh", "Affine"
+    recurs(operators.LSTM(direction="bidirectional", activations=names, clip=1.5, **parameters))
+    recurs(operators.GRU(activations=("HardSigmoid", "LeakyRelu"), **parameters), hidden=19)
+    recurs(operators.RNN(direction="bidirectional", activations=("ThresholdedRelu", "Sigmoid")))

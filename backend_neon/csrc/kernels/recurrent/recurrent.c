@@ -1,7 +1,6 @@
 /* RNN, GRU and LSTM: one large GEMM for the inputs of all steps, then a small one for each step's state. */
 #include "kernels/gemm/gemm.h"
-#include "kernels/recurrent/recurrent_params.h"
-#include "vec/maths.h"
+#include "kernels/recurrent/activations.h"
 
 /* Where `offset` floats into an optional tensor is, or NULL. */
 INLINE float *optional_at(const context *run, operand tensor, size_t offset) {
@@ -49,6 +48,7 @@ KERNEL(recurrent_inputs, recurrent_params) {
 typedef struct {
     const float *from_x, *from_h; /* The results of both GEMMs, gate by gate. */
     const float *peepholes;
+    const gate_function *functions;
     float *h, *c;
     size_t hidden, left;
     vf32 clip;
@@ -62,11 +62,15 @@ INLINE vf32 both_sums(const units *u, size_t gate) {
     return gate_of(u, u->from_x, gate) + gate_of(u, u->from_h, gate);
 }
 
-INLINE vf32 clipped(const units *u, vf32 x) { return vf32_clamp(x, -u->clip, u->clip); }
+enum { FOR_GATES, FOR_CANDIDATE, FOR_OUTPUT }; /* The places of a direction's functions. */
+
+INLINE vf32 activated(const units *u, size_t function, vf32 x) {
+    return activate(&u->functions[function], vf32_clamp(x, -u->clip, u->clip));
+}
 
 INLINE vf32 lstm_gate(const units *u, size_t gate, vf32 c) {
     const vf32 sum = both_sums(u, gate);
-    return vf32_sigmoid(clipped(u, u->peepholes ? vf32_fma(gate_of(u, u->peepholes, gate), c, sum) : sum));
+    return activated(u, FOR_GATES, u->peepholes ? vf32_fma(gate_of(u, u->peepholes, gate), c, sum) : sum);
 }
 
 INLINE vf32 next_lstm(const recurrent_params *p, const units *u) {
@@ -75,20 +79,20 @@ INLINE vf32 next_lstm(const recurrent_params *p, const units *u) {
     const vf32 admit = lstm_gate(u, INPUT, c);
     vf32 keep = 1.0f - admit;
     if (!p->couples_gates) keep = lstm_gate(u, FORGET, c);
-    c = vf32_fma(keep, c, admit * vf32_tanh(clipped(u, both_sums(u, CELL))));
+    c = vf32_fma(keep, c, admit * activated(u, FOR_CANDIDATE, both_sums(u, CELL)));
     c = vf32_clamp(c, vf32_splat(-p->cell_clip), vf32_splat(p->cell_clip));
     vf32_store_up_to(u->c, c, u->left);
-    return lstm_gate(u, OUTPUT, c) * vf32_tanh(c);
+    return lstm_gate(u, OUTPUT, c) * activate(&u->functions[FOR_OUTPUT], c);
 }
 
 enum { UPDATE, RESET, CANDIDATE };
 
-INLINE vf32 gru_gate(const units *u, size_t gate) { return vf32_sigmoid(clipped(u, both_sums(u, gate))); }
+INLINE vf32 gru_gate(const units *u, size_t gate) { return activated(u, FOR_GATES, both_sums(u, gate)); }
 
 INLINE vf32 next_gru(const recurrent_params *p, const units *u) {
     vf32 from_h = gate_of(u, u->from_h, CANDIDATE);
     if (p->kind == CELL_GRU) from_h *= gru_gate(u, RESET);
-    const vf32 candidate = vf32_tanh(clipped(u, gate_of(u, u->from_x, CANDIDATE) + from_h));
+    const vf32 candidate = activated(u, FOR_CANDIDATE, gate_of(u, u->from_x, CANDIDATE) + from_h);
     return vf32_fma(gru_gate(u, UPDATE), vf32_load_up_to(u->h, u->left) - candidate, candidate);
 }
 
@@ -100,8 +104,7 @@ static void advance(const recurrent_params *p, units u, bool only_resets) {
         if (only_resets)
             next = gru_gate(&u, RESET) * vf32_load_up_to(u.h, u.left);
         else if (p->kind == CELL_RNN)
-            next = p->uses_relu ? vf32_relu(clipped(&u, both_sums(&u, 0)))
-                                : vf32_tanh(clipped(&u, both_sums(&u, 0)));
+            next = activated(&u, FOR_GATES, both_sums(&u, 0));
         else
             next = p->kind == CELL_LSTM ? next_lstm(p, &u) : next_gru(p, &u);
         vf32_store_up_to(only_resets ? u.c : u.h, next, u.left);
@@ -145,6 +148,7 @@ static void advance_all(const context *run, const recurrent_params *p, const seq
             .from_x = optional_at(run, p->projected, (s->direction * p->steps * p->batch + row) * width),
             .from_h = s->from_h + i * width,
             .peepholes = optional_at(run, p->peepholes, s->direction * 3 * hidden),
+            .functions = p->functions[s->direction],
             .h = s->h + i * hidden,
             .c = s->c + i * hidden,
             .hidden = hidden,

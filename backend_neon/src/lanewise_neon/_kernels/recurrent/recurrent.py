@@ -31,13 +31,14 @@ _OUTPUTS = ("y", "last_h", "last_c")
 _WEIGHTS, _LENGTHS = (1, 2), 4
 
 
-def _functions(op: ops.Recurrent) -> set[tuple[str, ...]]:
-    return {tuple(function.name for function in direction) for direction in op.gate_functions()}
+def _gate_function(function: ops.GateFunction) -> tuple[float, ...]:
+    return getattr(lib, f"GATE_{function.name.upper()}"), *(*function.parameters, 0.0, 0.0)[:2]
 
 
 def _cell_fields(op: ops.Recurrent) -> dict[str, Any]:
     """The part of `recurrent_params` that says what one step computes."""
-    fields = {"kind": lib.CELL_RNN, "uses_relu": _functions(op) == {("relu",)}, "clip": op.clip or inf}
+    functions = [list(map(_gate_function, direction)) for direction in op.gate_functions()]
+    fields = {"kind": lib.CELL_RNN, "functions": functions, "clip": op.clip or inf}
     if is_a(op, ops.GRU):
         fields.update(kind=lib.CELL_GRU if op.linear_before_reset else lib.CELL_GRU_RESET_FIRST)
     elif is_a(op, ops.LSTM):
@@ -46,10 +47,7 @@ def _cell_fields(op: ops.Recurrent) -> dict[str, Any]:
 
 
 def _refuses(node: Node[ops.Recurrent], device: Device) -> str | None:
-    if reason := needs_type("float32", *node.inputs[:_LENGTHS], *node.inputs[_LENGTHS + 1 :], *node.outputs):
-        return reason
-    is_usual = _functions(node.op) in ({node.op.default_activations}, {("relu",)})
-    return None if is_usual else f"has no kernel for the activations {node.op.activations}"
+    return needs_type("float32", *node.inputs[:_LENGTHS], *node.inputs[_LENGTHS + 1 :], *node.outputs)
 
 
 @implements(ops.RNN, ops.GRU, ops.LSTM, refuses=_refuses)
