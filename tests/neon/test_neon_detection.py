@@ -100,3 +100,12 @@ def test_roi_align(mode):
 def test_roi_align_checks_its_regions(right, owner, message):
     with pytest.raises(lw.InputError, match=message):
         check(ops.RoiAlign(), normal(1, 1, 4, 4), np.float32([[0, 0, right, 2]]), np.int64([owner]))
+
+
+def test_non_zero_of_any_type_rank_and_density():
+    native = lw.jit(lw.ops.non_zero, backends=["neon"])
+    sparse = sprinkled(np.zeros((3, 1, 150)), share=0.02)
+    masks = (whole(*shape, low=-1, high=2) for shape in [(129,), (0, 3), (2, 5, 3)])
+    integers = (mask.astype(dtype) for mask, dtype in zip(masks, ["bool", "int8", "int64"], strict=True))
+    for x in *integers, sparse, sparse.astype(np.float16), sparse[::-1, :, ::2].astype(np.float64):
+        np.testing.assert_array_equal(native(x), np.array(np.nonzero(x)), strict=True)

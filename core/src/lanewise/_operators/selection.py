@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from lanewise._errors import ModelError
 
 from . import checks
 from .base import LANEWISE, ONNX, Builder, DType, Op, Shape, Value, function, one_type
 from .checks import INT64
-from .elementwise import And, Cast, Equal, GreaterOrEqual, LessOrEqual, Max, Min, Sub, Where
-from .indexing import Gather
+from .elementwise import And, Cast, Equal, GreaterOrEqual, LessOrEqual, Max, Min, Or, Sub, Where
+from .indexing import Gather, NonZero
+from .shape import Reshape, Squeeze, Unsqueeze, positions
 from .shape import Shape as ShapeOf
-from .shape import Unsqueeze, positions
 from .structural import checked
 
 
@@ -80,6 +82,12 @@ class Compress(Op, domain=ONNX):
         checks.expect_shape("condition", condition, (None,))
         return [_thinned(x, self.axis)]
 
+    def expand(self, builder: Builder, x: Value, condition: Value) -> Sequence[Value]:
+        flat = Value.of([-1], INT64)
+        kept = builder.add(Squeeze(), builder.add(NonZero(), condition), Value.of([0], INT64))
+        source = builder.add(Reshape(), x, flat) if self.axis is None else x
+        return [builder.add(Gather(axis=self.axis or 0), source, kept)]
+
 
 def _thinned(x: Value, axis: int | None) -> Shape:
     return (None,) if axis is None else checks.replace_dim(x.shape, checks.normal_axis(axis, x.rank), None)
@@ -105,6 +113,16 @@ class OneHot(Op, domain=ONNX):
         checks.expect_shape("values", values, (2,))
         axis = checks.normal_axis(self.axis, indices.rank + 1)
         return [(*indices.shape[:axis], depth.dims()[0], *indices.shape[axis:])]
+
+    def expand(self, builder: Builder, indices: Value, depth: Value, values: Value) -> Sequence[Value] | None:
+        (size,), axis = depth.dims(), checks.normal_axis(self.axis, indices.rank + 1)
+        if not depth.is_constant or not isinstance(size, int) or indices.quantization:
+            return None
+        whole = builder.add(Unsqueeze(), builder.add(Cast(INT64), indices), Value.of([axis], INT64))
+        places = np.arange(size, dtype=INT64).reshape(size, *[1] * (indices.rank - axis))
+        matches = (builder.add(Equal(), whole, Value.of(it)) for it in (places, places - size))
+        off, on = (builder.add(Gather(), values, Value.of(at, INT64)) for at in (0, 1))
+        return [builder.add(Where(), builder.add(Or(), *matches), on, off)]
 
 
 @function(rename={"x": "input"})
