@@ -94,6 +94,16 @@ def convolution_folds(s, x):
     return y
 
 
+@pattern(ranks=(3, 4))
+def channel_scale_as_convolution(s, x):
+    last, ones = s.draw.channels_last(), (1,) * (x.rank - 2)
+    channels = x.sizes[-1 if last else 1]
+    outputs = s.either(channels, 2 * channels)
+    weights, bias = s.reals(x, (outputs, 1, *ones)), s.draw.maybe(s.reals(x, (outputs,)))
+    window = {"strides": s.either(ones, (2, *ones[1:])), "pads": s.either((), 2 * ones)}
+    return s.Conv(x, weights, bias, group=channels, channels_last=last, **window)
+
+
 def _positive(s, shape):
     return s.draw.constant(s.draw.integers(shape, 5, 30) / 10, FLOAT32)
 

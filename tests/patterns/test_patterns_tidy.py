@@ -73,3 +73,9 @@ def test_a_transpose_between_other_reshapes_stays_as_it_is():
         return ops.reshape(ops.transpose(ops.reshape(x, [4, 2, 3]), perm=(0, 2, 1)), [2, 4, 3])
 
     assert rewritten(formula, (2, 3, 4)) == ["Transpose"]
+
+
+@pytest.mark.parametrize(("strides", "expected"), [(1, ["Mul", "Add"]), (2, ["Conv"])])
+def test_a_depthwise_convolution_with_one_tap_is_a_scale_and_a_shift(strides, expected):
+    scales, shifts = np.float32([2, -3, 0.5]).reshape(3, 1, 1), np.float32([1, 0, 7])
+    assert rewritten(lambda x: ops.conv(x, scales, shifts, group=3, strides=strides), SHAPE) == expected

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lanewise import _operators as ops
@@ -79,7 +81,24 @@ def fold_zero_padding(node: Node[ops.Conv], graph: Rewriter) -> Replacement:
     return graph.add(padded, x, *node.inputs[1:], element=node.output.element)
 
 
-RULES = (fold_batch_norm, fold_scale_or_shift, fold_zero_padding)
+@rule(ops.Conv)
+def spell_out_channel_scale(node: Node[ops.Conv], graph: Rewriter) -> Replacement:
+    """Converters write a lone batch norm as a depthwise 1x1 Conv. As a Mul and an Add, it can be fused."""
+    op, x, weights, bias = node.op, node.inputs[0], node.inputs[1], node.input(2)
+    if not weights.is_constant or math.prod(weights.sizes) != op.group or op.group == 1:
+        return None
+    if any(op.pads) or math.prod(op.strides) != 1 or x.type.shape is None:
+        return None
+    if x.element not in _EXACT_ENOUGH or any(it.quantization for it in (*node.present_inputs, node.output)):
+        return _TOO_NARROW
+    if op.split_shape(x.shape)[1] != op.group or (bias and not bias.is_constant):
+        return Decline("the number of channels is open, or the bias is not a constant")
+    shape = (-1,) if op.channels_last else (-1, *[1] * (x.rank - 2))
+    scaled = graph.add(ops.Mul(), x, Value.of(weights.array().reshape(shape)))
+    return graph.add(ops.Add(), scaled, Value.of(bias.array().reshape(shape))) if bias else scaled
+
+
+RULES = (spell_out_channel_scale, fold_batch_norm, fold_scale_or_shift, fold_zero_padding)
 
 
 def _obstacle(conv: Node[ops.Convolution], graph: Rewriter) -> Decline | None:
