@@ -28,15 +28,15 @@ _FLOAT32 = np.dtype(np.float32)
 
 # These are not offered a node that has only float32 operands.
 FOR_INTEGERS = (
-    "conv.depthwise_i8", "elementwise.binary_i8", "elementwise.convert_i8", "elementwise.integers",
-    "gemm.factors", "gemm.format_acc16", "gemm.format_i8", "gemm.integer_formats",
+    "conv.depthwise_i8", "elementwise.binary_i8", "elementwise.convert_i8", "elementwise.convert_i16",
+    "elementwise.integers", "gemm.factors", "gemm.format_acc16", "gemm.format_i8", "gemm.integer_formats",
 )  # fmt: skip
 # Each of these has all the kernels of its operators. They are tried in this order, the commonest first.
 SELF_CONTAINED = (
     "reduce.softmax", "movement.pad", "movement.taps", "movement.resample", "reduce.normalize",
     "movement.indexed", "conv.transposed", "reduce.scan", "recurrent", "attention", "movement.update",
     "gemm.format_nbits", "gemm.embedding", "detection", "spectral", "movement.reverse_sequence",
-    "vision",
+    "fixed_point", "random", "vision",
 )  # fmt: skip
 _LATE = (*FOR_INTEGERS, *SELF_CONTAINED)
 

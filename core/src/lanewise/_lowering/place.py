@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from lanewise._backends import Backend
 from lanewise._errors import UnsupportedError
@@ -57,7 +57,7 @@ class Placer:
         refusal = backend.refusal(node)
         if refusal is None:
             return _alone(node)
-        for spell in expanded, _by_planes, _in_float:
+        for spell in expanded, _by_planes, *_quantized_spellings(node):
             form = respelt(node, spell)
             if form and isinstance(taken := self._offer_all(form, backend), Program):
                 return taken
@@ -132,12 +132,12 @@ def _by_planes(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
     return by_planes(builder, node)
 
 
-def _in_float(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
+def _quantized_spellings(node: Node[Op]) -> Sequence[Callable[[Builder, Node[Op]], Sequence[Value] | None]]:
     if not any(value.quantization for value in (*node.present_inputs, *node.outputs)):
-        return None
-    from lanewise._passes.quantize import in_float  # Here, so that a float model does not wait for it.
+        return ()
+    from lanewise._passes import quantize  # Here, so that a float model does not wait for it.
 
-    return in_float(builder, node)
+    return quantize.in_integers, quantize.in_float
 
 
 def _alone(node: Node[Op]) -> Program:

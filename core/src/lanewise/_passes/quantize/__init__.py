@@ -9,7 +9,10 @@ from lanewise import _operators as ops
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.op import Op
+from lanewise._ir.types import Quantized
 from lanewise._ir.value import Value
+from lanewise._operators.checks import FLOAT32
+from lanewise._operators.integer import recast
 from lanewise._passes.quantize import gemm
 from lanewise._passes.quantize.operands import converted, float_inputs, has_quantized_operand
 
@@ -29,15 +32,27 @@ def is_quantized(program: Program) -> bool:
     return any(type(node.op) in _ON_PLAIN_INTEGERS or has_quantized_operand(node) for node in program.nodes)
 
 
+def in_integers(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
+    """A quantised `node` as commoner operators that give the same integers, for backends that lack it."""
+    if is_a(node, ops.ConvTranspose) and gemm.has_quantized_factors(node) and not _has_wide_data(node):
+        from lanewise._passes.quantize.transposed import by_phases
+
+        return by_phases(builder, node)
+    return None
+
+
 def in_float(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
     """A quantised `node` as Dequantize, the float operator and Quantize, for backends that lack it.
 
-    None if the node has no quantised operand, or if floats would not give its exact sums.
+    None if the node has no quantised operand, or if floats would not give the exact sums of its bytes. The
+    sums of 16-bit data do not fit 32 bits, and multiply faster as floats than in 64.
     """
     op, element = node.op, node.output.quantization
+    if is_a(node, ops.IntegerAveragePool) and _has_wide_data(node):
+        return [_mean_of_integers(builder, node)]
     if not has_quantized_operand(node) or type(op) in _WITHOUT_FLOAT_FORM or op.bodies():
         return None
-    if is_a(op, *gemm.OPERATORS) and gemm.has_quantized_factors(node):
+    if is_a(op, *gemm.OPERATORS) and gemm.has_quantized_factors(node) and not _has_wide_data(node):
         return None
     interpolates = is_a(op, ops.Resize) and op.extrapolation_value == 0
     averages = interpolates or is_a(op, ops.AveragePool, ops.GlobalAveragePool, ops.ReduceMean)
@@ -50,3 +65,16 @@ def in_float(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
     results = builder.add_all(op, float_inputs(builder, node), count=len(node.outputs))
     pairs = zip(results, node.outputs, strict=True)
     return [converted(builder, new, old.element) if old.quantization else new for new, old in pairs]
+
+
+def _has_wide_data(node: Node[Op]) -> bool:
+    return bool(node.inputs[0].dtype.itemsize > 1)
+
+
+def _mean_of_integers(builder: Builder, node: Node[ops.IntegerAveragePool]) -> Value:
+    x = node.inputs[0]
+    whole = Quantized.of(x.dtype, 1)
+    stored = builder.add(ops.Dequantize(), builder.add(ops.Reinterpret(whole), x))
+    mean = builder.add(recast(node.op, ops.AveragePool), stored)
+    nudged = builder.add(ops.Mul(), mean, Value.of(1 + 2**-22, FLOAT32))  # Halves round away from zero.
+    return builder.add(ops.Reinterpret(x.element), builder.add(ops.Quantize(), nudged, element=whole))

@@ -1,0 +1,1 @@
+"""Layers that round just as TFLite's fixed-point kernels do."""
