@@ -75,6 +75,10 @@ if _typing.TYPE_CHECKING:
         Sub as Sub, Sum as Sum, Tan as Tan, Tanh as Tanh, Unary as Unary, Variadic as Variadic,
         Where as Where, Xor as Xor,
     )
+    from .fixed_point import (
+        FixedPoint as FixedPoint, IntegerLSTM as IntegerLSTM, IntegerSVDF as IntegerSVDF,
+        IntegerSoftmax as IntegerSoftmax,
+    )
     from .fused import (Fused as Fused, Link as Link)
     from .geometry import (Geometry as Geometry, Sliding as Sliding, WindowAxis as WindowAxis)
     from .image import (
@@ -188,6 +192,7 @@ _NAMES = _list_families(
         "Cosh Div Equal Erf Exp Expm1 FloatUnary Floor Greater GreaterOrEqual IsInf IsNaN Less "
         "LessOrEqual Log Log1p Logical Max Mean Min Mod Mul Neg Not Or Pow Reciprocal Round Sign "
         "Sin Sinh Sqrt Sub Sum Tan Tanh Unary Variadic Where Xor",
+    fixed_point="FixedPoint IntegerLSTM IntegerSVDF IntegerSoftmax",
     fused="Fused Link",
     geometry="Geometry Sliding WindowAxis",
     image="AbsDiff Bordered BoxBlur Convolve Dilate Erode GaussianBlur ImageOp LinearFilter Magnitude "

@@ -11,33 +11,35 @@ from lanewise.plugin import Builder, TensorType, Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _options, _tensors
 from lanewise_tflite._layers import weights_at
-from lanewise_tflite._site import TANH, Site, scalar
+from lanewise_tflite._site import NO_ACTIVATION, RELU, TANH, Site, scalar
 
 # An LSTM's inputs. Groups of four go by gate: input, forget, cell, output.
-_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES, _NORM_SCALES = 1, 5, 12, 20
+WEIGHTS, RECURRENT_WEIGHTS, BIASES, _NORM_SCALES = 1, 5, 12, 20
 _PEEPHOLES = {0: 9, 1: 10, 3: 11}
-_PROJECTION, _PROJECTION_BIAS, _HIDDEN_STATE, _CELL_STATE = 16, 17, 18, 19
+_PROJECTION, _PROJECTION_BIAS, HIDDEN_STATE, CELL_STATE = 16, 17, 18, 19
+EXTRAS = frozenset([*_PEEPHOLES.values(), _PROJECTION, *range(_NORM_SCALES, _NORM_SCALES + 4)])
 _ONNX_GATE_ORDER = (0, 3, 1, 2)
+_ACTIVATIONS = {NO_ACTIVATION: "Affine", RELU: "Relu", TANH: "Tanh"}  # Those that ONNX has too.
 _NORM_EPSILON = 1e-8
 _GEMM = ops.Gemm(trans_b=True)
 
-_Options: TypeAlias = _options.Lstm | _options.SequenceLstm | _options.BidirectionalLstm
+LstmOptions: TypeAlias = _options.Lstm | _options.SequenceLstm | _options.BidirectionalLstm
 
 
-def lstm_over(options: _Options, site: Site, x: Value, auxiliary: Sequence[Value | None]) -> Value:
+def lstm_over(options: LstmOptions, site: Site, x: Value, auxiliary: Sequence[Value | None]) -> Value:
     """`x` and the result are `(steps, batch, features)`. `auxiliary` has weights for more of the features."""
     present = filter(site.optional, range(1, len(site.operator.inputs)))
     parameters = {at: real_parameter(site, at) for at in present}
-    for at, weights in enumerate(auxiliary, _WEIGHTS):
+    for at, weights in enumerate(auxiliary, WEIGHTS):
         if weights:
             parameters[at] = site.add(ops.Concat(axis=1), parameters[at], weights)
     cell = _Cell(site, options, parameters)
-    if any(parameters[at].rank != 2 for at in (_HIDDEN_STATE, _CELL_STATE)):
-        for at, axis in (_HIDDEN_STATE, 1), (_CELL_STATE, 0):
-            parameters[at] = site.reshape(parameters[at], [-1, site.size(_RECURRENT_WEIGHTS + 3, axis)])
+    if any(parameters[at].rank != 2 for at in (HIDDEN_STATE, CELL_STATE)):
+        for at, axis in (HIDDEN_STATE, 1), (CELL_STATE, 0):
+            parameters[at] = site.reshape(parameters[at], [-1, site.size(RECURRENT_WEIGHTS + 3, axis)])
     y, hidden, memory = cell.as_lstm(x) if cell.is_plain else cell.as_scan(x)
-    update_state(site, _HIDDEN_STATE, hidden)
-    update_state(site, _CELL_STATE, memory)
+    update_state(site, HIDDEN_STATE, hidden)
+    update_state(site, CELL_STATE, memory)
     return y
 
 
@@ -48,14 +50,14 @@ def real_parameter(site: Site, position: int) -> Value:
 
 
 def update_state(site: Site, position: int, state: Value) -> None:
+    """`state` is real numbers, or the integers that the variable stores."""
     if not site.declared(position).is_variable:
         raise ModelError(f"{site} keeps its state in input {position}, which is not a variable")
     variable = site.scope.variable(site.operator.inputs[position])
     state = site.reshape(state, variable.sizes)
-    element = variable.quantization
-    site.scope.state.assigned[variable] = (
-        site.add(ops.Quantize(), state, element=element) if element else state
-    )
+    if variable.quantization and state.dtype.kind == "f":
+        state = site.add(ops.Quantize(), state, element=variable.quantization)
+    site.scope.state.assigned[variable] = site.as_element(state, variable.element)
 
 
 @dataclass(eq=False, repr=False)
@@ -63,34 +65,36 @@ class _Cell:
     """One direction of an LSTM."""
 
     site: Site
-    options: _Options
+    options: LstmOptions
     parameters: dict[int, Value]  # By their places among the inputs.
 
     @property
     def is_plain(self) -> bool:
         """Whether ONNX's LSTM computes the same."""
-        extras = {*_PEEPHOLES.values(), _PROJECTION, *range(_NORM_SCALES, _NORM_SCALES + 4)}
-        has_input_gate = _WEIGHTS in self.parameters
-        return self.options.activation == TANH and has_input_gate and extras.isdisjoint(self.parameters)
+        has_input_gate = WEIGHTS in self.parameters
+        return (
+            self.options.activation in _ACTIVATIONS and has_input_gate and EXTRAS.isdisjoint(self.parameters)
+        )
 
     def as_lstm(self, x: Value) -> Sequence[Value]:
         site, first = self.site, self.site.vector([0])
         weights, recurrent, bias = (
             site.add(ops.Concat(axis=0), *(self.parameters[at + gate] for gate in _ONNX_GATE_ORDER))
-            for at in (_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES)
+            for at in (WEIGHTS, RECURRENT_WEIGHTS, BIASES)
         )
         biases = site.add(ops.Concat(axis=0), bias, site.add(ops.Mul(), bias, scalar(0, bias)))
-        states = self.parameters[_HIDDEN_STATE], self.parameters[_CELL_STATE]
+        states = self.parameters[HIDDEN_STATE], self.parameters[CELL_STATE]
         w, r, b, h, c = (site.add(ops.Unsqueeze(), v, first) for v in (weights, recurrent, biases, *states))
-        op = ops.LSTM(cell_clip=self.options.cell_clip if self.options.cell_clip > 0 else None)
+        function, clip = _ACTIVATIONS[self.options.activation], self.options.cell_clip
+        op = ops.LSTM(activations=("Sigmoid", function, function), cell_clip=clip if clip > 0 else None)
         y, hidden, memory = site.add_all(op, x, w, r, b, None, h, c)
         return site.add(ops.Squeeze(), y, site.vector([1])), hidden, memory
 
     def as_scan(self, x: Value) -> Sequence[Value]:
         """Coupled gates, peepholes, layer normalisation and projection, one step at a time."""
         site, builder = self.site, Builder(self.site.name)
-        states = self.parameters[_HIDDEN_STATE], self.parameters[_CELL_STATE]
-        given = {at: v for at, v in self.parameters.items() if at not in (_HIDDEN_STATE, _CELL_STATE)}
+        states = self.parameters[HIDDEN_STATE], self.parameters[CELL_STATE]
+        given = {at: v for at, v in self.parameters.items() if at not in (HIDDEN_STATE, CELL_STATE)}
         inside = {at: Value(value.type) for at, value in given.items() if not value.is_constant}
         inputs = [*(Value(state.type) for state in states), Value(TensorType(x.element, x.shape[1:]))]
         cell = _Cell(replace(site, scope=replace(site.scope, builder=builder)), self.options, given | inside)
@@ -102,7 +106,7 @@ class _Cell:
     def step(self, hidden: Value, memory: Value, x: Value) -> tuple[Value, Value]:
         site, activation = self.site, self.options.activation
         forget_gate = site.add(ops.Sigmoid(), self._gate(1, x, hidden, memory))
-        if _WEIGHTS in self.parameters:
+        if WEIGHTS in self.parameters:
             input_gate = site.add(ops.Sigmoid(), self._gate(0, x, hidden, memory))
         else:
             input_gate = site.add(ops.Sub(), scalar(1, forget_gate), forget_gate)
@@ -118,13 +122,13 @@ class _Cell:
 
     def _gate(self, gate: int, x: Value, hidden: Value, memory: Value) -> Value:
         site, parameters = self.site, self.parameters
-        total = site.add(_GEMM, x, parameters[_WEIGHTS + gate])
-        total = site.add(ops.Add(), total, site.add(_GEMM, hidden, parameters[_RECURRENT_WEIGHTS + gate]))
+        total = site.add(_GEMM, x, parameters[WEIGHTS + gate])
+        total = site.add(ops.Add(), total, site.add(_GEMM, hidden, parameters[RECURRENT_WEIGHTS + gate]))
         if peephole := parameters.get(_PEEPHOLES.get(gate, -1)):
             total = site.add(ops.Add(), total, site.add(ops.Mul(), memory, peephole))
         if scale := parameters.get(_NORM_SCALES + gate):
             total = site.add(ops.LayerNormalization(epsilon=_NORM_EPSILON), total, scale)
-        return site.add(ops.Add(), total, parameters[_BIASES + gate])
+        return site.add(ops.Add(), total, parameters[BIASES + gate])
 
     def _clip(self, x: Value, bound: float) -> Value:
         return self.site.add(ops.Clip(), x, scalar(-bound, x), scalar(bound, x)) if bound > 0 else x

@@ -21,7 +21,7 @@ _SAME_MEANING: dict[str, type[Op]] = {
     "HARD_SWISH": ops.HardSwish, "LESS": ops.Less, "LESS_EQUAL": ops.LessOrEqual, "LOG": ops.Log,
     "LOGICAL_AND": ops.And, "LOGICAL_NOT": ops.Not, "LOGICAL_OR": ops.Or, "LOGISTIC": ops.Sigmoid,
     "LOG_SOFTMAX": ops.LogSoftmax, "MAXIMUM": ops.Max, "MINIMUM": ops.Min, "MUL": ops.Mul, "NEG": ops.Neg,
-    "POW": ops.Pow, "PRELU": ops.PRelu, "RELU": ops.Relu, "ROUND": ops.Round, "SELECT_V2": ops.Where,
+    "POW": ops.Pow, "PRELU": ops.PRelu, "ROUND": ops.Round, "SELECT_V2": ops.Where,
     "SIGN": ops.Sign, "SIN": ops.Sin, "SQRT": ops.Sqrt, "SUB": ops.Sub, "TANH": ops.Tanh,
 }  # fmt: skip
 _REDUCTIONS: dict[str, type[ops.Reduce]] = {
@@ -35,14 +35,6 @@ _MIN_NORM = 1e-6
 def _same_meaning(site: Site, op_type: type[Op]) -> Value:
     activation = site.options(_options.Activated).activation
     return site.result(op_type(), *site.inputs, activation=activation)
-
-
-def _clip(site: Site, low: float, high: float) -> Value:
-    return site.result(ops.Clip(), site[0], scalar(low, site[0]), scalar(high, site[0]))
-
-
-def _leaky_relu(site: Site) -> Value:
-    return site.result(ops.LeakyRelu(alpha=site.options(_options.LeakyRelu).alpha), site[0])
 
 
 def _gelu(site: Site) -> Value:
@@ -160,11 +152,6 @@ def _fake_quant(site: Site) -> Value:
     return site.result(ops.Mul(), site.add(ops.Floor(), steps), scalar(scale, x))
 
 
-def _softmax(site: Site) -> Value:
-    x, beta = site[0], site.options(_options.Softmax).beta
-    return site.result(ops.Softmax(), x if beta == 1 else site.add(ops.Mul(), x, scalar(beta, x)))
-
-
 def _l2_normalization(site: Site) -> Value:
     x = site.real(site[0])
     norms = site.add(ops.ReduceL2(), x, site.vector([-1]))
@@ -214,17 +201,12 @@ CONVERTERS: dict[str, Converter] = {
     "FLOOR_DIV": _floor_div,
     "GELU": _gelu,
     "L2_NORMALIZATION": _l2_normalization,
-    "LEAKY_RELU": _leaky_relu,
     "LOCAL_RESPONSE_NORMALIZATION": _local_response_normalization,
     "NOT_EQUAL": _not_equal,
     "QUANTIZE": _quantize,
-    "RELU6": partial(_clip, low=0, high=6),
-    "RELU_0_TO_1": partial(_clip, low=0, high=1),
-    "RELU_N1_TO_1": partial(_clip, low=-1, high=1),
     "RIGHT_SHIFT": _right_shift,
     "RSQRT": _rsqrt,
     "SELECT": _select,
-    "SOFTMAX": _softmax,
     "SQUARE": _square,
     "SQUARED_DIFFERENCE": _squared_difference,
     "TOPK_V2": _top_k,

@@ -1,4 +1,4 @@
-"""Recurrent layers, whose state is in variable tensors. Quantised ones are computed in float32."""
+"""Recurrent layers, whose state is in variable tensors. Their rarer quantised forms compute in floats."""
 
 from __future__ import annotations
 
@@ -13,7 +13,13 @@ from lanewise import UnsupportedError
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
 from lanewise_tflite import _options
-from lanewise_tflite._lstm import lstm_over, real_parameter, update_state
+from lanewise_tflite._integer_recurrent import (
+    integer_lstm_over,
+    integer_svdf,
+    is_integer_lstm,
+    is_integer_svdf,
+)
+from lanewise_tflite._lstm import LstmOptions, lstm_over, real_parameter, update_state
 from lanewise_tflite._site import NO_ACTIVATION, RELU, RELU6, RELU_N1_TO_1, TANH, Converter, Site
 
 _Layer: TypeAlias = Callable[[Site, Value, Sequence[Value | None]], Value]
@@ -33,6 +39,7 @@ def _rnn_over(activation: int, site: Site, x: Value, auxiliary: Sequence[Value |
     if activation not in _RNN_ACTIVATIONS:
         raise UnsupportedError(f"the fused activation {activation} is not supported")
     function, clip = _RNN_ACTIVATIONS[activation]
+    x = site.real(x)
     weights, recurrent, bias, state = (real_parameter(site, at) for at in range(1, 5))
     if any(auxiliary):
         weights = site.add(ops.Concat(axis=1), weights, *auxiliary)
@@ -49,18 +56,22 @@ def _rnn(site: Site) -> Value:
     return _one_step(site, partial(_rnn_over, site.options(_options.Rnn).activation))
 
 
+def _lstm_over(options: LstmOptions, site: Site, x: Value, auxiliary: Sequence[Value | None]) -> Value:
+    if is_integer_lstm(site):
+        return integer_lstm_over(options, site, x)
+    return lstm_over(options, site, site.real(x), auxiliary)
+
+
 def _lstm(site: Site) -> Value:
     options = site.options(_options.Lstm)
     if options.kernel_type:
         raise UnsupportedError("the basic kernel is not supported")
-    return _one_step(site, partial(lstm_over, options))
+    return _one_step(site, partial(_lstm_over, options))
 
 
 def _one_step(site: Site, layer: _Layer) -> Value:
     first = site.vector([0])
-    return site.add(
-        ops.Squeeze(), layer(site, site.add(ops.Unsqueeze(), site.real(site[0]), first), ()), first
-    )
+    return site.add(ops.Squeeze(), layer(site, site.add(ops.Unsqueeze(), site[0], first), ()), first)
 
 
 def _sequence_rnn(site: Site) -> Value:
@@ -72,11 +83,11 @@ def _sequence_lstm(site: Site) -> Value:
     options = site.options(_options.SequenceLstm)
     if options.diagonal_recurrent_tensors:
         raise UnsupportedError("diagonal recurrent weights are not supported")
-    return _forwards(site, partial(lstm_over, options), options.time_major)
+    return _forwards(site, partial(_lstm_over, options), options.time_major)
 
 
 def _forwards(site: Site, layer: _Layer, time_major: bool) -> Value:
-    x = _swap_unless(site, time_major, site.real(site[0]))
+    x = _swap_unless(site, time_major, site[0])
     return _swap_unless(site, time_major, layer(site, x, ()))
 
 
@@ -131,6 +142,8 @@ def _both_ways(
 def _svdf(site: Site) -> Value:
     """Each filter projects the input to one number, and weighs the last few of those."""
     options, filters, steps = site.options(_options.Svdf), site.size(2, 0), site.size(2, 1)
+    if is_integer_svdf(site):
+        return integer_svdf(site, options.rank)
     x, feature_weights, time_weights, state = (real_parameter(site, at) for at in (0, 1, 2, 4))
     newest = site.reshape(site.add(ops.Gemm(trans_b=True), x, feature_weights), [-1, filters, 1])
     older = site.slice(site.reshape(state, [-1, filters, steps]), 2, 1, steps)

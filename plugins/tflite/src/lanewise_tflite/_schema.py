@@ -92,13 +92,14 @@ class Operator(NamedTuple):
     outputs: tuple[int, ...]
     options: Options | None
     custom_options: bytes
+    intermediates: tuple[int, ...]  # Tensors that only state how an integer LSTM quantises inside.
 
     @classmethod
     def parse(cls, table: Table, names: Sequence[str]) -> Operator:
         options = Options.parse(table.scalar(3, UBYTE), table.table(4))
         options = options or Options.parse(-table.scalar(11, UBYTE), table.table(12))
         name = pick(names, table.scalar(0, UINT), "operator code")
-        return cls(name, table.ints(1), table.ints(2), options, table.data(5))
+        return cls(name, table.ints(1), table.ints(2), options, table.data(5), table.ints(8))
 
 
 class Subgraph(NamedTuple):
