@@ -11,7 +11,7 @@ from lanewise._errors import ModelError
 from . import checks
 from .base import LANEWISE, ONNX, Builder, DType, Op, Shape, Value, function, one_type
 from .checks import INT64
-from .elementwise import And, Cast, Equal, GreaterOrEqual, LessOrEqual, Max, Min, Or, Sub, Where
+from .elementwise import Add, And, Cast, Equal, GreaterOrEqual, LessOrEqual, Max, Min, Sub, Where
 from .indexing import Gather, NonZero
 from .shape import Reshape, Squeeze, Unsqueeze, positions
 from .shape import Shape as ShapeOf
@@ -119,10 +119,11 @@ class OneHot(Op, domain=ONNX):
         if not depth.is_constant or not isinstance(size, int) or indices.quantization:
             return None
         whole = builder.add(Unsqueeze(), builder.add(Cast(INT64), indices), Value.of([axis], INT64))
-        places = np.arange(size, dtype=INT64).reshape(size, *[1] * (indices.rank - axis))
-        matches = (builder.add(Equal(), whole, Value.of(it)) for it in (places, places - size))
+        from_end = builder.add(Add(), whole, Value.of(size, INT64))
+        hot = builder.add(Where(), builder.add(GreaterOrEqual(), whole, Value.of(0, INT64)), whole, from_end)
+        places = Value.of(np.arange(size).reshape(size, *[1] * (indices.rank - axis)), INT64)
         off, on = (builder.add(Gather(), values, Value.of(at, INT64)) for at in (0, 1))
-        return [builder.add(Where(), builder.add(Or(), *matches), on, off)]
+        return [builder.add(Where(), builder.add(Equal(), hot, places), on, off)]
 
 
 @function(rename={"x": "input"})

@@ -28,40 +28,21 @@ class NonZero(NodeKernel[ops.NonZero]):
     def compute(self, inputs: Sequence[Array | None]) -> Sequence[Array]:
         (x,) = inputs
         assert x is not None
-        positions = self._positions(np.require(x, requirements=("C", "A")))
-        indices = np.empty((x.ndim, len(positions)), np.int64)
-
-        def unravel(linker: Linker) -> Step:
-            params = linker.params(
-                "unravel_params",
-                positions=linker.array(positions),
-                indices=linker.array(indices),
-                sizes=linker.array(np.array(x.shape, np.int64)),
-                rank=x.ndim,
-                count=len(positions),
-            )
-            return Step("unravel", params, 1)
-
-        if x.ndim < 2:
-            indices[:] = positions
-        elif indices.size:
-            run_now(self.device, unravel)
-        return [indices]
-
-    def _positions(self, x: Array) -> Array:
-        positions, count = np.empty(x.size, np.int64), np.zeros(1, np.int64)
+        mask = np.asarray(x if x.dtype == np.bool_ else x != 0, order="C")
+        indices = np.empty((mask.ndim, np.count_nonzero(mask)), np.int64)
 
         def step(linker: Linker) -> Step:
             params = linker.params(
                 "non_zero_params",
-                x=linker.array(x),
-                positions=linker.array(positions),
-                count=linker.array(count),
-                size=x.size,
-                item_bytes=x.itemsize,
-                value_bits=2 ** (8 * x.itemsize - (x.dtype.kind == "f")) - 1,
+                mask=linker.array(mask),
+                indices=linker.array(indices),
+                sizes=linker.new("size_t[]", mask.shape),
+                rank=mask.ndim,
+                size=mask.size,
+                count=indices.shape[1],
             )
             return Step(self.name, params, 1)
 
-        run_now(self.device, step)
-        return positions[: count[0]]
+        if indices.size:
+            run_now(self.device, step)
+        return [indices]
