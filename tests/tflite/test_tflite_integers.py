@@ -148,3 +148,10 @@ def test_a_16x8_layer_runs_natively(name):
     content = net.returns(layer_16x8(net, net.input(x, (1e-4, 0)), name)).save()
     (expected,) = invoke(reference(model_content=content), [x])
     assert_close(lw.compile(content, backends=["neon"])(x), expected, quantized="POOL" not in name)
+
+
+def test_a_16x8_product_keeps_its_weights_small():
+    net = Net()
+    x = net.input(integers(1, 24, 32, dtype=np.int16), (1e-4, 0))
+    model = lw.compile(net.returns(layer_16x8(net, x, "FULLY_CONNECTED")).save(), backends=["neon"])
+    assert "MatMulNBits" in [node.op for node in model.explain().nodes]

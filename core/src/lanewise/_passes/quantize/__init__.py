@@ -15,6 +15,7 @@ from lanewise._operators.checks import FLOAT32
 from lanewise._operators.integer import recast
 from lanewise._passes.quantize import gemm
 from lanewise._passes.quantize.operands import converted, float_inputs, has_quantized_operand
+from lanewise._passes.rules import rewrite
 
 DEQUANTIZERS = (ops.DequantizeLinear, ops.Dequantize, ops.DequantizeNBits)
 # These make a graph quantised even where none of its types is.
@@ -62,13 +63,28 @@ def in_float(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
         x = builder.add(ops.Reinterpret(steps), node.inputs[0])
         y = builder.add(op, builder.add(ops.Dequantize(), x), *node.inputs[1:])
         return [builder.add(ops.Reinterpret(element), builder.add(ops.Quantize(), y, element=steps))]
-    results = builder.add_all(op, float_inputs(builder, node), count=len(node.outputs))
+    if is_a(op, ops.Gemm, ops.MatMul) and gemm.has_quantized_factors(node):
+        results: Sequence[Value] = _product_with_small_weights(builder, node)
+    else:
+        results = builder.add_all(op, float_inputs(builder, node), count=len(node.outputs))
     pairs = zip(results, node.outputs, strict=True)
     return [converted(builder, new, old.element) if old.quantization else new for new, old in pairs]
 
 
 def _has_wide_data(node: Node[Op]) -> bool:
     return bool(node.inputs[0].dtype.itemsize > 1)
+
+
+def _product_with_small_weights(builder: Builder, node: Node[Op]) -> Sequence[Value]:
+    """The float product, with constant weights kept in 8 bits, since reading them takes most of its time."""
+    from lanewise._passes.quantize.weights import multiply_packed_weights
+
+    plain, inputs = (
+        Builder(node.name),
+        [it for it in dict.fromkeys(node.present_inputs) if not it.is_constant],
+    )
+    program = plain.program(inputs, [plain.add(node.op, *float_inputs(plain, node))])
+    return builder.inline(rewrite(program, [multiply_packed_weights]), inputs)
 
 
 def _mean_of_integers(builder: Builder, node: Node[ops.IntegerAveragePool]) -> Value:
