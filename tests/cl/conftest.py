@@ -12,11 +12,15 @@ _KINDS = {
 
 @pytest.fixture
 def pose_as(monkeypatch):
-    """Makes the backend treat whatever device there is as a "discrete" or a "mobile" GPU."""
+    """Makes the backend treat whatever device there is as a "discrete" or a "mobile" GPU.
+
+    Keywords change other fields of its `Hardware`.
+    """
     real = Hardware.of
 
-    def pose(kind):
-        monkeypatch.setattr(Hardware, "of", lambda device: dataclasses.replace(real(device), **_KINDS[kind]))
+    def pose(kind, **more):
+        fields = _KINDS[kind] | more
+        monkeypatch.setattr(Hardware, "of", lambda device: dataclasses.replace(real(device), **fields))
 
     return pose
 

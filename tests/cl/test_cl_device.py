@@ -61,7 +61,14 @@ import pyopencl, lanewise as lw
 pyopencl.get_platforms = lambda: []
 print(*(it.reason for it in lw.backends() if not it.available), lw.ops.neg([1.0]))
 """
-    assert python("-c", program).endswith("pip install 'pyopencl[pocl]'` to run OpenCL on the CPU [-1.]\n")
+    assert python("-c", program).endswith("pocl-opencl-icd runs OpenCL on the CPU [-1.]\n")
+
+
+def test_no_writable_home_is_needed(tmp_path, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.delenv("LANEWISE_CACHE")
+    program = "import pyopencl, lanewise as lw; print(lw.jit(lw.ops.neg, backends=['cl'])([1.0]))"
+    assert python("-c", program, HOME="/dev/null/home", POCL_CACHE_DIR=str(tmp_path)) == "[-1.]\n"
 
 
 def test_an_unknown_device_lists_those_that_there_are():

@@ -69,6 +69,7 @@ def test_a_quantised_model_is_as_close_to_the_reference_kernels_as_xnnpack_is(co
 
 
 @pytest.mark.opencl
+@pytest.mark.rusticl
 @pytest.mark.parametrize("name", ["tiny_vww_int8", "mobilenet_v1_025_128_uint8", "tiny_resnet8_int8"])
 def test_opencl_gives_a_quantised_models_answers(corpus, name):
     model = lw.compile(corpus / f"{name}.tflite", backends=["cl", "ref"])

@@ -80,16 +80,14 @@ def lanewise_create_kernel(node: Node[Op], device: Device) -> Kernel | None:
 
 @hookimpl
 def lanewise_link(calls: Sequence[Call], device: Device) -> Task:
-    from lanewise_cl._registry import launches_of
-    from lanewise_cl._task import LaunchTask
+    from lanewise_cl._registry import link
 
-    return LaunchTask([launch for call in calls for launch in launches_of(call)], device)
+    return link(calls, device)
 
 
 @hookimpl
 def lanewise_link_template(calls: Sequence[Call], tape: Tape, device: Device) -> TaskTemplate:
-    from lanewise_cl._registry import launches_of
-    from lanewise_cl._task import LaunchTask
+    from lanewise_cl._registry import link
 
-    task = LaunchTask([launch for call in calls for launch in launches_of(call)], device, tape)
+    task = link(calls, device, tape)
     return lambda registers: partial(task, registers=registers)

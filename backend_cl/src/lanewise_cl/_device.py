@@ -14,8 +14,9 @@ from lanewise_cl._memory import BufferFactory
 from lanewise_cl._programs import Programs
 
 _NO_DEVICE = (
-    "no OpenCL device was found; install your GPU's OpenCL driver, "
-    "or `pip install 'pyopencl[pocl]'` to run OpenCL on the CPU"
+    "no OpenCL device was found; install your GPU's OpenCL driver. For Mali and Adreno on Debian or Ubuntu, "
+    "that is the package mesa-opencl-icd, with RUSTICL_ENABLE=panfrost or RUSTICL_ENABLE=freedreno in the "
+    "environment. The package pocl-opencl-icd runs OpenCL on the CPU"
 )
 _programs, _factory = cache(Programs), cache(BufferFactory)  # Models share them.
 
@@ -28,6 +29,8 @@ class Hardware:
     max_work_items: int  # In one work-group.
     local_bytes: int  # Zero where local memory is only ordinary memory, as on Mali and on CPUs.
     shares_memory: bool  # With the host.
+    largest_bytes: int  # Of one allocation.
+    has_fp16: bool  # Arithmetic in half precision. Every device can load and store it.
 
     @classmethod
     def of(cls, device: cl.Device) -> Hardware:
@@ -37,6 +40,8 @@ class Hardware:
             max_work_items=min(device.max_work_group_size, device.max_work_item_sizes[0]),
             local_bytes=device.local_mem_size if has_local else 0,
             shares_memory=bool(device.host_unified_memory),
+            largest_bytes=device.max_mem_alloc_size,
+            has_fp16="cl_khr_fp16" in device.extensions.split(),
         )
 
 
@@ -49,6 +54,10 @@ class Device:
     factory: BufferFactory
     fp16: bool  # Weights and the tensors between layers are stored as float16.
     tune: bool
+
+    @property
+    def multiplies_in_fp16(self) -> bool:
+        return self.fp16 and self.hardware.has_fp16
 
     def wait(self) -> None:
         """Return once all that was launched has finished."""
@@ -72,7 +81,12 @@ def open_device(settings: Settings) -> Device | str:
         hardware,
         queue,
         _programs(queue),
-        _factory(queue, shares_memory=hardware.shares_memory, threads=settings.threads),
+        _factory(
+            queue,
+            shares_memory=hardware.shares_memory,
+            largest_bytes=hardware.largest_bytes,
+            threads=settings.threads,
+        ),
         fp16=settings.precision == "float16",
         tune=tune,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -16,6 +17,10 @@ FORKED = (
     "use multiprocessing's 'spawn' or 'forkserver' start method"
 )
 
+# pyopencl's own caches fail without a writable home folder, and ours makes them needless. This is what
+# PYOPENCL_NO_CACHE sets, which would come too late for a program that has imported pyopencl itself.
+cl._PYOPENCL_NO_CACHE = True
+
 _started = False
 _inherited = False
 
@@ -25,7 +30,8 @@ def _note_fork() -> None:
     _inherited = _started
 
 
-os.register_at_fork(after_in_child=_note_fork)
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_note_fork)
 
 
 def is_inherited() -> bool:

@@ -49,6 +49,8 @@ class Launch(NamedTuple):
     group: tuple[int, ...] | None = None
     """The work-group's size, where the kernel depends on it. Otherwise groups lie along the first axis."""
     epilogue: str = ""  # What `#include "epilogue.h"` stands for.
+    within: Callable[[int], Launch] | None = None
+    """Gives the same work in groups of at most so many work-items, should the built kernel allow no more."""
 
 
 def ceil_div(count: int, step: int) -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -18,67 +18,66 @@ from lanewise.plugin import (
     TensorHandle,
     TensorHandleFactory,
     TensorType,
-    aligned_empty,
 )
 from lanewise_cl._driver import driver_errors
-from lanewise_cl._transfers import Transfers, map_bytes
+from lanewise_cl._transfers import Transfers, mapped
 
-_PAGE_BYTES = 4096
 _serials = itertools.count()
 
 
 class Buffer:
-    """A block of device memory."""
+    """A block of device memory: one segment, or several for an arena that passes the largest allocation."""
 
-    __slots__ = ("host", "is_imported", "memory", "serial")
+    __slots__ = ("is_imported", "segments", "serial")
 
-    def __init__(self, memory: cl.Buffer, host: Array | None = None) -> None:
-        self.memory = memory
-        self.host = host  # The host's bytes that it lies over, if any.
-        self.is_imported = False
+    def __init__(self, segments: Sequence[cl.Buffer], *, is_imported: bool = False) -> None:
+        self.segments = segments
+        self.is_imported = is_imported  # It lies over an array of the host's.
         self.serial = next(_serials)  # Lets a task remember a buffer without keeping it alive.
 
-    @classmethod
-    def over(cls, context: cl.Context, array: Array) -> Buffer:
-        access = cl.mem_flags.READ_WRITE if array.flags.writeable else cl.mem_flags.READ_ONLY
-        host = array.reshape(-1).view(np.uint8)
-        return cls(cl.Buffer(context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=host), host)
-
-    @contextmanager
-    def mapped(self, queue: cl.CommandQueue, mode: Literal["r", "w"]) -> Iterator[None]:
-        """Lend the host its bytes, up to date: a driver may have been working on a copy."""
-        flags = cl.map_flags.READ if mode == "r" else cl.map_flags.WRITE
-        with driver_errors("map a buffer"):
-            try:
-                with map_bytes(queue, self.memory, flags).base:
-                    yield
-            finally:
-                queue.finish()  # Unmapping is queued too, and may read the host's bytes.
+    def segment(self, index: int) -> cl.Buffer:
+        """An empty tensor may lie outside the block. Nothing reads it, so any segment will do."""
+        return self.segments[index % len(self.segments)]
 
     def hand_back(self, queue: cl.CommandQueue) -> None:
-        """Wait until the owner of imported memory may read it, change it or free it."""
+        """Bring an imported array up to date with what kernels wrote: a driver may have worked on a copy."""
         if self.is_imported:
-            with self.mapped(queue, "r"):
+            (memory,) = self.segments
+            with mapped(queue, memory, cl.map_flags.READ, 0, memory.size):
                 pass
 
 
 class BufferManager(MemoryManager):
-    def __init__(self, queue: cl.CommandQueue, *, shares_memory: bool) -> None:
-        self._queue, self._shares_memory = queue, shares_memory
-        self._max_bytes = queue.device.max_mem_alloc_size
+    segment_bytes: int
+
+    def __init__(self, context: cl.Context, segment_bytes: int, *, shares_memory: bool) -> None:
+        self._context, self.segment_bytes = context, segment_bytes
+        # The host can map what the driver allocates. With USE_HOST_PTR, Mali may copy at each map instead.
+        self.flags = cl.mem_flags.READ_WRITE | (cl.mem_flags.ALLOC_HOST_PTR if shares_memory else 0)
 
     def acquire(self, size_bytes: int) -> Buffer:
+        total_bytes = self._context.devices[0].global_mem_size
+        if size_bytes > total_bytes:  # Drivers allocate late, and some then end the process.
+            raise BackendError(f"OpenCL could not allocate {size_bytes:,} bytes: it has {total_bytes:,}")
+        starts = range(0, size_bytes, self.segment_bytes)
         with driver_errors(f"allocate {size_bytes:,} bytes"):
-            # Past the device's limit, let the driver refuse before the host has allocated anything.
-            if not self._shares_memory or size_bytes > self._max_bytes:
-                return Buffer(cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size_bytes))
-            try:
-                return Buffer.over(self._queue.context, aligned_empty(size_bytes, np.uint8, _PAGE_BYTES))
-            except MemoryError as error:
-                raise BackendError(f"could not allocate {size_bytes:,} bytes for OpenCL") from error
+            sizes = (min(self.segment_bytes, size_bytes - start) for start in starts)
+            return Buffer([cl.Buffer(self._context, self.flags, size) for size in sizes])
 
     def release(self, block: Buffer) -> None:
         """The buffer is freed with its last reference."""
+
+    def locate(self, offset_bytes: int) -> tuple[int, int]:
+        """A segment's index, and the offset within it. A template serves only shapes that keep the index."""
+        index = int(offset_bytes // self.segment_bytes)
+        return index, offset_bytes - index * self.segment_bytes
+
+    def check_fits(self, size_bytes: int, what: object) -> None:
+        if size_bytes > self.segment_bytes:
+            raise BackendError(
+                f"{what} needs {size_bytes:,} bytes in one piece, "
+                f"and the OpenCL device allocates at most {self.segment_bytes:,}"
+            )
 
 
 class BufferHandle(TensorHandle):
@@ -88,27 +87,29 @@ class BufferHandle(TensorHandle):
 
     def __init__(self, type: TensorType, block: Buffer, place: Place, factory: BufferFactory) -> None:
         super().__init__(type, block, place)
-        self._factory = factory
+        factory.manager.check_fits(type.size_bytes, type)
+        index, self._offset_bytes = factory.manager.locate(place.offset_bytes)
+        self._factory, self._memory = factory, block.segment(index)
 
     def read(self, out: Array) -> None:
         if self._is_dense() and out.flags.c_contiguous:
             self._download(out)
         else:
-            np.copyto(out, self._within(self._download_span(), 0))
+            np.copyto(out, self._within(self._download_span()))
 
     def write(self, array: Array) -> None:
         if self._is_dense():
             self._upload(np.ascontiguousarray(array))
         else:
             span = self._download_span()  # The gaps may hold other tensors.
-            np.copyto(self._within(span, 0), array)
+            np.copyto(self._within(span), array)
             self._upload(span)
 
     def _download(self, out: Array) -> None:
-        self._factory.transfers.download(self.block.memory, self.place.offset_bytes, out)
+        self._factory.transfers.download(self._memory, self._offset_bytes, out)
 
     def _upload(self, array: Array) -> None:
-        self._factory.transfers.upload(self.block.memory, self.place.offset_bytes, array)
+        self._factory.transfers.upload(self._memory, self._offset_bytes, array)
 
     def _download_span(self) -> Array:
         span = np.empty(self._span(), self.type.dtype)
@@ -124,12 +125,12 @@ class BufferHandle(TensorHandle):
     def _is_dense(self) -> bool:
         return self._span() * self.type.dtype.itemsize == self.type.size_bytes
 
-    def _within(self, memory: Array, offset_bytes: int) -> Array:
+    def _within(self, span: Array) -> Array:
         dtype, sizes = self.type.dtype, self.type.sizes
         if 0 in sizes:
             return np.empty(sizes, dtype)
         strides = [stride * dtype.itemsize for stride in self.place.strides]
-        return np.ndarray(sizes, dtype, memory, offset_bytes, strides)
+        return np.ndarray(sizes, dtype, span, 0, strides)
 
 
 class SharedHandle(BufferHandle):
@@ -145,21 +146,33 @@ class SharedHandle(BufferHandle):
 
     @contextmanager
     def map(self, mode: Literal["r", "w"]) -> Iterator[Array]:
-        assert self.block.host is not None
-        with self.block.mapped(self._factory.queue, mode):
-            yield self._within(self.block.host, self.place.offset_bytes)
+        """Maps only the tensor's own range, as a driver cleans or copies all that is mapped."""
+        if not self.type.size_bytes:
+            yield np.empty(self.type.sizes, self.type.dtype)
+            return
+        writing = cl.map_flags.WRITE_INVALIDATE_REGION if self._is_dense() else cl.map_flags.WRITE
+        flags, span_bytes = (
+            cl.map_flags.READ if mode == "r" else writing,
+            self._span() * self.type.dtype.itemsize,
+        )
+        with mapped(self._factory.queue, self._memory, flags, self._offset_bytes, span_bytes) as span:
+            yield self._within(span)
 
 
 class BufferFactory(TensorHandleFactory):
     id = "cl.buffer"
+    manager: BufferManager
     sub_tensors = True
     sub_tensor_alignment_bytes = 16  # Kernels read dense operands sixteen bytes at a time.
 
-    def __init__(self, queue: cl.CommandQueue, *, shares_memory: bool, threads: int) -> None:
+    def __init__(
+        self, queue: cl.CommandQueue, *, shares_memory: bool, largest_bytes: int, threads: int
+    ) -> None:
         self.queue, self.transfers = queue, Transfers(queue, threads)
-        self.manager = BufferManager(queue, shares_memory=shares_memory)
         self.alignment_bytes = max(queue.device.mem_base_addr_align // 8, 128)
-        self.mappable = self.imports = self.exports = shares_memory
+        segment_bytes = largest_bytes - largest_bytes % self.alignment_bytes
+        self.manager = BufferManager(queue.context, segment_bytes, shares_memory=shares_memory)
+        self.mappable = self.imports = shares_memory  # It exports nothing, as a mapping ends before a launch.
 
     def create(self, type: TensorType, block: Buffer, place: Place) -> BufferHandle:
         return (SharedHandle if self.mappable else BufferHandle)(type, block, place, self)
@@ -167,7 +180,8 @@ class BufferFactory(TensorHandleFactory):
     def import_array(self, array: Array) -> Buffer | None:
         if not (self.imports and array.size) or array.ctypes.data % self.alignment_bytes:
             return None
+        access = cl.mem_flags.READ_WRITE if array.flags.writeable else cl.mem_flags.READ_ONLY
         with driver_errors("import an array"):
-            buffer = Buffer.over(self.queue.context, array)
-        buffer.is_imported = True
-        return buffer
+            host = array.reshape(-1).view(np.uint8)
+            memory = cl.Buffer(self.queue.context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
+        return Buffer([memory], is_imported=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import math
 import re
 import threading
 import warnings
@@ -13,6 +14,7 @@ from importlib.resources import files
 
 import pyopencl as cl
 
+from lanewise import BackendError
 from lanewise_cl import _cache
 from lanewise_cl._driver import driver_errors
 from lanewise_cl._launch import Launch
@@ -20,6 +22,7 @@ from lanewise_cl._launch import Launch
 _log = logging.getLogger("lanewise.cl")
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_GROUP_SIZE = 128  # For a kernel that works with any.
 
 
 def _source_of(launch: Launch) -> str:
@@ -55,12 +58,28 @@ class Programs:
         self._built: dict[object, cl.Program] = {}
         self._lock = threading.Lock()
 
-    def kernel(self, launch: Launch) -> cl.Kernel:
+    def fitted(self, launch: Launch) -> tuple[Launch, cl.Kernel, tuple[int, ...]]:
+        """A form of `launch` whose groups its built kernel allows, with that kernel and a group's size."""
+        kernel = self._kernel(launch)
+        limit = self.group_limit(kernel)
+        group = launch.group or (min(_GROUP_SIZE, limit), *[1] * (len(launch.grid) - 1))
+        if math.prod(group) <= limit:
+            return launch, kernel, group
+        if launch.within is None:
+            raise BackendError(f"{launch.file}.cl needs groups of {group}, but may have {limit} work-items")
+        return self.fitted(launch.within(limit))
+
+    def _kernel(self, launch: Launch) -> cl.Kernel:
         key = (launch.file, *launch.defines.items(), launch.epilogue)
         with driver_errors(f"build {launch.file}.cl"), self._lock:
             if key not in self._built:
                 self._built[key] = self._load_or_compile(launch)
         return cl.Kernel(self._built[key], launch.function or launch.file.rpartition("/")[2])
+
+    def group_limit(self, kernel: cl.Kernel) -> int:
+        """The most work-items in a group. On Mali and Adreno it falls as a kernel needs more registers."""
+        own = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device)
+        return min(own, self._device.max_work_item_sizes[0])
 
     def _load_or_compile(self, launch: Launch) -> cl.Program:
         text = _source_of(launch)

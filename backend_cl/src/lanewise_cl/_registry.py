@@ -5,17 +5,18 @@ from __future__ import annotations
 import importlib
 import math
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from lanewise import UnsupportedError
-from lanewise.plugin import Call, Node, Op, is_a
+from lanewise.plugin import Call, Node, Op, Tape, is_a
 from lanewise.plugin import operators as ops
 from lanewise_cl import _kernels
 from lanewise_cl._device import Device
 from lanewise_cl._fp16 import without_fp16
 from lanewise_cl._kernels.base import KERNELS, DeviceKernel
 from lanewise_cl._launch import C_TYPES, Launch
+from lanewise_cl._task import LaunchTask
 
 _MAX_ELEMENTS = 2**31 - 2**16  # Kernels index with ints, and their grids are rounded up.
 
@@ -40,9 +41,19 @@ def create_kernel(node: Node[Op], device: Device) -> DeviceKernel[Op] | None:
     for value in (*node.present_inputs, *node.outputs):
         if value.type.is_concrete and math.prod(value.sizes) > _MAX_ELEMENTS:
             raise UnsupportedError(f"{node}: cl takes tensors of at most {_MAX_ELEMENTS:,} elements")
+        if value.type.is_concrete and not value.is_constant:  # Constants are checked as they are stored.
+            device.factory.manager.check_fits(value.type.size_bytes, node)
     node = without_fp16(node)
     create = KERNELS.find(node, device)
-    return None if isinstance(create, str) else create(node, device)
+    kernel = None if isinstance(create, str) else create(node, device)
+    if kernel:
+        device.factory.manager.check_fits(kernel.scratch_bytes, node)
+    return kernel
+
+
+def link(calls: Sequence[Call], device: Device, tape: Tape | None = None) -> LaunchTask:
+    launches = [launch for call in calls for launch in launches_of(call)]
+    return LaunchTask(launches, device, tape, [operand for call in calls for operand in call.outputs])
 
 
 def launches_of(call: Call) -> Iterable[Launch]:

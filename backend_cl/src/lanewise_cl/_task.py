@@ -10,7 +10,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -22,8 +22,6 @@ from lanewise_cl._device import Device
 from lanewise_cl._driver import driver_errors
 from lanewise_cl._launch import Argument, Derived, Fault, Launch, ceil_div
 from lanewise_cl._memory import Buffer
-
-_GROUP_SIZE = 128
 
 
 @dataclass
@@ -38,6 +36,21 @@ class _Patch:
     values: Sequence[cl.Buffer | bytes] = ()
 
 
+class _Segment(NamedTuple):
+    """A segment of the block that a run has in a slot."""
+
+    slot: int
+    number: int
+
+
+class _Use(NamedTuple):
+    """A parameter that takes a segment of some slot's block."""
+
+    kernel: cl.Kernel
+    parameter: int
+    segment: int
+
+
 class LaunchTask:
     """Threads only take turns to enqueue: the driver copies a kernel's arguments at that moment.
 
@@ -45,14 +58,22 @@ class LaunchTask:
     memory a call leaves no kernel queued, however it ends, and anything may be freed or reused afterwards.
     """
 
-    def __init__(self, launches: Iterable[Launch], device: Device, tape: Tape | None = None) -> None:
+    def __init__(
+        self,
+        launches: Iterable[Launch],
+        device: Device,
+        tape: Tape | None = None,
+        outputs: Iterable[Operand] = (),
+    ) -> None:
+        """`outputs` are what the launches write."""
+        self._written = {operand.place.slot for operand in outputs}
         self._device, self._tape = device, tape
         self._patches: list[_Patch] = []
         self._grids: list[tuple[int, list[int]]] = []  # A step's index, and the registers of its traced grid.
         self._registers: Array | None = None  # Those that the patches and the grids now follow.
         self._lock = threading.Lock()
         self._constants: list[object] = []  # A kernel does not keep its arguments alive.
-        self._uses: dict[int, list[tuple[cl.Kernel, int]]] = defaultdict(list)  # By slot.
+        self._uses: dict[int, list[_Use]] = defaultdict(list)  # By slot.
         self._bound: dict[int, int] = {}  # The serial of the buffer that each slot's uses now have.
         self._faults: list[Fault] = []
         self._fault_code: cl.Buffer | None = None  # One more than an index into the above, or zero.
@@ -75,7 +96,7 @@ class LaunchTask:
                         enqueue(queue, kernel, grid, group)
                     self._raise_fault()
                 if shares_memory:
-                    for slot in self._uses:
+                    for slot in self._written:
                         blocks[slot].hand_back(queue)
             finally:
                 # Call the driver directly: Ctrl-C can stop a Python function before its first line.
@@ -97,8 +118,8 @@ class LaunchTask:
             buffer = blocks[slot]
             if self._bound.get(slot) != buffer.serial:
                 self._bound.pop(slot, None)  # In case of an interruption.
-                for kernel, index in uses:
-                    kernel.set_arg(index, buffer.memory)
+                for kernel, index, segment in uses:
+                    kernel.set_arg(index, buffer.segment(segment))
                 self._bound[slot] = buffer.serial
 
     def _resize(self, registers: Array) -> None:
@@ -127,19 +148,21 @@ class LaunchTask:
             raise InputError(message.replace("{size}", str(size)))
 
     def _prepare(self, launch: Launch) -> None:
-        kernel, index = self._device.programs.kernel(launch), 0
+        launch, kernel, group = self._device.programs.fitted(launch)
+        index = 0
         for value in (value for argument in launch.arguments for value in self._values(argument)):
             index += self._set(kernel, index, value)
-        group = launch.group or self._default_group(kernel, len(launch.grid))
         grid = [ceil_div(size, step) * step for size, step in zip(launch.grid, group, strict=True)]
         if self._tape and TracedSize in map(type, grid):
             self._grids.append((len(self._steps), list(map(self._tape.register, grid))))
         self._steps.append((kernel, tuple(map(self._at_hand, grid)), group))
 
-    def _set(self, kernel: cl.Kernel, first: int, value: cl.Buffer | bytes | int | Derived | None) -> int:
+    def _set(
+        self, kernel: cl.Kernel, first: int, value: cl.Buffer | bytes | _Segment | Derived | None
+    ) -> int:
         """Set the parameters that `value` fills, or note that a run must. Returns how many they are."""
-        if isinstance(value, int):
-            self._uses[value].append((kernel, first))
+        if isinstance(value, _Segment):
+            self._uses[value.slot].append(_Use(kernel, first, value.number))
             return 1
         made: Sequence[cl.Buffer | bytes | None]
         if isinstance(value, Derived):
@@ -154,14 +177,15 @@ class LaunchTask:
             kernel.set_arg(index, each)
         return len(made)
 
-    def _values(self, argument: Argument) -> Sequence[cl.Buffer | bytes | int | Derived | None]:
-        """The parameters that `argument` fills. An int stands for the buffer in that slot of a run."""
+    def _values(self, argument: Argument) -> Sequence[cl.Buffer | bytes | _Segment | Derived | None]:
+        """The parameters that `argument` fills."""
         match argument:
             case None:
                 return [None, struct.pack("q", 0)]
             case Operand(type, _, place, block):
-                first = as_long(place.offset_bytes // type.dtype.itemsize)
-                return [block.memory if place.slot == FIXED else place.slot, first]
+                number, offset_bytes = self._device.factory.manager.locate(place.offset_bytes)
+                memory = block.segment(number) if place.slot == FIXED else _Segment(place.slot, number)
+                return [memory, as_long(offset_bytes // type.dtype.itemsize)]
             case Fault(message, size):
                 self._faults.append(Fault(message, self._tape.register(size) if self._tape else int(size)))
                 self._fault_code = self._fault_code or self._table(np.zeros(1, np.int32))
@@ -181,10 +205,5 @@ class LaunchTask:
         return size.value if self._tape and type(size) is TracedSize else int(size)
 
     def _table(self, array: Array) -> cl.Buffer:
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        flags = self._device.factory.manager.flags | cl.mem_flags.COPY_HOST_PTR
         return cl.Buffer(self._device.queue.context, flags, hostbuf=np.ascontiguousarray(array))
-
-    def _default_group(self, kernel: cl.Kernel, rank: int) -> tuple[int, ...]:
-        device = self._device.queue.device
-        limit = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, device)
-        return (min(_GROUP_SIZE, limit), *[1] * (rank - 1))

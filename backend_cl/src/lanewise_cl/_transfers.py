@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,21 @@ _MIN_STAGED_BYTES = 2 * _CHUNK_BYTES
 _MAX_THREADS = 8
 
 
-def map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: Any) -> Any:
+def _map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: Any, offset: int, size: int) -> Any:
     """An array whose `base` unmaps it."""
-    return cl.enqueue_map_buffer(queue, memory, flags, 0, (memory.size,), np.dtype(np.uint8))[0]
+    return cl.enqueue_map_buffer(queue, memory, flags, offset, (size,), np.dtype(np.uint8))[0]
+
+
+@contextmanager
+def mapped(queue: cl.CommandQueue, memory: cl.Buffer, flags: Any, offset: int, size: int) -> Iterator[Array]:
+    """Lends the host `size` bytes of `memory`, once the device has finished its pending work."""
+    with driver_errors("map a buffer"):
+        try:
+            span = _map_bytes(queue, memory, flags, offset, size)
+            with span.base:
+                yield span
+        finally:
+            queue.finish()  # Unmapping is queued too, and may read an imported array.
 
 
 def _abandon(moves: Sequence[Future[None]]) -> None:
@@ -86,6 +98,8 @@ class Transfers:
         """This thread's pinned memory."""
         if not hasattr(self._own, "chunk"):
             pinned = cl.Buffer(self._queue.context, cl.mem_flags.ALLOC_HOST_PTR, _CHUNK_BYTES)
-            self._own.chunk = map_bytes(self._queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE)
+            self._own.chunk = _map_bytes(
+                self._queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE, 0, _CHUNK_BYTES
+            )
         chunk: Array = self._own.chunk
         return chunk

@@ -36,8 +36,9 @@ def refuses_quantized(node: Node[Op], device: Device) -> str | None:
     return f"quantised {node.op.name} is not implemented" if is_quantized else None
 
 
-# Each is a kernel's class, or a function that chooses one by the node's concrete shapes.
-KERNELS = KernelTable[Callable[[Node[Op], Device], "DeviceKernel[Op]"]](refuses=refuses_quantized)
+# Each is a kernel's class, or a function that chooses one by the node's concrete shapes. Where that
+# gives None, core runs the operator's expansion.
+KERNELS = KernelTable[Callable[[Node[Op], Device], "DeviceKernel[Op] | None"]](refuses=refuses_quantized)
 implements = KERNELS.implements
 
 

@@ -31,6 +31,12 @@ class Place(NamedTuple):
 class MemoryManager(ABC):
     """Hands out blocks, from any thread. Core plans the offsets within them and releases each once."""
 
+    segment_bytes: int | None = None
+    """No tensor in an arena crosses a multiple of this, so a larger block may be several allocations.
+
+    It is a multiple of the factories' alignments. The backend must refuse a tensor that is larger.
+    """
+
     @abstractmethod
     def acquire(self, size_bytes: int) -> Block:
         """A block of at least one byte, uninitialised. Raises `BackendError` if there is no room."""

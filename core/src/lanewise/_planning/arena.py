@@ -21,7 +21,7 @@ def assign_offsets(lifetimes: Sequence[Lifetime], alignment_bytes: int) -> tuple
     Walks the steps in order and puts each tensor in the smallest gap that holds it, which takes near-linear
     time and tends to reuse memory that is still in cache.
     """
-    sizes = [-(-lifetime.size_bytes // alignment_bytes) * alignment_bytes for lifetime in lifetimes]
+    sizes = _aligned_sizes(lifetimes, alignment_bytes)
     if tape_of(sizes):
         return _stacked(lifetimes, sizes, alignment_bytes)
     events = [(it.first, False, -sizes[index], index) for index, it in enumerate(lifetimes) if sizes[index]]
@@ -35,8 +35,19 @@ def assign_offsets(lifetimes: Sequence[Lifetime], alignment_bytes: int) -> tuple
     return offsets, gaps.top
 
 
+def assign_offsets_in_segments(
+    lifetimes: Sequence[Lifetime], alignment_bytes: int, segment_bytes: int
+) -> tuple[list[int], int]:
+    """Like `assign_offsets`, where no tensor may cross a multiple of `segment_bytes`."""
+    return _stacked(lifetimes, _aligned_sizes(lifetimes, alignment_bytes), alignment_bytes, segment_bytes)
+
+
+def _aligned_sizes(lifetimes: Sequence[Lifetime], alignment_bytes: int) -> list[int]:
+    return [-(-lifetime.size_bytes // alignment_bytes) * alignment_bytes for lifetime in lifetimes]
+
+
 def _stacked(
-    lifetimes: Sequence[Lifetime], sizes: Sequence[int], alignment_bytes: int
+    lifetimes: Sequence[Lifetime], sizes: Sequence[int], alignment_bytes: int, segment_bytes: int = 0
 ) -> tuple[list[int], int]:
     """Offsets for traced sizes. The tensors keep the order that suits the shapes at hand, with no guard.
 
@@ -51,6 +62,9 @@ def _stacked(
     for index in sorted(range(len(lifetimes)), key=order.__getitem__):
         first, last, _ = lifetimes[index]
         offsets[index] = _greatest(ends[first : last + 1])
+        if segment_bytes:  # Move up to the segment that the tensor would end in, unless it starts there.
+            last_segment = (offsets[index] + sizes[index] - 1) // segment_bytes
+            offsets[index] = max_size(offsets[index], last_segment * segment_bytes)
         ends[first : last + 1] = [offsets[index] + sizes[index]] * (last + 1 - first)
     return offsets, _greatest(ends)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lanewise._api.memory import MemoryManager, Operand, Place
 from lanewise._ir.value import Value
 from lanewise._planning.aliases import as_sub_tensors, lifetimes, overwrite_inputs
-from lanewise._planning.arena import Lifetime, assign_offsets
+from lanewise._planning.arena import Lifetime, assign_offsets, assign_offsets_in_segments
 from lanewise._planning.buffers import Buffer, Transfer, Use
 from lanewise._planning.padding import add_padding
 
@@ -23,8 +23,7 @@ class MemoryMap:
         spans = lifetimes(self.steps)
         overwrite_inputs(self.steps, spans)
         self.arena_sizes = tuple(
-            _fill_arena({it: span for it, span in spans.items() if it.factory.manager is manager}, slot)
-            for slot, manager in enumerate(managers, first_arena_slot)
+            _fill_arena(spans, manager, slot) for slot, manager in enumerate(managers, first_arena_slot)
         )
         imported = [buffer for buffer in spans if buffer.lender is not None]
         for slot, buffer in enumerate(imported, first_arena_slot + len(managers) + 1):
@@ -39,11 +38,14 @@ class MemoryMap:
         return Operand(value.type, buffer.factory, Place(owner.slot, offset_bytes, strides, buffer.padding))
 
 
-def _fill_arena(spans: dict[Buffer, list[int]], slot: int) -> int:
-    buffers = [buffer for buffer in spans if buffer.is_free]
+def _fill_arena(spans: dict[Buffer, list[int]], manager: MemoryManager, slot: int) -> int:
+    buffers = [buffer for buffer in spans if buffer.is_free and buffer.factory.manager is manager]
     alignment_bytes = max((buffer.factory.alignment_bytes for buffer in buffers), default=1)
     wanted = [Lifetime(spans[it][0], spans[it][1], it.size_bytes) for it in buffers]
     offsets, size_bytes = assign_offsets(wanted, alignment_bytes)
+    segment_bytes = getattr(manager, "segment_bytes", None)  # A plugin may bring a class of its own.
+    if segment_bytes and size_bytes > segment_bytes:
+        offsets, size_bytes = assign_offsets_in_segments(wanted, alignment_bytes, segment_bytes)
     for buffer, offset in zip(buffers, offsets, strict=True):
         buffer.slot = slot
         buffer.offset_bytes += offset

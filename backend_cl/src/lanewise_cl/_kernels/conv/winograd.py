@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Node, Op, Operand, Weights, hint
+from lanewise.plugin import Array, Call, Node, Op, Operand, Weights, hint, max_size
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device, Hardware
 from lanewise_cl._epilogue import Epilogue
@@ -26,6 +26,8 @@ _FILTER_TRANSFORM = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [
 _MULTIPLY_ADD = 6.4e-12
 _FLOAT_MOVED = 1.7e-10
 _TWO_LAUNCHES = 2e-5
+
+_SPARE_FLOATS = 1024  # For alignment, within the largest allocation.
 
 
 class Winograd(SummingKernel[ops.Conv]):
@@ -55,7 +57,8 @@ class Winograd(SummingKernel[ops.Conv]):
         saved = (9 * x.sizes[0] * math.prod(axis.output for axis in axes) - points) * depth * cols
         moved = 2 * points * (depth + cols) + (_POINTS - 9) * depth * cols
         gain = (hint(saved) * _MULTIPLY_ADD - hint(moved) * _FLOAT_MOVED) / hardware.compute_units
-        return bool(gain > _TWO_LAUNCHES and points * max(depth, cols) < 2**31)
+        floats = max_size(points * (depth + cols), _POINTS * depth * cols)  # As scratch, or as weights.
+        return bool(gain > _TWO_LAUNCHES and floats < min(2**31, hardware.largest_bytes // 4 - _SPARE_FLOATS))
 
     def prepare(self, weights: Weights) -> None:
         # Never in fp16: the transform back would magnify its rounding errors.

@@ -69,6 +69,11 @@ class Tile(NamedTuple):
         stages = 2 * self.depth * (self.rows + 4 + self.cols)
         return 4 * self.teams * max(stages, self.rows * self.cols if self.teams > 1 else 0)
 
+    def within(self, work_items: int) -> Tile:
+        """With fewer teams if that is enough, and otherwise one that works in groups of any size."""
+        teams = work_items // self.items
+        return self._replace(teams=teams) if teams else Tile(4, 4)
+
     def __str__(self) -> str:
         if not self.depth:
             return f"direct_{self.item_rows}x{self.item_cols}"
@@ -88,6 +93,7 @@ class Factors(NamedTuple):
     w: Operand  # Dense.
     x_stride: int  # From one row, or pixel, to the next.
     zero_points: tuple[int, int] | None = None  # If they are quantised.
+    in_fp16: bool = False  # They are multiplied in half precision.
 
 
 def gemm_launches(
@@ -106,7 +112,7 @@ def gemm_launches(
 def _multiply(
     gemm: GemmShape, tiling: Tiling, factors: Factors, epilogue: Epilogue, part_rows: int
 ) -> Launch:
-    (tile, parts), (x, w, x_stride, zero_points), step = tiling, factors, gemm.batch_step
+    (tile, parts), (x, w, x_stride, zero_points, in_fp16), step = tiling, factors, gemm.batch_step
     grain = tile.depth * tile.teams or 4
     part_depth = ceil_div(gemm.depth, parts * grain) * grain
     fields = (
@@ -119,6 +125,7 @@ def _multiply(
         "X_VECTORS": is_aligned(x, 4, gemm.channels, x_stride, step.x),
         "W_VECTORS": is_aligned(w, 4, gemm.cols, step.w),
         "QUANTIZED": zero_points is not None,
+        "IN_FP16": in_fp16,
         "ADDRESSING": gemm.addressing.name,
         "ITEM_ROWS": tile.item_rows,
         "ITEM_COLS": tile.item_cols,
@@ -130,4 +137,9 @@ def _multiply(
     defines |= {"TILE_ROWS": tile.rows, "TILE_COLS": tile.cols, "TILE_DEPTH": tile.depth, "TEAMS": tile.teams}
     tiles = ceil_div(gemm.rows, tile.rows) * ceil_div(gemm.cols, tile.cols)
     grid, group = (tiles * tile.items, tile.teams, matrices), (tile.items, tile.teams, 1)
-    return epilogue.launch("gemm/gemm_tiled", [x, w, fields], defines, *grid)._replace(group=group)
+
+    def within(work_items: int) -> Launch:
+        return _multiply(gemm, Tiling(tile.within(work_items), parts), factors, epilogue, part_rows)
+
+    launch = epilogue.launch("gemm/gemm_tiled", [x, w, fields], defines, *grid)
+    return launch._replace(group=group, within=within)

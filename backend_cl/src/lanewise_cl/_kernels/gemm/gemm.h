@@ -4,7 +4,8 @@
  * never stored: its elements are gathered from the image. The batch is then the convolution's groups.
  *
  * Rows and columns past the edge repeat the last one and are not stored. Depth past the end reads as zero.
- * Defines: X and W, the stored types; X_VECTORS and W_VECTORS, whether aligned 4-vectors can be loaded; ADDRESSING. */
+ * Defines: X and W, the stored types; X_VECTORS and W_VECTORS, whether aligned 4-vectors can be loaded; ADDRESSING;
+ * ITEM_ROWS and ITEM_COLS, the outputs of one work-item. */
 #include "common.h"
 #include "sliding.h"
 #include "gemm/sums.h"
@@ -78,12 +79,12 @@ INLINE int locate(const GemmShape g, Origin origin, Cursor c) {
 }
 
 /* x[row, k : k + 4], with zeros from `end` on. */
-INLINE sum4_t read_x(global const X *restrict x, const GemmShape g, Origin origin, Cursor c, int end) {
+INLINE factor4_t read_x(global const X *restrict x, const GemmShape g, Origin origin, Cursor c, int end) {
 #if X_VECTORS
     const int at = locate(g, origin, c);
-    return c.k < end && (ADDRESSING == MATRIX || at >= 0) ? factor4(X, x + at, g.x_zero) : (sum4_t)0;
+    return c.k < end && (ADDRESSING == MATRIX || at >= 0) ? factor4(X, x + at, g.x_zero) : (factor4_t)0;
 #else
-    sum_t four[4];
+    factor_t four[4];
     UNROLLED_FOR(i, 4) {
         const int at = locate(g, origin, c);
         four[i] = c.k < end && at >= 0 ? factor(X, x + at, g.x_zero) : 0;
@@ -94,15 +95,26 @@ INLINE sum4_t read_x(global const X *restrict x, const GemmShape g, Origin origi
 }
 
 /* w[k, col : col + 4], or zeros from `end` on. */
-INLINE sum4_t read_w(global const W *restrict w, const GemmShape g, int k, int col, int end) {
+INLINE factor4_t read_w(global const W *restrict w, const GemmShape g, int k, int col, int end) {
     if (k >= end) return 0;
 #if W_VECTORS
     return factor4(W, w + (k * g.w_stride + min(col, g.cols - 4)), g.w_zero);
 #else
-    sum_t four[4];
+    factor_t four[4];
     UNROLLED_FOR(i, 4) four[i] = factor(W, w + (k * g.w_stride + min(col + i, g.cols - 1)), g.w_zero);
     return vload4(0, four);
 #endif
+}
+
+/* Products add up in `recent`, in the factors' own type, and this moves them on to `sums`. Half precision needs that
+ * every FP16_TERMS, to stay accurate. Other types need it only at the end, so they keep no more in registers. */
+enum { FP16_TERMS = 64, ITEM_VECTORS = ITEM_COLS / 4 };
+
+INLINE void carry(factor4_t recent[ITEM_ROWS][ITEM_VECTORS], sum4_t sums[ITEM_ROWS][ITEM_VECTORS]) {
+    UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, ITEM_VECTORS) {
+        sums[i][j] = IN_FP16 ? sums[i][j] + as_sums(recent[i][j]) : as_sums(recent[i][j]);
+        recent[i][j] = 0;
+    }
 }
 
 /* Finishes y[row, col : col + 4] of one part of one matrix. */

@@ -3,8 +3,6 @@
  * Grid: (items across * items down, batch * parts). */
 #include "gemm/gemm.h"
 
-enum { ITEM_VECTORS = ITEM_COLS / 4 };
-
 kernel void gemm_direct(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) {
     const uint item = get_global_id(0), across = (g.cols + ITEM_COLS - 1) / ITEM_COLS;
     const int row = item / across * ITEM_ROWS, col = item % across * ITEM_COLS;
@@ -15,19 +13,22 @@ kernel void gemm_direct(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARA
     w += w_first + batch * g.batch_step.w;
 
     Origin origins[ITEM_ROWS];
+    factor4_t recent[ITEM_ROWS][ITEM_VECTORS];
     sum4_t sums[ITEM_ROWS][ITEM_VECTORS];
     UNROLLED_FOR(i, ITEM_ROWS) {
         origins[i] = origin_of(g, row + i);
-        UNROLLED_FOR(j, ITEM_VECTORS) sums[i][j] = 0;
+        UNROLLED_FOR(j, ITEM_VECTORS) recent[i][j] = 0, sums[i][j] = 0;
     }
     for (Cursor c = cursor_at(g, begin); c.k < end; c = advanced(g, c, 4)) {
-        sum_t a[ITEM_ROWS][4];
+        factor_t a[ITEM_ROWS][4];
         UNROLLED_FOR(i, ITEM_ROWS) vstore4(read_x(x, g, origins[i], c, end), 0, a[i]);
         UNROLLED_FOR(k, 4) UNROLLED_FOR(j, ITEM_VECTORS) {
-            const sum4_t b = read_w(w, g, c.k + k, col + 4 * j, end);
-            UNROLLED_FOR(i, ITEM_ROWS) sums[i][j] += a[i][k] * b;
+            const factor4_t b = read_w(w, g, c.k + k, col + 4 * j, end);
+            UNROLLED_FOR(i, ITEM_ROWS) recent[i][j] += a[i][k] * b;
         }
+        if (IN_FP16 && (c.k + 4) % FP16_TERMS == 0) carry(recent, sums);
     }
+    carry(recent, sums);
     UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, ITEM_VECTORS)
         finish_four(sums[i][j], g, batch, part, row + i, col + 4 * j, FINISH_ARGUMENTS);
 }

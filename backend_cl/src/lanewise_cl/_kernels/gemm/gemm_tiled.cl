@@ -13,7 +13,6 @@ enum {
     ACROSS = TILE_COLS / ITEM_COLS,
     DOWN = TILE_ROWS / ITEM_ROWS,
     ROW_VECTORS = ITEM_ROWS / 4,
-    COL_VECTORS = ITEM_COLS / 4,
     /* Work-items fetch 4-vectors. These say how many rows of x and of w a team covers at once, and how often. */
     X_SWEEP = ITEMS / (TILE_DEPTH / 4),
     W_SWEEP = ITEMS / (TILE_COLS / 4),
@@ -22,8 +21,8 @@ enum {
 };
 
 typedef struct {
-    sum4_t x[TILE_DEPTH][TILE_ROWS / 4 + 1]; /* Transposed. The spare vector avoids bank conflicts. */
-    sum4_t w[TILE_DEPTH][TILE_COLS / 4];
+    factor4_t x[TILE_DEPTH][TILE_ROWS / 4 + 1]; /* Transposed. The spare vector avoids bank conflicts. */
+    factor4_t w[TILE_DEPTH][TILE_COLS / 4];
 } Stage;
 
 typedef union {
@@ -55,12 +54,13 @@ void gemm_tiled(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) 
 
     /* What it computes. Four neighbours form a square, so they read half as many distinct vectors. */
     const int down = item / (2 * ACROSS) * 2 + item % 2, across = item / 2 % ACROSS;
-    sum4_t sums[ITEM_ROWS][COL_VECTORS];
-    UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, COL_VECTORS) sums[i][j] = 0;
+    factor4_t recent[ITEM_ROWS][ITEM_VECTORS];
+    sum4_t sums[ITEM_ROWS][ITEM_VECTORS];
+    UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, ITEM_VECTORS) recent[i][j] = 0, sums[i][j] = 0;
 
     for (int step = 0; step <= steps; step++) {
         const int stop = step < steps ? end : 0;
-        sum4_t next_x[X_FETCHES], next_w[W_FETCHES];
+        factor4_t next_x[X_FETCHES], next_w[W_FETCHES];
         UNROLLED_FOR(i, X_FETCHES) {
             if (X_SWEEP <= TILE_ROWS || x_row < TILE_ROWS) next_x[i] = read_x(x, g, origins[i], cursor, stop);
         }
@@ -73,29 +73,31 @@ void gemm_tiled(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) 
         if (step > 0) {
             local const Stage *ready = &shared[team].stages[~step & 1];
             UNROLLED_FOR(k, TILE_DEPTH) {
-                sum_t a[ITEM_ROWS];
-                sum4_t b[COL_VECTORS];
+                factor_t a[ITEM_ROWS];
+                factor4_t b[ITEM_VECTORS];
                 UNROLLED_FOR(i, ROW_VECTORS) vstore4(ready->x[k][down + i * DOWN], i, a);
-                UNROLLED_FOR(j, COL_VECTORS) b[j] = ready->w[k][across + j * ACROSS];
-                UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, COL_VECTORS) sums[i][j] += a[i] * b[j];
+                UNROLLED_FOR(j, ITEM_VECTORS) b[j] = ready->w[k][across + j * ACROSS];
+                UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, ITEM_VECTORS) recent[i][j] += a[i] * b[j];
             }
+            if (IN_FP16 && step % (FP16_TERMS / TILE_DEPTH) == 0) carry(recent, sums);
         }
 
         local Stage *idle = &shared[team].stages[step & 1];
         UNROLLED_FOR(i, X_FETCHES) {
-            sum_t four[4];
+            factor_t four[4];
             vstore4(next_x[i], 0, four);
             if (X_SWEEP <= TILE_ROWS || x_row < TILE_ROWS)
-                UNROLLED_FOR(k, 4) ((local sum_t *)idle->x[x_k + k])[x_row + i * X_SWEEP] = four[k];
+                UNROLLED_FOR(k, 4) ((local factor_t *)idle->x[x_k + k])[x_row + i * X_SWEEP] = four[k];
         }
         UNROLLED_FOR(i, W_FETCHES) {
             if (W_SWEEP <= TILE_DEPTH || w_k < TILE_DEPTH) idle->w[w_k + i * W_SWEEP][w_vec] = next_w[i];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
+    carry(recent, sums);
 
 #if TEAMS > 1
-    UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, COL_VECTORS)
+    UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, ITEM_VECTORS)
         shared[team].sums[((down + i / 4 * DOWN) * 4 + i % 4) * (TILE_COLS / 4) + across + j * ACROSS] = sums[i][j];
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint at = team * ITEMS + item; at < TILE_ROWS * TILE_COLS / 4; at += TEAMS * ITEMS) {
@@ -105,7 +107,7 @@ void gemm_tiled(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) 
         finish_four(total, g, batch, part, row, col, FINISH_ARGUMENTS);
     }
 #else
-    UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, COL_VECTORS) {
+    UNROLLED_FOR(i, ITEM_ROWS) UNROLLED_FOR(j, ITEM_VECTORS) {
         const int row = top + (down + i / 4 * DOWN) * 4 + i % 4, col = left + (across + j * ACROSS) * 4;
         finish_four(sums[i][j], g, batch, part, row, col, FINISH_ARGUMENTS);
     }

@@ -23,12 +23,17 @@ class GemmKernel(SummingKernel[OpT]):
         """Choose the tiling. The output's first `row_axes` axes number the rows of all the matrices."""
         self._gemm, self._row_axes = gemm, row_axes
         self._tiling = choose_tiling(gemm, self.device)
+        # Only by weights: a product of two activations, such as attention's scores, might overflow.
+        by_float_weights = self.node.inputs[1].is_constant and not self.quantized
+        self._in_fp16 = self.device.multiplies_in_fp16 and by_float_weights
+        self.format = "f16" if self._in_fp16 else self.format
         self.name = f"{gemm.addressing.name.lower()}_{self.format}_{self._tiling}"
         parts = self._tiling.parts
         self._partial = self.reserve((parts, *self.node.output.sizes), self.sum_dtype) if parts > 1 else None
 
     def sum_launches(self, call: Call, x: Operand, weights: Operand) -> Iterator[Launch]:
-        factors = Factors(x, weights, x.type.sizes[-1], self.zero_points if self.quantized else None)
+        zero_points = self.zero_points if self.quantized else None
+        factors = Factors(x, weights, x.type.sizes[-1], zero_points, self._in_fp16)
         epilogue = self.epilogue(call, self._row_axes, self._gemm.lanes)
         partial = self._partial.of(call) if self._partial else None
         return gemm_launches(self._gemm, self._tiling, factors, epilogue, partial)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from lanewise.plugin import Call, Node, Op, hint
+from lanewise.plugin import Call, Node, Op, Operand, hint
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
@@ -61,24 +62,27 @@ class LineKernel(FusingKernel[OpT]):
         values.set_real(self.node.output, Epilogue.RESULT)
 
     def launches(self, call: Call) -> Iterator[Launch]:
-        op, x, y = self.node.op, input_of(call), self.node.output
+        x, y = input_of(call), self.node.output
         if self._gathered:
             yield copy(transposed(x, self._order), x := self._gathered.of(call))
         values = self.begin(call, Epilogue(y.sizes, y.rank, 1, "float"))
         self.set_result(values)
-        sharing, neighbours = self._group()
+        yield self._launch(x, self.finish(call, values), self.device.hardware.max_work_items)
+
+    def _launch(self, x: Operand, epilogue: Epilogue, work_items: int) -> Launch:
+        op, (sharing, neighbours) = self.node.op, self._group(work_items)
         zero_point = float(zero_point_of(self.node.inputs[0]))
         epsilon = float(op.epsilon) if isinstance(op, ops.TrailingNormalization) else 0.0
         lines = (self._lines, self._length, self._inner, self.input_scale(), zero_point, epsilon)
         items = ceil_div(self._lines, neighbours) * neighbours * sharing
         defines: Defines = {"X": c_type(x), "SHARING": sharing, "NEIGHBOURS": neighbours, "KIND": self.kind}
-        launch = self.finish(call, values).launch(f"reduce/{self.name}", [x, lines], defines, items)
-        yield launch._replace(group=(sharing * neighbours,))
+        launch = epilogue.launch(f"reduce/{self.name}", [x, lines], defines, items)
+        return launch._replace(group=(sharing * neighbours,), within=partial(self._launch, x, epilogue))
 
-    def _group(self) -> tuple[int, int]:
+    def _group(self, work_items: int) -> tuple[int, int]:
         """How many work-items share a line, and how many lines a group has."""
         hardware = self.device.hardware
-        size = min(_GROUP_SIZE, 1 << (hardware.max_work_items.bit_length() - 1))
+        size = min(_GROUP_SIZE, 1 << (work_items.bit_length() - 1))
         if not hardware.local_bytes:
             return 1, min(size, _NEIGHBOURS)
         neighbours = min(size, 1 if self._inner == 1 and hint(self._length) >= _LONG_LINE else _NEIGHBOURS)
