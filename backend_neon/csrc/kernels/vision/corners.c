@@ -1,6 +1,4 @@
 /* The stages of the Harris detector after its gradients. The compiler vectorises these loops. */
-#include <math.h>
-
 #include "kernels/vision/corners_params.h"
 #include "kernels/vision/stage.h"
 
@@ -87,80 +85,4 @@ STAGE(suppress_non_maxima, stencil_params) {
                 suppress_step(up + x, at + x, down + x, out + x);
         }
     }
-}
-
-/* Maps a float's bits to a number that falls as the float rises, and back. */
-INLINE uint32_t flip_order(uint32_t bits) { return bits >> 31 ? bits : bits ^ INT32_MAX; }
-
-KERNEL(start_corner_list, corner_list_params) {
-    (void)begin, (void)end;
-    const uint64_t header[CORNER_LIST_HEADER] = {0, p->height, p->width};
-    memcpy(address_of(run, p->list), header, sizeof header);
-}
-
-INLINE size_t keys_bytes(UNUSED const void *p, size_t columns) { return columns * sizeof(uint64_t); }
-STAGE_SCRATCH(collect_corners, keys_bytes)
-
-/* Appends the key of each pixel that is not 0 to the output, whose first entry counts them. Threads append
- * in any order, but keys are distinct and are sorted next. Scratch holds a row's keys. */
-STAGE(collect_corners, void) {
-    uint64_t *found = t.scratch, *keys = (uint64_t *)t.out[0];
-    for (size_t y = 0; y < t.rows; y++) {
-        const float *in = in_row(t, 0, y);
-        size_t count = 0;
-        for (size_t first = 0; first < t.columns; first += PIXELS) {
-            const size_t end = min_size(first + PIXELS, t.columns);
-            if (end - first == PIXELS && is_blank(in + first)) continue;
-            for (size_t x = first; x < end; x++) {
-                const uint32_t bits = ((const uint32_t *)in)[x];
-                found[count] = (uint64_t)flip_order(bits) << 32 | ((t.y + y) * t.columns + x);
-                count += bits << 1 != 0;
-            }
-        }
-        if (count)
-            memcpy(keys + CORNER_LIST_HEADER + __atomic_fetch_add(keys, count, __ATOMIC_RELAXED), found,
-                   count * sizeof *found);
-    }
-}
-
-/* The image is cut into square cells, with a ring of empty ones around it. A cell is at least `min_distance`
- * wide, and at least 8, as smaller ones would make the grid too large for the cache. */
-INLINE size_t cell_side(const space_corners_params *p) {
-    return fmin(fmax(ceil(p->min_distance), 8), UINT32_MAX);
-}
-INLINE size_t cells_along(const space_corners_params *p, size_t pixels) { return pixels / cell_side(p) + 3; }
-
-/* `lists` starts as zeros. It has the next entry for each corner, and then the first for each cell. */
-EXPORT_SIZE(corner_lists_bytes, space_corners_params) {
-    return (p->count + cells_along(p, p->height) * cells_along(p, p->width)) * sizeof(uint32_t);
-}
-
-/* Keeps each corner that is not near an earlier one. Each cell has a list of those kept, counted from 1. */
-KERNEL(space_corners, space_corners_params) {
-    (void)begin, (void)end;
-    const uint64_t *keys = address_of(run, p->keys);
-    uint32_t *links = address_of(run, p->lists), *cells = links + p->count, kept = 0;
-    const size_t side = cell_side(p), cells_per_row = cells_along(p, p->width);
-    float(*corners)[3] = address_of(run, p->corners);
-    const double min_square = p->min_distance * p->min_distance;
-    for (size_t i = 0; i < p->count; i++) {
-        const uint32_t y = (uint32_t)keys[i] / p->width, x = (uint32_t)keys[i] % p->width;
-        const float at_x = (float)(x + p->margin), at_y = (float)(y + p->margin);
-        uint32_t *around = cells + y / side * cells_per_row + x / side;
-        bool is_near = false;
-        for (size_t cell = 0; cell < 9 && !is_near; cell++) {
-            for (uint32_t other = around[cell / 3 * cells_per_row + cell % 3]; other;
-                 other = links[other - 1]) {
-                const double dx = corners[other - 1][0] - at_x, dy = corners[other - 1][1] - at_y;
-                is_near |= dx * dx + dy * dy < min_square;
-            }
-        }
-        if (is_near) continue;
-        const uint32_t strength = flip_order((uint32_t)(keys[i] >> 32));
-        corners[kept][0] = at_x, corners[kept][1] = at_y;
-        memcpy(&corners[kept][2], &strength, sizeof strength);
-        links[kept++] = around[cells_per_row + 1];
-        around[cells_per_row + 1] = kept;
-    }
-    *(uint32_t *)address_of(run, p->found) = kept;
 }

@@ -7,17 +7,14 @@ typedef struct {
     float sensitivity, gain, threshold;
 } harris_params;
 
-/* A list of candidates starts with their number, and the height and the width of their image. */
-enum { CORNER_LIST_HEADER = 3 };
+/* A list of candidates starts with their number and the width of their image. Then each has a key, with the
+ * complement of its strength's rank above, and y * width + x below. */
+enum { CORNER_LIST_HEADER = 2 };
 
-typedef struct {
-    operand list;
-    size_t height, width;
-} corner_list_params;
-
-/* `keys` are sorted: each has the complement of its strength's rank above, and y * width + x below. */
+/* `keys` are sorted. */
 typedef struct {
     operand keys, corners, lists, found;
     size_t count, height, width, margin;
+    float zero_point;
     double min_distance;
 } space_corners_params;

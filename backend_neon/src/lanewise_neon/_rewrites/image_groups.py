@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from lanewise.plugin import Node, Op, Program, Subgraph, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
-from lanewise_neon._kernels.vision.corners import in_two_steps
+from lanewise_neon._kernels.vision.components import label_then_count
+from lanewise_neon._kernels.vision.corners import list_then_space
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline, create_pipeline
 from lanewise_neon._kernels.vision.stage import LOWERINGS
 from lanewise_neon._registry import implements
@@ -27,7 +28,7 @@ def create(node: Node[ImageGroup], device: Device) -> ImagePipeline | None:
 
 
 def group_images(program: Program, device: Device) -> Program:
-    program = _with_candidate_lists(program)
+    program = _with_late_parts_split_off(program)
     if not (device.runs_strips and any(map(_is_image_stage, program.nodes))):
         return program
     program = _with_lookups(program)
@@ -35,10 +36,16 @@ def group_images(program: Program, device: Device) -> Program:
     return Program.of(program.inputs, nodes, program.outputs)
 
 
-def _with_candidate_lists(program: Program) -> Program:
+def _with_late_parts_split_off(program: Program) -> Program:
+    """Of a node that is sized by data, the part that reads the image becomes a node of known size."""
     nodes: list[Node[Op]] = []
     for node in program.nodes:
-        nodes += in_two_steps(node) if is_a(node, ops.HarrisCorners, ops.SelectCorners) else [node]
+        if is_a(node, ops.SelectCorners):
+            nodes += list_then_space(node, program)
+        elif is_a(node, ops.ConnectedComponents):
+            nodes += label_then_count(node)
+        else:
+            nodes.append(node)
     return Program(program.inputs, tuple(nodes), program.outputs)
 
 

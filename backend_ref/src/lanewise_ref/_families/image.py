@@ -66,13 +66,15 @@ def median(op: ops.Median, image: Array) -> Array:
 
 
 @implements(ops.Sobel)
-def expanded(op: Op, image: Array) -> Iterator[Array]:
+def expanded(op: Op, *inputs: Array) -> Iterator[Array]:
     """For an operator that is defined by its expansion."""
-    builder, (source,) = Builder(), values(image)
-    results = op.expand(builder, source) or ()
-    arrays = {source: image}
+    builder, sources = Builder(), values(*inputs)
+    results = op.expand(builder, *sources) or ()
+    arrays = dict(zip(sources, inputs, strict=True))
     for node in builder.nodes:
-        arrays[node.output] = evaluate(node.op, [arrays[value] for value in node.inputs])[0]
+        outputs = evaluate(node.op, [arrays[value] for value in node.inputs], len(node.outputs))
+        pairs = zip(node.outputs, outputs, strict=True)
+        arrays |= {value: array.astype(value.dtype, copy=False) for value, array in pairs}
     yield from (arrays[value] for value in results)
 
 

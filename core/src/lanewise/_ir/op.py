@@ -51,6 +51,8 @@ class Op(Record):
     """Never folded or merged."""
     is_heavy: ClassVar[bool] = False
     """Worth a `FallbackWarning` when it lands on the reference backend, however small its tensors."""
+    _is_placed_in_parts: ClassVar[bool] = False
+    """Each node of its expansion goes to the first backend that can run it, even if a later one runs all."""
 
     def __init_subclass__(
         cls,

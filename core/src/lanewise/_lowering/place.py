@@ -64,6 +64,8 @@ class Placer:
         return refusal
 
     def _place(self, node: Node[Op], failures: Mapping[str, str]) -> tuple[Program | None, dict[str, str]]:
+        if node.op._is_placed_in_parts and (parts := respelt(node, expanded)):
+            return self.place(parts, failures), {}
         refusals = {}
         for backend in self.backends:
             form = failures.get(backend.id) or self.offer(node, backend)

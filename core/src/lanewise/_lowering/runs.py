@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from lanewise import _operators as ops
 from lanewise._backends import Backend
@@ -74,7 +74,7 @@ def _optimize(subgraph: Program, backend: Backend) -> Program:
     return rewritten
 
 
-def _runs(program: Program, placer: Placer) -> Iterator[tuple[Backend | None, list[Node[Op]]]]:
+def _runs(program: Program, placer: Placer) -> list[tuple[Backend | None, list[Node[Op]]]]:
     """Consecutive nodes by backend. Those that core must see one by one are under None."""
     placements = placer.placements
 
@@ -88,12 +88,24 @@ def _runs(program: Program, placer: Placer) -> Iterator[tuple[Backend | None, li
 
     owners = [owner(node) for node in program.nodes]
     order = range(len(owners)) if len(set(owners)) == 1 else _sticky_order(program, owners)
+    runs: list[tuple[Backend | None, list[Node[Op]]]] = []
     for backend, indices in itertools.groupby(order, owners.__getitem__):
         nodes = [program.nodes[index] for index in indices]
-        if backend is None:
-            yield from ((_splitting_backend(node, placements[node.outputs[0]]), [node]) for node in nodes)
-        else:
-            yield backend, nodes
+        if backend is not None:
+            runs.append((backend, nodes))
+            continue
+        for node in nodes:
+            splitter = _splitting_backend(node, placements[node.outputs[0]])
+            if splitter and runs and runs[-1][0] is splitter and _may_end(runs[-1][1], node):
+                runs[-1][1].append(node)
+            else:
+                runs.append((splitter, [node]))
+    return runs
+
+
+def _may_end(run: Sequence[Node[Op]], late: Node[Op]) -> bool:
+    """An image operator that is sized by data joins the run before it, so that they can share strips."""
+    return not run[-1].op.sized_by_data and is_a(late, ops.ImageOp)
 
 
 def _splitting_backend(node: Node[Op], placement: Placement) -> Backend | None:

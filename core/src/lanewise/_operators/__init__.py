@@ -88,14 +88,25 @@ if _typing.TYPE_CHECKING:
         Stencil as Stencil, TableLookup as TableLookup, Threshold as Threshold,
     )
     from .image_color import (Component as Component, ConvertColor as ConvertColor, Decoding as Decoding)
+    from .image_components import (ConnectedComponents as ConnectedComponents)
     from .image_corners import (
         HarrisCorners as HarrisCorners, HarrisResponse as HarrisResponse, SelectCorners as SelectCorners,
         SuppressNonMaxima as SuppressNonMaxima,
+    )
+    from .image_edges import (Canny as Canny, EdgePeaks as EdgePeaks, TraceEdges as TraceEdges)
+    from .image_fast import (
+        FastCorners as FastCorners, RingContrast as RingContrast, StrictMaxima as StrictMaxima,
+    )
+    from .image_flow import (
+        LucasKanade as LucasKanade, OpticalFlow as OpticalFlow, TrackPoints as TrackPoints,
     )
     from .image_geometry import (
         ImageTaps as ImageTaps, Letterbox as Letterbox, Remap as Remap, ResizeImage as ResizeImage,
         Rotate90 as Rotate90, SizedLike as SizedLike, Warp as Warp, WarpAffine as WarpAffine,
         WarpPerspective as WarpPerspective,
+    )
+    from .image_hog import (
+        Hog as Hog, HogDetect as HogDetect, SelectWindows as SelectWindows, WindowScores as WindowScores,
     )
     from .image_matrices import (
         AffineInverses as AffineInverses, InverseMatrices as InverseMatrices, InvertAffine as InvertAffine,
@@ -198,9 +209,14 @@ _NAMES = _list_families(
     image="AbsDiff Bordered BoxBlur Convolve Dilate Erode GaussianBlur ImageOp LinearFilter Magnitude "
         "Median SizedStencil Sobel Stencil TableLookup Threshold",
     image_color="Component ConvertColor Decoding",
+    image_components="ConnectedComponents",
     image_corners="HarrisCorners HarrisResponse SelectCorners SuppressNonMaxima",
+    image_edges="Canny EdgePeaks TraceEdges",
+    image_fast="FastCorners RingContrast StrictMaxima",
+    image_flow="LucasKanade OpticalFlow TrackPoints",
     image_geometry="ImageTaps Letterbox Remap ResizeImage Rotate90 SizedLike Warp WarpAffine "
         "WarpPerspective",
+    image_hog="Hog HogDetect SelectWindows WindowScores",
     image_matrices="AffineInverses InverseMatrices InvertAffine InvertBoxes InvertPerspective",
     image_pyramids="BetweenLevels CollapseLevel LaplacianLevel PyramidDown PyramidUp PyramidUpTo "
         "Upsampling",

@@ -60,7 +60,7 @@ class SuppressNonMaxima(Stencil, domain=LANEWISE):
 
 
 class SelectCorners(ImageOp, domain=LANEWISE):
-    """Rows of `x + margin, y + margin, strength` for the pixels that are not 0.
+    """Rows of `x + margin, y + margin, strength - zero_point` for the pixels that are not 0.
 
     They go by falling strength, then y, then x. One that is nearer than `min_distance` to an earlier row is
     left out.
@@ -68,13 +68,17 @@ class SelectCorners(ImageOp, domain=LANEWISE):
 
     min_distance: float
     margin: int = 0
+    zero_point: int = 0
 
-    accepts = ("float32",)
+    accepts = ("float32", "uint8")
     sized_by_data = True
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_distance < math.inf:
             raise ModelError(f"min_distance must be finite and at least 0, not {self.min_distance}")
+
+    def infer_dtypes(self, strengths: DType) -> Sequence[DType]:
+        return [FLOAT32]
 
     def infer_shapes(self, strengths: Value) -> Sequence[Shape]:
         image_shape(strengths, [1])
@@ -84,18 +88,26 @@ class SelectCorners(ImageOp, domain=LANEWISE):
         """Computes the result, for every backend. It is serial: each choice depends on those before it."""
         strengths = strengths.reshape(strengths.shape[:2])
         ys, xs = np.nonzero(strengths)
-        order = np.argsort(-strengths[ys, xs], kind="stable")
-        side, min_square = max(1, math.ceil(self.min_distance)), self.min_distance * self.min_distance
+        found = strengths[ys, xs].astype(np.float32)
+        order = np.argsort(-found, kind="stable")
+        if self.min_distance > 1:
+            order = order[self._spaced(ys[order].tolist(), xs[order].tolist())]
+        columns = xs + self.margin, ys + self.margin, found - np.float32(self.zero_point)
+        return np.stack(columns, 1)[order].astype(np.float32)
+
+    def _spaced(self, ys: list[int], xs: list[int]) -> list[int]:
+        """The indices of the points that are not too near an earlier one that was kept."""
+        side, min_square = math.ceil(self.min_distance), self.min_distance * self.min_distance
         cells: dict[tuple[int, int], list[tuple[int, int]]] = {}
-        corners = []
-        for y, x in zip(ys[order].tolist(), xs[order].tolist(), strict=True):
+        kept = []
+        for index, (y, x) in enumerate(zip(ys, xs, strict=True)):
             around = product(range(y // side - 1, y // side + 2), range(x // side - 1, x // side + 2))
             if all(
                 (y - j) ** 2 + (x - i) ** 2 >= min_square for cell in around for j, i in cells.get(cell, ())
             ):
                 cells.setdefault((y // side, x // side), []).append((y, x))
-                corners.append((x + self.margin, y + self.margin, strengths[y, x]))
-        return np.array(corners, np.float32).reshape(-1, 3)
+                kept.append(index)
+        return kept
 
 
 @function()

@@ -19,6 +19,9 @@ from lanewise._passes.fold import Compute, Folder
 
 _INDEX_BYTES = 8
 _CORNER_BYTES = 12  # x, y and strength, in float32.
+_WINDOW_BYTES = 20  # A box and a score.
+_COMPONENT_BYTES = 28  # A box, an area and a centre.
+_LABEL_BYTES = 4
 
 
 class Budget:
@@ -101,14 +104,26 @@ def _harris_corners(op: Op, image: Array) -> int:
     return math.prod((side + 1) // 2 for side in image.shape[:2]) * _CORNER_BYTES
 
 
+def _fast_corners(op: ops.FastCorners, image: Array) -> int:
+    return _harris_corners(op, image) if op.suppress else image.size * _CORNER_BYTES
+
+
+def _connected_components(op: ops.ConnectedComponents, mask: Array) -> int:
+    return mask.size * _LABEL_BYTES + op.most(*mask.shape[:2]) * _COMPONENT_BYTES
+
+
 @cache
 def _rules() -> dict[type[Op], Callable[..., int]]:
     """A function, so that other models do not import these operators."""
     return {
         ops.Compress: lambda op, x, condition: _count(condition) * _slices(x, op.axis)[1],
+        ops.ConnectedComponents: _connected_components,
+        ops.FastCorners: _fast_corners,
         ops.HarrisCorners: _harris_corners,
+        ops.HogDetect: lambda op, image, weights: image.size // op.cell**2 * _WINDOW_BYTES,
         ops.NonMaxSuppression: _non_max_suppression,
         ops.NonZero: lambda op, x: _count(x) * x.ndim * _INDEX_BYTES,
         ops.SelectCorners: lambda op, strengths: _count(strengths) * _CORNER_BYTES,
+        ops.SelectWindows: lambda op, scores, weights: scores.size * _WINDOW_BYTES,
         ops.Unique: _unique,
     }

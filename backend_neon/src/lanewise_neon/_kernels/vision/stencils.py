@@ -23,6 +23,7 @@ _PLAIN_STAGES: dict[type[Op], str] = {
     ops.Dilate: "dilate",
     ops.Median: "median",
     ops.SuppressNonMaxima: "suppress_non_maxima",
+    ops.StrictMaxima: "strict_maxima",
 }
 
 

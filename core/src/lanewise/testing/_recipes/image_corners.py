@@ -5,7 +5,7 @@ import numpy as np
 from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
 from lanewise.testing._cases import Sketch, assume, recipe
-from lanewise.testing._draw import FLOAT32, Draw
+from lanewise.testing._draw import Draw
 from lanewise.testing._recipes.image import border, image
 
 
@@ -22,13 +22,15 @@ def suppress_non_maxima(draw: Draw, op: type[ops.SuppressNonMaxima], x: Value) -
 
 
 def _sparse_strengths(draw: Draw) -> Value:
-    return draw.input(np.maximum(draw.integers(draw.shape(2), -40, 5), 0).astype(FLOAT32))
+    return draw.input(
+        np.maximum(draw.integers(draw.shape(2), -40, 5), 0).astype(draw.one_of("float32", "uint8"))
+    )
 
 
 @recipe(ops.SelectCorners, first=_sparse_strengths)
 def select_corners(draw: Draw, op: type[ops.SelectCorners], x: Value) -> Sketch:
     assume(np.all(draw.arrays[x] >= 0))
-    return Sketch(op(draw.one_of(0, 1.5, 5), draw.integer(0, 3)), [x])
+    return Sketch(op(draw.one_of(0, 1.5, 5), draw.integer(0, 3), draw.one_of(0, 1)), [x])
 
 
 @recipe(ops.HarrisCorners, first=image(grey=True))
