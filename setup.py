@@ -32,7 +32,7 @@ setup(
     install_requires=[
         part("lanewise-core", "core"),
         part("lanewise-ref", "backend_ref"),
-        part("lanewise-neon", "backend_neon"),
+        part("lanewise-neon", "backend_neon") + " ; sys_platform != 'win32'",  # Its C needs POSIX.
         part("lanewise-onnx", "plugins/onnx"),
         part("lanewise-tflite", "plugins/tflite"),
         part("lanewise-cli", "plugins/cli"),

@@ -1,6 +1,7 @@
 """What every test shares: real files, a private cache, and peers that do not phone home."""
 
 import functools
+import importlib.util
 import json
 import os
 import sys
@@ -65,6 +66,8 @@ def pytest_configure(config):
 
 def pytest_terminal_summary(terminalreporter):
     """Names the microkernels that no test on this machine can have run."""
+    if not importlib.util.find_spec("lanewise_neon"):  # As on Windows.
+        return
     from lanewise_neon._microkernels import MICROKERNELS
 
     stand_ins = {(row.format, row.name) for row in MICROKERNELS if row.is_stand_in and row.can_run}

@@ -5,9 +5,10 @@ all else in the process, and find nothing to free. Reference counting goes on as
 """
 
 import gc
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from lanewise._system import after_fork
 
 _is_paused = False
 _is_first_pause = True
@@ -47,4 +48,4 @@ def _resume_in_child() -> None:
         gc.enable()
 
 
-os.register_at_fork(after_in_child=_resume_in_child)
+after_fork(_resume_in_child)

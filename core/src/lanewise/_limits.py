@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-import os
+import sys
 from collections.abc import Mapping
 from dataclasses import fields
 
 from lanewise._errors import InputError, ModelError
 from lanewise._ir.record import Record
 from lanewise._ir.value import Value
-
-_PHYSICAL_MEMORY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+from lanewise._system import physical_memory_bytes
 
 
 class Limits(Record):
@@ -20,7 +19,7 @@ class Limits(Record):
     nesting: int = 32
     loop_iterations: int = 1_000_000
     folding_bytes: int = 256 << 20  # A larger result is computed when the model runs.
-    memory_bytes: int = _PHYSICAL_MEMORY_BYTES
+    memory_bytes: int = min(physical_memory_bytes(), sys.maxsize)  # A 32-bit process reaches less.
 
     @classmethod
     def from_mapping(cls, raised: Mapping[str, int] | None) -> Limits:

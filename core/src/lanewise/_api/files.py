@@ -21,6 +21,7 @@ from lanewise._ir.graph import Network
 from lanewise._ir.record import Record
 from lanewise._ir.types import Array, TensorType
 from lanewise._ir.value import Value
+from lanewise._system import WITHOUT_WAITING, open_file_limit, read_into
 
 _ALWAYS_OPEN = 16  # Of the files beside one model.
 _SAMPLE_BYTES = 1024
@@ -58,7 +59,7 @@ class ModelFile:
         self._opened_beside += 1
         # An open file survives being moved or deleted, but a model may have thousands. The system hands out
         # its lowest free descriptor, so a high one means that they are running short.
-        if self._opened_beside > _ALWAYS_OPEN and file._descriptor >= os.sysconf("SC_OPEN_MAX") // 2:
+        if self._opened_beside > _ALWAYS_OPEN and file._descriptor >= open_file_limit() // 2:
             file._close()
         return file
 
@@ -76,7 +77,7 @@ class ModelFile:
             return np.frombuffer(self._bytes, np.uint8, size_bytes, offset).copy()
         array, done = np.empty(size_bytes, np.uint8), 0
         with self._opened() as descriptor:
-            while done < size_bytes and (count := os.preadv(descriptor, [array.data[done:]], offset + done)):
+            while done < size_bytes and (count := read_into(descriptor, array.data[done:], offset + done)):
                 done += count
             if done < size_bytes or self._is_modified(descriptor):
                 raise self._changed()
@@ -109,7 +110,7 @@ class ModelFile:
     def _open(self) -> int:
         assert self.path is not None
         try:
-            return os.open(self.path, os.O_RDONLY | os.O_NONBLOCK)  # A pipe must not block us.
+            return os.open(self.path, os.O_RDONLY | WITHOUT_WAITING)
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise ModelError(f"cannot open {self}: {cause}") from error

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Hashable, Sequence
 from typing import ClassVar
@@ -20,6 +19,7 @@ from lanewise._planning.template import Template, frozen
 from lanewise._planning.workload import Resources, lay_out
 from lanewise._runtime.binding import check_shapes
 from lanewise._runtime.cache import PlanCache
+from lanewise._system import after_fork
 
 DENSE: Strides = {}
 _MAX_TEMPLATES = 64  # For a stage. A new shape may try them all.
@@ -124,4 +124,4 @@ class _Lock:
 
 
 _SHARED_LOCK = _Lock()
-os.register_at_fork(after_in_child=_Lock.renew_all)
+after_fork(_Lock.renew_all)

@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from lanewise._system import WITHOUT_WAITING, inherit_access, wait_again
+
 
 def open_destination(path: str) -> AbstractContextManager[BinaryIO]:
     """A seekable stream, whose bytes reach `path` only if the block ends well. Links are followed."""
@@ -33,21 +35,12 @@ def _replacement(target: Path, existing: os.stat_result | None) -> Iterator[Bina
             yield stream
             stream.flush()
             if existing is not None:
-                _inherit_access(stream.fileno(), existing)
+                inherit_access(stream.fileno(), existing)
             os.fsync(stream.fileno())
         os.replace(temporary, target)
     finally:
         with suppress(OSError):
             temporary.unlink()
-
-
-def _inherit_access(descriptor: int, existing: os.stat_result) -> None:
-    """Each part may be refused: only root gives files away, and some file systems have no modes."""
-    for owner, group in (-1, existing.st_gid), (existing.st_uid, -1):
-        with suppress(OSError):
-            os.fchown(descriptor, owner, group)
-    with suppress(OSError):
-        os.fchmod(descriptor, stat.S_IMODE(existing.st_mode))
 
 
 @contextmanager
@@ -56,11 +49,11 @@ def _passage(path: str, existing: os.stat_result) -> Iterator[BinaryIO]:
     gathered = io.BytesIO()
     yield gathered
     try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_NONBLOCK)  # Else it might wait for a reader for ever.
+        descriptor = os.open(path, os.O_WRONLY | WITHOUT_WAITING)
     except OSError as error:
         if error.errno == errno.ENXIO and stat.S_ISFIFO(existing.st_mode):
             raise OSError(error.errno, "it is a named pipe that nothing is reading") from error
         raise
     with open(descriptor, "wb") as stream:
-        os.set_blocking(descriptor, True)
+        wait_again(descriptor)
         stream.write(gathered.getbuffer())
