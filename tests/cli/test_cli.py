@@ -118,7 +118,7 @@ def test_a_name_stays_text_everywhere(lanewise):
     assert unquoted.count("{") == unquoted.count("}") and "<c>" not in unquoted
 
 
-def test_explain_shows_the_rules_only_when_asked(lanewise):
+def test_explain_shows_the_rules_of_neon_only_when_asked(lanewise):
     text = "a = MatMul(x, x) b = Relu(a) c = MatMul(a, b) y = Relu(c)"
     model = write_model("(float[4, 4] x) => (float[4, 4] y)", text, name=AWKWARD_NAME)
     assert {"passes", "rules"}.isdisjoint(lanewise("explain", model, "--json"))

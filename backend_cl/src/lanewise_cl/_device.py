@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
 
 import pyopencl as cl
@@ -58,6 +58,12 @@ class Device:
     @property
     def multiplies_in_fp16(self) -> bool:
         return self.fp16 and self.hardware.has_fp16
+
+    @property
+    def details(self) -> dict[str, object]:
+        device = self.queue.device
+        versions = {"version": device.version, "driver": device.driver_version}
+        return {**versions, **asdict(self.hardware), "extensions": device.extensions.split()}
 
     def wait(self) -> None:
         """Return once all that was launched has finished."""

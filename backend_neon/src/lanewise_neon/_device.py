@@ -76,6 +76,15 @@ class Device:
     def description(self) -> str:
         return f"{self.isa}, with half precision" if self.has_format("fp16") else self.isa
 
+    @property
+    def details(self) -> dict[str, object]:
+        sets = [name for name in instruction_sets() if not _SETS[name].is_stand_in]
+        left_out = (row.name for row in MICROKERNELS if row.suits_cpu and not row.function)
+        return {
+            "instruction_sets": sets,
+            "sets_that_the_compiler_lacked": list(dict.fromkeys(left_out)),
+        }
+
     def has_format(self, format: str) -> bool:
         return bool(microkernels_within(self._features, self.base_isa, format))
 

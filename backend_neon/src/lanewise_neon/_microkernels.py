@@ -32,8 +32,12 @@ class Microkernel(NamedTuple):
         return address_of(f"tile_{self.format}_{self.suffix}")
 
     @property
+    def suits_cpu(self) -> bool:
+        return all(map(_has_feature, self.needs))
+
+    @property
     def can_run(self) -> bool:
-        return all(map(_has_feature, self.needs)) and bool(self.function)
+        return self.suits_cpu and bool(self.function)
 
     @property
     def is_stand_in(self) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from lanewise import _discovery
@@ -23,13 +24,18 @@ from lanewise._ir.types import Array
 from lanewise._ir.value import Unknown
 
 
-class BackendStatus(NamedTuple):
-    """An installed backend."""
-
+class _Status(NamedTuple):
     id: str
     available: bool
     reason: str | None  # Why it is not available.
     device: str | None  # Such as the instruction set in use.
+
+
+class BackendStatus(_Status):
+    """An installed backend."""
+
+    details: Mapping[str, object] = MappingProxyType({})
+    """More facts about the device. It is not a field, since programs unpack the tuple."""
 
 
 class Backend:
@@ -127,7 +133,8 @@ def backends() -> list[BackendStatus]:
         if isinstance(opened, str):
             statuses.append(BackendStatus(plugin.id, False, opened, None))
         else:
-            statuses.append(BackendStatus(plugin.id, True, None, opened.description))
+            statuses.append(status := BackendStatus(plugin.id, True, None, opened.description))
+            status.details = dict(getattr(opened.device, "details", {}))
     return statuses
 
 

@@ -45,7 +45,10 @@ class Settings(Record, kw_only=True):
 class Device(Protocol):
     @property
     def description(self) -> str:
-        """What `lanewise backends` shows, such as the instruction set in use."""
+        """What `lanewise backends` shows, such as the instruction set in use.
+
+        A device may also have `details`, a dict of facts that JSON can hold, for `lanewise bench --report`.
+        """
 
 
 class Hooks:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import resource
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -24,7 +23,7 @@ _KERNEL_FIELDS = ("name", "op", "backend", "kernel", "seconds", "gflops", "gbps"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    _options.add_model_arguments(parser)
+    _options.add_model_arguments(parser, optional=True)
     _inputs.add_input_arguments(parser)
     add = parser.add_argument_group("timing").add_argument
     add("--runs", type=_options.positive, metavar="N", help="default: as many as fit in two seconds")
@@ -33,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-ms", type=float, metavar="MS", help="exit with status 1 if the median is slower than this")
     add("--profile", action="store_true", help="also time each kernel")
     add("--trace", type=Path, metavar="FILE", help="write the kernels' times as JSON for Perfetto")
+    add("--report", type=Path, metavar="FILE", help="describe and test this machine, as JSON; needs no MODEL")
 
 
 def _time_runs(model: lw.Model, inputs: Mapping[str, Array], arguments: argparse.Namespace) -> list[float]:
@@ -54,6 +54,12 @@ def _latencies(model: lw.Model, inputs: Mapping[str, Array], arguments: argparse
 
 
 def _peak_memory_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
@@ -103,13 +109,30 @@ def _text(data: Mapping[str, Any]) -> str:
 
 
 def execute(arguments: argparse.Namespace) -> Report:
-    _options.refuse_overwriting(arguments.trace, [arguments.model, *arguments.inputs])
+    if arguments.model is None and arguments.report is None:
+        raise lw.InputError("name a MODEL to measure, or a file for --report")
+    _options.refuse_overwriting(
+        [arguments.trace, arguments.report], [arguments.model or "", *arguments.inputs]
+    )
+    if arguments.report is None:
+        return _measure(arguments)
+    from lanewise_cli import _machine
+
+    measured = None if arguments.model is None else _measure(arguments)
+    timings = None if measured is None else {"name": Path(arguments.model).name, **measured.data}
+    machine = _machine.report(arguments.report, _options.compile_options(arguments), timings)
+    if measured is None:
+        return machine
+    return Report(f"{measured.text}\n\n{machine.text}", machine.data, measured.status or machine.status)
+
+
+def _measure(arguments: argparse.Namespace) -> Report:
     start = time.perf_counter()
     model = _options.compile_model(arguments)
     load_seconds = time.perf_counter() - start
     inputs = _inputs.gather(arguments, model.inputs)
     start = time.perf_counter()
-    model.run(inputs)
+    _inputs.run_with_hint(model, inputs)
     first_seconds = time.perf_counter() - start
     times = _latencies(model, inputs, arguments)
     data: dict[str, Any] = {

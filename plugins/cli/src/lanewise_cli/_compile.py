@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> Report:
     target: Path = arguments.output
-    _options.refuse_overwriting(target, [arguments.model])
+    _options.refuse_overwriting([target], [arguments.model])
     model = _options.compile_model(arguments)
     model.save(target, packed=not arguments.no_packed)
     suffix = target.suffix.lower()

@@ -2,10 +2,12 @@
 
 import argparse
 import math
+import shlex
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +18,13 @@ from lanewise_cli._quantized import quantize
 from lanewise_cli._report import format_shape, note
 
 _OPEN_SIZE = 64  # For a generated input's open dimensions: a short text, or a multiple of any usual stride.
+_STRIDE = 32
+_FITS = "crop", "stretch", "letterbox"
+
+
+class File(NamedTuple):
+    name: str | None  # Of the input that it is for, if the command line says.
+    path: Path
 
 
 def _numbers(text: str) -> tuple[float, ...]:
@@ -39,7 +48,7 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     add("--quantize", action="store_true", help="quantise float arrays for quantised inputs")
     add("--mean", type=_numbers, metavar="R,G,B", help="subtracted from pixels that run from 0 to 1")
     add("--std", type=_numbers, metavar="R,G,B", help="then divides them; above 1, pixels run to 255")
-    add("--fit", choices=("crop", "stretch"), default="crop", help="for another aspect ratio (default: crop)")
+    add("--fit", choices=_FITS, default="crop", help="for another aspect ratio (default: crop)")
     add("--layout", type=str.lower, choices=("nchw", "nhwc"), help="default: told from the input's shape")
     add("--bgr", action="store_true", help="the model wants blue first")
 
@@ -63,17 +72,21 @@ def read_arrays(path: Path) -> Array | dict[str, Array] | None:
 
 def gather(arguments: argparse.Namespace, inputs: Sequence[TensorInfo]) -> dict[str, Array]:
     """The arrays to run with. Given only some, the model says whether it can do without the rest."""
-    fixed = _options.shapes(arguments, inputs)
-    infos = {info.name: info._replace(shape=fixed.get(info.name, info.shape)) for info in inputs}
-    if not arguments.inputs:
-        arrays = {name: generated(info) for name, info in infos.items()}
-        listed = ", ".join(f"{name!r} {format_shape(array.shape)}" for name, array in arrays.items())
-        if arrays:
-            note(f"using random values for {listed}")
-        return arrays
-    arrays = {}
-    files = [_name_and_path(word, infos) for word in arguments.inputs]
-    for name, path in sorted(files, key=lambda file: file[0] is None):
+    infos = _with_fixed_shapes(arguments, inputs)
+    if arguments.inputs:
+        return read_files([name_and_path(word, infos) for word in arguments.inputs], arguments, inputs)
+    arrays = {name: generated(info) for name, info in infos.items()}
+    listed = ", ".join(f"{name!r} {format_shape(array.shape)}" for name, array in arrays.items())
+    if arrays:
+        note(f"using random values for {listed}")
+    return arrays
+
+
+def read_files(
+    files: Sequence[File], arguments: argparse.Namespace, inputs: Sequence[TensorInfo]
+) -> dict[str, Array]:
+    infos, arrays = _with_fixed_shapes(arguments, inputs), dict[str, Array]()
+    for name, path in sorted(files, key=lambda file: file.name is None):
         for key, array in _read(path, name, infos, arrays, arguments).items():
             if key in arrays:
                 raise lw.InputError(f"input {key!r} is given twice")
@@ -81,13 +94,41 @@ def gather(arguments: argparse.Namespace, inputs: Sequence[TensorInfo]) -> dict[
     return arrays
 
 
-def _name_and_path(word: str, infos: Mapping[str, TensorInfo]) -> tuple[str | None, Path]:
+def _with_fixed_shapes(arguments: argparse.Namespace, inputs: Sequence[TensorInfo]) -> dict[str, TensorInfo]:
+    fixed = _options.shapes(arguments, inputs)
+    return {info.name: info._replace(shape=fixed.get(info.name, info.shape)) for info in inputs}
+
+
+def name_and_path(word: str, infos: Mapping[str, TensorInfo]) -> File:
     for name in sorted(infos, key=len, reverse=True):
         if word.startswith(f"{name}="):
-            return name, Path(word[len(name) + 1 :]).expanduser()
+            return File(name, Path(word[len(name) + 1 :]).expanduser())
     if "=" in word and not Path(word).exists():
         raise lw.InputError(f"{word!r} is not a file and names no input; the inputs are {_listed(infos)}")
-    return None, Path(word)
+    return File(None, Path(word))
+
+
+def run_with_hint(model: lw.Model, arrays: Mapping[str, Array]) -> dict[str, Array]:
+    """A model may leave a size open and yet take only some values of it, such as multiples of its stride."""
+    try:
+        return model.run(arrays)
+    except (lw.InputError, lw.ModelError) as error:
+        flags = " ".join(flag for it in model.inputs if (flag := _shape_flag(it, arrays.get(it.name))))
+        if not flags:
+            raise
+        hint = f"The model may not take every size. --shape fits a picture to another, as in {flags}"
+        raise lw.InputError(f"{error}\n{hint}") from error
+
+
+def _shape_flag(info: TensorInfo, array: Array | None) -> str:
+    """Rounds a picture's open sides to the usual stride of image networks. Empty if it has none."""
+    if array is None or info.shape is None or len(info.shape) != array.ndim or array.ndim < 3:
+        return ""
+    sizes = (
+        dim if isinstance(dim, int) else size if size <= 4 else max(1, round(size / _STRIDE)) * _STRIDE
+        for dim, size in zip(info.shape, array.shape, strict=True)
+    )
+    return "" if _options.is_fixed(info) else f"--shape {shlex.quote(info.name)}={','.join(map(str, sizes))}"
 
 
 def _read(

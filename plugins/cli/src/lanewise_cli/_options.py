@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +40,9 @@ def _setting(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help=".onnx, .tflite, a saved model or hf://owner/repo/file"
-    )
+def add_model_arguments(parser: argparse.ArgumentParser, *, optional: bool = False) -> None:
+    kinds = ".onnx, .tflite, a saved model or hf://owner/repo/file"
+    parser.add_argument("model", metavar="MODEL", nargs="?" if optional else None, help=kinds)
     add = parser.add_argument_group("compiling").add_argument
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add("--backends", type=names, metavar="ID,...", help="in order of preference, such as cl,neon,ref")
@@ -99,10 +98,15 @@ def compile_model(arguments: argparse.Namespace) -> lw.Model:
     return lw.compile(source, shapes=fixed or None, outputs=arguments.outputs, **compile_options(arguments))
 
 
-def refuse_overwriting(target: Path | None, sources: Sequence[str]) -> None:
+def refuse_overwriting(targets: Iterable[Path | None], sources: Sequence[str]) -> None:
     """A mistyped command must not overwrite the model or an input."""
-    if target is None or not target.exists():
-        return
-    for source in (*sources, *(word.partition("=")[2] for word in sources)):
-        if os.path.exists(source) and target.samefile(source):
+    paths = (*sources, *(word.partition("=")[2] for word in sources))
+    read = {_identity(path) for path in paths if os.path.exists(path)}
+    for target in targets:
+        if target is not None and target.exists() and _identity(target) in read:
             raise lw.InputError(f"{str(target)!r} is also read by this command; write to another file")
+
+
+def _identity(path: str | Path) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino

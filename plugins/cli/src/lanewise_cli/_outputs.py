@@ -13,10 +13,13 @@ from lanewise_cli._report import note
 
 
 def save(
-    arguments: argparse.Namespace, model: lw.Model, stored: Mapping[str, Array], real: Mapping[str, Array]
+    path: Path,
+    arguments: argparse.Namespace,
+    model: lw.Model,
+    stored: Mapping[str, Array],
+    real: Mapping[str, Array],
 ) -> None:
     """`real` is `stored`, dequantised. Outputs that the format cannot hold leave the file as it was."""
-    path: Path = arguments.output
     suffix, arrays = path.suffix.lower(), real if arguments.dequantize else stored
     if suffix == ".npz":
         _save_archive(path, arrays)

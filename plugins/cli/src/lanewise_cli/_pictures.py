@@ -28,9 +28,7 @@ def read(path: Path, info: TensorInfo, arguments: argparse.Namespace) -> Array:
     image = _open(path)
     frame = _frame(info, arguments.layout)
     image = _in_mode(image, MODES[frame.channels])
-    size = _size(image, frame)
-    resize = ImageOps.fit if arguments.fit == "crop" else Image.Image.resize
-    pixels = np.atleast_3d(np.asarray(resize(image, size, Image.Resampling.BICUBIC)))
+    pixels = np.atleast_3d(_fitted(image, _size(image, frame), arguments.fit))
     if arguments.bgr and frame.channels > 1:
         pixels = swap_red_and_blue(pixels)
     values = _values(pixels, info, frame, arguments)
@@ -94,6 +92,13 @@ def _size(image: Image.Image, frame: _Frame) -> tuple[int, int]:
         wanted if isinstance(wanted, int) else max(1, round(own * scale)) for wanted, own in sides
     )
     return width, height
+
+
+def _fitted(image: Image.Image, size: tuple[int, int], fit: str) -> Array:
+    if fit == "letterbox":  # The library's own, so that `unletterbox` takes results back to the picture.
+        return np.asarray(lw.vision.letterbox(np.asarray(image), size[::-1]))
+    resize = ImageOps.fit if fit == "crop" else Image.Image.resize
+    return np.asarray(resize(image, size, Image.Resampling.BICUBIC))
 
 
 def _values(pixels: Array, info: TensorInfo, frame: _Frame, arguments: argparse.Namespace) -> Array:

@@ -2,8 +2,12 @@
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
+
+_held: ContextVar[dict[str, None] | None] = ContextVar("held notes", default=None)
 
 
 class Report(NamedTuple):
@@ -17,7 +21,23 @@ def printable(text: object) -> str:
 
 
 def note(message: str) -> None:
-    print("lanewise:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    if (held := _held.get()) is not None:
+        held[message] = None
+    else:
+        print("lanewise:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+@contextmanager
+def held_notes() -> Iterator[None]:
+    """Prints each different note once, at the end, so that none breaks into a progress bar."""
+    held: dict[str, None] = {}
+    token = _held.set(held)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+        for message in held:
+            note(message)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
