@@ -4,7 +4,7 @@ VENV := $(CURDIR)/build/venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
 
-.PHONY: demo test lint bench fuzz dev clean
+.PHONY: demo test lint bench fuzz wheels platforms dev clean
 
 demo: $(BIN)/uv
 	@echo "Installing Lanewise. The first time, this compiles its kernels, which takes a minute or two."
@@ -31,6 +31,15 @@ bench: $(BIN)/uv
 
 fuzz: dev
 	LANEWISE_FUZZ_GRAPHS=$(or $(GRAPHS),20000) $(BIN)/python -m pytest -q --numprocesses auto tests/differential
+
+wheels: $(BIN)/uv
+	$(INSTALL) --group platforms
+	PATH="$(BIN):$$PATH" python -m scripts.platforms wheels
+
+platforms: $(BIN)/uv
+	$(INSTALL) --group test --group platforms
+	$(BIN)/python -m benchmarks.corpus
+	PATH="$(BIN):$$PATH" python -m scripts.platforms $(ARGS)
 
 dev: $(BIN)/uv
 	$(INSTALL) --group dev

@@ -21,7 +21,7 @@ if __name__ == "__main__":
 
 from scripts.platforms import staging
 from scripts.platforms.guest import AARCH64
-from scripts.platforms.tools import ROOT
+from scripts.platforms.tools import ROOT, small_test_files
 
 BUILD = ROOT / "build" / "aarch64"
 SITE = BUILD / "site"
@@ -48,8 +48,7 @@ def pytest_arguments(given: Sequence[str]) -> list[str]:
     if any(".py" in word for word in given):
         return ["-m", "pytest", "-q", *given]
     folders = [word for word in given if word.startswith("tests") and Path(word).is_dir()]
-    files = sorted(file for folder in folders or [ROOT / "tests"] for file in Path(folder).rglob("test_*.py"))
-    marked = [str(file) for file in files if "mark.emulated" in file.read_text()]
+    marked = small_test_files(*folders)
     if not marked:
         sys.exit("no test there is marked `emulated`")
     # The scalar kernels are the same C everywhere, and run natively.

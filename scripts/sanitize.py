@@ -7,14 +7,17 @@
 Needs gcc, and the cmake, ninja and cffi that `make dev` installs.
 """
 
-import os
 import platform
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).resolve().parent.parent)
+
+from scripts.platforms import staging
+from scripts.platforms.tools import ROOT
+
 TEMPLATE_TESTS = [f"tests/differential/test_templates_of_{name}.py" for name in ("graphs", "sizes")]
 KERNEL_TESTS = (
     "-n",
@@ -28,32 +31,6 @@ KERNEL_TESTS = (
     *TEMPLATE_TESTS,
 )
 POOL_TESTS = ("-m", "threaded", "tests/neon", "tests/core", *TEMPLATE_TESTS)
-# An editable install has an import hook, which would win over PYTHONPATH.
-DROP_EDITABLE_INSTALL = """import sys
-sys.meta_path[:] = [finder for finder in sys.meta_path if "ScikitBuild" not in type(finder).__name__]
-"""
-
-
-def build(sanitizers: str) -> Path:
-    """Returns a folder with a `lanewise_neon` package that goes before the installed one."""
-    folder = ROOT / "build" / sanitizers.replace(",", "-")
-    objects, site = folder / "objects", folder / "site"
-    settings = {
-        "CMAKE_C_FLAGS": "-O1",
-        "LANEWISE_SANITIZE": sanitizers,
-        "Python_EXECUTABLE": sys.executable,
-    }
-    defines = [f"-D{key}={value}" for key, value in settings.items()]
-    shutil.rmtree(site, ignore_errors=True)
-    shutil.copytree(ROOT / "backend_neon/src", site, ignore=shutil.ignore_patterns("*.so"))
-    (site / "sitecustomize.py").write_text(DROP_EDITABLE_INSTALL)
-    for command in (
-        ["cmake", "-G", "Ninja", "-S", ROOT / "backend_neon", "-B", objects, *defines],
-        ["cmake", "--build", objects, "--parallel", str(os.cpu_count())],
-        ["cmake", "--install", objects, "--prefix", site],
-    ):
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return site
 
 
 def main() -> int:
@@ -64,22 +41,24 @@ def main() -> int:
     library = "libtsan.so" if races else "libasan.so"
     # Python itself is not instrumented, so the runtime has to be loaded ahead of it.
     runtime = subprocess.check_output(["gcc", f"-print-file-name={library}"], text=True).strip()
+    name = sanitizers.replace(",", "-")
+    flags = {
+        "CMAKE_BUILD_TYPE": "",
+        "CMAKE_C_FLAGS": "-O1",
+        "LANEWISE_SANITIZE": sanitizers,
+        "LANEWISE_WERROR": "OFF",  # Instrumented code sets off false warnings.
+    }
     settings = {
         "LD_PRELOAD": runtime,
-        "PYTHONPATH": str(site := build(sanitizers)),
+        **staging.build_in_front(name, flags),
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",  # Python frees little at exit.
         "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0",
-        "OPENBLAS_NUM_THREADS": "1",
     }
     # The sanitisers of gcc 12 need fixed addresses, which newer kernels randomise too widely.
     fixed_addresses = ["setarch", platform.machine(), "--addr-no-randomize"]
     tests = arguments or (POOL_TESTS if races else KERNEL_TESTS)
     python = [*fixed_addresses, "env", *(f"{key}={value}" for key, value in settings.items()), sys.executable]
-    loaded = subprocess.check_output(
-        [*python, "-c", "import lanewise_neon._native as it; print(it.__file__)"]
-    )
-    if not os.fsdecode(loaded).startswith(str(site)):
-        sys.exit(f"Python loaded {os.fsdecode(loaded).strip()}, not the build with sanitisers")
+    staging.check_in_front(python, name)
     return subprocess.run([*python, "-m", "pytest", "-q", "--capture=sys", *tests], cwd=ROOT).returncode
 
 

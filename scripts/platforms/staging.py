@@ -2,20 +2,30 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from scripts.platforms.tools import ROOT, run
+from scripts.platforms.tools import BUILD, ROOT, run
 
 PURE_PYTHON = ("core", "backend_ref", "plugins/onnx", "plugins/tflite")
 WITH_KERNELS = (*PURE_PYTHON, "backend_neon")
 
+# An editable install has an import hook, which would win over PYTHONPATH.
+_DROP_EDITABLE_INSTALL = """import sys
+sys.meta_path[:] = [finder for finder in sys.meta_path if "ScikitBuild" not in type(finder).__name__]
+"""
+
 
 def _project(folder: str) -> dict[str, Any]:
     return tomllib.loads((ROOT / folder / "pyproject.toml").read_text())["project"]
+
+
+def names(folders: Iterable[str]) -> list[str]:
+    return [_project(folder)["name"] for folder in folders]
 
 
 def requirements(folders: Iterable[str]) -> set[str]:
@@ -68,3 +78,20 @@ def build_kernels(objects: Path, site: Path, settings: Mapping[str, object]) -> 
         run("cmake", "-G", "Ninja", *folders, *defines, quiet=True)
     run("ninja", "--quiet", "-j", len(os.sched_getaffinity(0)), "-C", objects)
     run("cmake", "--install", objects, "--prefix", site, quiet=True)
+
+
+def build_in_front(name: str, settings: Mapping[str, object]) -> dict[str, str]:
+    """Builds `neon` for this machine. Returns the variables that put it before the installed one."""
+    site = BUILD / name / "site"
+    stage_sources(["backend_neon"], site)
+    (site / "sitecustomize.py").write_text(_DROP_EDITABLE_INSTALL)
+    build_kernels(BUILD / name / "objects", site, settings)
+    return {"PYTHONPATH": str(site), "OPENBLAS_NUM_THREADS": "1"}
+
+
+def check_in_front(python: Sequence[object], name: str) -> None:
+    """`python` is a command that should load what `build_in_front` made."""
+    script = "import lanewise_neon._native as it; print(it.__file__)"
+    loaded = subprocess.check_output([*map(str, python), "-c", script], text=True).strip()
+    if not Path(loaded).is_relative_to(BUILD / name):
+        sys.exit(f"Python loaded {loaded}, not the build in {BUILD / name}")

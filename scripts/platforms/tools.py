@@ -30,3 +30,12 @@ def conda_environment(folder: Path, *packages: str, platform: str | None = None)
         options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge", *foreign]
         run("micromamba", "create", *options, "--prefix", folder, *packages)
     return folder
+
+
+def small_test_files(*folders: str) -> list[str]:
+    """Those with tests marked `emulated`. They import no peer, so any platform can collect them."""
+    files = sorted(file for folder in folders or ["tests"] for file in (ROOT / folder).rglob("test_*.py"))
+    return [str(file) for file in files if "mark.emulated" in file.read_text()]
+
+
+PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")

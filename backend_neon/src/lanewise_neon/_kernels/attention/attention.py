@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ from lanewise_neon._link import (
 )
 
 _FEW_QUERIES = 4  # A block has one query in each lane, so with so few most lanes would idle.
-_ANY_DISTANCE = 1 << 48  # Beyond any key, and far from overflowing.
+_ANY_DISTANCE = sys.maxsize // 4  # Beyond any key, and far from overflowing.
 
 
 class Weighting(NamedTuple):
