@@ -30,6 +30,7 @@ SECTIONS = {
     "memory": "process:memory",
     "growth": "process:growth",
     "threads": "process:threads",
+    "cores": "cores:measure",
     "genai": "language:genai",
     "decoders": "language:decoders",
     "lateness": "lateness:measure",

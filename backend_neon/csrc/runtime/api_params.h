@@ -29,13 +29,17 @@ typedef struct {
     size_t count;   /* Items of work. */
     size_t grain;   /* Threads take them in multiples of this many. */
     size_t threads; /* The most that may share them. */
+    int64_t cycles; /* A rough cost of them all on one core. */
     operand scratch;
     size_t scratch_bytes; /* For each thread. */
 } step;
 
+typedef struct placement placement; /* See cores_params.h. */
+
 typedef struct {
     const step *steps;
     size_t step_count, slot_count;
+    const placement *placement;
 } program;
 
 /* Runs the steps in order; `bases` has each slot's address. False, with `found` filled, after a fault. */

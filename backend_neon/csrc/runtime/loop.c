@@ -1,9 +1,8 @@
 /* Runs a loop without Python. A turn writes only to memory of its own, so one that cannot be finished is
  * simply dropped. Python then runs it, and plans what is missing or raises the error. */
-#include <time.h>
-
-#include "runtime/float_mode.h"
 #include "runtime/loop.h"
+#include "runtime/clock.h"
+#include "runtime/float_mode.h"
 
 /* Python sees Ctrl-C only between calls. Stopping an inner loop wastes the outer turn, so that waits longer.
  */
@@ -12,12 +11,6 @@ enum { FIRST_STACK_BYTES = 16 << 10 };
 
 static bool turn_loop(loop_driver *driver, const loop_body *body, loop_progress *progress,
                       int64_t allowed_ns);
-
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 static const loop_value *input_of(const inner_loop *loop, size_t index, const loop_value *values) {
     const loop_input input = loop->inputs[index];
@@ -162,11 +155,14 @@ static bool turn_loop(loop_driver *driver, const loop_body *body, loop_progress 
 
 void lw_turn(const loop_plan *plan, loop_progress *progress, void *arena, size_t arena_bytes,
              size_t spare_bytes) {
+    crew hands;
+    crew_open(&hands);
     loop_driver driver = {.plan = plan,
                           .arena = arena,
                           .arena_bytes = arena_bytes,
                           .spare_bytes = spare_bytes,
-                          .start_ns = now_ns()};
+                          .start_ns = now_ns(),
+                          .hands = &hands};
     const size_t replay_bytes = plan->template_count * sizeof(replayed);
     driver.replays = loop_allocate(&driver, &driver.memory, replay_bytes, 0);
     driver.numbers = loop_allocate(&driver, &driver.memory, plan->max_numbers * sizeof(int64_t), 0);
@@ -176,5 +172,6 @@ void lw_turn(const loop_plan *plan, loop_progress *progress, void *arena, size_t
         turn_loop(&driver, &plan->body, progress, CALL_NS);
         restore_float_mode(callers_mode);
     }
+    crew_close(&hands);
     lw_release(driver.memory);
 }

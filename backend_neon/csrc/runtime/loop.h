@@ -2,6 +2,7 @@
 #pragma once
 #include "kernel.h"
 #include "runtime/loop_params.h"
+#include "runtime/pool.h"
 
 /* A template as it was last replayed. Most turns have the shapes of the one before, and so reuse it. */
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
     int64_t *numbers;
     allocation *memory; /* Holds `replays`, `numbers`, and what the replays point to. */
     int64_t start_ns;
+    crew *hands;
 } loop_driver;
 
 /* Memory that joins the list `owner`, with `counted_bytes` taken from the budget. NULL if there is no room.

@@ -1,5 +1,5 @@
 #pragma once
-#include "runtime/api_params.h"
+#include "runtime/pool.h"
 
-/* `lw_run`, for a caller that has set the default floating-point mode itself. */
-bool run_steps(const program *steps, void *const *bases, fault *found);
+/* `lw_run`, for a caller that has set the default floating-point mode and opened a crew itself. */
+bool run_steps(crew *hands, const program *steps, void *const *bases, fault *found);

@@ -32,7 +32,9 @@ __all__: list[str] = []
 
 @hookimpl
 def lanewise_backend() -> BackendInfo:
-    return BackendInfo(id="neon", aliases=("CpuAcc",), priority=50, channels_last=True, options=("strips",))
+    return BackendInfo(
+        id="neon", aliases=("CpuAcc",), priority=50, channels_last=True, options=("cores", "strips")
+    )
 
 
 @hookimpl

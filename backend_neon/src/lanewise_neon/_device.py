@@ -11,12 +11,14 @@ import lanewise as lw
 from lanewise.plugin import Settings
 from lanewise_neon._microkernels import MICROKERNELS, Microkernel, address_of, microkernels_within
 from lanewise_neon._native import ffi, lib
+from lanewise_neon._placement import Placement, allowed_cores
 from lanewise_neon._slabs import Slabs
 from lanewise_neon._structs import Structs
+from lanewise_neon._topology import topology
 
 # A value of LANEWISE_ISA is the name of an i8 row of the table, and stands for the features that it needs.
 _SETS = {row.name: row for row in reversed(MICROKERNELS) if row.format == "i8" and not row.max_rows}
-_USUAL_LEVEL2_BYTES = 512 << 10  # Linux does not tell a process on Arm. This is a Cortex-A76's.
+_USUAL_LEVEL2_BYTES = 512 << 10  # For a system that does not say. This is a Cortex-A76's.
 
 
 @cache
@@ -50,11 +52,12 @@ def _symbol(name: str, isa: str, c_type: str) -> Any:
 
 @cache
 def _level2_bytes() -> int:
-    return int(lib.lw_level2_bytes()) or _USUAL_LEVEL2_BYTES
+    """What the C library says, which on Arm is 0."""
+    return int(lib.lw_level2_bytes())
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(allowed_cores())
 
 
 class Device:
@@ -65,8 +68,12 @@ class Device:
         self.isa = _chosen_set()
         self.base_isa = _SETS[self.isa].vec  # The set that float kernels were compiled for.
         self._features = _SETS[self.isa].needs | ({"fp16"} if settings.precision == "float16" else set())
-        self.threads = min(settings.threads, _cores())  # More could only take turns.
-        self.level2_bytes = _level2_bytes()
+        self.placement = placement = Placement(settings.options.get("cores"))
+        cores = len(placement.cores) if placement.is_named else _cores()
+        self.threads = min(settings.threads, cores)  # More could only take turns.
+        self.level2_bytes = (
+            _level2_bytes() or topology().level2_bytes(placement.fastest) or _USUAL_LEVEL2_BYTES
+        )
         self.runs_strips = settings.options.get("strips", True)
         if not isinstance(self.runs_strips, bool):
             raise lw.InputError(f"neon's option 'strips' must be True or False, not {self.runs_strips!r}")

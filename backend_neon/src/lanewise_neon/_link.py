@@ -107,7 +107,7 @@ class Linker(Structs):
         super().__init__(pins=pins)
         self.device = device
         self._slots: dict[int, int] = {}  # Renumbers the plan's slots from 1, with no holes.
-        self._kept: list[Any] = []
+        self._kept: list[Any] = [device.placement.native]
 
     def operand(self, operand: Operand | None, offset_bytes: int = 0) -> Address:
         """Where a planned tensor or a packed weight starts. An absent one is NULL."""
@@ -150,7 +150,8 @@ class Linker(Structs):
             threads if threads == 1 else max_size(1, min_size(threads, step.cycles // _CYCLES_PER_THREAD))
         )
         start = self.operand(scratch, aligned(step.scratch_offset_bytes))
-        return self.device.function(step.kernel), step.params, step.items, step.grain, threads, start
+        cycles = step.cycles if self.device.threads > 1 else 0  # Spares a template the arithmetic.
+        return self.device.function(step.kernel), step.params, step.items, step.grain, threads, cycles, start
 
     def task(self, steps: Sequence[PlannedStep]) -> Task:
         """One native call for `steps`."""
@@ -175,7 +176,12 @@ class Linker(Structs):
             )
             for step, scratch, _ in steps
         ]
-        program = {"steps": table, "step_count": len(steps), "slot_count": len(self._slots) + 1}
+        program = {
+            "steps": table,
+            "step_count": len(steps),
+            "slot_count": len(self._slots) + 1,
+            "placement": self.device.placement.native,
+        }
         return self.params("task", program=program, rooms=self.new("scratch_room[]", rooms))
 
 
