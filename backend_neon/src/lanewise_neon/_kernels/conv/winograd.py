@@ -80,9 +80,12 @@ class Winograd(WeightedKernel[ops.Conv]):
         tile_floats = round_up(self._channels, lanes) + min(slab, round_up(self._cols, lanes))
         # Each block streams all the weights, so it has four tiles of rows, however small the cache.
         block = max(device.level2_bytes // 3 // (points * tile_floats * FLOAT_BYTES), 4 * unit)
+        # Threads with bands of their own would each stream them too, so they share slabs if those suffice.
+        slabs = ceil_div(self._cols, slab)
+        bands = 1 if slabs % device.threads == 0 and slabs >= 2 * device.threads else device.threads
         self._tiles = either(
             is_less(tiles, 2 * block * device.threads),
-            by_panels(tiles, self._cols, 1, block + unit, slab, device.threads),
+            by_panels(tiles, self._cols, 1, block + unit, slab, bands),
             by_rows(tiles, self._cols, unit, block),
         )
 
