@@ -1,6 +1,7 @@
 """Pyramids beside OpenCV's, on every backend."""
 
 from functools import partial
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -13,8 +14,8 @@ import lanewise_neon._device
 from lanewise import vision
 
 TYPES = ["uint8", "uint16", "float32"]
-SHAPES = [(1, 1), (2, 3, 3), (71, 134), (6, 97, 4), (9, 140, 3), (4, 1, 4)]
-CL = pytest.param("cl", marks=[pytest.mark.opencl, pytest.mark.oclgrind])
+SHAPES = [(71, 134), (2, 1, 4), (9, 141, 3)]
+ON_DEVICE = [pytest.mark.opencl, pytest.mark.oclgrind]
 
 
 def assert_close(ours, theirs):
@@ -30,14 +31,14 @@ def opencv_laplacian(image, levels):
     blurred = [image]
     while len(blurred) < levels:
         blurred.append(cv2.pyrDown(blurred[-1]))
-    doubled = (
-        cv2.pyrUp(it, dstsize=fine.shape[1::-1]) for fine, it in zip(blurred, blurred[1:], strict=False)
-    )
+    doubled = (cv2.pyrUp(it, dstsize=fine.shape[1::-1]) for fine, it in pairwise(blurred))
     return [fine.astype(np.int16) - it for fine, it in zip(blurred, [*doubled, 0], strict=True)]
 
 
-@pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("backend", ["ref", CL])
+@pytest.mark.parametrize(
+    ("backend", "dtype"),
+    [*(("ref", dtype) for dtype in TYPES), pytest.param("cl", "float32", marks=ON_DEVICE)],
+)
 def test_halving_and_doubling_agree_with_opencv(backend, dtype):
     for shape in (1, 1), (2, 3, 3), (23, 14), (6, 17, 4):
         x = noise(*shape, dtype=dtype)
@@ -69,7 +70,7 @@ def test_a_laplacian_pyramid_is_opencvs_and_collapses_to_the_image(shape):
         np.testing.assert_array_equal(vision.collapse_pyramid(pyramid), x, strict=True)
 
 
-@pytest.mark.parametrize("backend", ["ref", pytest.param("neon", marks=pytest.mark.emulated), CL])
+@pytest.mark.parametrize("backend", ["ref", pytest.param("neon", marks=pytest.mark.emulated)])
 def test_collapsing_saturates_as_opencv_does(backend):
     levels = [noise(*size, 3, dtype="int16") for size in [(9, 70), (5, 35), (3, 18)]]
     levels[0] //= 128

@@ -160,7 +160,7 @@ def test_colours_agree_with_opencv(source, target, code):
 @pytest.mark.parametrize(
     ("call", "accepted"),
     [
-        (lambda: vision.box(np.zeros((4, 4), np.float32), 3), "must be uint8, not float32"),
+        (lambda: vision.box(np.zeros((4, 4), np.int32), 3), "must be uint8, uint16 or float32, not int32"),
         (lambda: vision.box(noise(4, 4, 2), 3), "must be 1, 3 or 4, not 2"),
         (lambda: vision.gaussian(noise(4, 4), 4), "must be odd"),
         (lambda: vision.sobel(noise(4, 4), 9), "must be 3, 5 or 7, not 9"),

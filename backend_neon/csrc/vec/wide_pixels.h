@@ -56,6 +56,16 @@ INLINE vu16 vu16_narrow(vi32 a, vi32 b) {
 INLINE vu16 vu16_max(vu16 a, vu16 b) { return a ^ ((a ^ b) & (vu16)(b > a)); }
 #endif
 
+/* For a vector that is used twice. GCC would load it twice, and a load that crosses a cache line is costly.
+ */
+INLINE vu8 vu8_load_once(const void *from) {
+    vu8 x = vu8_load(from);
+#if defined(ISA_AVX512) || defined(ISA_AVX2)
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 #if LANES > 1
 INLINE floats floats_fma(floats a, floats b, floats c) { return (floats)vf32_fma((vf32)a, (vf32)b, (vf32)c); }
 INLINE floats floats_min_nan(floats a, floats b) { return (floats)vf32_min_nan((vf32)a, (vf32)b); }

@@ -2,8 +2,7 @@
  *
  * Taps go two at a time, which is how x86 multiplies. Scratch holds their addresses; before those, a
  * separable filter keeps a ring of `height` rows of horizontal sums. */
-#include "kernels/vision/filter_params.h"
-#include "kernels/vision/stage.h"
+#include "kernels/vision/filter_divide.h"
 
 /* A `tap_pair`, in bytes from a step's position. */
 typedef struct {
@@ -38,23 +37,14 @@ INLINE void store_16(uint8_t *row, size_t x, sum16 sum, filter_finish finish) {
         return;
     }
     UNROLLED_FOR(i, 2) {
-        vu16 level = (vu16)vi16_max(sum.half[i], vi16_splat(finish.is_signed ? 0 : INT16_MIN));
-        if (finish.multiplier) level = vu16_mul_high(level, (vu16)vi16_splat((int)finish.multiplier));
-        sum.half[i] = (vi16)vu16_min(level >> (uint16_t)finish.shift, (vu16)vi16_splat(255));
+        const vu16 level = (vu16)vi16_max(sum.half[i], vi16_splat(finish.is_signed ? 0 : INT16_MIN));
+        sum.half[i] = (vi16)vu16_min(divide_16(level, finish), (vu16)vi16_splat(255));
     }
     vu8_store(row + x, sum16_narrow(sum));
 }
 
-INLINE vi32 divide(vi32 sum, filter_finish finish) {
-    if (!finish.multiplier && !finish.is_signed) return sum >> finish.shift;
-    const vi32 sign = sum >> 31;
-    vu32 size = (vu32)((sum ^ sign) - sign);
-    if (finish.multiplier) size = vu32_mul_high(size, (vu32){0} + finish.multiplier);
-    return ((vi32)(size >> finish.shift) ^ sign) - sign;
-}
-
 INLINE void store_32(uint8_t *row, size_t x, sum32 sum, filter_finish finish) {
-    UNROLLED_FOR(i, 4) sum.quarter[i] = divide(sum.quarter[i], finish);
+    UNROLLED_FOR(i, 4) sum.quarter[i] = divide_32(sum.quarter[i], finish);
     if (finish.type == ITEM_UINT8)
         vu8_store(row + x, sum16_narrow(sum32_narrow(sum)));
     else if (finish.type == ITEM_INT16)

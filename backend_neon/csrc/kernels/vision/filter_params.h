@@ -1,5 +1,5 @@
 #pragma once
-#include "kernels/vision/stage_params.h"
+#include "kernels/vision/taps_params.h"
 
 /* Two taps of a filter, with their weights packed as `sum16_add_pair` or `sum32_add_pair` takes them. */
 typedef struct {
@@ -26,3 +26,25 @@ typedef struct {
     size_t height;
     filter_finish finish;
 } filter_params;
+
+typedef struct {
+    stencil_params size;
+    size_t run;   /* So many neighbouring columns are summed first, which must fit 16 bits. */
+    bool is_wide; /* Whether the whole sum needs 32. */
+    filter_finish finish;
+} box_params;
+
+/* A list of weighted taps. The weights are floats, or doubles for `exact_filter`. */
+typedef struct {
+    tap_list at;
+    const void *weights;
+} weighted_taps;
+
+/* A filter of uint16 or float32. Integer results are (bias + sum) / divisor, truncated and saturated. */
+typedef struct {
+    weighted_taps down;   /* For a separable filter, down the columns into a line. Otherwise it has none. */
+    weighted_taps across; /* Along that line, or else on the pixels themselves. */
+    size_t margin;        /* By so many elements the line is longer than a row of results. */
+    double bias, divisor;
+    item_type source, type;
+} wide_filter_params;

@@ -1,16 +1,14 @@
-"""Stencils and pointwise operators on images."""
+"""Pointwise operators on images, and what stencils share."""
 
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from lanewise.plugin import Array, Builder, Op, is_a
+from lanewise.plugin import Array, Builder, Op
 from lanewise.plugin import operators as ops
 from lanewise_ref._families.elementwise import saturate
-from lanewise_ref._registry import evaluate, implements, result_sizes, values
+from lanewise_ref._registry import evaluate, implements, values
 
 
 def extended(op: ops.Stencil, image: Array) -> Array:
@@ -30,42 +28,11 @@ def shifted(image: Array, axis: int, count: int) -> list[Array]:
 
 
 def weighted(image: Array, axis: int, weights: Array) -> Array:
-    return np.asarray(
-        sum(weight * taps for weight, taps in zip(weights, shifted(image, axis, len(weights)), strict=True))
-    )
+    taps = shifted(image, axis, len(weights))
+    products = (weight * pixels for weight, pixels in zip(weights, taps, strict=True) if weight)
+    return np.asarray(sum(products, np.zeros_like(taps[0])))
 
 
-@implements(ops.Convolve, ops.GaussianBlur, ops.BoxBlur)
-def linear_filter(op: ops.LinearFilter, image: Array) -> Array:
-    pixels = extended(op, image).astype(np.int64)
-    if op.factors:
-        total = weighted(weighted(pixels, 1, op.factors[1]), 0, op.factors[0])
-    else:
-        rows = zip(shifted(pixels, 0, op.extent[0]), op.weights, strict=True)
-        total = np.asarray(sum(weighted(taps, 1, weights) for taps, weights in rows))
-    total += op.bias
-    return saturate(np.sign(total) * (np.abs(total) // op.divisor), op.infer_dtypes(image.dtype)[0])
-
-
-@implements(ops.Erode, ops.Dilate)
-def extreme(op: ops.Stencil, image: Array) -> Array:
-    choose, pixels = np.minimum if is_a(op, ops.Erode) else np.maximum, extended(op, image)
-    for axis, count in enumerate(op.extent):
-        pixels = reduce(choose, shifted(pixels, axis, count))
-    return pixels
-
-
-@implements(ops.Median)
-def median(op: ops.Median, image: Array) -> Array:
-    result = np.empty(result_sizes(op, image), image.dtype)
-    if result.size:
-        windows = sliding_window_view(extended(op, image), op.size, (0, 1))
-        for row, blocks in zip(result, windows, strict=True):
-            row[...] = np.median(blocks, (-2, -1))
-    return result
-
-
-@implements(ops.Sobel)
 def expanded(op: Op, *inputs: Array) -> Iterator[Array]:
     """For an operator that is defined by its expansion."""
     builder, sources = Builder(), values(*inputs)

@@ -82,10 +82,8 @@ if _typing.TYPE_CHECKING:
     from .fused import (Fused as Fused, Link as Link)
     from .geometry import (Geometry as Geometry, Sliding as Sliding, WindowAxis as WindowAxis)
     from .image import (
-        AbsDiff as AbsDiff, Bordered as Bordered, BoxBlur as BoxBlur, Convolve as Convolve, Dilate as Dilate,
-        Erode as Erode, GaussianBlur as GaussianBlur, ImageOp as ImageOp, LinearFilter as LinearFilter,
-        Magnitude as Magnitude, Median as Median, SizedStencil as SizedStencil, Sobel as Sobel,
-        Stencil as Stencil, TableLookup as TableLookup, Threshold as Threshold,
+        AbsDiff as AbsDiff, Bordered as Bordered, ImageOp as ImageOp, Magnitude as Magnitude,
+        SizedStencil as SizedStencil, Stencil as Stencil, TableLookup as TableLookup, Threshold as Threshold,
     )
     from .image_color import (Component as Component, ConvertColor as ConvertColor, Decoding as Decoding)
     from .image_components import (ConnectedComponents as ConnectedComponents)
@@ -96,6 +94,10 @@ if _typing.TYPE_CHECKING:
     from .image_edges import (Canny as Canny, EdgePeaks as EdgePeaks, TraceEdges as TraceEdges)
     from .image_fast import (
         FastCorners as FastCorners, RingContrast as RingContrast, StrictMaxima as StrictMaxima,
+    )
+    from .image_filters import (
+        BoxBlur as BoxBlur, Convolve as Convolve, FilterTerms as FilterTerms, GaussianBlur as GaussianBlur,
+        Gradient as Gradient, LinearFilter as LinearFilter, Scharr as Scharr, Sobel as Sobel,
     )
     from .image_flow import (
         LucasKanade as LucasKanade, OpticalFlow as OpticalFlow, TrackPoints as TrackPoints,
@@ -116,6 +118,10 @@ if _typing.TYPE_CHECKING:
         BetweenLevels as BetweenLevels, CollapseLevel as CollapseLevel, LaplacianLevel as LaplacianLevel,
         PyramidDown as PyramidDown, PyramidUp as PyramidUp, PyramidUpTo as PyramidUpTo,
         Upsampling as Upsampling,
+    )
+    from .image_ranks import (
+        Dilate as Dilate, Erode as Erode, Median as Median, RankFilter as RankFilter,
+        ShapedRank as ShapedRank,
     )
     from .indexing import (
         Gather as Gather, GatherElements as GatherElements, GatherND as GatherND, Lookup as Lookup,
@@ -206,13 +212,13 @@ _NAMES = _list_families(
     fixed_point="FixedPoint IntegerLSTM IntegerSVDF IntegerSoftmax",
     fused="Fused Link",
     geometry="Geometry Sliding WindowAxis",
-    image="AbsDiff Bordered BoxBlur Convolve Dilate Erode GaussianBlur ImageOp LinearFilter Magnitude "
-        "Median SizedStencil Sobel Stencil TableLookup Threshold",
+    image="AbsDiff Bordered ImageOp Magnitude SizedStencil Stencil TableLookup Threshold",
     image_color="Component ConvertColor Decoding",
     image_components="ConnectedComponents",
     image_corners="HarrisCorners HarrisResponse SelectCorners SuppressNonMaxima",
     image_edges="Canny EdgePeaks TraceEdges",
     image_fast="FastCorners RingContrast StrictMaxima",
+    image_filters="BoxBlur Convolve FilterTerms GaussianBlur Gradient LinearFilter Scharr Sobel",
     image_flow="LucasKanade OpticalFlow TrackPoints",
     image_geometry="ImageTaps Letterbox Remap ResizeImage Rotate90 SizedLike Warp WarpAffine "
         "WarpPerspective",
@@ -220,6 +226,7 @@ _NAMES = _list_families(
     image_matrices="AffineInverses InverseMatrices InvertAffine InvertBoxes InvertPerspective",
     image_pyramids="BetweenLevels CollapseLevel LaplacianLevel PyramidDown PyramidUp PyramidUpTo "
         "Upsampling",
+    image_ranks="Dilate Erode Median RankFilter ShapedRank",
     indexing="Gather GatherElements GatherND Lookup NonZero Scatter ScatterElements ScatterND",
     integer="ConvInteger Dynamic DynamicConv DynamicMatMul IntegerAveragePool MatMulInteger QLinearConv "
         "QLinearMatMul",

@@ -1,10 +1,9 @@
-"""Stencils and pointwise operators on images: `(height, width)` or `(height, width, channels)`."""
+"""What operators on images share, and the pointwise ones. An image is `(height, width[, channels])`."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -16,25 +15,13 @@ from lanewise._windows.region import BorderSize, ValidRegion
 from lanewise._windows.window import Window
 
 from . import checks
-from .base import LANEWISE, TRAIT, Array, Builder, DType, Element, Node, Op, Shape, Value, function
+from .base import LANEWISE, TRAIT, Array, DType, Element, Node, Op, Shape, Value, function
 
 BORDERS = ("replicate", "constant", "reflect", "valid")
 IMAGE_TYPES: tuple[str, ...] = ("uint8", "uint16", "float32")  # What filters and resampling take.
 MAX_STENCIL_SIDE = 255  # A row of a box this wide still sums in 16 bits.
 
 _UINT8 = np.dtype(np.uint8)
-_SOBEL = {  # Smoothing, and the derivative.
-    3: ((1, 2, 1), (-1, 0, 1)),
-    5: ((1, 4, 6, 4, 1), (-1, -2, 0, 2, 1)),
-    7: ((1, 6, 15, 20, 15, 6, 1), (-1, -4, -5, 0, 5, 4, 1)),
-}
-_DEFAULT_GAUSSIANS = {  # In 256ths, up to the centre.
-    1: (256,),
-    3: (64, 128),
-    5: (16, 64, 96),
-    7: (8, 28, 56, 72),
-    9: (4, 13, 30, 51, 60),
-}
 
 
 def check_level(name: str, level: float, dtype: DType = _UINT8) -> None:
@@ -158,149 +145,6 @@ class SizedStencil(Stencil, domain=TRAIT):
     @property
     def extent(self) -> tuple[int, int]:
         return self.size
-
-
-class LinearFilter(Stencil, domain=TRAIT):
-    """`saturate(trunc((bias + sum of weights * pixels) / divisor))`. The weights are not flipped."""
-
-    @property
-    def weights(self) -> Array:
-        raise NotImplementedError
-
-    @property
-    def divisor(self) -> int:
-        return int(self.weights.sum())
-
-    @property
-    def bias(self) -> int:
-        return self.divisor // 2
-
-    @cached_property
-    def factors(self) -> tuple[Array, Array] | None:
-        """A column, and a row in lowest terms, whose outer product is `weights`, if there are any."""
-        weights = self.weights
-        if not weights.any():
-            return None
-        y, x = np.argwhere(weights)[0]
-        row = weights[y] // np.gcd.reduce(weights[y])
-        column = weights[:, x] // row[x]
-        return (column, row) if np.array_equal(np.outer(column, row), weights) else None
-
-    def flops(self, node: Node[Op]) -> int:
-        return 2 * math.prod(node.output.sizes) * (sum if self.factors else math.prod)(self.extent)
-
-
-class Convolve(LinearFilter, domain=LANEWISE):
-    kernel: tuple[tuple[int, ...], ...]
-    scale: int = 1
-    dtype: DType = np.dtype(np.uint8)
-
-    def __post_init__(self) -> None:
-        if len(set(map(len, self.kernel))) != 1:
-            raise ModelError("a kernel must have one or more rows, all of one length")
-        super().__post_init__()
-        checks.expect_choice("dtype", str(self.dtype), ("uint8", "int16", "int32"))
-        weights = [weight for row in self.kernel for weight in row]
-        if min(weights) < -(2**15) or max(weights) >= 2**15 or 255 * sum(map(abs, weights)) >= 2**31:
-            raise ModelError("a kernel's coefficients must fit int16, and 255 times their absolute sum int32")
-        if not 0 < self.scale < 2**31:
-            raise ModelError(f"scale must be a positive int32, not {self.scale}")
-
-    @property
-    def extent(self) -> tuple[int, int]:
-        return len(self.kernel), len(self.kernel[0])
-
-    @property
-    def weights(self) -> Array:
-        return np.array(self.kernel, np.int64)
-
-    @property
-    def divisor(self) -> int:
-        return self.scale
-
-    @property
-    def bias(self) -> int:
-        return 0
-
-    def infer_dtypes(self, image: DType) -> Sequence[DType]:
-        return [self.dtype]
-
-
-class GaussianBlur(SizedStencil, LinearFilter, domain=LANEWISE):
-    """Coefficients in 256ths along each axis, as OpenCV has them. A `sigma` of 0 follows from the size."""
-
-    sigma: float = 0.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not 0 <= self.sigma < math.inf:
-            raise ModelError(f"sigma must be positive and finite, not {self.sigma}")
-
-    @cached_property
-    def weights(self) -> Array:
-        return np.outer(*(self._coefficients(size) for size in self.size))
-
-    def _coefficients(self, size: int) -> Array:
-        if not self.sigma and size in _DEFAULT_GAUSSIANS:
-            half = list(_DEFAULT_GAUSSIANS[size])
-        else:
-            sigma = max(self.sigma or 0.15 * size + 0.35, 1e-3)
-            bell = np.exp(-0.5 * ((np.arange(size) - size // 2) / sigma) ** 2)
-            # Rounding the running sum carries each error on, and the centre takes what is left.
-            half = np.diff(np.rint(np.cumsum(bell[: size // 2]) * 256 / bell.sum()), prepend=0).tolist()
-            half.append(256 - 2 * sum(half))
-        coefficients = np.array(half + half[-2::-1], np.int64)
-        return np.asarray(coefficients // np.gcd.reduce(coefficients))
-
-
-@function("box")
-class BoxBlur(SizedStencil, LinearFilter, domain=LANEWISE):
-    """The mean of the `size` pixels around each, rounded to the nearest."""
-
-    @property
-    def weights(self) -> Array:
-        return np.ones(self.size, np.int64)
-
-
-@function()
-class Median(SizedStencil, domain=LANEWISE):
-    """The median of the `size` pixels around each."""
-
-
-@function()
-class Erode(SizedStencil, domain=LANEWISE):
-    """The minimum of the `size` pixels around each."""
-
-
-@function()
-class Dilate(SizedStencil, domain=LANEWISE):
-    """The maximum of the `size` pixels around each."""
-
-
-class Sobel(Stencil, domain=LANEWISE):
-    """Convolve with each of Sobel's two kernels."""
-
-    size: int = 3
-
-    def __post_init__(self) -> None:
-        checks.expect_choice("a Sobel filter's size", self.size, _SOBEL)
-        super().__post_init__()
-
-    @property
-    def extent(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    def infer_dtypes(self, image: DType) -> Sequence[DType]:
-        return [np.dtype(np.int32 if self.size == 7 else np.int16)] * 2
-
-    def infer_shapes(self, image: Value) -> Sequence[Shape]:
-        return [*super().infer_shapes(image)] * 2
-
-    def expand(self, builder: Builder, image: Value) -> Sequence[Value]:
-        along_x, dtype = np.outer(*_SOBEL[self.size]), self.infer_dtypes(image.dtype)[0]
-        kernels = (tuple(map(tuple, kernel.tolist())) for kernel in (along_x, along_x.T))
-        filters = (Convolve(k, 1, dtype, border=self.border, border_value=self.border_value) for k in kernels)
-        return [builder.add(each, image) for each in filters]
 
 
 @function()

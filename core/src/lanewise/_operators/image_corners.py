@@ -13,7 +13,8 @@ from lanewise._errors import ModelError
 from . import checks
 from .base import LANEWISE, Array, Builder, DType, Shape, Value, function
 from .checks import FLOAT32
-from .image import Bordered, ImageOp, Sobel, Stencil, common_shape, image_shape
+from .image import Bordered, ImageOp, Stencil, common_shape, image_shape
+from .image_filters import Sobel
 
 
 class HarrisResponse(Stencil, domain=LANEWISE):

@@ -11,7 +11,8 @@ from lanewise._errors import ModelError
 from . import checks
 from .base import LANEWISE, Builder, DType, Shape, Value
 from .checks import UINT8
-from .image import ImageOp, Sobel, Stencil, common_shape, image_shape
+from .image import ImageOp, Stencil, common_shape, image_shape
+from .image_filters import Sobel
 
 
 class EdgePeaks(Stencil, domain=LANEWISE):

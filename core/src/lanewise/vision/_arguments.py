@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sized
-from typing import Any, Literal, TypeAlias
+from collections.abc import Sequence, Sized
+from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,6 +16,7 @@ from lanewise._ir.types import Array, format_shape
 
 Border: TypeAlias = Literal["replicate", "constant", "reflect", "valid"]
 Size: TypeAlias = int | tuple[int, int]
+Mask: TypeAlias = Array | Sequence[Sequence[bool]]
 
 
 def outside(border: str, border_value: float) -> dict[str, Any]:
@@ -68,6 +69,20 @@ def quarter_turns(given: int) -> int:
 
 def stencil_size(given: Size) -> tuple[int, int]:
     return height_and_width(given) if isinstance(given, Sized) else (whole("size", given),) * 2
+
+
+def as_mask(given: Size | Mask) -> tuple[tuple[bool, ...], ...]:
+    mask = fixed_matrix("size", given)
+    if np.any((mask != 0) & (mask != 1)):
+        raise InputError("a 2-D size must hold only bools, or 0 and 1")
+    return tuple(map(tuple, mask.astype(bool).tolist()))
+
+
+def is_size(given: Size | Mask) -> TypeGuard[Size]:
+    """Whether it is a number or a pair, and not a mask with rows."""
+    if isinstance(given, list | tuple):
+        return not any(isinstance(row, list | tuple) or np.ndim(row) for row in given)
+    return not isinstance(given, np.ndarray) or given.ndim < 2
 
 
 def fixed_matrix(name: str, given: Any) -> Array:

@@ -23,20 +23,6 @@ def box(image: TensorLike, size: Size, *, border: Border = "replicate", border_v
     )
     return apply(op, image)
 
-def dilate(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: float = 0) -> Tensor:
-    """The maximum of the `size` pixels around each."""
-    op = operators.Dilate(
-        border=as_border(border), border_value=as_level(border_value), size=stencil_size(size),
-    )
-    return apply(op, image)
-
-def erode(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: float = 0) -> Tensor:
-    """The minimum of the `size` pixels around each."""
-    op = operators.Erode(
-        border=as_border(border), border_value=as_level(border_value), size=stencil_size(size),
-    )
-    return apply(op, image)
-
 def harris_corners(
     image: TensorLike, threshold: float, min_distance: float = 5, sensitivity: float = 0.04,
     gradient_size: int = 3, block_size: int = 3, *, border: Border = "replicate", border_value: float = 0,
@@ -57,13 +43,6 @@ def harris_corners(
 def magnitude(gx: TensorLike, gy: TensorLike) -> Tensor:
     """`sqrt(gx**2 + gy**2)` in the type of both: float32, or int16 or int32, rounded and saturated."""
     return apply(operators.Magnitude(), gx, gy)
-
-def median(image: TensorLike, size: Size, *, border: Border = "replicate", border_value: float = 0) -> Tensor:
-    """The median of the `size` pixels around each."""
-    op = operators.Median(
-        border=as_border(border), border_value=as_level(border_value), size=stencil_size(size),
-    )
-    return apply(op, image)
 
 def pyr_down(image: TensorLike) -> Tensor:
     """Every other row and column of the image, blurred by 1 4 6 4 1 with a reflected border.

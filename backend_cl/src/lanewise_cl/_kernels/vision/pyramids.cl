@@ -35,7 +35,7 @@ kernel void pyramid_down(INPUT(X, x), TENSOR(Y, y), const Image in, const Level 
     SUM across[2 * DOWN_ROWS + 3], taps[5];
     UNROLLED_FOR(j, 2 * DOWN_ROWS + 3) {
         const int at = 2 * top + j - 2, row = inside ? at : repeated(at, in.height, REFLECT);
-        UNROLLED_FOR(i, 5) taps[i] = x[row * in.stride + offsets[i]];
+        UNROLLED_FOR(i, 5) taps[i] = load(X, x + row * in.stride + offsets[i]);
         across[j] = binomial(taps);
     }
     UNROLLED_FOR(j, DOWN_ROWS) {
@@ -63,7 +63,7 @@ kernel void pyramid_up(INPUT(X, x), TENSOR(Y, y), const Image in, const Level ou
         const int at_y = inside ? row + j - 1 : reflected_then_repeated(row + j - 1, in.height);
         UNROLLED_FOR(i, 3) {
             const int at_x = inside ? column + i - 1 : reflected_then_repeated(column + i - 1, in.width);
-            taps[i] = x[x_first + at_y * in.stride + at_x * in.channels + channel];
+            taps[i] = load(X, x + x_first + at_y * in.stride + at_x * in.channels + channel);
         }
         UNROLLED_FOR(i, 2) across[i][j] = interpolated(taps, i);
     }
@@ -71,7 +71,7 @@ kernel void pyramid_up(INPUT(X, x), TENSOR(Y, y), const Image in, const Level ou
         if (2 * row + j >= out.height || 2 * column + i >= out.width) continue;
         const int element = (2 * column + i) * in.channels + channel;
         SUM level = DIVIDED(interpolated(across[i], j), 6);
-        if (sign) level = fine[fine_first + (2 * row + j) * fine_stride + element] + sign * level;
+        if (sign) level = load(X, fine + fine_first + (2 * row + j) * fine_stride + element) + sign * level;
         y[y_first + (2 * row + j) * out.stride + element] = SATURATED(level);
     }
 }

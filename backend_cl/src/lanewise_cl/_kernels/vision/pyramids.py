@@ -28,7 +28,7 @@ class _PyramidKernel(DeviceKernel[Op]):
     def launch(
         self, source: Operand, target: Operand, window: Window, access: RectangleAccess, *arguments: Argument
     ) -> Launch:
-        """`window` covers the pixels of the smaller image, and `access` is what its steps read of `source`."""
+        """`window` covers the smaller image's pixels, and `access` is what its steps read of `source`."""
         height, width, *channels = target.type.sizes
         inside = access.shrink_window(window, PaddedLayout(source.type.sizes[:2], resizable=False))
         level = (

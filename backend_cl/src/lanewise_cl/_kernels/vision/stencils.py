@@ -11,6 +11,7 @@ import numpy as np
 from lanewise.plugin import (
     Array,
     Call,
+    DType,
     Needs,
     Node,
     Operand,
@@ -18,13 +19,12 @@ from lanewise.plugin import (
     RectangleAccess,
     ValidRegion,
     Window,
-    is_a,
 )
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._kernels.base import DeviceKernel, implements
 from lanewise_cl._kernels.vision.geometry import image_struct
-from lanewise_cl._launch import Argument, Launch, c_type, input_of
+from lanewise_cl._launch import C_TYPES, Argument, Launch, c_type, input_of
 
 _STEP = 4  # Elements of a row for each work-item, as stencil.h has it.
 _MAX_TAPS_IN_ONE_SWEEP = 25  # Up to here a second sweep costs more in memory traffic than it saves.
@@ -47,22 +47,31 @@ class _Sweep(NamedTuple):
     target: Operand
     extent: tuple[int, int]
     border: str
-    border_value: int
+    border_value: float
+    border_weight: float = 1  # For a second sweep, the sum of the first one's weights.
 
-    def launch(self, file: str, *arguments: Argument, function: str = "") -> Launch:
+    def launch(self, file: str, *arguments: Argument, function: str = "", **defines: int | str) -> Launch:
         source, target = self.source, self.target
         window, channels = _window(target.type.sizes), math.prod(source.type.sizes[2:])
         access = ops.Erode(self.extent, border=self.border).access(_STEP, channels)
         inside = access.shrink_window(window, PaddedLayout(_rows(source.type.sizes), resizable=False))
         elements = _rows(target.type.sizes)[1]
         stencil = (
-            image_struct(source, self.border, self.border_value),
+            image_struct(source, self.border),
             (*self.extent, access.y, access.x // channels),
             (inside.y.start, inside.y.end, inside.x.start, inside.x.end),
             (elements, elements + target.place.padding.right, target.place.strides[0]),
+            (float(self.border_value), float(self.border_weight)),
         )
         grid = (window.x.iterations, window.y.iterations)
-        defines = {"X": c_type(source), "Y": c_type(target)}
+        is_half = source.type.dtype == np.float16
+        defines |= {
+            "X": c_type(source),
+            "Y": c_type(target),
+            "VALUE": "float" if is_half else c_type(source),
+            "LOAD4": "vload_half4" if is_half else "vload4",
+            "IS_FLOAT": int(source.type.dtype.kind == "f"),
+        }
         return Launch(f"vision/{file}", [source, target, stencil, *arguments], grid, defines, function)
 
 
@@ -86,11 +95,11 @@ class StencilKernel(DeviceKernel[StencilT]):
 class SeparableKernel(StencilKernel[StencilT]):
     """A large stencil goes along the rows into scratch memory, and then down the columns."""
 
-    def __init__(self, node: Node[StencilT], device: Device, between: type[np.generic] | None) -> None:
+    def __init__(self, node: Node[StencilT], device: Device, between: DType | None) -> None:
         super().__init__(node, device)
         sizes = (node.inputs[0].sizes[0], *node.output.sizes[1:])
         is_large = math.prod(node.op.extent) > _MAX_TAPS_IN_ONE_SWEEP
-        self._between = self.reserve(sizes, np.dtype(between)) if between and is_large else None
+        self._between = self.reserve(sizes, between) if between is not None and is_large else None
 
     def sweeps(self, call: Call) -> list[_Sweep]:
         whole = self.whole(call)
@@ -108,30 +117,45 @@ class Filter(SeparableKernel[ops.LinearFilter]):
     name = "filter"
 
     def __init__(self, node: Node[ops.LinearFilter], device: Device) -> None:
-        super().__init__(node, device, np.int32 if node.op.factors else None)
+        dtype = node.inputs[0].dtype
+        self._terms = node.op.terms(dtype)
+        is_long = dtype.kind != "f" and self._terms.greatest_sum(dtype) >= 2**31
+        self._sum_type = dtype if dtype.kind == "f" else np.dtype(np.int64 if is_long else np.int32)
+        super().__init__(node, device, self._sum_type if self._terms.factors else None)
 
     def launches(self, call: Call) -> Iterable[Launch]:
-        op = self.node.op
+        terms, is_float = self._terms, self._sum_type.kind == "f"
         *earlier, last = self.sweeps(call)
-        weights = op.weights
-        if earlier and op.factors:
-            weights, row = op.factors
-            yield earlier[0].launch("filter", row.astype(np.int32), 0, 1)
-            last = last._replace(border_value=op.border_value * int(row.sum()))
-        yield last.launch("filter", weights.astype(np.int32), op.bias, op.divisor)
+        weights, factors, divisor = (
+            terms.for_floats() if is_float else (terms.weights, terms.factors, terms.divisor)
+        )
+        if earlier and factors:
+            weights, row = factors
+            yield self._launch(earlier[0], row, 0, 1)
+            last = last._replace(border_weight=float(row.sum()))
+        yield self._launch(last, weights, 0 if is_float else terms.bias, divisor)
+
+    def _launch(self, sweep: _Sweep, weights: Array, bias: int, divisor: float) -> Launch:
+        number = self._sum_type.type
+        arguments = weights.astype(self._sum_type), number(bias), number(divisor)
+        return sweep.launch("filter", *arguments, SUM=C_TYPES[self._sum_type])
 
 
-_RANK_FUNCTIONS = {ops.Erode: "erode", ops.Dilate: "dilate", ops.Median: "median"}
-
-
-@implements(*_RANK_FUNCTIONS)
-class Rank(SeparableKernel[ops.SizedStencil]):
-    def __init__(self, node: Node[ops.SizedStencil], device: Device) -> None:
-        super().__init__(node, device, None if is_a(node.op, ops.Median) else np.uint8)
-        self.name = _RANK_FUNCTIONS[type(node.op)]
+@implements(ops.Erode, ops.Dilate, ops.Median, ops.ShapedRank)
+class Rank(SeparableKernel[ops.RankFilter]):
+    def __init__(self, node: Node[ops.RankFilter], device: Device) -> None:
+        op = node.op
+        self.name = {op.count - 1: "dilate", 0: "erode"}.get(op.rank, "median")
+        is_separable = self.name != "median" and op.footprint.all()
+        super().__init__(node, device, node.output.dtype if is_separable else None)
 
     def launches(self, call: Call) -> Iterable[Launch]:
-        return [each.launch("rank", function=self.name) for each in self.sweeps(call)]
+        op, footprint = self.node.op, self.node.op.footprint.astype(np.uint8)
+        if self.name != "median":  # Where it takes two sweeps, a part of the footprint serves for each.
+            return [each.launch("rank", footprint, function=self.name) for each in self.sweeps(call)]
+        if footprint.all() and op.extent == (3, 3):
+            return [self.whole(call).launch("rank", function="median_3x3")]
+        return [self.whole(call).launch("rank", footprint, op.rank, function="median")]
 
 
 @implements(ops.HarrisResponse)

@@ -1,4 +1,4 @@
-"""Stencils and pointwise operators on images."""
+"""Pointwise operators on images, and what the recipes of stencils share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -27,30 +27,11 @@ def border(draw: Draw) -> dict[str, Any]:
     return draw.attributes(1, border=("replicate", "constant", "reflect", "valid"), border_value=(0, 200))
 
 
-def _kernel_size(draw: Draw) -> tuple[int, int]:
+def kernel_size(draw: Draw) -> tuple[int, int]:
     return draw.one_of((3, 3), (5, 5), (draw.one_of(1, 3, 5, 7), draw.one_of(1, 3, 5, 7)))
 
 
-@recipe(ops.GaussianBlur, ops.BoxBlur, ops.Median, ops.Erode, ops.Dilate, first=image())
-def sized_stencil(draw: Draw, op: type[ops.SizedStencil], x: Value) -> Sketch:
-    sigma = draw.attributes(sigma=(0.5, 2.5)) if op is ops.GaussianBlur else {}
-    return Sketch(op(_kernel_size(draw), **sigma, **border(draw)), [x])
-
-
-@recipe(ops.Convolve, first=image())
-def convolve(draw: Draw, op: type[ops.Convolve], x: Value) -> Sketch:
-    (height, width), largest = _kernel_size(draw), draw.one_of(3, 10, 150)
-    if draw.flag(0.3):  # A separable kernel.
-        kernel = draw.integers((height, 1), -largest, largest) * draw.integers((width,), -largest, largest)
-    else:
-        kernel = draw.integers((height, width), -largest, largest)
-    scale, dtype = draw.one_of(1, 7, 16, 1000), np.dtype(draw.one_of("uint8", "int16"))
-    return Sketch(op(tuple(map(tuple, kernel.tolist())), scale, dtype, **border(draw)), [x])
-
-
-@recipe(ops.Sobel, first=image())
-def sobel(draw: Draw, op: type[ops.Sobel], x: Value) -> Sketch:
-    return Sketch(op(draw.one_of(3, 3, 5, 7), **border(draw)), [x])
+filtered_image = image("uint8", "uint8", "uint16", "float32")
 
 
 @recipe(ops.AbsDiff, first=image("uint8", "int16"))

@@ -6,9 +6,7 @@ from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
 from lanewise.testing._cases import Sketch, recipe
 from lanewise.testing._draw import Draw
-from lanewise.testing._recipes.image import image
-
-_any_image = image("uint8", "uint8", "uint16", "float32")
+from lanewise.testing._recipes.image import filtered_image, image
 
 
 def _coarser(draw: Draw, fine: Value) -> Value:
@@ -16,12 +14,12 @@ def _coarser(draw: Draw, fine: Value) -> Value:
     return draw.like(fine, ((height + 1) // 2, (width + 1) // 2, *channels), constant_chance=0.1)
 
 
-@recipe(ops.PyramidDown, ops.PyramidUp, first=_any_image)
+@recipe(ops.PyramidDown, ops.PyramidUp, first=filtered_image)
 def halve_or_double(draw: Draw, op: type[ops.PyramidDown | ops.PyramidUp], x: Value) -> Sketch:
     return Sketch(op(), [x])
 
 
-@recipe(ops.PyramidUpTo, first=_any_image)
+@recipe(ops.PyramidUpTo, first=filtered_image)
 def pyramid_up_to(draw: Draw, op: type[ops.PyramidUpTo], x: Value) -> Sketch:
     height, width = (2 * side - draw.flag() for side in x.sizes[:2])
     return Sketch(op((height, width)), [x])
