@@ -39,6 +39,11 @@ INLINE uint16_t to_fp16(float x) {
 
 INLINE int64_t truncated(double x) { return __builtin_fabs(x) < 0x1p63 ? (int64_t)x : INT64_MIN; }
 
+/* Enough of `truncated` for its lowest byte. Floats beyond int32 are multiples of 256. */
+INLINE int32_t truncated_for_byte(float x) {
+    return (int32_t)float_from_bits(choose((bits_of(x) & 0x7fffffff) < bits_of(0x1p31f), bits_of(x), 0));
+}
+
 /* One case of a switch: each item `x` of `from` gives `result` in `to`. */
 #define CONVERT(type_name, from_type, to_type, result)                                                       \
     case type_name:                                                                                          \
@@ -71,6 +76,7 @@ NOINLINE void load_floats(item_type type, const void *restrict from, float *rest
 NOINLINE void store_floats(item_type type, const float *restrict from, void *restrict to, size_t count) {
     switch (type) {
         CONVERT(ITEM_BOOL, float, uint8_t, x != 0);
+        CONVERT(ITEM_UINT8, float, uint8_t, truncated_for_byte(x));
         CONVERT(ITEM_FLOAT16, float, uint16_t, to_fp16(x));
         CONVERT(ITEM_FLOAT32, float, float, x);
         CONVERT(ITEM_FLOAT64, float, double, x);

@@ -3,7 +3,7 @@
 #include "kernels/movement/taps_params.h"
 
 /* Resamples two neighbouring axes of x[batch][height][width][channels]. A `width` without taps is left as it
- * is. An item of work is an output row, and a thread's scratch holds an input row. */
+ * is. An item of work is an output row, and a thread's scratch holds the rows between the two passes. */
 typedef struct {
     operand x, y;
     resampled_axis height, width;

@@ -3,6 +3,7 @@
 #include "kernels/movement/copy_params.h"
 #include "kernels/movement/items.h"
 #include "kernels/views.h"
+#include "vec/pixels.h"
 
 INLINE void transpose_items(const char *restrict x, ptrdiff_t x_stride, char *restrict y, ptrdiff_t y_stride,
                             ptrdiff_t rows, ptrdiff_t cols, ptrdiff_t item_bytes) {
@@ -56,6 +57,41 @@ void transpose_f32(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_str
     }
 }
 
+/* Between planes of bytes and at least PIXELS pixels. The last vector may overlap the one before. */
+INLINE void interleave_bytes(const uint8_t *x, ptrdiff_t stride, uint8_t *y, size_t count, size_t channels) {
+    for (size_t i = 0; i < count; i += PIXELS) {
+        const size_t at = min_size(i, count - PIXELS);
+        vu8 levels[4];
+        UNROLLED_FOR(c, channels) levels[c] = vu8_load(x + (ptrdiff_t)c * stride + at);
+        vu8_store_channels(y + at * channels, channels, levels);
+    }
+}
+
+INLINE void separate_bytes(const uint8_t *x, uint8_t *y, ptrdiff_t stride, size_t count, size_t channels) {
+    for (size_t i = 0; i < count; i += PIXELS) {
+        const size_t at = min_size(i, count - PIXELS);
+        vu8 levels[4];
+        vu8_load_channels(x + at * channels, channels, levels);
+        UNROLLED_FOR(c, channels) vu8_store(y + (ptrdiff_t)c * stride + at, levels[c]);
+    }
+}
+
+static void transpose_bytes(const void *x, ptrdiff_t x_stride, void *y, ptrdiff_t y_stride, size_t rows,
+                            size_t cols) {
+    const bool to_pixels = y_stride == (ptrdiff_t)rows && cols >= PIXELS;
+    const bool to_planes = x_stride == (ptrdiff_t)cols && rows >= PIXELS;
+    if (to_pixels && rows == 3)
+        interleave_bytes(x, x_stride, y, cols, 3);
+    else if (to_pixels && rows == 4)
+        interleave_bytes(x, x_stride, y, cols, 4);
+    else if (to_planes && cols == 3)
+        separate_bytes(x, y, y_stride, rows, 3);
+    else if (to_planes && cols == 4)
+        separate_bytes(x, y, y_stride, rows, 4);
+    else
+        transpose_items(x, x_stride, y, y_stride, rows, cols, 1);
+}
+
 KERNEL(transpose, copy_params) {
     const size_t blocks =
         ceil_div(p->grid.rows, p->grid.block_rows) * ceil_div(p->grid.cols, p->grid.block_cols);
@@ -67,6 +103,8 @@ KERNEL(transpose, copy_params) {
         void *y = (char *)view_at(run, &p->y, batch, part.top, p->item_bytes) + part.col * p->item_bytes;
         if (p->item_bytes == sizeof(float))
             transpose_f32(x, p->x.col_stride, y, p->y.col_stride, x_rows, x_cols);
+        else if (p->item_bytes == 1)
+            transpose_bytes(x, p->x.col_stride, y, p->y.col_stride, x_rows, x_cols);
         else
             WITH_ITEM_BYTES(p->item_bytes, transpose_items, x, p->x.col_stride, y, p->y.col_stride, x_rows,
                             x_cols);

@@ -135,7 +135,18 @@ def format_shape(shape: Shape | None) -> str:
 
 def dense(array: Array) -> Array:
     """`array` in row-major order and aligned to its items, which takes a copy only if it is not."""
-    return array if array.flags.num & DENSE_AND_ALIGNED == DENSE_AND_ALIGNED else array.copy()
+    return array if array.flags.num & DENSE_AND_ALIGNED == DENSE_AND_ALIGNED else _copied(array)
+
+
+def _copied(array: Array) -> Array:
+    """NumPy copies a view such as `image[..., ::-1]` pixel by pixel. Whole channels go much faster."""
+    channels = array.shape[-1] if array.ndim > 1 and array.size > 1024 else 0
+    if not 1 < channels <= 4 or array.strides[-2] == channels * array.strides[-1]:
+        return array.copy()
+    copy = np.empty(array.shape, array.dtype)
+    for channel in range(channels):
+        copy[..., channel] = array[..., channel]
+    return copy
 
 
 def dense_strides(sizes: tuple[int, ...]) -> tuple[int, ...]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from lanewise._errors import InputError
 from lanewise._frontend.apply import Tensor, TensorLike, as_tensor
 from lanewise._frontend.arguments import as_tuple
@@ -16,7 +18,13 @@ _BEFORE_THE_START = -(2**63)
 
 def stack(*inputs: TensorLike | Sequence[TensorLike], axis: int = 0) -> Tensor:
     """Joins tensors of one shape along a new `axis`."""
-    return ops.concat(*(ops.unsqueeze(x, axis) for x in as_operands(inputs)), axis=axis)
+
+    def with_axis(x: TensorLike) -> TensorLike:
+        if isinstance(x, np.ndarray) and type(axis) is int and -x.ndim - 1 <= axis <= x.ndim:
+            return np.expand_dims(x, axis)  # An eager Unsqueeze would copy it.
+        return ops.unsqueeze(x, axis)
+
+    return ops.concat(*map(with_axis, as_operands(inputs)), axis=axis)
 
 
 def flip(x: TensorLike, *, axes: int | Sequence[int]) -> Tensor:

@@ -18,6 +18,8 @@ def _works_in_floats(node: Node[Op]) -> bool:
     source, target = node.present_inputs[-1].dtype, node.output.dtype
     if not is_a(node, ops.Cast):
         return bool(source.kind == "f")
+    if source == "float32" and target == "uint8":
+        return True
     return (source.kind == "f" and target.kind in "fb") or (target.kind == "f" and target.itemsize < 8)
 
 

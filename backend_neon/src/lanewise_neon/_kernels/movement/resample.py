@@ -97,8 +97,12 @@ class Weighted(NodeKernel[ops.Resize]):
         y = self.node.output
         is_image = self._passes[-1][0] == y.rank - 3 and y.rank - 2 in self._tables.scales
         thread_bytes = [
-            self.device.size("resample_scratch_bytes", width={"from": width}, channels=math.prod(inner))
-            for width, *inner in (sizes[at + 1 :] for at, sizes in self._passes)
+            self.device.size(
+                "resample_scratch_bytes",
+                width={"from": sizes[at + 1], "to": (*y.sizes, 1)[at + 1]},
+                channels=math.prod(sizes[at + 2 :]),
+            )
+            for at, sizes in self._passes
         ]
         return Needs(
             reserve_scratch(self.device, max_size(*thread_bytes), self._shared_bytes),

@@ -1,0 +1,101 @@
+/* Any pixels go by shuffles of 16 bytes. Those of 1, 3 or 4 bytes that stay in order go by whole vectors. */
+#include "kernels/movement/shuffle.h"
+#include "vec/pixels.h"
+
+pixel_shuffle shuffle_of(const pixel_source *source, size_t pixel_bytes) {
+    size_t span = 1;
+    for (size_t i = 0; i < pixel_bytes; i++) span = max_size(span, (size_t)(source->bytes[i] + 1));
+    const size_t apart = (size_t)(source->stride < 0 ? -source->stride : source->stride),
+                 spare = PATTERN_BYTES - span;
+    pixel_shuffle shuffle = {
+        .source = *source,
+        .span = span,
+        .pixels = min_size(PATTERN_BYTES / pixel_bytes, 1 + spare / apart),
+        .min_pixels = max_size(ceil_div(PATTERN_BYTES, pixel_bytes), 1 + ceil_div(spare, apart)),
+        .start = source->stride < 0 ? -(ptrdiff_t)spare : 0,
+    };
+    memset(shuffle.pattern, ZEROED, PATTERN_BYTES);
+    for (ptrdiff_t x = 0; x < (ptrdiff_t)shuffle.pixels; x++)
+        for (size_t i = 0; i < pixel_bytes; i++)
+            if (source->bytes[i] != NO_BYTE)
+                shuffle.pattern[x * pixel_bytes + i] =
+                    (uint8_t)(x * source->stride + source->bytes[i] - shuffle.start);
+    return shuffle;
+}
+
+/* The `by_` functions do the pixels that they can, and return the first that they left. */
+INLINE size_t by_shuffles(const pixel_shuffle *given, const uint8_t *const *rows, size_t inputs, uint8_t *out,
+                          size_t pixel_bytes, size_t x, size_t count) {
+    typedef uint8_t block __attribute__((vector_size(PATTERN_BYTES)));
+    /* Copies, which no store through `out` can change. */
+    block patterns[MAX_SHUFFLED_INPUTS];
+    uintptr_t in[MAX_SHUFFLED_INPUTS];
+    ptrdiff_t strides[MAX_SHUFFLED_INPUTS];
+    size_t pixels = SIZE_MAX, min_pixels = 0;
+    UNROLLED_FOR(i, inputs) {
+        memcpy(&patterns[i], given[i].pattern, PATTERN_BYTES);
+        in[i] = (uintptr_t)rows[i] + given[i].start, strides[i] = given[i].source.stride;
+        pixels = min_size(pixels, given[i].pixels), min_pixels = max_size(min_pixels, given[i].min_pixels);
+    }
+    for (; x + min_pixels <= count; x += pixels) {
+        block merged = {0}, part;
+        UNROLLED_FOR(i, inputs) {
+            shuffle_16((uint8_t *)&part, (const uint8_t *)(in[i] + x * strides[i]),
+                       (const uint8_t *)&patterns[i]);
+            merged |= part;
+        }
+        memcpy(out + x * pixel_bytes, &merged, PATTERN_BYTES);
+    }
+    return x;
+}
+
+INLINE size_t by_vectors(pixel_source source, const uint8_t *in, size_t from_bytes, uint8_t *out,
+                         size_t to_bytes, size_t count) {
+    size_t x = 0;
+    for (; x + PIXELS <= count; x += PIXELS) {
+        vu8 from[4], to[4];
+        if (from_bytes == 1)
+            from[0] = vu8_load(in + x);
+        else
+            vu8_load_channels(in + x * from_bytes, from_bytes, from);
+        UNROLLED_FOR(i, to_bytes) to[i] = from[from_bytes == 1 ? 0 : source.bytes[i]];
+        if (to_bytes == 1)
+            vu8_store(out + x, to[0]);
+        else
+            vu8_store_channels(out + x * to_bytes, to_bytes, to);
+    }
+    return x;
+}
+
+static size_t by_any_vectors(const pixel_shuffle *shuffle, const uint8_t *in, uint8_t *out,
+                             size_t pixel_bytes, size_t count) {
+    const ptrdiff_t stride = shuffle->source.stride;
+    if ((ptrdiff_t)shuffle->span > stride) return 0;
+    if ((ptrdiff_t)shuffle->span < stride) count--; /* The rest of the last pixel may not exist. */
+#define CASE(from, to)                                                                                       \
+    if (stride == from && pixel_bytes == to) return by_vectors(shuffle->source, in, from, out, to, count)
+    CASE(1, 3);
+    CASE(1, 4);
+    CASE(3, 1);
+    CASE(3, 3);
+    CASE(4, 1);
+    CASE(4, 3);
+#undef CASE
+    return 0;
+}
+
+void shuffle_pixels(const pixel_shuffle *shuffles, const uint8_t *const *in, size_t inputs, uint8_t *out,
+                    size_t pixel_bytes, size_t count) {
+    size_t x = inputs == 1 ? by_any_vectors(shuffles, in[0], out, pixel_bytes, count) : 0;
+    if (inputs == 1) x = by_shuffles(shuffles, in, 1, out, pixel_bytes, x, count);
+    if (inputs == 2) x = by_shuffles(shuffles, in, 2, out, pixel_bytes, x, count);
+    if (inputs == 3) x = by_shuffles(shuffles, in, 3, out, pixel_bytes, x, count);
+    if (inputs == 4) x = by_shuffles(shuffles, in, 4, out, pixel_bytes, x, count);
+    for (; x < count; x++)
+        for (size_t i = 0; i < inputs; i++) {
+            const pixel_source *source = &shuffles[i].source;
+            for (size_t k = 0; k < pixel_bytes; k++)
+                if (source->bytes[k] != NO_BYTE)
+                    out[x * pixel_bytes + k] = in[i][(ptrdiff_t)x * source->stride + source->bytes[k]];
+        }
+}
