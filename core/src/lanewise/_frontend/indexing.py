@@ -16,13 +16,20 @@ _FAR = 2**63 - 1  # Past the end of any axis.
 
 
 def index(x: Symbol, key: Any) -> Symbol:
-    """Integers, slices, None and one Ellipsis."""
+    """Integers, slices, None and one Ellipsis. Or, without integers, one list or tensor of positions."""
     items = _spelt_out(x, key if isinstance(key, tuple) else (key,))
+    # Beside an integer or another list, NumPy would broadcast the two and move their axis.
+    picks = [at for at, item in enumerate(items) if item is not None and not isinstance(item, slice)]
+    if len(picks) == 1 and _holds_positions(items[picks[0]]):
+        (at,), rank = picks, x.ndim
+        x = _gathered(x, items[at], sum(item is not None for item in items[:at]))
+        items[at : at + 1] = [slice(None)] * (x.ndim - rank + 1)
     bounds, removed = [], []
     for axis, item in enumerate(item for item in items if item is not None):
         if not isinstance(item, slice):
             removed.append(axis)
-            item = _as_slice(item, x, axis)
+            position = _position(item, x, axis)
+            item = slice(position, position + 1 or None)
         if item != slice(None):
             bounds.append((*_bounds(item, x._traced_shape[axis]), axis))
     if bounds:
@@ -46,11 +53,23 @@ def _spelt_out(x: Symbol, items: tuple[Any, ...]) -> list[Any]:
     return [*items[:at], *[slice(None)] * missing, *items[at + 1 :]]
 
 
-def _as_slice(item: Any, x: Symbol, axis: int) -> slice:
+def _holds_positions(item: Any) -> bool:
+    return type(item) is list or (isinstance(item, Symbol | np.ndarray) and item.dtype.kind in "iu")
+
+
+def _gathered(x: Symbol, positions: Any, axis: int) -> Symbol:
+    if type(positions) is list:
+        positions = np.array([_position(item, x, axis) for item in positions], np.int64)
+    elif positions.dtype != np.int32:
+        positions = positions.astype(np.int64)
+    return traced(operators.Gather(axis=axis), x, positions)
+
+
+def _position(item: Any, x: Symbol, axis: int) -> int:
     position, size = _integer(item), x._traced_shape[axis]
     if isinstance(size, int) and not -size <= position < size:
         raise ModelError(f"index {position} is out of range for axis {axis} of {x!r}")
-    return slice(position, position + 1 or None)
+    return position
 
 
 def _bounds(item: slice, size: object) -> tuple[int, int, int]:
@@ -65,7 +84,7 @@ def _bounds(item: slice, size: object) -> tuple[int, int, int]:
 def _integer(item: Any) -> int:
     if isinstance(item, bool) or not isinstance(item, int | np.integer):
         raise ModelError(
-            f"a symbol takes integers, slices, None and ... as indices, not {item!r}: use gather, "
-            "or for a mask, compress or where, from lw.ops"
+            f"a symbol takes integers, slices, None, ... and one list or tensor of integers as indices, "
+            f"not {item!r}: use gather, or for a mask, compress or where, from lw.ops"
         )
     return max(-_FAR, min(operator.index(item), _FAR))
