@@ -59,7 +59,7 @@ def stencil_cases(stencil, count):
 def frame(format, height, width):
     if format in PACKED:
         return noise(height, width, *PACKED[format])
-    return noise(height, width, 2) if format == "yuyv" else noise(height * 3 // 2, width)
+    return noise(height, width, 2) if format in ("yuyv", "uyvy") else noise(height * 3 // 2, width)
 
 
 def color_cases(source):

@@ -1,4 +1,4 @@
-/* Colour conversion. To grey, RGB or RGBA it is a stage whose step is PIXELS pixels. */
+/* Conversion to grey, RGB or RGBA: a stage whose step is PIXELS pixels. */
 #include "kernels/vision/color_params.h"
 #include "kernels/vision/stage.h"
 
@@ -13,8 +13,10 @@ INLINE void chroma_terms(color_params p, vi16 u, vi16 v, vi16 terms[3]) {
 INLINE vi16 raised(vi16 x) { return (vi16)((vu16)x << 8); }
 
 INLINE void decode(color_params p, color_layout source, const uint8_t *const in[3], size_t x, vu8 rgb[3]) {
+    const bool is_packed = source == LAYOUT_YUYV || source == LAYOUT_UYVY;
+    const size_t luma_at = source == LAYOUT_UYVY;
     vu8 packed[2];
-    if (source == LAYOUT_YUYV)
+    if (is_packed)
         vu8_load_channels(in[0] + 2 * x, 2, packed);
     else
         packed[0] = vu8_load(in[0] + x);
@@ -31,13 +33,13 @@ INLINE void decode(color_params p, color_layout source, const uint8_t *const in[
             chroma_terms(p, raised(vi16_load_bytes(in[1] + x / 2)), raised(vi16_load_bytes(in[2] + x / 2)),
                          some);
         } else {
-            const vi16 both = (vi16)(source == LAYOUT_YUYV ? packed[1] : vu8_load(in[1] + x));
+            const vi16 both = (vi16)(is_packed ? packed[1 - luma_at] : vu8_load(in[1] + x));
             const vi16 first = raised(both), second = both & -256;
             chroma_terms(p, p.swaps_chroma ? second : first, p.swaps_chroma ? first : second, some);
         }
         UNROLLED_FOR(c, 3) terms[c] = sum16_doubled(some[c]);
     }
-    sum16 luma = sum16_widen(vu8_sub_sat(packed[0], vu8_splat((uint8_t)p.black)));
+    sum16 luma = sum16_widen(vu8_sub_sat(packed[luma_at], vu8_splat((uint8_t)p.black)));
     UNROLLED_FOR(h, 2) luma.half[h] = vi16_mul_round(luma.half[h] << 7, vi16_splat(p.gain)) + 32;
     UNROLLED_FOR(c, 3) {
         UNROLLED_FOR(h, 2) terms[c].half[h] = vi16_add_sat(luma.half[h], terms[c].half[h]) >> 6;
@@ -95,22 +97,5 @@ STAGE(convert_color, color_params) {
     if (p->source == LAYOUT_I420) convert(*p, t, LAYOUT_I420);
     if (p->source == LAYOUT_YUV444) convert(*p, t, LAYOUT_YUV444);
     if (p->source == LAYOUT_YUYV) convert(*p, t, LAYOUT_YUYV);
-}
-
-KERNEL(encode_color, encode_params) {
-    const encode_params e = *p;
-    for (size_t row = begin; row < end; row++) {
-        const uint8_t *in[3];
-        UNROLLED_FOR(c, 3)
-            in[c] = (const uint8_t *)address_of(run, e.sources[c].start) +
-                    (row << e.target.y_shift >> e.sources[c].y_shift) * e.sources[c].stride;
-        uint8_t *out = (uint8_t *)address_of(run, e.target.start) + row * e.target.stride;
-        const size_t step = e.sources[0].step << e.target.x_shift >> e.sources[0].x_shift;
-        const size_t partner = e.averages ? e.sources[0].step : 0;
-        for (size_t x = 0; x < e.width; x++) {
-            int32_t sum = 2 * e.bias;
-            UNROLLED_FOR(c, 3) sum += e.weights[c] * (in[c][x * step] + in[c][x * step + partner]);
-            out[x * e.target.step] = (uint8_t)(sum >> 16 > 255 ? 255 : sum >> 16);
-        }
-    }
+    if (p->source == LAYOUT_UYVY) convert(*p, t, LAYOUT_UYVY);
 }

@@ -8,7 +8,8 @@ typedef enum {
     LAYOUT_NV12,   /* The inputs are luma and chroma. */
     LAYOUT_I420,   /* The inputs are Y, U and V. */
     LAYOUT_YUV444, /* Likewise. */
-    LAYOUT_YUYV
+    LAYOUT_YUYV,
+    LAYOUT_UYVY
 } color_layout;
 
 typedef struct {
@@ -17,17 +18,3 @@ typedef struct {
     int16_t black, gain, red_v, green_u, green_v, blue_u;
     int16_t gray_weights[3]; /* In the order of the source's channels. */
 } color_params;
-
-/* Pixel (y, x) has it at (y >> y_shift) * stride + (x >> x_shift) * step. */
-typedef struct {
-    operand start;
-    size_t stride, step, y_shift, x_shift;
-} color_component;
-
-/* Writes one of Y, U and V: (bias + the weighted sources) >> 15. An item of work is one of its rows. */
-typedef struct {
-    color_component sources[3], target;
-    int32_t weights[3], bias;
-    size_t width;  /* The target's. */
-    bool averages; /* Over the two pixels that share the target. */
-} encode_params;

@@ -1,16 +1,17 @@
-/* Stages that treat each element alone, and step by one. The compiler vectorises all but the lookups. */
+/* Stages that treat each element alone, and step by one. The compiler vectorises all but lookups. */
 #include <math.h>
 
 #include "kernels/vision/per_pixel_params.h"
 #include "kernels/vision/stage.h"
+#include "vec/lookup.h"
 
 STAGE(copy, void) {
     for (size_t y = 0; y < t.rows; y++) memcpy(out_row(t, y), in_row(t, 0, y), t.columns);
 }
 
-/* The table that holds one row of a constant operand. */
+/* The table that holds one row of an operand that is the same in all. */
 STAGE(repeat, repeat_params) {
-    memcpy(t.out[0], p->pattern, p->pattern_bytes);
+    memcpy(t.out[0], p->pattern ? p->pattern : t.in[0], p->pattern_bytes);
     for (size_t filled = p->pattern_bytes; filled < p->row_bytes; filled *= 2)
         memcpy(t.out[0] + filled, t.out[0], min_size(filled, p->row_bytes - filled));
 }
@@ -85,8 +86,22 @@ INLINE void look_up_items(lookup_params p, image_tile t, size_t item_bytes) {
     if (p.channels == 4) look_up(p, t, item_bytes, 4);
 }
 
+/* One table of bytes, for rows that fill a vector. The last vector may overlap the one before. */
+static void look_up_vectors(image_tile t) {
+    const byte_table table = byte_table_of(t.in[1]);
+    for (size_t y = 0; y < t.rows; y++)
+        for (size_t x = 0; x < t.columns; x += PIXELS) {
+            const size_t at = min_size(x, t.columns - PIXELS);
+            const vu8 levels = vu8_load((const uint8_t *)in_row(t, 0, y) + at);
+            vu8_store((uint8_t *)out_row(t, y) + at, vu8_look_up(&table, levels));
+        }
+}
+
 STAGE(lookup, lookup_params) {
-    if (p->item_bytes == 1) look_up_items(*p, t, 1);
+    if (p->item_bytes == 1 && p->channels == 1 && t.columns >= PIXELS)
+        look_up_vectors(t);
+    else if (p->item_bytes == 1)
+        look_up_items(*p, t, 1);
     if (p->item_bytes == 2) look_up_items(*p, t, 2);
     if (p->item_bytes == 4) look_up_items(*p, t, 4);
 }

@@ -1,6 +1,7 @@
 #pragma once
 #include "kernels/vision/stage_params.h"
 
+/* Also for `phase`. */
 typedef struct {
     item_type type;
 } magnitude_params;
@@ -12,7 +13,7 @@ typedef struct {
 } threshold_params;
 
 typedef struct {
-    const uint8_t *pattern;
+    const uint8_t *pattern;          /* Or NULL, for the input. */
     size_t pattern_bytes, row_bytes; /* The second is a multiple of the first. */
 } repeat_params;
 

@@ -11,6 +11,7 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernel_imports import import_kernels
 from lanewise_neon._kernels.gemm.format_f32 import may_halve
+from lanewise_neon._kernels.image_shapes import is_pixel_code
 from lanewise_neon._registry import KERNELS
 from lanewise_neon._rewrites.attention_operands import prepare_attention
 from lanewise_neon._rewrites.layer_groups import group_layers
@@ -18,7 +19,7 @@ from lanewise_neon._rewrites.planar_conv import use_planar_conv
 
 
 def _group_images(program: Program, device: Device) -> Program:
-    if not any(is_a(node, ops.ImageOp) for node in program.nodes):
+    if not any(is_a(node, ops.ImageOp) or is_pixel_code(node) for node in program.nodes):
         return program
     from lanewise_neon._rewrites.image_groups import group_images
 

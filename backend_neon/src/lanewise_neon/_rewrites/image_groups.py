@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from lanewise.plugin import Node, Op, Program, Subgraph, is_a
+from lanewise.plugin import Node, Op, Program, Subgraph, is_a, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
+from lanewise_neon._kernels.image_shapes import broadcasts_pixels, is_pixel_code
 from lanewise_neon._kernels.vision.components import label_then_count
 from lanewise_neon._kernels.vision.corners import list_then_space
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline, create_pipeline
@@ -15,16 +16,22 @@ from lanewise_neon._registry import implements
 from lanewise_neon._rewrites.image_tables import fold_into_lookup
 
 _MAX_NODES = 64  # Halos add up along a chain of nodes, and lowering recurses through it.
+_MIN_WIDTH = 16  # A stage goes row by row, so plain code on a narrower array is quicker as flat kernels.
 
 
 class ImageGroup(Subgraph, domain="neon", register=False):
-    """Image operators, and perhaps integer arithmetic between them."""
+    """Image operators, and plain array code on images."""
 
 
 @implements(ImageGroup, refuses=lambda node, device: None)
 def create(node: Node[ImageGroup], device: Device) -> ImagePipeline | None:
     inner = node.op.inner(node.inputs)  # At concrete shapes, an operand may turn out to be broadcast.
-    return create_pipeline(node, device, inner) if all(map(_can_lower, inner.nodes)) else None
+    if not all(map(_can_lower, inner.nodes)):
+        return None
+    is_plain = not any(is_a(each, ops.ImageOp) for each in inner.nodes)
+    if is_plain and max_size(*(each.output.sizes[1] for each in inner.nodes)) < _MIN_WIDTH:
+        return None
+    return create_pipeline(node, device, inner)
 
 
 def group_images(program: Program, device: Device) -> Program:
@@ -50,14 +57,11 @@ def _with_late_parts_split_off(program: Program) -> Program:
 
 
 def _with_lookups(program: Program) -> Program:
+    """Tables are for what no other stage does, such as quantising, or putting the channels first."""
     replacements: dict[Node[Op], Node[Op] | None] = {}
-    for node in program.nodes:
-        if (
-            node not in replacements
-            and _is_image_stage(node)
-            and (lookup := fold_into_lookup(node.output, program))
-        ):
-            parts = lookup.op.body.nodes
+    for image in (*program.inputs, *(node.output for node in program.nodes if _is_image_stage(node))):
+        lookup = None if program.producers.get(image) in replacements else fold_into_lookup(image, program)
+        if lookup and not all(map(_can_lower, parts := lookup.op.body.nodes)):
             replacements |= {**dict.fromkeys(parts), parts[-1]: lookup}
     nodes = [kept for node in program.nodes if (kept := replacements.get(node, node))]
     return Program(program.inputs, tuple(nodes), program.outputs)
@@ -68,7 +72,14 @@ def _can_lower(node: Node[Op]) -> bool:
 
 
 def _is_image_stage(node: Node[Op]) -> bool:
-    return is_a(node, ops.ImageOp) and _can_lower(node)
+    return (is_a(node, ops.ImageOp) or is_pixel_code(node)) and _can_lower(node)
+
+
+def _is_as_fast_alone(node: Node[Op]) -> bool:
+    """Whether a node's own kernel does as well as a group of just that node."""
+    if is_a(node, ops.ImageOp, ops.Slice, ops.Expand, ops.Tile):
+        return True
+    return is_a(node, ops.Add, ops.Sub, ops.Mul, ops.Cast) and not broadcasts_pixels(node)
 
 
 def _needs_tensor(node: Node[Op], writer: Node[Op]) -> bool:
@@ -109,9 +120,10 @@ def _groups(nodes: Sequence[Node[Op]]) -> Iterator[list[Node[Op]]]:
 
 
 def _joined(group: list[Node[Op]], program: Program) -> Sequence[Node[Op]]:
-    """One node for the group, unless it has no image operator, or is a lone node that is used in full."""
+    """One node for the group, unless it has nothing to do with images, or is a node that is better alone."""
     inside, made = set(group), [value for node in group for value in node.outputs]
     outputs = [it for it in made if it in program.outputs or set(program.readers.get(it, ())) - inside]
-    if (len(group) == 1 and len(outputs) in (0, len(made))) or not any(map(_is_image_stage, group)):
+    stays_alone = len(group) == 1 and len(outputs) in (0, len(made)) and _is_as_fast_alone(group[0])
+    if stays_alone or not any(map(_is_image_stage, group)):
         return group
     return [ImageGroup.wrap(group, outputs, group[-1].name)]

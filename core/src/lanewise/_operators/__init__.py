@@ -85,7 +85,9 @@ if _typing.TYPE_CHECKING:
         AbsDiff as AbsDiff, Bordered as Bordered, ImageOp as ImageOp, Magnitude as Magnitude,
         SizedStencil as SizedStencil, Stencil as Stencil, TableLookup as TableLookup, Threshold as Threshold,
     )
-    from .image_color import (Component as Component, ConvertColor as ConvertColor, Decoding as Decoding)
+    from .image_color import (
+        Component as Component, ConvertColor as ConvertColor, Decoding as Decoding, Demosaic as Demosaic,
+    )
     from .image_components import (ConnectedComponents as ConnectedComponents)
     from .image_corners import (
         HarrisCorners as HarrisCorners, HarrisResponse as HarrisResponse, SelectCorners as SelectCorners,
@@ -114,6 +116,10 @@ if _typing.TYPE_CHECKING:
         AffineInverses as AffineInverses, InverseMatrices as InverseMatrices, InvertAffine as InvertAffine,
         InvertBoxes as InvertBoxes, InvertPerspective as InvertPerspective,
     )
+    from .image_pointwise import (
+        AddWeighted as AddWeighted, HsvConversion as HsvConversion, HsvToRgb as HsvToRgb, Phase as Phase,
+        RgbToHsv as RgbToHsv,
+    )
     from .image_pyramids import (
         BetweenLevels as BetweenLevels, CollapseLevel as CollapseLevel, LaplacianLevel as LaplacianLevel,
         PyramidDown as PyramidDown, PyramidUp as PyramidUp, PyramidUpTo as PyramidUpTo,
@@ -122,6 +128,10 @@ if _typing.TYPE_CHECKING:
     from .image_ranks import (
         Dilate as Dilate, Erode as Erode, Median as Median, RankFilter as RankFilter,
         ShapedRank as ShapedRank,
+    )
+    from .image_statistics import (
+        EqualizingTable as EqualizingTable, Histogram as Histogram, Integral as Integral, MeanStd as MeanStd,
+        MinMaxLocation as MinMaxLocation,
     )
     from .indexing import (
         Gather as Gather, GatherElements as GatherElements, GatherND as GatherND, Lookup as Lookup,
@@ -213,7 +223,7 @@ _NAMES = _list_families(
     fused="Fused Link",
     geometry="Geometry Sliding WindowAxis",
     image="AbsDiff Bordered ImageOp Magnitude SizedStencil Stencil TableLookup Threshold",
-    image_color="Component ConvertColor Decoding",
+    image_color="Component ConvertColor Decoding Demosaic",
     image_components="ConnectedComponents",
     image_corners="HarrisCorners HarrisResponse SelectCorners SuppressNonMaxima",
     image_edges="Canny EdgePeaks TraceEdges",
@@ -224,9 +234,11 @@ _NAMES = _list_families(
         "WarpPerspective",
     image_hog="Hog HogDetect SelectWindows WindowScores",
     image_matrices="AffineInverses InverseMatrices InvertAffine InvertBoxes InvertPerspective",
+    image_pointwise="AddWeighted HsvConversion HsvToRgb Phase RgbToHsv",
     image_pyramids="BetweenLevels CollapseLevel LaplacianLevel PyramidDown PyramidUp PyramidUpTo "
         "Upsampling",
     image_ranks="Dilate Erode Median RankFilter ShapedRank",
+    image_statistics="EqualizingTable Histogram Integral MeanStd MinMaxLocation",
     indexing="Gather GatherElements GatherND Lookup NonZero Scatter ScatterElements ScatterND",
     integer="ConvInteger Dynamic DynamicConv DynamicMatMul IntegerAveragePool MatMulInteger QLinearConv "
         "QLinearMatMul",

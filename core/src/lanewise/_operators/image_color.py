@@ -20,7 +20,11 @@ _CHANNELS = {
     "rgba": (0, 1, 2, 3),
     "bgra": (2, 1, 0, 3),
 }
-_FORMATS = ("nv12", "nv21", "i420", "yuyv", *_CHANNELS)
+# The most planes that a 4:2:0 frame may come in.
+_PLANES_420 = {"nv12": 2, "nv21": 2, "i420": 3, "yv12": 3}
+_PACKED_422 = ("yuyv", "uyvy")
+FORMATS = (*_PLANES_420, *_PACKED_422, *_CHANNELS)
+BAYER_PATTERNS = ("rggb", "bggr", "grbg", "gbrg")
 _RED_AND_BLUE_IN_LUMA = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722)}
 
 
@@ -53,7 +57,7 @@ class ConvertColor(ImageOp, domain=LANEWISE):
     """The inputs are the planes of one frame, in a format that `lanewise.vision.convert_color` describes.
 
     As in OpenCV, chroma is replicated on decoding. On encoding, 4:2:0 takes the chroma of each block's first
-    pixel, and YUYV that of each pair's mean. The grey of a YUV frame is its luma as stored.
+    pixel, and 4:2:2 that of each pair's mean. The grey of a YUV frame is its luma as stored.
     """
 
     source: str
@@ -62,8 +66,8 @@ class ConvertColor(ImageOp, domain=LANEWISE):
     full_range: bool = False
 
     def __post_init__(self) -> None:
-        checks.expect_choice("source", self.source, _FORMATS)
-        checks.expect_choice("target", self.target, _FORMATS)
+        checks.expect_choice("source", self.source, FORMATS)
+        checks.expect_choice("target", self.target, FORMATS)
         checks.expect_choice("matrix", self.matrix, _RED_AND_BLUE_IN_LUMA)
 
     @property
@@ -81,14 +85,16 @@ class ConvertColor(ImageOp, domain=LANEWISE):
                 (height, width) if self.target == "gray" else (height, width, len(_CHANNELS[self.target]))
             ]
         _check_even(self.target, height, width)
-        if self.target == "yuyv":
+        if self.target in _PACKED_422:
             return [(height, width, 2)]
         return [(height * 3 // 2 if isinstance(height, int) else None, width)]
 
     def frame_size(self, planes: Sequence[Value]) -> tuple[Dim, Dim]:
-        counts = {"nv12": (1, 2), "nv21": (1, 2), "i420": (1, 3)}.get(self.source, (1,))
+        counts = sorted({1, _PLANES_420.get(self.source, 1)})
         checks.expect_choice(f"the number of {self.source} planes", len(planes), counts)
-        channels = 2 if self.source == "yuyv" else 1 if self.from_yuv else max(_CHANNELS[self.source]) + 1
+        channels = (
+            2 if self.source in _PACKED_422 else 1 if self.from_yuv else max(_CHANNELS[self.source]) + 1
+        )
         height, width = image_shape(planes[0], [channels])[:2]
         if len(counts) > 1 and len(planes) == 1:
             if isinstance(height, int) and height % 3:
@@ -101,32 +107,40 @@ class ConvertColor(ImageOp, domain=LANEWISE):
             _check_even(self.source, height, width)
         if isinstance(height, int) and isinstance(width, int):
             half = (height // 2, width // 2)
-            shapes = [half, (*half, 1)] if self.source == "i420" else [(*half, 2), (half[0], width)]
+            shapes = [half, (*half, 1)] if self.is_planar(self.source) else [(*half, 2), (half[0], width)]
             for plane in planes[1:]:
                 if plane.type.is_concrete:
                     checks.expect_choice("a chroma plane's shape", plane.shape, shapes)
         return height, width
 
     @staticmethod
-    def components(format: str, height: int, strides: Sequence[int]) -> list[Component]:
+    def is_planar(format: str) -> bool:
+        """Whether U and V each have a plane of their own."""
+        return _PLANES_420.get(format) == 3
+
+    @classmethod
+    def components(cls, format: str, height: int, strides: Sequence[int]) -> list[Component]:
         """Y, U and V, or red, green, blue and perhaps alpha, in planes whose rows have these `strides`.
 
-        An I420 frame in one piece must have no gaps between its rows.
+        A planar frame in one piece must have no gaps between its rows.
         """
         stride = strides[0]
         if format in _CHANNELS:
             return [Component(0, at, stride, max(_CHANNELS[format]) + 1) for at in _CHANNELS[format]]
-        if format == "yuyv":
-            return [Component(0, 0, stride, 2), *(Component(0, at, stride, 4, 0, 1) for at in (1, 3))]
-        luma, chroma_start = Component(0, 0, stride, 1), height * stride
-        if format != "i420":
+        if format in _PACKED_422:
+            chroma = (Component(0, format.index(name), stride, 4, 0, 1) for name in "uv")
+            return [Component(0, format.index("y"), stride, 2), *chroma]
+        chroma_start = height * stride
+        if not cls.is_planar(format):
             plane, start = (1, 0) if len(strides) > 1 else (0, chroma_start)
-            order = (0, 1) if format == "nv12" else (1, 0)
-            return [luma, *(Component(plane, start + at, strides[plane], 2, 1, 1) for at in order)]
-        if len(strides) > 1:
-            return [luma, *(Component(plane, 0, strides[plane], 1, 1, 1) for plane in (1, 2))]
-        starts = (chroma_start, chroma_start * 5 // 4)
-        return [luma, *(Component(0, start, stride // 2, 1, 1, 1) for start in starts)]
+            first, second = (Component(plane, start + at, strides[plane], 2, 1, 1) for at in (0, 1))
+        elif len(strides) > 1:
+            first, second = (Component(plane, 0, strides[plane], 1, 1, 1) for plane in (1, 2))
+        else:
+            starts = (chroma_start, chroma_start * 5 // 4)
+            first, second = (Component(0, start, stride // 2, 1, 1, 1) for start in starts)
+        luma = Component(0, 0, stride, 1)
+        return [luma, second, first] if format in ("nv21", "yv12") else [luma, first, second]
 
     @property
     def decoding(self) -> Decoding:
@@ -160,7 +174,32 @@ class ConvertColor(ImageOp, domain=LANEWISE):
         return (0, 1.0, 1.0) if self.full_range else (16, 219 / 255, 224 / 255)
 
 
+class Demosaic(ImageOp, domain=LANEWISE):
+    """RGB or BGR from a Bayer mosaic, whose top left 2x2 pixels `pattern` spells.
+
+    A missing colour is the mean of the 2 or 4 neighbours that have it, rounded half up. The outermost pixels
+    copy their inner neighbours.
+    """
+
+    pattern: str
+    is_bgr: bool = False
+
+    def __post_init__(self) -> None:
+        checks.expect_choice("pattern", self.pattern, BAYER_PATTERNS)
+
+    @property
+    def first_channel_at(self) -> tuple[int, int]:
+        """The row and the column, in each 2x2 pixels, that has the colour of the result's first channel."""
+        return divmod(self.pattern.index("b" if self.is_bgr else "r"), 2)
+
+    def infer_shapes(self, mosaic: Value) -> Sequence[Shape]:
+        size = image_shape(mosaic, [1])[:2]
+        if any(isinstance(side, int) and side < 3 for side in size):
+            raise ModelError(f"a Bayer image must be at least 3x3, not {format_shape(size)}")
+        return [(*size, 3)]
+
+
 def _check_even(format: str, height: Dim, width: Dim) -> None:
-    sides, names = ((width,), "width") if format == "yuyv" else ((height, width), "height and width")
+    sides, names = ((width,), "width") if format in _PACKED_422 else ((height, width), "height and width")
     if any(isinstance(side, int) and side % 2 for side in sides):
         raise ModelError(f"{format} needs an even {names}, not {format_shape((height, width))}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from lanewise import _operators as operators
-from lanewise._frontend.apply import Tensor, TensorLike, apply
+from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all
 from lanewise.vision._arguments import *  # noqa: F403
 
 # Generated from here on by `python -m scripts.generate`. Do not edit.
@@ -40,9 +40,43 @@ def harris_corners(
     )
     return apply(op, image)
 
+def histogram(image: TensorLike, bins: int = 256) -> Tensor:
+    """How many pixels fall in each bin: int32 `(bins,)`, or `(channels, bins)`.
+
+    A level's bin is `level * bins // 256`, and there are at most 256.
+    """
+    op = operators.Histogram(bins=whole("bins", bins))
+    return apply(op, image)
+
+def integral(image: TensorLike) -> Tensor:
+    """The sum of `image[:y, :x]` at each `[y, x]`: int32 `(height + 1, width + 1)`, with any channels.
+
+    Sums wrap on overflow, so the sum of a rectangle is still right if that fits.
+    """
+    return apply(operators.Integral(), image)
+
 def magnitude(gx: TensorLike, gy: TensorLike) -> Tensor:
     """`sqrt(gx**2 + gy**2)` in the type of both: float32, or int16 or int32, rounded and saturated."""
     return apply(operators.Magnitude(), gx, gy)
+
+def mean_std(image: TensorLike) -> tuple[Tensor, ...]:
+    """The mean and the standard deviation, as float32 `()` or `(channels,)`. Both divide by the count.
+
+    The image is uint8, uint16, int16, int32 or float32.
+    """
+    return apply_all(operators.MeanStd(), [image])
+
+def min_max_location(image: TensorLike) -> tuple[Tensor, ...]:
+    """The least and the greatest pixel, and the first int32 `(x, y)` of each in reading order.
+
+    The image has one channel of uint8, uint16, int16, int32 or float32. NaN is passed over, unless there is
+    nothing else: then both places are `(0, 0)`.
+    """
+    return apply_all(operators.MinMaxLocation(), [image])
+
+def phase(gx: TensorLike, gy: TensorLike) -> Tensor:
+    """The angle of each int16 or float32 gradient, in float32 radians from 0 to 2π. No gradient gives 0."""
+    return apply(operators.Phase(), gx, gy)
 
 def pyr_down(image: TensorLike) -> Tensor:
     """Every other row and column of the image, blurred by 1 4 6 4 1 with a reflected border.

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lanewise.plugin import Call
+from lanewise.plugin import Call, Needs, is_a
 from lanewise.plugin import operators as ops
 from lanewise_cl._kernels.base import DeviceKernel, implements
-from lanewise_cl._launch import Argument, Launch
+from lanewise_cl._launch import Argument, Launch, input_of
 
 
 @implements(ops.ConvertColor)
@@ -33,6 +34,30 @@ class ConvertColor(DeviceKernel[ops.ConvertColor]):
         if op.from_yuv == (op.to_yuv or op.target == "gray"):
             return 0, np.zeros(1, np.int32)
         return (1, np.array(op.decoding, np.int32)) if op.from_yuv else (2, np.array(op.encoding, np.int32))
+
+
+@implements(ops.RgbToHsv, ops.HsvToRgb)
+class HsvConversion(DeviceKernel[ops.HsvConversion]):
+    name = "convert HSV"
+
+    def launches(self, call: Call) -> Iterable[Launch]:
+        op, pixels = self.node.op, math.prod(self.node.output.sizes[:2])
+        function = "rgb_to_hsv" if is_a(op, ops.RgbToHsv) else "hsv_to_rgb"
+        arguments: list[Argument] = [input_of(call), call.outputs[0], pixels, int(op.is_bgr)]
+        return [Launch("vision/hsv", arguments, (pixels,), {}, function)]
+
+
+@implements(ops.Demosaic)
+class Demosaic(DeviceKernel[ops.Demosaic]):
+    name = "demosaic"
+
+    def configure(self) -> Needs:
+        return Needs(gaps={self.node.inputs[0]: [0]})
+
+    def launches(self, call: Call) -> Iterable[Launch]:
+        x, (height, width) = input_of(call), self.node.output.sizes[:2]
+        arguments = x, x.place.strides[0], call.outputs[0], height, width, *self.node.op.first_channel_at
+        return [Launch("vision/demosaic", arguments, (width, height), {})]
 
 
 def _format(components: Sequence[ops.Component]) -> tuple[object, ...]:

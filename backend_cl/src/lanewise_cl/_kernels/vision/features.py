@@ -38,7 +38,17 @@ class StrictMaxima(StencilKernel[ops.StrictMaxima]):
 
 
 @implements(
-    ops.TraceEdges, ops.ConnectedComponents, refuses=lambda node, device: "it is sequential by nature"
+    ops.Histogram,
+    ops.EqualizingTable,
+    ops.MeanStd,
+    ops.MinMaxLocation,
+    refuses=lambda node, device: "it reduces a whole image to a few numbers",
+)
+@implements(
+    ops.TraceEdges,
+    ops.ConnectedComponents,
+    ops.Integral,
+    refuses=lambda node, device: "it is sequential by nature",
 )
 class Sequential(DeviceKernel[Op]):
     """Takes no node. It is here so that `explain` gives the reason."""

@@ -1,23 +1,28 @@
-"""Colour conversion. To grey, RGB or RGBA it is a stage, of all pixels or of those that a resize reads."""
+"""Stages that convert to grey, RGB, RGBA or HSV. Some can take just the pixels that a resize reads."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
-from lanewise.plugin import Call, Needs, Node, Operand, Value
+from lanewise.plugin import Node, Value, is_a
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.views import input_of
+from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._kernels.vision.pick import PixelLayout, Sampling, pick
-from lanewise_neon._kernels.vision.planes import Plane, channels_of
+from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess, channels_of
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
-from lanewise_neon._link import Linker, NodeKernel, Step
 from lanewise_neon._native import lib
-from lanewise_neon._registry import implements
 
 _PACKED = {1: lib.LAYOUT_GRAY, 3: lib.LAYOUT_RGB, 4: lib.LAYOUT_RGBA}
-_YUV = {"nv12": lib.LAYOUT_NV12, "nv21": lib.LAYOUT_NV12, "i420": lib.LAYOUT_I420, "yuyv": lib.LAYOUT_YUYV}
+YUV_LAYOUTS = {
+    "nv12": lib.LAYOUT_NV12,
+    "nv21": lib.LAYOUT_NV12,
+    "i420": lib.LAYOUT_I420,
+    "yv12": lib.LAYOUT_I420,
+    "yuyv": lib.LAYOUT_YUYV,
+    "uyvy": lib.LAYOUT_UYVY,
+}
+_PLANE_COUNTS = {lib.LAYOUT_NV12: 2, lib.LAYOUT_I420: 3}
 
 
 @lowers(
@@ -31,9 +36,9 @@ def convert_color(node: Node[ops.ConvertColor], builder: PipelineBuilder) -> Pla
         return _convert(node, [builder.plane(node.inputs[0])], width, builder)
     if op.target == "gray":
         return convert_picked(node, Sampling(height, height), Sampling(width, width), builder)
-    count = {"yuyv": 1, "i420": 3}.get(op.source, 2)
-    planes = [_component(node, index)[0] for index in range(count)]
-    return _convert(node, planes, width, builder, _YUV[op.source])
+    layout = YUV_LAYOUTS[op.source]
+    planes = [_component(node, index)[0] for index in range(_PLANE_COUNTS.get(layout, 1))]
+    return _convert(node, planes, width, builder, layout)
 
 
 def convert_picked(
@@ -69,7 +74,7 @@ def _component(node: Node[ops.ConvertColor], index: int) -> tuple[Plane, ops.Com
         return placed.offset - dense.offset % dense.step, placed.stride
 
     row_bytes, tensor = width // 2**dense.x_shift * dense.step, node.inputs[dense.plane]
-    allows_gaps = op.source != "i420" or len(node.inputs) > 1
+    allows_gaps = not op.is_planar(op.source) or len(node.inputs) > 1
     return Plane(height // 2**dense.y_shift, row_bytes, tensor, locate, allows_gaps=allows_gaps), dense
 
 
@@ -98,39 +103,17 @@ def _convert(
     )
 
 
-@implements(ops.ConvertColor, refuses=lambda node, device: None if node.op.to_yuv else "only encodes YUV")
-class EncodeColor(NodeKernel[ops.ConvertColor]):
-    """To a YUV format, whose rows are not the image's and so cannot be a stage's."""
+@lowers(ops.RgbToHsv, ops.HsvToRgb)
+def hsv(node: Node[ops.HsvConversion], builder: PipelineBuilder) -> Plane:
+    name, step = "rgb_to_hsv" if is_a(node.op, ops.RgbToHsv) else "hsv_to_rgb", builder.pixels
+    inputs, output, width = [builder.plane(node.inputs[0])], Plane.like(node.output), node.output.sizes[1]
+    return builder.add(name, "hsv_params", inputs, output, width, step, step, is_bgr=node.op.is_bgr)
 
-    name = "encode_color"
 
-    def configure(self) -> Needs:
-        return Needs(gaps={} if self.op.source == "i420" else {value: [0] for value in self.node.inputs})
-
-    def steps(self, call: Call, linker: Linker) -> list[Step]:
-        op = self.op
-        height, width = op.frame_size(self.node.inputs)
-        assert isinstance(height, int) and isinstance(width, int)
-
-        def components(format: str, planes: list[Operand]) -> list[tuple[Any, ...]]:
-            """Each is a C `color_component`."""
-            places = op.components(format, height, [plane.place.strides[0] for plane in planes])
-            return [(linker.operand(planes[plane], offset), *rest) for plane, offset, *rest in places[:3]]
-
-        sources = components(op.source, [input_of(call, index) for index in range(len(call.inputs))])
-        steps = []
-        for index, target in enumerate(components(op.target, list(call.outputs))):
-            *weights, bias = (1 << 15, 0, 0, 0) if op.from_yuv else op.encoding[index]
-            *_, y_shift, x_shift = target
-            size = (height // 2**y_shift, width // 2**x_shift)
-            params = linker.params(
-                "encode_params",
-                sources=[sources[index]] * 3 if op.from_yuv else sources,
-                target=target,
-                weights=weights,
-                bias=bias,
-                width=size[1],
-                averages=index > 0 and op.target == "yuyv" and not op.from_yuv,
-            )
-            steps.append(Step("encode_color", params, size[0], cycles=4 * math.prod(size)))
-        return steps
+@lowers(ops.Demosaic)
+def demosaic(node: Node[ops.Demosaic], builder: PipelineBuilder) -> Plane:
+    (height, width), (row, column) = node.output.sizes[:2], node.op.first_channel_at
+    rows = RowMap(height, height, 1, -2, 3)  # An outermost row reads what its inner neighbour does.
+    mosaic = PlaneAccess.anywhere(builder.plane(node.inputs[0]), rows)
+    output, fields = Plane.like(node.output), {"first_row": row, "first_column": column}
+    return builder.add("demosaic", "bayer_params", [mosaic], output, width, 1, 0.5, **fields)

@@ -1,0 +1,48 @@
+/* The weighted sum of two images, in float32. It steps by one element, and the compiler vectorises it. */
+#include "kernels/vision/add_weighted_params.h"
+#include "kernels/vision/stage.h"
+
+/* Rounds half to even, and saturates. From 2^23 to 2^24 floats are the whole numbers, and their bits count
+ * up with them. So an addition rounds, and the rest is done in integers, which need no branch. */
+INLINE int32_t rounded_within(float x, int32_t low, int32_t high) {
+    const union {
+        float number;
+        int32_t bits;
+    } zero = {0x1.8p23f}, shifted = {x + zero.number};
+    const int32_t raised = shifted.bits > zero.bits + low ? shifted.bits : zero.bits + low;
+    return (raised < zero.bits + high ? raised : zero.bits + high) - zero.bits;
+}
+
+#define DEFINE_ADD_WEIGHTED(T, OTHER, result)                                                                \
+    static void add_##T##_##OTHER(const T *a, const OTHER *b, const float *weights, T *restrict out,         \
+                                  size_t count) {                                                            \
+        const float alpha = weights[0], beta = weights[1], offset = weights[2];                              \
+        for (size_t i = 0; i < count; i++) {                                                                 \
+            const float sum = (float)a[i] * alpha + (float)b[i] * beta + offset;                             \
+            out[i] = (T)(result);                                                                            \
+        }                                                                                                    \
+    }
+DEFINE_ADD_WEIGHTED(uint8_t, uint8_t, rounded_within(sum, 0, UINT8_MAX))
+DEFINE_ADD_WEIGHTED(uint16_t, uint8_t, rounded_within(sum, 0, UINT16_MAX))
+DEFINE_ADD_WEIGHTED(uint16_t, uint16_t, rounded_within(sum, 0, UINT16_MAX))
+DEFINE_ADD_WEIGHTED(int16_t, uint8_t, rounded_within(sum, INT16_MIN, INT16_MAX))
+DEFINE_ADD_WEIGHTED(int16_t, int16_t, rounded_within(sum, INT16_MIN, INT16_MAX))
+DEFINE_ADD_WEIGHTED(float, uint8_t, sum)
+DEFINE_ADD_WEIGHTED(float, float, sum)
+
+STAGE(add_weighted, add_weighted_params) {
+    const float *weights = in_row(t, 2, 0);
+    for (size_t y = 0; y < t.rows; y++) {
+        const void *a = in_row(t, 0, y), *b = in_row(t, 1, y);
+        void *out = out_row(t, y);
+        if (p->other_type == ITEM_UINT8) {
+            if (p->type == ITEM_UINT8) add_uint8_t_uint8_t(a, b, weights, out, t.columns);
+            if (p->type == ITEM_UINT16) add_uint16_t_uint8_t(a, b, weights, out, t.columns);
+            if (p->type == ITEM_INT16) add_int16_t_uint8_t(a, b, weights, out, t.columns);
+            if (p->type == ITEM_FLOAT32) add_float_uint8_t(a, b, weights, out, t.columns);
+        }
+        if (p->other_type == ITEM_UINT16) add_uint16_t_uint16_t(a, b, weights, out, t.columns);
+        if (p->other_type == ITEM_INT16) add_int16_t_int16_t(a, b, weights, out, t.columns);
+        if (p->other_type == ITEM_FLOAT32) add_float_float(a, b, weights, out, t.columns);
+    }
+}

@@ -1,0 +1,24 @@
+#pragma once
+#include "kernels/vision/stage_params.h"
+
+enum { MAX_EXPRESSION_STEPS = 24 };
+
+/* Without a function, it pushes the next input onto a stack. With one, it replaces the top of the stack, or
+ * the top two if it `is_binary`, by function(x, z, alpha, beta). */
+typedef struct {
+    const void *function; /* One of those in formulas.c. */
+    bool is_binary;
+    float alpha, beta;
+} expression_step;
+
+typedef struct {
+    item_type type;
+    size_t item_bytes;
+} expression_operand;
+
+/* Inputs are converted to float32, and the result from that, as by a Cast. */
+typedef struct {
+    expression_operand inputs[MAX_STAGE_INPUTS], output;
+    size_t step_count;
+    expression_step steps[MAX_EXPRESSION_STEPS];
+} expression_params;

@@ -1,0 +1,48 @@
+/* Looks up a vector of bytes in a table of 256. Make the table once, with `byte_table_of`, outside the loop.
+ */
+#pragma once
+#include "vec/pixels.h"
+
+typedef struct {
+    uint8_t entries[256];
+} byte_table;
+
+#if defined(ISA_AVX512) || defined(ISA_AVX2)
+/* A shuffle looks among 16 entries, and gives 0 for a negative index. So in each half of the table, a byte
+ * picks from every block up to its own. Blocks hold their differences, which XOR adds up again. */
+INLINE byte_table byte_table_of(const uint8_t entries[256]) {
+    byte_table table;
+    memcpy(table.entries, entries, 256);
+    UNROLLED_FOR(half, 2)
+        for (size_t i = 16; i < 128; i++) table.entries[128 * half + i] ^= entries[128 * half + i - 16];
+    return table;
+}
+
+INLINE vu8 vu8_look_up(const byte_table *table, vu8 x) {
+    raw found = {0};
+    UNROLLED_FOR(half, 2) {
+        raw index = (raw)(half ? x ^ 128 : x);
+        UNROLLED_FOR(block, 8) {
+            found ^= X86(shuffle_epi8)(repeat_block(table->entries + 128 * half + 16 * block), index);
+            index = X86(subs_epi8)(index, (raw)vu8_splat(16));
+        }
+    }
+    return (vu8)found;
+}
+#else
+INLINE byte_table byte_table_of(const uint8_t entries[256]) {
+    byte_table table;
+    memcpy(table.entries, entries, 256);
+    return table;
+}
+
+INLINE vu8 vu8_look_up(const byte_table *table, vu8 x) {
+#if defined(ISA_NEON)
+    vu8 found = {0};
+    UNROLLED_FOR(i, 4) found = vqtbx4q_u8(found, vld1q_u8_x4(table->entries + 64 * i), x - vu8_splat(64 * i));
+    return found;
+#else
+    return EACH_LANE(vu8, table->entries[x[i]]);
+#endif
+}
+#endif
