@@ -35,6 +35,7 @@ SECTIONS = {
     "decoders": "language:decoders",
     "lateness": "lateness:measure",
     "vision": "vision.cpu:measure",
+    "faces": "vision.faces:measure",
 }
 ON_REQUEST = {"gpu": "gpu:measure", "pipelines": "arm:pipelines", "instructions": "arm:instructions"}
 """Sections that need hardware or tools that not every machine has."""

@@ -128,6 +128,7 @@ _MAKERS: dict[str, Callable[[Path], object]] = {
     ),
     "face_detection.tflite": _mediapipe("face_detection/face_detection_short_range"),
     "face_detection_sparse.tflite": _mediapipe("face_detection/face_detection_full_range_sparse"),
+    "face_landmark.tflite": _mediapipe("face_landmark/face_landmark"),
     "hand_landmark.tflite": _mediapipe("hand_landmark/hand_landmark_full"),
     "selfie_segmentation.tflite": _mediapipe("selfie_segmentation/selfie_segmentation"),
 }

@@ -95,3 +95,36 @@ def test_one_template_serves_other_sizes_and_counts():
     for shape, count in [((41, 70), 3), ((23, 131), 9), ((150, 37), 2)]:
         model(picture(*shape, 3, dtype="uint16"), BOXES[:count])
     assert model._executor.first_stage.history.planned == 1
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_scaling_joins_the_crops(channels):
+    def scaled(image, boxes):
+        crops = vision.crop_and_resize(image, boxes, (5, 9)) / np.float32([2, 4, 8] if channels else 2)
+        return crops.transpose(0, 3, 1, 2) if channels else crops[:, None]
+
+    arrays = [picture(23, 90, *channels), BOXES]
+    assert_matches_reference(scaled, arrays, "neon")
+    assert_matches_reference(scaled, [arrays[0], BOXES[:1]], "neon")
+    model = lw.jit(scaled, backends=["neon"]).compile(*arrays)
+    assert model.explain().nodes[-1].kernel == "strips(warp_affine, lookup)"
+
+
+def test_a_frame_is_converted_whole_only_for_crops():
+    def chain(frame, boxes):
+        rgb = vision.convert_color(frame, "nv12", "rgb")
+        return vision.letterbox(rgb, (4, 4)), vision.crop_and_resize(rgb, boxes, (5, 9))
+
+    graph, frame = lw.Graph(), picture(36, 90)
+    for at, result in enumerate(
+        chain(graph.input("frame", (36, 90), "uint8"), graph.input("boxes", (None, 4)))
+    ):
+        graph.output(f"output {at}", result)
+    model = lw.compile(graph, backends=["neon"])
+    for count, conversions in (3, 1), (0, 0):
+        for pair in zip(
+            model(frame, BOXES[:count]), results(chain, [frame, BOXES[:count]], "ref"), strict=True
+        ):
+            np.testing.assert_array_equal(*pair, strict=True)
+        kernels = [node.kernel for node in model.explain().nodes]
+        assert kernels.count("convert_color") == conversions and "strips(pick" in "".join(kernels)

@@ -87,7 +87,14 @@ INLINE void blend_color_bytes(const uint8_t *upper, const uint8_t *lower, const 
 /* The wider types are blended in floats: uint16 if `item_bytes` is 2, or else float32. */
 INLINE float lerp(float a, float b, float weight, size_t item_bytes) {
     const float between = a + (b - a) * weight;
-    return item_bytes == 4 && a == b ? a : between; /* So that an infinite border stays so. */
+    if (item_bytes == 2) return between;
+    /* Equal taps give `a`, so that an infinite border stays so. GCC would not vectorise a `?:` here. */
+    const union {
+        float number;
+        uint32_t bits;
+    } first = {a}, blended = {between},
+      chosen = {.bits = blended.bits ^ ((first.bits ^ blended.bits) & -(uint32_t)(a == b))};
+    return chosen.number;
 }
 
 INLINE float float_weight(int32_t fraction) { return (float)fraction * (1.0f / (1 << FLOAT_FRACTION_BITS)); }

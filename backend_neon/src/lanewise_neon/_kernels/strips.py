@@ -65,7 +65,7 @@ class Strips(NamedTuple):
     def step(self, steps: Sequence[Step], linker: Linker) -> Step:
         """One step that runs `steps`: one for each stage, whose item of work is a row."""
         kernels = [{"function": linker.device.function(step.kernel), "params": step.params} for step in steps]
-        params = self._params(linker, max_size(*map(linker.thread_bytes, steps)), kernels)
+        params = self._params(linker, max_size(0, *map(linker.thread_bytes, steps)), kernels)
         return Step("strips", params, self._height, sum(step.cycles for step in steps), self.grain)
 
     @property

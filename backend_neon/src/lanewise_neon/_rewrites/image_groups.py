@@ -13,6 +13,7 @@ from lanewise_neon._kernels.vision.corners import list_then_space
 from lanewise_neon._kernels.vision.pipeline import ImagePipeline, create_pipeline
 from lanewise_neon._kernels.vision.stage import LOWERINGS
 from lanewise_neon._registry import implements
+from lanewise_neon._rewrites.image_crops import convert_for_crops
 from lanewise_neon._rewrites.image_tables import fold_into_lookup
 
 _MAX_NODES = 64  # Halos add up along a chain of nodes, and lowering recurses through it.
@@ -38,7 +39,7 @@ def group_images(program: Program, device: Device) -> Program:
     program = _with_late_parts_split_off(program)
     if not (device.runs_strips and any(map(_is_image_stage, program.nodes))):
         return program
-    program = _with_lookups(program)
+    program = _with_lookups(convert_for_crops(program))
     nodes = [node for group in _groups(program.nodes) for node in _joined(group, program)]
     return Program.of(program.inputs, nodes, program.outputs)
 

@@ -19,7 +19,6 @@ from lanewise_neon._kernels.vision.planes import Plane
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 
 _Axes = tuple[int | None, ...]  # The image's axis for each of a value's, or None for one of size 1.
-_CHANNEL = 2
 _FORMULAS: Mapping[type[Op], Callable[..., Array]] = {
     ops.Add: np.add, ops.Sub: np.subtract, ops.Mul: np.multiply, ops.Div: np.divide, ops.Neg: np.negative,
     ops.Round: np.rint, ops.Min: lambda *operands: reduce(np.minimum, operands),
@@ -32,7 +31,7 @@ class ChannelLookup(Subgraph, ops.ImageOp, domain="neon", register=False):
     """Its body gives `table[channel, image]`, or `table[0, image]` if the table has one row."""
 
     keeps_shape: bool
-    is_planar: bool  # The channels come first in the result.
+    is_planar: bool  # The channels come before each image's rows.
 
 
 @lowers(ChannelLookup, ends_group=lambda node: not node.op.keeps_shape)
@@ -46,6 +45,7 @@ class _Folded(NamedTuple):
     value: Value
     table: Array  # Channels by 256.
     axes: _Axes
+    channel_axis: int | None  # Of the image, or of a batch of images.
     nodes: tuple[Node[Op], ...] = ()
 
     @property
@@ -54,21 +54,24 @@ class _Folded(NamedTuple):
 
     @property
     def suits_table(self) -> bool:
-        """A lookup pays if it puts the channels first, or saves arithmetic in floats."""
+        """A lookup pays if it puts each image's channels first, or saves arithmetic in floats."""
         if self.order != sorted(self.order):
-            return self.order == [_CHANNEL, *sorted(self.order[1:])]
+            planar = {2: (2, 0, 1), 3: (0, 3, 1, 2)}.get(self.channel_axis or 0, ())
+            return self.order == [axis for axis in planar if axis in self.order]
         return any(it.output.real_dtype.kind == "f" and not it.op.is_view(*it.inputs) for it in self.nodes)
 
 
 def fold_into_lookup(image: Value, program: Program) -> Node[ChannelLookup] | None:
-    """One node for the longest chain after a uint8 `image` that suits a table."""
+    """One node for the longest chain after a uint8 `image`, or a batch of them, that suits a table."""
     shape = image.type.shape
-    channels = shape[_CHANNEL] if shape and len(shape) == 3 else 1
-    if image.element != np.uint8 or shape is None or len(shape) not in (2, 3) or channels not in (1, 3, 4):
+    if image.element != np.uint8 or shape is None or len(shape) not in (2, 3, 4):
         return None
+    if len(shape) > 2 and not isinstance(shape[-1], int):
+        return None
+    channel_axis = len(shape) - 1 if len(shape) > 2 and shape[-1] in (3, 4) else None
     axes = tuple(None if dim == 1 else axis for axis, dim in enumerate(shape))
-    levels = np.tile(np.arange(256, dtype=np.uint8), (int(channels), 1))
-    state: _Folded | None = _Folded(image, levels, axes)
+    levels = np.tile(np.arange(256, dtype=np.uint8), (int(shape[-1] or 1) if channel_axis else 1, 1))
+    state: _Folded | None = _Folded(image, levels, axes, channel_axis)
     best = None
     while state is not None:
         best = state if state.suits_table and state.table.itemsize <= 4 else best
@@ -102,7 +105,7 @@ def _advance(state: _Folded, node: Node[Op]) -> _Folded | None:
         table = _evaluated(state, node, axes)
     if table is None or axes is None:
         return None
-    return _Folded(node.output, table, axes, (*state.nodes, node))
+    return _Folded(node.output, table, axes, state.channel_axis, (*state.nodes, node))
 
 
 def _viewed_axes(state: _Folded, node: Node[Op]) -> _Axes | None:
@@ -139,14 +142,17 @@ def _evaluated(state: _Folded, node: Node[Op], axes: _Axes) -> Array | None:
         return cast if target.kind == "f" or np.array_equal(cast, np.trunc(table)) else None
     if type(node.op) not in _FORMULAS or target != np.float32:
         return None
-    operands = {value: _by_channel(value, axes) for value in node.present_inputs} | {state.value: table}
+    operands = {value: _by_channel(value, axes, state.channel_axis) for value in node.present_inputs} | {
+        state.value: table
+    }
     floats = {value: each.astype(np.float32) for value, each in operands.items() if each is not None}
     return _FORMULAS[type(node.op)](*map(floats.get, node.inputs)) if len(floats) == len(operands) else None
 
 
-def _by_channel(value: Value, axes: _Axes) -> Array | None:
+def _by_channel(value: Value, axes: _Axes, channel_axis: int | None) -> Array | None:
     """A constant that varies at most from channel to channel, as a column."""
     if not value.is_constant or value.quantization:
         return None
     varying = [axis for size, axis in zip(reversed(value.sizes), reversed(axes), strict=False) if size != 1]
-    return value.array().reshape(-1, 1) if varying in ([], [_CHANNEL]) else None
+    is_by_channel = channel_axis is not None and varying == [channel_axis]
+    return value.array().reshape(-1, 1) if is_by_channel or not varying else None

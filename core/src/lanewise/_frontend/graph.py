@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike, DTypeLike
 from lanewise import _operators as operators
 from lanewise._errors import InputError, ModelError, out_of_memory
 from lanewise._frontend.apply import as_tensor, builder_of, is_literal, value_of
+from lanewise._frontend.batches import add_for_each_sample, batched_inputs
 from lanewise._frontend.eager import environment
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
 from lanewise._ir.graph import Network
-from lanewise._ir.types import Array, Dim, DType, Quantized, TensorInfo, TensorType, fits, format_shape
+from lanewise._ir.types import Array, Dim, DType, Quantized, Shape, TensorInfo, TensorType, fits, format_shape
 from lanewise._ir.value import Value
 from lanewise._limits import Limits
 from lanewise._model.blueprint import Blueprint
@@ -36,7 +37,7 @@ class Graph:
         self._inputs: dict[str, Value] = {}
         self._outputs: dict[str, tuple[TensorInfo, Value]] = {}
         self._defaults: Mapping[str, Array] = {}
-        self._compiled: tuple[object, Model] | None = None  # For calls on arrays.
+        self._compiled: tuple[object, dict[tuple[int, ...], Model]] | None = None  # For calls on arrays.
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
@@ -110,15 +111,25 @@ class Graph:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """On values of another graph, add this one's nodes to it. On arrays, run with the defaults.
 
-        A quantised input takes integers of its own type as they are stored, and quantises floats.
+        A quantised input takes integers of its own type as they are stored, and quantises floats. If the
+        graph is for a batch of 1 and is given another number of samples, it runs on each.
         """
         inputs = self.inputs
         given = by_position(inputs, self._defaults, args, kwargs)
         builder = builder_of(given)
+        batched = batched_inputs(inputs, self.outputs, list(map(_shape_of, given)))
         if builder is None:
-            return self._model()(*given)
-        arguments = [_argument(info, x, builder) for info, x in zip(inputs, given, strict=True)]
-        results = [Symbol(builder, value) for value in builder.inline(self.to_network().program, arguments)]
+            return self._model(batched)(*given)
+        arguments = [
+            _argument(_for_any_batch(info) if at in batched else info, given[at], builder)
+            for at, info in enumerate(inputs)
+        ]
+        program = self.to_network().program
+        if batched:
+            values = add_for_each_sample(builder, program, arguments, batched)
+        else:
+            values = builder.inline(program, arguments)
+        results = [Symbol(builder, value) for value in values]
         return results[0] if len(results) == 1 else tuple(results)
 
     def __repr__(self) -> str:
@@ -132,7 +143,7 @@ class Graph:
         return {**others, "_saved": to_bytes(Blueprint(self.to_network(), self.inputs, Options(), ()))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(state, _compiled=None)
         if "_saved" in state:  # A pickle from release 0.1.0 has the attributes themselves.
             vars(self).update(vars(load(vars(self).pop("_saved"))))
 
@@ -153,11 +164,27 @@ class Graph:
         symbol._value.type = symbol._value.type._replace(shape=shape)
         return symbol
 
-    def _model(self) -> Model:
+    def _model(self, batched: tuple[int, ...]) -> Model:
         state = len(self._inputs), len(self._outputs), environment()
         if self._compiled is None or self._compiled[0] != state:
-            self._compiled = state, compile(self)
-        return self._compiled[1]
+            self._compiled = state, {}
+        models = self._compiled[1]
+        if batched not in models:
+            models[batched] = compile(self._for_batches(batched) if batched else self)
+        return models[batched]
+
+    def _for_batches(self, batched: tuple[int, ...]) -> Graph:
+        """A graph that calls this one, and whose `batched` inputs take any number of samples."""
+        outer = Graph()
+        infos = (_for_any_batch(info) if at in batched else info for at, info in enumerate(self.inputs))
+        results = self(
+            *(outer.input(it.name, it.shape, it.dtype, quantization=it.quantization) for it in infos)
+        )
+        for info, result in zip(
+            self.outputs, results if isinstance(results, tuple) else [results], strict=True
+        ):
+            outer.output(info.name, result)
+        return outer
 
 
 def load(source: Source, *, limits: Mapping[str, int] | None = None, **options: Any) -> Graph:
@@ -220,6 +247,15 @@ def _filled(accessor: Callable[[Array], object], type: TensorType, name: str) ->
     if answer is False or (isinstance(answer, np.ndarray) and not np.may_share_memory(answer, array)):
         raise ModelError(f"the accessor of constant {name!r} must fill the array that it is given")
     return array
+
+
+def _shape_of(given: Any) -> Shape | None:
+    """As far as it is known without converting anything."""
+    return given._value.type.shape if isinstance(given, Symbol) else getattr(given, "shape", None)
+
+
+def _for_any_batch(info: TensorInfo) -> TensorInfo:
+    return info._replace(shape=(None, *(info.shape or ())[1:]))
 
 
 def _argument(info: TensorInfo, given: Any, builder: Builder) -> Value:

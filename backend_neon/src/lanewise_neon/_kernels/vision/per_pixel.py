@@ -115,7 +115,9 @@ def lookup(
     channels, output = math.prod(table.sizes) // 256, Plane.like(image, table.dtype)
     columns = elements(image)[1] // channels
     fields = {"channels": channels, "item_bytes": item_bytes}
-    if is_planar:
+    if is_planar and image.rank == 4:  # Each row is a whole image of a batch.
+        fields["channel_stride_bytes"] = columns * item_bytes
+    elif is_planar:
         output.row_bytes = columns * item_bytes
         fields["channel_stride_bytes"] = output.height * output.row_bytes
     if reshapes:
