@@ -38,7 +38,7 @@ INLINE vu16 vu16_narrow(vi32 a, vi32 b) { return (vu16)order_halves(X86(packus_e
 INLINE vu16 vu16_max(vu16 a, vu16 b) { return (vu16)X86(max_epu16)((raw)a, (raw)b); }
 #elif defined(ISA_NEON)
 INLINE vi32 vi32_load_words(const void *from, bool is_signed) {
-    return is_signed ? vmovl_s16(vld1_s16(from)) : (vi32)vmovl_u16(vld1_u16(from));
+    return is_signed ? (vi32)vmovl_s16(vld1_s16(from)) : (vi32)vmovl_u16(vld1_u16(from));
 }
 INLINE vi16 vi16_narrow(vi32 a, vi32 b) { return vi16_pack_blocks(a, b); }
 INLINE vu16 vu16_narrow(vi32 a, vi32 b) { return vqmovun_high_s32(vqmovun_s32(a), b); }
