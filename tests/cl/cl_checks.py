@@ -3,6 +3,7 @@
 import numpy as np
 
 import lanewise as lw
+from lanewise._model.compile import compile_unoptimized
 
 _generator = np.random.default_rng(0)
 
@@ -43,3 +44,15 @@ def agree_models(actual, expected, arrays, tolerance=0.0):
         else:
             np.testing.assert_array_equal(ours, theirs)
     return [node.kernel for node in actual.explain().nodes if node.kernel != "view"]
+
+
+def with_open_batch(function, *sizes, **options):
+    """`function` of one tensor as a model on `cl`, and as its oracle, which no pass has rewritten."""
+    graph = lw.Graph()
+    graph.output("y", function(graph.input("x", ("batch", *sizes))))
+    return lw.compile(graph, backends=["cl"], **options), compile_unoptimized(graph)
+
+
+def launched(model, x):
+    """The operators of each kernel that really runs. Unlike `explain`, this leaves out a Concat in place."""
+    return [kernel.op for kernel in model.profile({"x": x}, runs=1).kernels if kernel.backend == "cl"]

@@ -107,6 +107,17 @@ def test_depthwise(shape, weights, attributes, pose_as):
 
 
 @pytest.mark.parametrize(
+    ("shape", "weights", "strides"),
+    [((2, 5, 6, 16), (8, 8, 3, 2), (2, 1)), ((1, 21, 27, 16), (16, 4, 3, 3), (1, 1))],
+)
+def test_small_groups(shape, weights, strides, pose_as):
+    pose_as("mobile")
+    groups = shape[-1] // weights[1]
+    layer = convolution(whole(*weights), whole(weights[0]), group=groups, strides=strides, pads=(1, 1, 1, 0))
+    assert agree(layer, whole(*shape)) == ["grouped_f32"]
+
+
+@pytest.mark.parametrize(
     ("a", "b"),
     [
         ((5,), (5,)),

@@ -44,14 +44,14 @@ def test_other_reductions(pose_as):
     agree(lambda x: ops.reduce_max(x, [1]), normal(2, 0, 3))
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((9, 33), -1), ((2, 5, 3), 1)])
+@pytest.mark.parametrize(("shape", "axis"), [((9, 33), -1), ((3, 36), -1), ((2, 5, 3), 1)])
 def test_softmax(shape, axis, gpu_kind):
     x = normal(*shape) * 100
     x.flat[1] = -np.inf
     agree(lambda x: ops.softmax(x, axis=axis), x, tolerance=1e-6)
 
 
-@pytest.mark.parametrize("length", [5, 300])
+@pytest.mark.parametrize("length", [5, 300, 2052])
 def test_layer_norm_survives_a_large_mean(length, gpu_kind):
     scale, bias = normal(length), normal(length)
     agree(lambda x: ops.layer_normalization(x, scale, bias), normal(3, length) + 1000, tolerance=1e-3)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from pattern_checks import rewritten
+from pattern_checks import rewritten, weights
 
 import lanewise as lw
 from lanewise import ops
@@ -94,6 +94,20 @@ def test_keys_joined_to_a_cache():
         return plain(q, *[ops.concat(past, q, axis=2)] * 2)
 
     assert rewritten(formula, HEADS, ("batch", 3, "past", 4)) == ["Concat", "Attention"]
+
+
+def in_windows(packed, mask_shape=(1, 2, 1, 5, 5)):
+    """Two windows of five positions for each image, as Swin Transformer has them."""
+    heads = ops.transpose(ops.reshape(packed, [-1, 5, 3, 3, 4]), perm=(2, 0, 3, 1, 4))
+    q, k, v = PICKS["indexed"](heads)
+    scores = ops.reshape((q * 0.5) @ swapped(k) + weights(1, 3, 5, 5), [-1, 2, 3, 5, 5])
+    return join(ops.softmax(ops.reshape(scores + weights(*mask_shape), [-1, 3, 5, 5])) @ v)
+
+
+def test_each_window_has_a_mask_of_its_own():
+    for images in "past", 3:
+        assert rewritten(in_windows, (images, 10, 36)) == ["Split", "Attention"]
+    assert "Attention" not in rewritten(lambda x: in_windows(x, (3, 2, 1, 5, 5)), (3, 10, 36))
 
 
 def with_weights(q, _):

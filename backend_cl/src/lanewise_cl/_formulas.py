@@ -50,7 +50,7 @@ _FLOAT: dict[type[Op], str] = {
     ops.HardSigmoid: "unit_clip({0} * {alpha} + {beta})",
     ops.HardSwish: "{0} * unit_clip({0} * (1.0f / 6) + 0.5f)",
     ops.Swish: "{0} / (1 + exp(-{alpha} * {0}))",
-    ops.Gelu: "0.5f * maximum({0}, -FLT_MAX) * erfc(-{0} * M_SQRT1_2_F)",
+    ops.Gelu: "gelu({0})",
 }
 # Spelt with exp, because some drivers' tanh never quite reaches -1.
 _TANH_GELU = "{0} / (1 + exp(-1.5957691216f * ({0} + 0.044715f * {0} * {0} * {0})))"

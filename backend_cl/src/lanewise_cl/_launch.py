@@ -93,6 +93,12 @@ def transposed(operand: Operand, axes: Sequence[int]) -> Operand:
     return view(operand, [sizes[axis] for axis in axes], [strides[axis] for axis in axes])
 
 
+def pixel_stride(operand: Operand) -> int:
+    """From one pixel, or one row of a matrix, to the next."""
+    strides = operand.place.strides
+    return strides[-2] if len(strides) > 1 else operand.type.sizes[-1]
+
+
 def broadcast_strides(operand: Operand, sizes: Sequence[int]) -> list[int]:
     """The strides that repeat `operand` to fill `sizes`."""
     own = zip(operand.type.sizes, operand.place.strides, strict=True)

@@ -15,6 +15,7 @@ from lanewise_cl import _kernels
 from lanewise_cl._device import Device
 from lanewise_cl._fp16 import without_fp16
 from lanewise_cl._kernels.base import KERNELS, DeviceKernel
+from lanewise_cl._kernels.stored_as_fp16 import StoredAsFp16
 from lanewise_cl._launch import C_TYPES, Launch
 from lanewise_cl._task import LaunchTask
 
@@ -43,12 +44,13 @@ def create_kernel(node: Node[Op], device: Device) -> DeviceKernel[Op] | None:
             raise UnsupportedError(f"{node}: cl takes tensors of at most {_MAX_ELEMENTS:,} elements")
         if value.type.is_concrete and not value.is_constant:  # Constants are checked as they are stored.
             device.factory.manager.check_fits(value.type.size_bytes, node)
-    node = without_fp16(node)
-    create = KERNELS.find(node, device)
-    kernel = None if isinstance(create, str) else create(node, device)
-    if kernel:
-        device.factory.manager.check_fits(kernel.scratch_bytes, node)
-    return kernel
+    widened = without_fp16(node)
+    create = KERNELS.find(widened, device)
+    kernel = None if isinstance(create, str) else create(widened, device)
+    if kernel is None:
+        return None
+    device.factory.manager.check_fits(kernel.scratch_bytes, node)
+    return kernel if widened is node else StoredAsFp16(node, widened, kernel)
 
 
 def link(calls: Sequence[Call], device: Device, tape: Tape | None = None) -> LaunchTask:

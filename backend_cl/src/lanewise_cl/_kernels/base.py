@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from lanewise.plugin import (
     Call,
@@ -17,7 +17,6 @@ from lanewise.plugin import (
     Op,
     Operand,
     Value,
-    anchor_of,
     max_size,
 )
 from lanewise_cl._device import Device
@@ -59,6 +58,24 @@ def fuses_chain(node: Node[Fused], device: Device) -> bool:
     """The `fuses` of a `FusingKernel`. The new link may be a view, about which no backend was asked."""
     link = node.op.unfused(node.inputs)[-1]
     return len(node.inputs) <= _MAX_FUSED_INPUTS and not KERNELS.refusal(link, device)
+
+
+def unfused(node: Node[Op]) -> list[Node[Any]]:
+    """The anchor and then each link. A node that is not `Fused` comes alone."""
+    return node.op.unfused(node.inputs) if isinstance(node.op, Fused) else [node]
+
+
+def outer_axes(value: Value) -> range:
+    """All but the last: those on which an epilogue accepts gaps."""
+    return range(value.rank - 1)
+
+
+def common_gaps(uses: Iterable[tuple[Value, Iterable[int]]]) -> dict[Value, set[int]]:
+    """`Needs.gaps`, from the axes on which each use of a value accepts a gap."""
+    gaps: dict[Value, set[int]] = {}
+    for value, axes in uses:
+        gaps.setdefault(value, set(axes)).intersection_update(axes)
+    return gaps
 
 
 class Scratch(NamedTuple):
@@ -105,7 +122,7 @@ class FusingKernel(DeviceKernel[OpT]):
     """
 
     def __init__(self, node: Node[Op], device: Device) -> None:
-        nodes = node.op.unfused(node.inputs) if isinstance(node.op, Fused) else [anchor_of(node)]
+        nodes = unfused(node)
         super().__init__(nodes[0], device)
         self.whole, self._result = node, nodes[-1].output
         self.links: list[Node[Op]] = nodes[1:]
@@ -115,9 +132,23 @@ class FusingKernel(DeviceKernel[OpT]):
         inputs = enumerate(self.whole.inputs[first:], first)
         self.absorbed.update(index for index, value in inputs if value and is_scalar(value))
 
+    def needs_with_pixel_gaps(self) -> Needs:
+        """For a kernel that reads its first input at any stride between pixels, or between rows of a matrix.
+
+        That input, and the operands of the links, may then be parts of a Concat or a Split.
+        """
+        x, *others = self.node.present_inputs
+        linked = [*filter(None, self.whole.inputs[len(self.node.inputs) :]), self.whole.output]
+        uses = [
+            (x, outer_axes(x)[-1:]),
+            *((it, ()) for it in others),
+            *((it, outer_axes(it)) for it in linked),
+        ]
+        return Needs(scratch_bytes=self.scratch_bytes, absorbed=self.absorbed, gaps=common_gaps(uses))
+
     def configure(self) -> Needs:
         """An epilogue stores at any strides, so a Concat of results copies nothing."""
-        gaps = {self.whole.output: range(self.whole.output.rank - 1)}
+        gaps = {self.whole.output: outer_axes(self.whole.output)}
         return Needs(scratch_bytes=self.scratch_bytes, absorbed=self.absorbed, gaps=gaps)
 
     def begin(self, call: Call, epilogue: Epilogue) -> Expressions:

@@ -38,6 +38,17 @@ INLINE float4 load4_half(global const half *p) { return vloada_half4(0, p); }
 
 INLINE float unit_clip(float x) { return x < 0 ? 0 : x > 1 ? 1 : x; }
 
+/* x Phi(x) = max(x, 0) - |x| (1 - Phi(|x|)), where the normal tail is 2 to the power of a polynomial, as in neon's
+ * vec/maths.h. The absolute error is 4e-7, and NaN stays NaN. erfc would cost as much as a short GEMM before it. */
+INLINE float gelu(float x) {
+    const float size = fmin(fabs(x), 13.0f);
+    const float factors[] = {2.38631801e-05f, -0.000689354725f, 0.00782354642f, -0.0530277267f,
+                             -0.459041476f,   -1.15112185f,     -1.0f};
+    float exponent = factors[0];
+    UNROLLED_FOR(i, 6) exponent = mad(exponent, size, factors[i + 1]);
+    return (x < 0 ? 0 : x) - (size < 13.0f ? size * exp2(exponent) : 0);
+}
+
 /* Rounds for quantising: ties to even, and NaN to zero. */
 INLINE float whole_steps(float x) { return isnan(x) ? 0 : rint(x); }
 

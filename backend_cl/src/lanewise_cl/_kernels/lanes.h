@@ -1,4 +1,4 @@
-/* LANES neighbouring floats, for kernels whose lanes are channels. Follows epilogue.h. */
+/* LANES neighbouring floats, along the last axis. Follows epilogue.h. */
 
 #if LANES == 4
 typedef float4 lanes_t;

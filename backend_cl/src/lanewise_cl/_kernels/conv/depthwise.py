@@ -1,34 +1,50 @@
-"""Convolutions in which each output channel reads one input channel."""
+"""Convolutions in which each output channel reads one input channel, or only a few."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
 
-from lanewise.plugin import Call, Node, Op, Operand, hint
+from lanewise.plugin import Call, Needs, Node, Op, Operand, hint
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._kernels.gemm.sums import SummingKernel
 from lanewise_cl._kernels.sliding import axes_of, sliding_struct
-from lanewise_cl._launch import Argument, Defines, Launch, c_type, ceil_div
+from lanewise_cl._launch import Argument, Defines, Launch, c_type, ceil_div, is_aligned, pixel_stride
 
 _PIXELS_PER_ITEM = 4  # Neighbours share inputs in registers.
 _MAX_UNROLLED_TAPS = 49
+_FEW_TAPS = 25
+_GROUP_INPUTS = (4, 8, 16)
 _ITEMS_TO_FILL_A_UNIT = 512
 
 
 class Depthwise(SummingKernel[ops.Conv]):
     def __init__(self, node: Node[Op], device: Device) -> None:
         super().__init__(node, device)
-        self.name = f"depthwise_{self.format}"
-        channels, _, *taps = self.node.inputs[1].sizes
-        self.arrange_weights((channels, math.prod(taps)), (1, 0))
+        channels, self._inputs, *taps = self.node.inputs[1].sizes  # The inputs are those of one group.
+        self.name = f"{'grouped' if self._inputs > 1 else 'depthwise'}_{self.format}"
+        self.arrange_weights((channels, self._inputs, math.prod(taps)), (2, 1, 0))
+
+    @staticmethod
+    def suits(node: Node[ops.Conv]) -> bool:
+        """A GEMM for each of many small groups would leave most of its tile empty."""
+        (channels, inputs, *_), groups = node.inputs[1].sizes, node.op.group
+        is_small = (
+            inputs in _GROUP_INPUTS and channels // groups % 4 == 0 and channels // groups <= inputs * 2
+        )
+        return groups > 1 and (inputs == 1 or is_small)
+
+    def configure(self) -> Needs:
+        """Groups are loaded as vectors, which a gap might misalign."""
+        return super().configure() if self._inputs > 1 else self.needs_with_pixel_gaps()
 
     def sum_launches(self, call: Call, x: Operand, weights: Operand) -> Iterator[Launch]:
         down, across = axes_of(self.node.op.geometry(*self.node.inputs[:2]))
         window, sizes = sliding_struct((down, across)), self.node.output.sizes
-        channels, multiplier = sizes[-1], sizes[-1] // x.type.sizes[-1]
-        lanes = 4 if channels % 4 == 0 and multiplier == 1 else 1
+        channels, outputs = sizes[-1], sizes[-1] // self.node.op.group
+        has_vectors = self._inputs > 1 or (outputs == 1 and is_aligned(x, 4, channels, pixel_stride(x)))
+        lanes = 4 if has_vectors else 1
         enough = self.device.hardware.compute_units * _ITEMS_TO_FILL_A_UNIT
         is_large = hint(math.prod(sizes)) // (lanes * _PIXELS_PER_ITEM) >= enough
         unrolled = down.kernel * across.kernel <= _MAX_UNROLLED_TAPS
@@ -37,12 +53,16 @@ class Depthwise(SummingKernel[ops.Conv]):
             "X": c_type(x),
             "W": c_type(weights),
             "QUANTIZED": self.quantized,
+            "GROUP_INPUTS": int(self._inputs),
             "PIXELS": pixels,
             "TAPS_Y": down.kernel if unrolled else "s.taps.y",
+            "UNROLLED_ROWS": down.kernel if down.kernel * across.kernel * self._inputs <= _FEW_TAPS else 1,
             "TAPS_X": across.kernel if unrolled else "s.taps.x",
             "STRIDE_X": across.stride if pixels > 1 else "s.stride.x",
             "DILATION_X": 1 if pixels > 1 else "s.dilation.x",
         }
         items = sizes[0] * down.output * ceil_div(across.output, pixels) * channels // lanes
-        arguments: list[Argument] = [x, weights, window, items, channels, multiplier, *self.zero_points]
+        arguments: list[Argument] = [
+            x, weights, window, items, channels, outputs, pixel_stride(x), *self.zero_points
+        ]  # fmt: skip
         yield self.epilogue(call, len(sizes) - 1, lanes).launch("conv/depthwise", arguments, defines, items)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from lanewise.plugin import Node, Op, anchor_of, is_a
+from lanewise.plugin import Needs, Node, Op, anchor_of, is_a
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._kernels.base import DeviceKernel, fuses_chain, implements
@@ -25,7 +25,7 @@ def _refuses(node: Node[ops.Convolution], device: Device) -> str | None:
 def _choose(node: Node[Op], device: Device) -> DeviceKernel[Op]:
     anchor = anchor_of(node)
     if is_a(anchor, ops.Conv):
-        if anchor.op.group > 1 and anchor.inputs[1].sizes[1] == 1:
+        if Depthwise.suits(anchor):
             return Depthwise(node, device)
         if Winograd.pays_for(anchor, device.hardware):
             return Winograd(node, device)
@@ -48,3 +48,6 @@ class Direct(GemmKernel[ops.Convolution]):
         rows, depth = math.prod(y.sizes[:-1]), taps * channels
         step = BatchStep(x=channels, w=depth * cols, col=cols) if groups > 1 else BatchStep()
         self.plan(GemmShape(rows, cols, depth, groups, step, addressing, axes), row_axes=y.rank - 1)
+
+    def configure(self) -> Needs:
+        return self.needs_with_pixel_gaps()

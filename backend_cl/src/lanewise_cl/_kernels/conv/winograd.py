@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from lanewise.plugin import Array, Call, Node, Op, Operand, Weights, hint, max_size
+from lanewise.plugin import Array, Call, Needs, Node, Op, Operand, Weights, hint, max_size
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device, Hardware
 from lanewise_cl._epilogue import Epilogue
@@ -15,7 +15,7 @@ from lanewise_cl._kernels.gemm.driver import BatchStep, Factors, GemmShape, gemm
 from lanewise_cl._kernels.gemm.sums import SummingKernel
 from lanewise_cl._kernels.gemm.tuner import choose_tiling
 from lanewise_cl._kernels.sliding import Axes, axes_of, sliding_struct
-from lanewise_cl._launch import Argument, Launch, c_type, ceil_div
+from lanewise_cl._launch import Argument, Launch, c_type, ceil_div, pixel_stride
 
 _OUTPUTS, _POINTS = 4, 36  # Along a tile's side, and in its transform.
 
@@ -60,6 +60,9 @@ class Winograd(SummingKernel[ops.Conv]):
         floats = max_size(points * (depth + cols), _POINTS * depth * cols)  # As scratch, or as weights.
         return bool(gain > _TWO_LAUNCHES and floats < min(2**31, hardware.largest_bytes // 4 - _SPARE_FLOATS))
 
+    def configure(self) -> Needs:
+        return self.needs_with_pixel_gaps()
+
     def prepare(self, weights: Weights) -> None:
         # Never in fp16: the transform back would magnify its rounding errors.
         self.weights = weights.packed([self.node.inputs[1]], "cl winograd 4x4", _transformed)
@@ -68,7 +71,8 @@ class Winograd(SummingKernel[ops.Conv]):
         gemm, inputs, sums = self._gemm, self._inputs.of(call), self._sums.of(call)
         layout: list[Argument] = [sliding_struct(self._axes), _tiles(self._axes), gemm.rows]
         grid = (gemm.rows * gemm.depth,)
-        yield Launch("conv/winograd_input", [x, inputs, *layout, gemm.depth], grid, {"X": c_type(x)})
+        arguments = [x, inputs, *layout, gemm.depth, pixel_stride(x)]
+        yield Launch("conv/winograd_input", arguments, grid, {"X": c_type(x)})
         store = Epilogue.storing(sums, 2, gemm.lanes)
         yield from gemm_launches(gemm, self._tiling, Factors(inputs, weights, gemm.depth), store, None)
         epilogue = self.epilogue(call, row_axes=3, lanes=1)

@@ -13,16 +13,16 @@ INLINE void evaluate(float *v, int step) {
 }
 
 kernel void winograd_input(INPUT(X, x), TENSOR(float, points), const Sliding s, const Pair tiles, uint tile_count,
-                           uint channels) {
+                           uint channels, uint x_stride) {
     const uint item = get_global_id(0), tile = item / channels;
     if (tile >= tile_count) return;
     const Corner corner = corner_of(tile, tiles);
-    x += x_first + corner.image * s.input.y * s.input.x * channels + (item - tile * channels);
+    x += x_first + corner.image * s.input.y * s.input.x * x_stride + (item - tile * channels);
 
     float patch[36];
     UNROLLED_FOR(i, 6) UNROLLED_FOR(j, 6) {
         const int y = corner.y + i - s.pad.y, x_at = corner.x + j - s.pad.x;
-        patch[6 * i + j] = is_inside(s.input, y, x_at) ? load(X, x + (y * s.input.x + x_at) * channels) : 0;
+        patch[6 * i + j] = is_inside(s.input, y, x_at) ? load(X, x + (y * s.input.x + x_at) * x_stride) : 0;
     }
     UNROLLED_FOR(j, 6) evaluate(patch + j, 6);
     UNROLLED_FOR(i, 6) evaluate(patch + 6 * i, 1);

@@ -14,10 +14,16 @@ from lanewise_cl._device import Device
 from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._expressions import WITHOUT_FORMULA
 from lanewise_cl._formulas import formula_of
-from lanewise_cl._kernels.base import FusingKernel, fuses_chain, implements, refuses_channel_scales
+from lanewise_cl._kernels.base import (
+    FusingKernel,
+    fuses_chain,
+    implements,
+    outer_axes,
+    refuses_channel_scales,
+)
 from lanewise_cl._launch import Launch, broadcast_strides, merge_axes
 
-_VECTOR_BYTES = 16
+VECTOR_BYTES = 16
 
 
 def _refuses(node: Node[Pointwise], device: Device) -> str | None:
@@ -39,7 +45,7 @@ class Elementwise(FusingKernel[Pointwise]):
         self.absorb_scalars(0)
 
     def configure(self) -> Needs:
-        gaps = {value: range(value.rank - 1) for value in (*self.whole.present_inputs, self.whole.output)}
+        gaps = {value: outer_axes(value) for value in (*self.whole.present_inputs, self.whole.output)}
         inputs = [at for at, value in enumerate(self.whole.inputs) if value]
         return replace(super().configure(), in_place=inputs, gaps=gaps)
 
@@ -49,21 +55,21 @@ class Elementwise(FusingKernel[Pointwise]):
         read = [operand for value, operand in pairs if operand and value not in tables]
         values = self.begin(call, _epilogue_over([*call.outputs, *read]))
         values.apply(self.node)
-        return [_launch(self.finish(call, values))]
+        return [launch_alone(self.finish(call, values))]
 
 
 def copy(source: Operand, target: Operand) -> Launch:
     """Copy `source`, broadcast if need be. Either may have any strides."""
     epilogue = _epilogue_over([target, source])
     epilogue.store(target, epilogue.load(source))
-    return _launch(epilogue)
+    return launch_alone(epilogue)
 
 
 def fill(target: Operand, number: float) -> Launch:
     epilogue = _epilogue_over([target])
     with np.errstate(over="ignore"):
         epilogue.store(target, epilogue.scalar(number, target.type.dtype))
-    return _launch(epilogue)
+    return launch_alone(epilogue)
 
 
 def _epilogue_over(operands: Sequence[Operand]) -> Epilogue:
@@ -75,11 +81,12 @@ def _epilogue_over(operands: Sequence[Operand]) -> Epilogue:
         for axis in range(len(sizes) + 1)
         if all(len(merge_axes(sizes[axis:], strides[axis:])) == 1 for strides in all_strides)
     )
-    widest = _VECTOR_BYTES // max(operand.type.dtype.itemsize for operand in operands)
+    widest = VECTOR_BYTES // max(operand.type.dtype.itemsize for operand in operands)
     cols = math.prod(sizes[row_axes:])
     lanes = next(lanes for lanes in (widest, min(widest, 4), 1) if cols % lanes == 0)
     return Epilogue(sizes, row_axes, lanes, result_type=None)
 
 
-def _launch(epilogue: Epilogue) -> Launch:
+def launch_alone(epilogue: Epilogue) -> Launch:
+    """Run an epilogue that needs no results from a kernel."""
     return epilogue.launch("elementwise/elementwise", [epilogue.count, epilogue.cols], {})

@@ -7,9 +7,9 @@ from enum import Enum
 from typing import NamedTuple
 
 from lanewise.plugin import Operand, WindowAxis, max_size
-from lanewise_cl._epilogue import Epilogue
+from lanewise_cl._epilogue import Epilogue, Prologue
 from lanewise_cl._kernels.sliding import Axes, sliding_struct
-from lanewise_cl._launch import Launch, c_type, ceil_div, is_aligned
+from lanewise_cl._launch import Argument, Defines, Launch, c_type, ceil_div, is_aligned
 
 
 class Addressing(Enum):
@@ -89,7 +89,7 @@ class Tiling(NamedTuple):
 
 
 class Factors(NamedTuple):
-    x: Operand
+    x: Operand | Prologue
     w: Operand  # Dense.
     x_stride: int  # From one row, or pixel, to the next.
     zero_points: tuple[int, int] | None = None  # If they are quantised.
@@ -120,9 +120,7 @@ def _multiply(
         zero_points or (0, 0), step, parts, part_depth, part_rows, sliding_struct(gemm.axes),
     )  # fmt: skip
     defines: dict[str, int | str] = {
-        "X": c_type(x),
         "W": c_type(w),
-        "X_VECTORS": is_aligned(x, 4, gemm.channels, x_stride, step.x),
         "W_VECTORS": is_aligned(w, 4, gemm.cols, step.w),
         "QUANTIZED": zero_points is not None,
         "IN_FP16": in_fp16,
@@ -130,10 +128,12 @@ def _multiply(
         "ITEM_ROWS": tile.item_rows,
         "ITEM_COLS": tile.item_cols,
     }
+    if isinstance(x, Operand):
+        defines |= {"X": c_type(x), "X_VECTORS": is_aligned(x, 4, gemm.channels, x_stride, step.x)}
     matrices = gemm.batch * parts
     if not tile.depth:
         items = ceil_div(gemm.rows, tile.item_rows) * ceil_div(gemm.cols, tile.item_cols)
-        return epilogue.launch("gemm/gemm_direct", [x, w, fields], defines, items, matrices)
+        return _launch("gemm/gemm_direct", factors, fields, epilogue, defines, items, matrices)
     defines |= {"TILE_ROWS": tile.rows, "TILE_COLS": tile.cols, "TILE_DEPTH": tile.depth, "TEAMS": tile.teams}
     tiles = ceil_div(gemm.rows, tile.rows) * ceil_div(gemm.cols, tile.cols)
     grid, group = (tiles * tile.items, tile.teams, matrices), (tile.items, tile.teams, 1)
@@ -141,5 +141,15 @@ def _multiply(
     def within(work_items: int) -> Launch:
         return _multiply(gemm, Tiling(tile.within(work_items), parts), factors, epilogue, part_rows)
 
-    launch = epilogue.launch("gemm/gemm_tiled", [x, w, fields], defines, *grid)
+    launch = _launch("gemm/gemm_tiled", factors, fields, epilogue, defines, *grid)
     return launch._replace(group=group, within=within)
+
+
+def _launch(
+    file: str, factors: Factors, shape: Argument, epilogue: Epilogue, defines: Defines, *grid: int
+) -> Launch:
+    x, w = factors.x, factors.w
+    if isinstance(x, Operand):
+        return epilogue.launch(file, [x, w, shape], defines, *grid)
+    launch = epilogue.launch(file, [*x.arguments, w, shape], defines, *grid)
+    return launch._replace(epilogue=x.text + launch.epilogue)

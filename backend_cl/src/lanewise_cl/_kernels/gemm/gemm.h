@@ -11,6 +11,15 @@
 #include "gemm/sums.h"
 #include "epilogue.h"
 
+/* x is a tensor, unless a prologue computes it. Its rows then have a stride of 1. */
+#ifdef FETCH
+#define X_PARAMETERS FETCH_PARAMETERS
+#define X_ARGUMENTS FETCH_ARGUMENTS
+#else
+#define X_PARAMETERS INPUT(X, x)
+#define X_ARGUMENTS x, x_first
+#endif
+
 enum { MATRIX, CONVOLUTION, TRANSPOSED_CONVOLUTION }; /* The values of ADDRESSING. */
 
 typedef struct { /* Matches driver.py. */
@@ -34,13 +43,13 @@ typedef struct { /* A position along the depth. */
     int k, y, x, channel;
 } Cursor;
 
-INLINE Origin origin_of(const GemmShape g, int row) {
+INLINE Origin origin_of(const GemmShape g, int batch, int row) {
     const uint at = min(row, g.rows - 1);
-    if (ADDRESSING == MATRIX) return (Origin)(0, 0, at * g.x_stride);
+    if (ADDRESSING == MATRIX) return (Origin)(0, 0, batch * g.batch_step.x + at * g.x_stride);
     const Sliding s = g.window;
     const uint line = at / s.output.x, image = line / s.output.y;
     const int y = line - image * s.output.y, x = at - line * s.output.x;
-    const int image_at = image * s.input.y * s.input.x * g.x_stride;
+    const int image_at = batch * g.batch_step.x + image * s.input.y * s.input.x * g.x_stride;
     if (ADDRESSING == TRANSPOSED_CONVOLUTION) return (Origin)(x + s.pad.x, y + s.pad.y, image_at);
     return (Origin)(x * s.stride.x - s.pad.x, y * s.stride.y - s.pad.y, image_at);
 }
@@ -79,15 +88,20 @@ INLINE int locate(const GemmShape g, Origin origin, Cursor c) {
 }
 
 /* x[row, k : k + 4], with zeros from `end` on. */
-INLINE factor4_t read_x(global const X *restrict x, const GemmShape g, Origin origin, Cursor c, int end) {
-#if X_VECTORS
+INLINE factor4_t read_x(X_PARAMETERS, const GemmShape g, Origin origin, Cursor c, int end) {
+#ifdef FETCH
+    /* Fetching even past the end lets the compiler take what depends only on the row out of the loop. */
+    float four[4];
+    FETCH(four, origin.z, min(c.k, g.depth - 4));
+    return c.k < end ? as_factors(vload4(0, four)) : (factor4_t)0;
+#elif X_VECTORS
     const int at = locate(g, origin, c);
-    return c.k < end && (ADDRESSING == MATRIX || at >= 0) ? factor4(X, x + at, g.x_zero) : (factor4_t)0;
+    return c.k < end && (ADDRESSING == MATRIX || at >= 0) ? factor4(X, x + x_first + at, g.x_zero) : (factor4_t)0;
 #else
     factor_t four[4];
     UNROLLED_FOR(i, 4) {
         const int at = locate(g, origin, c);
-        four[i] = c.k < end && at >= 0 ? factor(X, x + at, g.x_zero) : 0;
+        four[i] = c.k < end && at >= 0 ? factor(X, x + x_first + at, g.x_zero) : 0;
         c = advanced(g, c, 1);
     }
     return vload4(0, four);

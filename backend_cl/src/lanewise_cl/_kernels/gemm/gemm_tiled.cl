@@ -33,7 +33,7 @@ typedef union {
 } Shared;
 
 kernel __attribute__((reqd_work_group_size(ITEMS, TEAMS, 1)))
-void gemm_tiled(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) {
+void gemm_tiled(X_PARAMETERS, INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) {
     local Shared shared[TEAMS];
     const uint item = get_local_id(0), team = TEAMS > 1 ? get_local_id(1) : 0;
     const uint tile = get_group_id(0), tiles_across = (g.cols + TILE_COLS - 1) / TILE_COLS;
@@ -42,14 +42,13 @@ void gemm_tiled(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) 
     const int steps = (g.part_depth + TEAMS * TILE_DEPTH - 1) / (TEAMS * TILE_DEPTH);
     const int begin = part * g.part_depth + team * steps * TILE_DEPTH;
     const int end = min((part + 1) * g.part_depth, g.depth);
-    x += x_first + batch * g.batch_step.x;
     w += w_first + batch * g.batch_step.w;
 
     /* What this item fetches. */
     const int x_row = item / (TILE_DEPTH / 4), x_k = item % (TILE_DEPTH / 4) * 4;
     const int w_k = item / (TILE_COLS / 4), w_vec = item % (TILE_COLS / 4);
     Origin origins[X_FETCHES];
-    UNROLLED_FOR(i, X_FETCHES) origins[i] = origin_of(g, top + x_row + i * X_SWEEP);
+    UNROLLED_FOR(i, X_FETCHES) origins[i] = origin_of(g, batch, top + x_row + i * X_SWEEP);
     Cursor cursor = cursor_at(g, begin + x_k);
 
     /* What it computes. Four neighbours form a square, so they read half as many distinct vectors. */
@@ -62,7 +61,8 @@ void gemm_tiled(INPUT(X, x), INPUT(W, w), const GemmShape g, FINISH_PARAMETERS) 
         const int stop = step < steps ? end : 0;
         factor4_t next_x[X_FETCHES], next_w[W_FETCHES];
         UNROLLED_FOR(i, X_FETCHES) {
-            if (X_SWEEP <= TILE_ROWS || x_row < TILE_ROWS) next_x[i] = read_x(x, g, origins[i], cursor, stop);
+            if (X_SWEEP <= TILE_ROWS || x_row < TILE_ROWS)
+                next_x[i] = read_x(X_ARGUMENTS, g, origins[i], cursor, stop);
         }
         UNROLLED_FOR(i, W_FETCHES) {
             const int k = cursor.k - x_k + w_k + i * W_SWEEP;

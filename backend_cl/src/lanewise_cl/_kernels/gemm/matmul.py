@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 
-from lanewise.plugin import Call, Node, Op, Operand, is_a
+from lanewise.plugin import Call, Needs, Node, Op, Operand, is_a
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
+from lanewise_cl._epilogue import Prologue
 from lanewise_cl._kernels.base import OpT, Scratch, fuses_chain, implements
 from lanewise_cl._kernels.elementwise.elementwise import copy
 from lanewise_cl._kernels.gemm.driver import BatchStep, Factors, GemmShape, gemm_launches
 from lanewise_cl._kernels.gemm.sums import SummingKernel, refuses_factors
 from lanewise_cl._kernels.gemm.tuner import choose_tiling
-from lanewise_cl._launch import Launch, view
+from lanewise_cl._launch import Launch, pixel_stride, view
 
 
 class GemmKernel(SummingKernel[OpT]):
@@ -32,8 +33,17 @@ class GemmKernel(SummingKernel[OpT]):
         self._partial = self.reserve((parts, *self.node.output.sizes), self.sum_dtype) if parts > 1 else None
 
     def sum_launches(self, call: Call, x: Operand, weights: Operand) -> Iterator[Launch]:
-        zero_points = self.zero_points if self.quantized else None
-        factors = Factors(x, weights, x.type.sizes[-1], zero_points, self._in_fp16)
+        return self._multiply(call, x, weights, pixel_stride(x))
+
+    def launches_after(self, prologue: Prologue, call: Call) -> Iterator[Launch]:
+        """For one matrix, with constant weights, whose rows come from `prologue`."""
+        assert isinstance(self.weights, Operand)
+        return self._multiply(call, prologue, self.weights, x_stride=1)
+
+    def _multiply(
+        self, call: Call, x: Operand | Prologue, weights: Operand, x_stride: int
+    ) -> Iterator[Launch]:
+        factors = Factors(x, weights, x_stride, self.zero_points if self.quantized else None, self._in_fp16)
         epilogue = self.epilogue(call, self._row_axes, self._gemm.lanes)
         partial = self._partial.of(call) if self._partial else None
         return gemm_launches(self._gemm, self._tiling, factors, epilogue, partial)
@@ -59,7 +69,8 @@ class MatMul(GemmKernel[ops.MatMul | ops.Gemm]):
         row_axes = y.rank - (b.rank > 1)
         depth, cols = a.sizes[-1], math.prod(y.sizes[row_axes:])
         self._spread: dict[int, tuple[tuple[int, ...], Scratch]] = {}
-        if math.prod(b.sizes[:-2]) == 1:
+        self._is_one_matrix = math.prod(b.sizes[:-2]) == 1
+        if self._is_one_matrix:
             self.plan(GemmShape(math.prod(a.sizes[:-1]), cols, depth), row_axes)
             return
         batch = y.sizes[: row_axes - (a.rank > 1)]
@@ -74,6 +85,10 @@ class MatMul(GemmKernel[ops.MatMul | ops.Gemm]):
         if count not in (1, math.prod(batch)):
             self._spread[index] = (value.sizes, self.reserve((*batch, *matrix), value.dtype))
         return 0 if count == 1 else math.prod(matrix)
+
+    def configure(self) -> Needs:
+        """The matrices of a batch are dense, since the step between them is settled."""
+        return self.needs_with_pixel_gaps() if self._is_one_matrix else super().configure()
 
     def sum_launches(self, call: Call, x: Operand, weights: Operand) -> Iterator[Launch]:
         operands = [x, weights]

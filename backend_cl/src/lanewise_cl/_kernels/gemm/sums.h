@@ -20,11 +20,13 @@ typedef int4 factor4_t;
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 typedef half factor_t;
 typedef half4 factor4_t;
+#define as_factors convert_half4
 #define factor(T, p, zero_point) convert_half(*(p))
 #define factor4(T, p, zero_point) convert_half4(*(global const JOIN(T, 4) *)(p))
 #else
 typedef float factor_t;
 typedef float4 factor4_t;
+#define as_factors convert_float4
 #define factor(T, p, zero_point) load(T, p)
 #define factor4(T, p, zero_point) load4(T, p)
 #endif

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from operator import mul
 
-from lanewise.plugin import Call, Node, Op, Operand, is_a, max_size, min_size
+from lanewise.plugin import Call, Needs, Node, Op, Operand, is_a, max_size, min_size
 from lanewise.plugin import operators as ops
 from lanewise_cl._device import Device
 from lanewise_cl._expressions import zero_point_of
-from lanewise_cl._kernels.base import DeviceKernel, OpT, implements, refuses_channel_scales
+from lanewise_cl._kernels.base import DeviceKernel, OpT, implements, outer_axes, refuses_channel_scales
 from lanewise_cl._kernels.elementwise.elementwise import copy, fill
+from lanewise_cl._kernels.movement.rearranged import Supply
 from lanewise_cl._launch import Launch, input_of, transposed, view
 
 
@@ -58,9 +59,17 @@ class StridedCopy(Copies[Op]):
 
 @implements(ops.Concat, refuses=refuses_requantizing)
 class Concat(Copies[ops.Concat]):
+    """Runs only where core could not have the parts written in place."""
+
+    def configure(self) -> Needs:
+        return Needs(gaps={self.node.output: outer_axes(self.node.output)})
+
     def launches(self, call: Call) -> Iterator[Launch]:
-        parts = [part for part in call.inputs if part]
-        return map(copy, parts, _pieces(call.outputs[0], parts, self.node.op.axis))
+        parts, supply = [part for part in call.inputs if part], Supply([self.node])
+        if supply.fits_a_kernel():
+            yield supply.launch(dict(zip(self.node.inputs, parts, strict=True)), call.outputs[0])
+        else:
+            yield from map(copy, parts, _pieces(call.outputs[0], parts, self.node.op.axis))
 
 
 @implements(ops.Split, refuses=refuses_requantizing)

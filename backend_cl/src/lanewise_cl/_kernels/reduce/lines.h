@@ -1,9 +1,11 @@
 /* Statistics along lines. `x` is (outer, length, inner), with a line for each pair of outer and inner.
  * A work-group takes NEIGHBOURS lines, and SHARING work-items, a power of two, take turns along each.
- * Results go to the epilogue by their index in the dense output, as rows of one column.
+ * Results go to the epilogue by their index in the dense output, as rows of one column. But where lines are
+ * the rows of the output, a turn may take four LANES, and results go by their row and column.
  * Group: SHARING * NEIGHBOURS. Grid: lines * SHARING. */
 #include "common.h"
 #include "epilogue.h"
+#include "lanes.h"
 
 enum { SUM, MEAN, PRODUCT, MAXIMUM, MINIMUM, PLAIN, CENTRED }; /* The values of KIND. */
 
@@ -33,26 +35,38 @@ INLINE Share share_of(const Lines lines) {
     };
 }
 
-/* Declares `at`, the index of each element of the share in turn. */
-#define FOR_EACH(at) \
-    for (uint i = share.turn, at = share.first + i * lines.inner; i < share.end; i += SHARING, at += SHARING * lines.inner)
-#define ELEMENT(at) ((load(X, x + x_first + (at)) - lines.zero_point) * lines.scale)
+/* Declares `i` and `at`, the position of each of the share's turns on the line and its index in x. */
+#define FOR_EACH(i, at)                                                              \
+    for (uint i = share.turn * LANES, at = share.first + i * lines.inner; i < share.end; \
+         i += SHARING * LANES, at += SHARING * LANES * lines.inner)
+#define ELEMENTS(at) ((load_lanes(X, x + x_first + (at)) - lines.zero_point) * lines.scale)
+#define FINISH_TURN(results, i, at) \
+    FINISH((const float *)&(results), LANES > 1 ? share.line : (at), LANES > 1 ? (i) : 0)
 
 INLINE float combine(int kind, float a, float b) {
     return kind == MAXIMUM ? maximum(a, b) : kind == MINIMUM ? minimum(a, b) : kind == PRODUCT ? a * b : a + b;
 }
 
-/* Combines the values of all the items that share a line, and gives each of them the result. */
-INLINE float across_items(int kind, float value, const Share share, local float *slots) {
+/* Combines the lanes of all the items that share a line, and gives each of them the result.
+ * They are halved until few are left, which each item then reads: that costs less than more barriers. */
+INLINE float across_items(int kind, lanes_t lanes, const Share share, local float *slots) {
+#if LANES == 4
+    float value = combine(kind, combine(kind, lanes.x, lanes.y), combine(kind, lanes.z, lanes.w));
+#else
+    float value = lanes;
+#endif
 #if SHARING > 1
+    enum { FEW = SHARING < 16 ? SHARING : 16 };
     slots[share.slot] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint reach = SHARING / 2; reach > 0; reach /= 2) {
+    for (uint reach = SHARING / 2; reach >= FEW; reach /= 2) {
         if (share.turn < reach)
             slots[share.slot] = combine(kind, slots[share.slot], slots[share.slot + reach * share.slot_step]);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    value = slots[share.slot - share.turn * share.slot_step];
+    local const float *left = slots + (share.slot - share.turn * share.slot_step);
+    value = left[0];
+    UNROLLED_FOR(i, FEW - 1) value = combine(kind, value, left[(i + 1) * share.slot_step]);
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
     return value;

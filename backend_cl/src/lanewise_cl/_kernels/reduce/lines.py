@@ -13,11 +13,13 @@ from lanewise_cl._epilogue import Epilogue
 from lanewise_cl._expressions import Expressions, scale_of, zero_point_of
 from lanewise_cl._kernels.base import FusingKernel, OpT, fuses_chain, implements, refuses_non_float
 from lanewise_cl._kernels.elementwise.elementwise import copy
-from lanewise_cl._launch import Defines, Launch, c_type, ceil_div, input_of, transposed
+from lanewise_cl._launch import Defines, Launch, c_type, ceil_div, input_of, is_aligned, transposed
 
 _GROUP_SIZE = 256
 _NEIGHBOURS = 8  # Lines side by side in a group, so that it reads whole 32-byte sectors.
-_LONG_LINE = 256  # From here on, a line gets a whole group to itself.
+_FEW_NEIGHBOURS = 2  # For long lines that would otherwise make too few groups to fill the device.
+_LONG_LINE = 512
+_TURNS = 3  # Of a work-item along a dense line, at least. Fewer would spend their time at barriers.
 
 # The KIND of lines.h. It is PLAIN for any other operator.
 _REDUCTIONS: dict[type[Op], str] = {
@@ -47,6 +49,7 @@ class LineKernel(FusingKernel[OpT]):
         others = [axis for axis in range(x.rank) if axis not in axes]
         self._lines = math.prod(sizes[axis] for axis in others)
         self._inner = math.prod(sizes[axes[-1] + 1 :]) if axes else 1
+        self._gives_rows = type(self.node.op) not in _REDUCTIONS and list(axes) == [x.rank - 1]
         self._order, self._gathered = [*others, *axes], None
         if axes and axes[-1] - axes[0] >= len(axes):  # Axes that are not neighbours are moved to the end.
             self._gathered, self._inner = self.reserve([sizes[axis] for axis in self._order], x.dtype), 1
@@ -65,12 +68,14 @@ class LineKernel(FusingKernel[OpT]):
         x, y = input_of(call), self.node.output
         if self._gathered:
             yield copy(transposed(x, self._order), x := self._gathered.of(call))
-        values = self.begin(call, Epilogue(y.sizes, y.rank, 1, "float"))
+        by_vectors = self._gives_rows and is_aligned(x, 4, self._length)
+        row_axes, lanes = (y.rank - 1, 4) if by_vectors else (y.rank, 1)
+        values = self.begin(call, Epilogue(y.sizes, row_axes, lanes, "float"))
         self.set_result(values)
         yield self._launch(x, self.finish(call, values), self.device.hardware.max_work_items)
 
     def _launch(self, x: Operand, epilogue: Epilogue, work_items: int) -> Launch:
-        op, (sharing, neighbours) = self.node.op, self._group(work_items)
+        op, (sharing, neighbours) = self.node.op, self._group(epilogue.lanes, work_items)
         zero_point = float(zero_point_of(self.node.inputs[0]))
         epsilon = float(op.epsilon) if isinstance(op, ops.TrailingNormalization) else 0.0
         lines = (self._lines, self._length, self._inner, self.input_scale(), zero_point, epsilon)
@@ -79,14 +84,23 @@ class LineKernel(FusingKernel[OpT]):
         launch = epilogue.launch(f"reduce/{self.name}", [x, lines], defines, items)
         return launch._replace(group=(sharing * neighbours,), within=partial(self._launch, x, epilogue))
 
-    def _group(self, work_items: int) -> tuple[int, int]:
+    def _group(self, lanes: int, work_items: int) -> tuple[int, int]:
         """How many work-items share a line, and how many lines a group has."""
-        hardware = self.device.hardware
-        size = min(_GROUP_SIZE, 1 << (work_items.bit_length() - 1))
+        hardware, length = self.device.hardware, hint(self._length)
+        size = min(_GROUP_SIZE, _power_of_two_within(work_items))
         if not hardware.local_bytes:
             return 1, min(size, _NEIGHBOURS)
-        neighbours = min(size, 1 if self._inner == 1 and hint(self._length) >= _LONG_LINE else _NEIGHBOURS)
+        are_few = hint(self._lines) < hardware.compute_units * _NEIGHBOURS // 2
+        if self._inner == 1:
+            turns = 1 if are_few else _TURNS
+            sharing = min(size, max(_NEIGHBOURS, _power_of_two_within(length // (lanes * turns))))
+            return sharing, max(1, size // 2 // sharing)
+        neighbours = min(size, _FEW_NEIGHBOURS if are_few and length >= _LONG_LINE else _NEIGHBOURS)
         return size // neighbours, neighbours
+
+
+def _power_of_two_within(count: int) -> int:
+    return 1 << (max(count, 1).bit_length() - 1)
 
 
 @implements(*_REDUCTIONS, refuses=_refuses, fuses=fuses_chain)

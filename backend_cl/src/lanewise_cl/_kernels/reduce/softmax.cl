@@ -4,13 +4,13 @@
 LINE_KERNEL softmax(INPUT(X, x), const Lines lines, FINISH_PARAMETERS) {
     local float slots[SHARING * NEIGHBOURS];
     const Share share = share_of(lines);
-    float largest = -INFINITY, total = 0;
-    FOR_EACH(at) largest = fmax(largest, ELEMENT(at));
-    largest = across_items(MAXIMUM, largest, share, slots);
-    FOR_EACH(at) total += exp(ELEMENT(at) - largest);
-    total = across_items(SUM, total, share, slots);
-    FOR_EACH(at) {
-        const float result = exp(ELEMENT(at) - largest) / total;
-        FINISH(&result, at, 0);
+    lanes_t maxima = -INFINITY, totals = 0;
+    FOR_EACH(i, at) maxima = fmax(maxima, ELEMENTS(at));
+    const float largest = across_items(MAXIMUM, maxima, share, slots);
+    FOR_EACH(i, at) totals += exp(ELEMENTS(at) - largest);
+    const float total = across_items(SUM, totals, share, slots);
+    FOR_EACH(i, at) {
+        const lanes_t results = exp(ELEMENTS(at) - largest) / total;
+        FINISH_TURN(results, i, at);
     }
 }

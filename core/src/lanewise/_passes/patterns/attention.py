@@ -13,6 +13,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.types import Dim
 from lanewise._ir.value import Value
 from lanewise._passes.patterns.algebra import as_line, is_plain_float, made_by, number, only_made_by
+from lanewise._passes.patterns.windows import WindowMask, for_each_image, window_mask
 from lanewise._passes.rules import Decline, Replacement, Rewriter, either_order, if_shared, rule
 
 _MAX_STEPS_FROM_SCORES = 8  # A scale, a cap, two masks, the Softmax, a guard against NaN and the MatMul.
@@ -95,6 +96,8 @@ def _scores(graph: Rewriter, value: Value, masks: int = 2) -> Scores | None:
         return (
             plain._replace(scale=plain.scale * scale, softcap=scale) if plain and not plain.softcap else None
         )
+    if masks and (by_window := window_mask(graph, value)):
+        return _scores_in_windows(graph, by_window)
     node = only_made_by(graph, value, ops.Add, ops.Where) if masks else None
     if node is None:
         return None
@@ -113,6 +116,17 @@ def _scores(graph: Rewriter, value: Value, masks: int = 2) -> Scores | None:
             numbers = graph.add(node.op, *(before if it is unmasked else it for it in node.inputs))
         return scores._replace(masks=(*earlier, Mask(numbers, replaces=not adds)))
     return None
+
+
+def _scores_in_windows(graph: Rewriter, mask: WindowMask) -> Scores | None:
+    """Before the mask of each window, the scores may have had a bias that all windows share."""
+    scores = _scores(graph, mask.scores, masks=1)
+    if scores is None or scores.q.rank != 4 or scores.q.shape[0] != mask.scores.shape[0]:
+        return None
+    bias, replaces = scores.masks[0] if scores.masks else (None, False)
+    if replaces or (bias and not _fits(bias, (1, *mask.scores.shape[1:]))):
+        return None
+    return scores._replace(masks=(Mask(for_each_image(graph, mask, bias, scores.q), replaces=False),))
 
 
 def _fits(mask: Value, scores: tuple[Dim, ...]) -> bool:

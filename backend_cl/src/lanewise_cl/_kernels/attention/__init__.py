@@ -1,0 +1,1 @@
+"""Attention as one kernel, which never stores its scores."""
