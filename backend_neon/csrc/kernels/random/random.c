@@ -1,6 +1,7 @@
 /* Random floats, as keyed hashes of their positions. Each range of work asks the system for a new key, so
  * there is no state for threads or forked processes to share. */
 #define _DEFAULT_SOURCE
+#include <sys/random.h> /* Where macOS declares getentropy. */
 #include <time.h>
 #include <unistd.h>
 
