@@ -16,8 +16,10 @@ every_item_size = pytest.mark.parametrize("dtype", ["uint8", "int16", "float32",
 
 
 def test_transpose_at_tile_edges(base_isa):
-    for rows, cols in itertools.product([2, 3, 4, 9, 16, 17, 70], repeat=2):
+    for rows, cols in itertools.product([2, 3, 4, 6, 8, 9, 16, 17, 70], repeat=2):
         check(operators.Transpose((0, 2, 1)), whole(2, rows, cols))
+    for dtype, shape in itertools.product(["uint8", "int16"], [(8, 9), (67, 130), (1100, 11)]):
+        check(operators.Transpose(), whole(*shape, dtype=dtype))
 
 
 def test_transpose_keeps_bits_that_are_not_numbers(base_isa):

@@ -13,48 +13,30 @@ INLINE void transpose_items(const char *restrict x, ptrdiff_t x_stride, char *re
                    item_bytes);
 }
 
-/* Between three planes and three-channel pixels. The compiler uses shuffles, or NEON's ld3 and st3. */
-static void interleave_three(const float *restrict x, ptrdiff_t stride, float *restrict y, ptrdiff_t count) {
-    for (ptrdiff_t i = 0; i < count; i++)
-        y[3 * i] = x[i], y[3 * i + 1] = x[stride + i], y[3 * i + 2] = x[2 * stride + i];
-}
-
-static void separate_three(const float *restrict x, float *restrict first, float *restrict second,
-                           float *restrict third, ptrdiff_t count) {
-    for (ptrdiff_t i = 0; i < count; i++)
-        first[i] = x[3 * i], second[i] = x[3 * i + 1], third[i] = x[3 * i + 2];
-}
-
-INLINE void transpose_tile(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
-                           size_t cols) {
-    vf32 tile[LANES];
-    UNROLLED_FOR(i, LANES)
-        tile[i] = i < rows ? vf32_load_up_to(x + (ptrdiff_t)i * x_stride, cols) : vf32_zero();
-    vf32_transpose(tile);
-    UNROLLED_FOR(i, LANES) {
-        if (i < cols) vf32_store_up_to(y + (ptrdiff_t)i * y_stride, tile[i], rows);
-    }
-}
-
-void transpose_f32(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_stride, size_t rows,
-                   size_t cols) {
-    if (rows == 3 && y_stride == 3) {
-        interleave_three(x, x_stride, y, cols);
-    } else if (cols == 3 && x_stride == 3) {
-        separate_three(x, y, y + y_stride, y + 2 * y_stride, rows);
-    } else if (4 * min_size(rows, cols) < LANES) { /* A tile would be mostly empty. */
-        transpose_items((const char *)x, x_stride, (char *)y, y_stride, rows, cols, sizeof(float));
-    } else {
-        for (size_t col = 0; col < cols; col += LANES)
-            for (size_t row = 0; row < rows; row += LANES) {
-                const float *from = x + (ptrdiff_t)row * x_stride + col;
-                float *to = y + (ptrdiff_t)col * y_stride + row;
-                if (row + LANES <= rows && col + LANES <= cols)
-                    transpose_tile(from, x_stride, to, y_stride, LANES, LANES);
-                else
-                    transpose_tile(from, x_stride, to, y_stride, rows - row, cols - col);
+/* Items of 1 or 2 bytes. Those of neighbouring rows are packed into words, which are transposed as floats. */
+INLINE void transpose_packed(const char *x, ptrdiff_t x_stride, char *y, ptrdiff_t y_stride, size_t rows,
+                             size_t cols, size_t item_bytes) {
+    enum { WORDS = 16, COLS = 64 };
+    const size_t in_word = sizeof(float) / item_bytes;
+    float words[WORDS][COLS], turned[COLS][WORDS];
+    for (size_t left = 0; left < cols; left += COLS)
+        for (size_t top = 0; top < rows; top += WORDS * in_word) {
+            const size_t width = min_size(COLS, cols - left), height = min_size(WORDS * in_word, rows - top);
+            for (size_t row = 0; row < height; row += in_word) {
+                const char *from[sizeof(float)];
+                UNROLLED_FOR(i, in_word)
+                    from[i] =
+                        x + ((ptrdiff_t)min_size(top + row + i, rows - 1) * x_stride + left) * item_bytes;
+                for (size_t col = 0; col < width; col++)
+                    UNROLLED_FOR(i, in_word)
+                        memcpy((char *)&words[row / in_word][col] + i * item_bytes,
+                               from[i] + col * item_bytes, item_bytes);
             }
-    }
+            transpose_f32(*words, COLS, *turned, WORDS, ceil_div(height, in_word), width);
+            for (size_t col = 0; col < width; col++)
+                copy_run(y + ((ptrdiff_t)(left + col) * y_stride + top) * item_bytes, (char *)turned[col],
+                         height * item_bytes);
+        }
 }
 
 /* Between planes of bytes and at least PIXELS pixels. The last vector may overlap the one before. */
@@ -76,11 +58,14 @@ INLINE void separate_bytes(const uint8_t *x, uint8_t *y, ptrdiff_t stride, size_
     }
 }
 
-static void transpose_bytes(const void *x, ptrdiff_t x_stride, void *y, ptrdiff_t y_stride, size_t rows,
-                            size_t cols) {
-    const bool to_pixels = y_stride == (ptrdiff_t)rows && cols >= PIXELS;
-    const bool to_planes = x_stride == (ptrdiff_t)cols && rows >= PIXELS;
-    if (to_pixels && rows == 3)
+INLINE void transpose_any(const void *x, ptrdiff_t x_stride, void *y, ptrdiff_t y_stride, size_t rows,
+                          size_t cols, size_t item_bytes) {
+    enum { MIN_PACKED_SIDE = 8 };
+    const bool to_pixels = item_bytes == 1 && y_stride == (ptrdiff_t)rows && cols >= PIXELS;
+    const bool to_planes = item_bytes == 1 && x_stride == (ptrdiff_t)cols && rows >= PIXELS;
+    if (item_bytes == sizeof(float))
+        transpose_f32(x, x_stride, y, y_stride, rows, cols);
+    else if (to_pixels && rows == 3)
         interleave_bytes(x, x_stride, y, cols, 3);
     else if (to_pixels && rows == 4)
         interleave_bytes(x, x_stride, y, cols, 4);
@@ -88,25 +73,26 @@ static void transpose_bytes(const void *x, ptrdiff_t x_stride, void *y, ptrdiff_
         separate_bytes(x, y, y_stride, rows, 3);
     else if (to_planes && cols == 4)
         separate_bytes(x, y, y_stride, rows, 4);
+    else if (item_bytes < sizeof(float) && min_size(rows, cols) >= MIN_PACKED_SIDE)
+        transpose_packed(x, x_stride, y, y_stride, rows, cols, item_bytes);
     else
-        transpose_items(x, x_stride, y, y_stride, rows, cols, 1);
+        transpose_items(x, x_stride, y, y_stride, rows, cols, item_bytes);
 }
 
 KERNEL(transpose, copy_params) {
     const size_t blocks =
         ceil_div(p->grid.rows, p->grid.block_rows) * ceil_div(p->grid.cols, p->grid.block_cols);
-    for (size_t item = begin; item < end; item++) {
+    const ptrdiff_t item_bytes = p->item_bytes;
+    for (size_t item = begin; item < end;) {
         const grid_block part = grid_block_at(&p->grid, item % blocks);
         const size_t batch = item / blocks, x_rows = part.cols, x_cols = part.bottom - part.top;
-        const void *x =
-            (char *)view_at(run, &p->x, batch, part.col, p->item_bytes) + part.top * p->item_bytes;
-        void *y = (char *)view_at(run, &p->y, batch, part.top, p->item_bytes) + part.col * p->item_bytes;
-        if (p->item_bytes == sizeof(float))
-            transpose_f32(x, p->x.col_stride, y, p->y.col_stride, x_rows, x_cols);
-        else if (p->item_bytes == 1)
-            transpose_bytes(x, p->x.col_stride, y, p->y.col_stride, x_rows, x_cols);
-        else
-            WITH_ITEM_BYTES(p->item_bytes, transpose_items, x, p->x.col_stride, y, p->y.col_stride, x_rows,
+        const char *x = (char *)view_at(run, &p->x, batch, part.col, item_bytes) + part.top * item_bytes;
+        char *y = (char *)view_at(run, &p->y, batch, part.top, item_bytes) + part.col * item_bytes;
+        /* Small matrices, such as a channel shuffle's, are found by steps rather than by divisions. */
+        const size_t count = blocks > 1 ? 1 : even_rows(&p->x, batch, even_rows(&p->y, batch, end - item));
+        for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++, item++)
+            WITH_ITEM_BYTES(item_bytes, transpose_any, x + i * row_stride(&p->x) * item_bytes,
+                            p->x.col_stride, y + i * row_stride(&p->y) * item_bytes, p->y.col_stride, x_rows,
                             x_cols);
     }
 }
