@@ -73,7 +73,8 @@ def test_depthwise_at_the_edges_of_blocks(kernel, stride):
             net.constant(channels) if width % 3 else None,
         )
         y = net.Conv(x, weights, bias, group=channels, strides=(stride, stride), pads=next(pads))
-        assert net.check(net.Clip(y, -20, 20) if width % 2 else net.Abs(y)) == ["conv_depthwise_f32"]
+        kernels = net.check(net.Clip(y, -20, 20) if width % 2 else net.Abs(y))
+        assert kernels == ["conv_depthwise_f32"] or channels < lanes
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,16 @@ def test_top_k(largest):
         check(ops.TopK(largest=largest), sprinkled(whole(3, length, low=-9, high=9)), ints(k), count=2)
     rising = np.arange(300, dtype="f")
     check(ops.TopK(largest=largest), np.stack([rising, -rising]), ints(4), count=1)
-    for dtype in "float32", "int32", "int8", "uint8":
+    check(ops.TopK(largest=largest), sprinkled(whole(2, 700, low=-300, high=300)), ints(400), count=2)
+    for k in 9, 300:
+        check(ops.TopK(largest=largest), sprinkled(whole(400, low=-9, high=9)).astype("f8"), ints(k), count=2)
+        check(
+            ops.TopK(largest=largest),
+            whole(400, dtype="int64") * 2**40 + np.arange(400) % 3,
+            ints(k),
+            count=2,
+        )
+    for dtype in "float32", "float64", "int64", "int32", "int8", "uint8":
         check(ops.TopK(axis=1, largest=largest), whole(2, 90, 3, dtype=dtype), ints(7), count=2)
 
 

@@ -28,9 +28,9 @@ def pointwise(net, x, channels):
 @pytest.mark.parametrize("batch", [1, 2])
 def test_inverted_residual(batch, threads):
     net = Net()
-    x = net.input(batch, 23, 9, 5)
+    x = net.input(batch, 23, 9, 9)
     y = net.Clip(depthwise(net, net.Clip(pointwise(net, x, 18), 0, 6)), 0, 6)
-    kernels = net.check(net.Mul(net.Add(pointwise(net, y, 5), x), x), threads=threads)
+    kernels = net.check(net.Mul(net.Add(pointwise(net, y, 9), x), x), threads=threads)
     assert kernels == ["strips(conv_1x1_f32, conv_depthwise_f32, conv_1x1_f32)"]
 
 

@@ -30,6 +30,12 @@ INLINE span taps_inside(const window_axis *axis, size_t output) {
     return inside(origin_of(axis, output), axis->kernel, axis->dilation, axis->input);
 }
 
+/* How many of an output's taps lie in the image or its declared padding. */
+INLINE size_t padded_taps(const window_axis *axis, size_t output) {
+    const size_t padded = axis->before + axis->input + axis->after;
+    return inside(output * axis->stride, axis->kernel, axis->dilation, padded).end;
+}
+
 /* A pixel of x. The address is only good to read if the pixel is inside the image. */
 INLINE const float *input_pixel(const sliding *w, const context *run, size_t image, ptrdiff_t y,
                                 ptrdiff_t x) {

@@ -7,6 +7,7 @@ typedef struct {
     gemm_params phases;
     window_axis down, across;
     size_t group_channels;
+    bool has_few_columns;
 } conv_transpose_params;
 
 /* Packs its weights as that convolution's. An item of work is a panel. */

@@ -5,6 +5,7 @@
 typedef union {
     float floats[TYPED_CHUNK];
     int64_t ints[TYPED_CHUNK];
+    uint8_t flags[TYPED_CHUNK];
 } chunk;
 
 typedef void (*chunk_function)(const chunk *restrict inputs, chunk *restrict y, size_t count);
@@ -19,6 +20,7 @@ typedef void (*chunk_function)(const chunk *restrict inputs, chunk *restrict y, 
     }
 #define ON_FLOATS(name, result) FUNCTION(float_##name, float, floats, result)
 #define ON_INTS(name, result) FUNCTION(int_##name, int64_t, ints, result)
+#define ON_FLAGS(name, result) FUNCTION(flag_##name, uint8_t, flags, result)
 #define ON_BOTH(name, result) ON_FLOATS(name, result) ON_INTS(name, result)
 #define WRAPPED(a, operator, b) (int64_t)((uint64_t)(a) operator(uint64_t)(b))
 
@@ -36,10 +38,10 @@ ON_BOTH(Greater, a > b)
 ON_BOTH(GreaterOrEqual, a >= b)
 ON_BOTH(Where, a != 0 ? b : c)
 ON_FLOATS(IsNaN, a != a)
-ON_INTS(And, a &b)
-ON_INTS(Or, a | b)
-ON_INTS(Xor, a ^ b)
-ON_INTS(Not, !a)
+ON_FLAGS(And, (a != 0) & (b != 0))
+ON_FLAGS(Or, (a | b) != 0)
+ON_FLAGS(Xor, (a != 0) != (b != 0))
+ON_FLAGS(Not, !a)
 ON_INTS(BitwiseAnd, a &b)
 ON_INTS(BitwiseOr, a | b)
 ON_INTS(BitwiseXor, a ^ b)
@@ -59,36 +61,62 @@ ON_INTS(Min, a < b ? a : b)
 ON_INTS(Max, a > b ? a : b)
 ON_INTS(Clip, (a > b ? a : b) < c ? (a > b ? a : b) : c)
 
-static void load(const typed_view *x, const void *from, bool as_floats, chunk *to, size_t count) {
-    const size_t distinct = x->place.col_stride ? count : 1;
-    if (as_floats) {
-        load_floats(x->type, from, to->floats, distinct);
-        const float first = to->floats[0];
-        for (size_t i = distinct; i < count; i++) to->floats[i] = first;
+/* `count` items of a chunk from `at` on: so many neighbours, or one that is repeated. */
+INLINE void load_run(working_type work, item_type type, const void *from, bool repeats, chunk *to, size_t at,
+                     size_t count) {
+    const size_t distinct = repeats ? 1 : count;
+    if (work == IN_FLOATS) {
+        load_floats(type, from, to->floats + at, distinct);
+        const float first = to->floats[at];
+        for (size_t i = distinct; i < count; i++) to->floats[at + i] = first;
+    } else if (work == IN_INTS) {
+        load_ints(type, from, to->ints + at, distinct);
+        const int64_t first = to->ints[at];
+        for (size_t i = distinct; i < count; i++) to->ints[at + i] = first;
+    } else if (repeats) {
+        memset(to->flags + at, *(const uint8_t *)from, count);
     } else {
-        load_ints(x->type, from, to->ints, distinct);
-        const int64_t first = to->ints[0];
-        for (size_t i = distinct; i < count; i++) to->ints[i] = first;
+        memcpy(to->flags + at, from, count);
+    }
+}
+
+INLINE void store_run(working_type work, item_type type, const chunk *from, size_t at, void *to,
+                      size_t count) {
+    if (work == IN_FLOATS)
+        store_floats(type, from->floats + at, to, count);
+    else if (work == IN_INTS)
+        store_ints(type, from->ints + at, to, count);
+    else
+        memcpy(to, from->flags + at, count);
+}
+
+/* How many rows of a block, from `row` on, are one run. */
+INLINE size_t rows_in_run(const view *v, grid_block part, size_t row) {
+    const bool join = row_stride(v) == (v->col_stride ? (ptrdiff_t)part.cols : 0);
+    return join ? even_rows(v, row, part.bottom - row) : 1;
+}
+
+static void load(const context *run, const typed_view *x, grid_block part, working_type work, chunk *to) {
+    for (size_t row = part.top, rows; row < part.bottom; row += rows) {
+        const void *from = view_at(run, &x->place, row, part.col, x->item_bytes);
+        rows = rows_in_run(&x->place, part, row);
+        load_run(work, x->type, from, !x->place.col_stride, to, (row - part.top) * part.cols,
+                 rows * part.cols);
     }
 }
 
 KERNEL(typed, typed_params) {
-    const size_t across = ceil_div(p->cols, TYPED_CHUNK);
     chunk inputs[3], result;
     for (size_t item = begin; item < end; item++) {
-        const size_t row = item / across, col = item % across * TYPED_CHUNK,
-                     count = min_size(TYPED_CHUNK, p->cols - col);
-        for (size_t i = 0; i < p->input_count; i++) {
-            const typed_view *x = &p->inputs[i];
-            load(x, view_at(run, &x->place, row, col, x->item_bytes), p->in_floats, &inputs[i], count);
-        }
-        if (p->function) ((chunk_function)p->function)(inputs, &result, count);
+        const grid_block part = grid_block_at(&p->grid, item);
+        for (size_t i = 0; i < p->input_count; i++) load(run, &p->inputs[i], part, p->work, &inputs[i]);
+        if (p->function) ((chunk_function)p->function)(inputs, &result, (part.bottom - part.top) * part.cols);
         const chunk *done = p->function ? &result : inputs;
-        void *y = view_at(run, &p->y.place, row, col, p->y.item_bytes);
-        if (p->in_floats)
-            store_floats(p->y.type, done->floats, y, count);
-        else
-            store_ints(p->y.type, done->ints, y, count);
+        for (size_t row = part.top, rows; row < part.bottom; row += rows) {
+            void *y = view_at(run, &p->y.place, row, part.col, p->y.item_bytes);
+            rows = rows_in_run(&p->y.place, part, row);
+            store_run(p->work, p->y.type, done, (row - part.top) * part.cols, y, rows * part.cols);
+        }
     }
 }
 

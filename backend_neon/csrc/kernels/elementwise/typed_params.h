@@ -1,7 +1,7 @@
 #pragma once
 #include "kernels/views_params.h"
 
-enum { TYPED_CHUNK = 256 }; /* The elements that are converted and worked on at a time. */
+enum { TYPED_CHUNK = 512 }; /* The elements that are converted and worked on at a time. */
 
 typedef struct {
     view place; /* Its `col_stride` is 0 or 1. */
@@ -9,13 +9,16 @@ typedef struct {
     size_t item_bytes;
 } typed_view;
 
-/* y = function(inputs), on chunks that are first converted to float32 or to int64. Without a function it is a
- * cast. An item of work is TYPED_CHUNK columns of one row. */
+typedef enum { IN_INTS, IN_FLOATS, IN_FLAGS } working_type; /* int64, float32, and bools as they are. */
+
+/* y = function(inputs), on chunks that are first converted to the working type. Without a function it is a
+ * cast. An item of work is a block of `grid`, which fits a chunk. */
 typedef struct {
     typed_view inputs[3], y;
-    size_t input_count, cols;
+    size_t input_count;
+    block_grid grid;
     const void *function;
-    bool in_floats;
+    working_type work;
 } typed_params;
 
 /* y[i] = start + i * delta, in int64 if `is_wide` and else in int32. An item of work is an element. */

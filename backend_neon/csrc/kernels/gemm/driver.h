@@ -19,6 +19,8 @@ struct gemm_format {
     /* Copies what some lines of an image's output read, with its padding. It may write a vector too far. */
     void (*gather)(const gemm_params *p, const context *run, size_t image, span lines, void *to);
     widen_function *widen; /* Only for weights that stand for floats. */
+    /* Optional: writes the whole depth of one column of a panel of `cols`, quicker than `widen` could. */
+    void (*widen_column)(const panels *shape, const void *panel, size_t cols, size_t col, float *to);
     /* Runs the tiles over one group of a block, and finishes their sums. */
     void (*multiply)(const gemm_params *p, const context *run, const gemm_job *job);
 };

@@ -13,6 +13,10 @@ KERNEL(look_up_columns, embedding_params) {
         const size_t first = col / GEMM_NR * GEMM_NR, cols = min_size(GEMM_NR, shape->cols - first);
         const void *panel = skip_bytes(address_of(run, p->weights), first * column_bytes);
         float *y = (float *)address_of(run, p->y) + item * shape->depth;
+        if (shape->format->widen_column) {
+            shape->format->widen_column(shape, panel, cols, col - first, y);
+            continue;
+        }
         for (size_t k = 0; k < shape->depth; k += BAND) {
             const size_t count = min_size(BAND, shape->depth - k);
             float band[BAND * GEMM_NR];

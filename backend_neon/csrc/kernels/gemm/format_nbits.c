@@ -99,5 +99,6 @@ EXPORT const gemm_format ISA(lw_format_nbits) = {
     .column_bytes = column_bytes,
     .pack = pack,
     .widen = widen,
+    .widen_column = widen_column,
     .multiply = multiply,
 };

@@ -57,6 +57,33 @@ static void widen(const panels *shape, const void *panel, size_t cols, span dept
     }
 }
 
+INLINE void widen_codes(const panels *shape, const void *panel, size_t cols, size_t col, float *to,
+                        size_t bits) {
+    const panel_map map = map_panel(shape, round_up(cols, LANES));
+    const size_t in_word = 32 / bits, j = col / LANES, lane = col % LANES;
+    for (size_t index = 0; index < map.blocks; index++) {
+        const void *block = skip_bytes(panel, map.first_block + index * map.block_bytes);
+        const size_t steps = min_size(shape->block_size, shape->depth - index * shape->block_size);
+        float scales[LANES], zeros[LANES];
+        vf32_store(scales, vf32_load_as(shape->floats, block, j));
+        vf32_store(zeros, zero_points_of(shape, &map, block, j));
+        for (size_t k = 0; k < steps; k += in_word) {
+            const uint32_t *words = skip_bytes(block, word_offset(&map, bits, k / in_word, j));
+            UNROLLED_FOR(i, in_word)
+                if (k + i < steps)
+                    *to++ = ((float)(int32_t)(words[lane] >> i * bits & ((1u << bits) - 1)) - zeros[lane]) *
+                            scales[lane];
+        }
+    }
+}
+
+static void widen_column(const panels *shape, const void *panel, size_t cols, size_t col, float *to) {
+    if (shape->bits == 4)
+        widen_codes(shape, panel, cols, col, to, 4);
+    else
+        widen_codes(shape, panel, cols, col, to, 8);
+}
+
 INLINE uint32_t code_at(const uint8_t *row, size_t index, size_t bits) {
     return (uint32_t)row[index * bits / 8] >> index * bits % 8 & ((1u << bits) - 1);
 }

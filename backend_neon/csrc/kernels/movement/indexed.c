@@ -4,21 +4,34 @@
 #include "kernels/movement/items.h"
 #include "kernels/views.h"
 
-KERNEL(indexed_slices, indexed_slices_params) {
-    const void *indices = address_of(run, p->indices);
-    char *batch = (char *)address_of(run, p->data) + begin / p->per_batch * p->batch_bytes;
-    char *listed = (char *)address_of(run, p->slices) + begin * p->slice_bytes;
-    for (size_t item = begin, at = begin % p->per_batch; item < end; item++, listed += p->slice_bytes) {
-        const size_t tuple = (p->shares_indices ? at : item) * p->depth;
-        size_t slice = 0, index;
-        for (size_t axis = 0; axis < p->depth; axis++) {
-            if (!read_index(run, indices, p->has_wide_indices, tuple + axis, p->sizes[axis], &index)) return;
-            slice = slice * p->sizes[axis] + index;
+INLINE void move_slices(const context *run, indexed_slices_params p, size_t begin, size_t end, size_t depth,
+                        size_t slice_bytes) {
+    const void *indices = address_of(run, p.indices);
+    char *batch = (char *)address_of(run, p.data) + begin / p.per_batch * p.batch_bytes;
+    char *listed = (char *)address_of(run, p.slices) + begin * slice_bytes;
+    for (size_t item = begin, at = begin % p.per_batch; item < end; at = 0, batch += p.batch_bytes) {
+        const size_t first = p.shares_indices ? at : item, count = min_size(p.per_batch - at, end - item);
+        for (size_t tuple = first; tuple < first + count; tuple++, listed += slice_bytes) {
+            size_t slice = 0, index;
+            for (size_t axis = 0; axis < depth; axis++) {
+                if (!read_index(run, indices, p.has_wide_indices, tuple * depth + axis, p.sizes[axis],
+                                &index))
+                    return;
+                slice = slice * p.sizes[axis] + index;
+            }
+            char *named = batch + slice * slice_bytes;
+            copy_run(p.scatters ? named : listed, p.scatters ? listed : named, slice_bytes);
         }
-        char *named = batch + slice * p->slice_bytes;
-        copy_run(p->scatters ? named : listed, p->scatters ? listed : named, p->slice_bytes);
-        if (++at == p->per_batch) at = 0, batch += p->batch_bytes;
+        item += count;
     }
+}
+
+KERNEL(indexed_slices, indexed_slices_params) {
+    if (p->depth == 1 && p->slice_bytes == sizeof(float) &&
+        !p->scatters) /* Single floats get a loop of their own. */
+        move_slices(run, *p, begin, end, 1, sizeof(float));
+    else
+        move_slices(run, *p, begin, end, p->depth, p->slice_bytes);
 }
 
 INLINE void move_items(const context *run, indexed_items_params p, size_t row, size_t item_bytes) {

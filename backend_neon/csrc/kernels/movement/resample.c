@@ -125,11 +125,20 @@ KERNEL(resize_nearest, resize_nearest_params) {
     const size_t count = p->axes[0].size, cols = p->slice_bytes / p->item_bytes;
     const size_t max_rows = p->chain.count ? ceil_div(CHAIN_BLOCK, cols) : count;
     const ptrdiff_t stride = row_stride(&p->y), stride_bytes = stride * (ptrdiff_t)p->item_bytes;
+    const char *last_x = NULL, *last_y = NULL; /* The line before, if it lies densely and may be copied. */
     for (size_t line = begin; line < end; line++) {
         const char *x = address_of(run, p->x);
         for (size_t axis = 1, rest = line; axis < p->rank; rest /= p->axes[axis++].size) {
             const int64_t *indices = address_of(run, p->axes[axis].indices), at = rest % p->axes[axis].size;
             x += (indices ? indices[at] : at) * p->axes[axis].stride_bytes;
+        }
+        if (stride == (ptrdiff_t)cols && !p->chain.count && even_rows(&p->y, line * count, count) == count) {
+            char *y = view_at(run, &p->y, line * count, 0, p->item_bytes);
+            if (x == last_x) {
+                copy_run(y, last_y, count * p->slice_bytes);
+                continue;
+            }
+            last_x = x, last_y = y;
         }
         for (size_t at = 0, rows; at < count; at += rows) {
             const size_t row = line * count + at;

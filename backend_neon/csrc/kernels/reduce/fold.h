@@ -18,10 +18,22 @@ INLINE vf32 combine(reduction kind, vf32 a, vf32 b) {
     return kind == REDUCE_MIN ? vf32_min_nan(a, b) : vf32_max_nan(a, b);
 }
 
-INLINE vmask is_among_first(size_t count) {
-    static const float lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return vf32_less(vf32_load(lane_numbers), vf32_splat((float)(int)count));
+/* A vector, folded down to one float. */
+INLINE float fold_lanes(reduction kind, vf32 total) {
+    if (kind == REDUCE_SUM) return vf32_sum(total);
+    for (int distinct = LANES; distinct > 1; distinct /= 2)
+        total = combine(kind, vf32_zip_low(total, total), vf32_zip_high(total, total));
+    float lanes[LANES];
+    vf32_store(lanes, total);
+    return lanes[0];
 }
+
+INLINE vf32 lane_numbers(void) {
+    static const float numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vf32_load(numbers);
+}
+
+INLINE vmask is_among_first(size_t count) { return vf32_less(lane_numbers(), vf32_splat((float)(int)count)); }
 
 /* `x` in the first `count` lanes, and `rest` in the others. */
 INLINE vf32 keep_first(vf32 x, size_t count, float rest) {

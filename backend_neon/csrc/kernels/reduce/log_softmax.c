@@ -1,6 +1,6 @@
 /* LogSoftmax of floats along any axis: x - largest - log1p(the sum of exp(x - largest), less 1).
  * The largest terms are 1. They are counted apart, or they would round the small ones away. y may be x. */
-#include "kernels/reduce/fold.h"
+#include "kernels/reduce/lines.h"
 
 typedef struct {
     vf32 small, peaks;
@@ -18,7 +18,8 @@ INLINE vf32 log_of(sums total) {
     return vf32_log(sum) + (excess - (sum - 1.0f)) / sum;
 }
 
-INLINE void log_softmax_row(const float *x, float *y, size_t count) {
+INLINE void log_softmax_row(const reduce_params *p, const float *x, float *y) {
+    const size_t count = p->length;
     const float largest = vf32_largest(fold_row(REDUCE_MAX, x, count));
     const size_t whole = count / LANES * LANES, left = count - whole;
     sums total = {vf32_zero(), vf32_zero()};
@@ -29,7 +30,9 @@ INLINE void log_softmax_row(const float *x, float *y, size_t count) {
         vf32_store_up_to(y + at, vf32_load_up_to(x + at, count - at) - largest - log, count - at);
 }
 
-INLINE void log_softmax_columns(const float *x, float *y, size_t stride, size_t rows, size_t cols) {
+INLINE void log_softmax_columns(const reduce_params *p, const float *x, float *y, size_t stride,
+                                size_t cols) {
+    const size_t rows = p->length;
     const vf32 largest = fold_column(REDUCE_MAX, x, stride, rows, cols);
     sums total = {vf32_zero(), vf32_zero()};
     for (size_t at = 0; at < rows * stride; at += stride)
@@ -41,16 +44,6 @@ INLINE void log_softmax_columns(const float *x, float *y, size_t stride, size_t 
 
 EXPORT_CONSTANT(log_softmax_block_cols, LANES);
 
-/* An item of work is up to one vector of neighbouring lines. */
 KERNEL(log_softmax, reduce_params) {
-    const float *x = address_of(run, p->x);
-    float *y = address_of(run, p->y);
-    const size_t across = ceil_div(p->inner, LANES), length = p->length, inner = p->inner;
-    for (size_t item = begin; item < end; item++) {
-        const size_t col = item % across * LANES, start = item / across * length * inner + col;
-        if (inner == 1)
-            log_softmax_row(x + start, y + start, length);
-        else
-            log_softmax_columns(x + start, y + start, inner, length, inner - col);
-    }
+    map_lines(run, p, begin, end, log_softmax_row, log_softmax_columns, LANES);
 }

@@ -3,6 +3,7 @@
 #include "kernels/elementwise/chain.h"
 #include "kernels/reduce/fold.h"
 #include "kernels/reduce/normalize_params.h"
+#include "vec/transpose.h"
 
 INLINE float squared_deviations(const float *x, size_t count, vf32 mean) {
     vf32 totals[ACCUMULATORS] = {0};
@@ -72,12 +73,26 @@ INLINE band band_of(const group_norm_params *p, size_t item) {
     return (band){item / bands, item / bands * p->pixels + top, min_size(p->band_pixels, p->pixels - top)};
 }
 
+/* Few channels would leave most of a vector empty, so the band is transposed first. */
+NOINLINE void narrow_moments(const float *x, size_t rows, size_t channels, float *means) {
+    float planes[BAND_ITEMS];
+    transpose_f32(x, (ptrdiff_t)channels, planes, (ptrdiff_t)rows, rows, channels);
+    for (size_t c = 0; c < channels; c++) {
+        means[c] = vf32_sum(fold_row(REDUCE_SUM, planes + c * rows, rows)) / (float)rows;
+        means[channels + c] = squared_deviations(planes + c * rows, rows, vf32_splat(means[c]));
+    }
+}
+
 KERNEL(group_norm_moments, group_norm_params) {
     const size_t channels = p->channels;
     for (size_t item = begin; item < end; item++) {
         const band part = band_of(p, item);
         const float *x = (const float *)address_of(run, p->x) + part.first * channels;
         float *means = band_moments(run, p, item);
+        if (channels < LANES) {
+            narrow_moments(x, part.rows, channels, means);
+            continue;
+        }
         for (size_t col = 0; col < channels; col += LANES) {
             const size_t left = channels - col;
             const vf32 mean = fold_column(REDUCE_SUM, x + col, channels, part.rows, left) / (float)part.rows;
@@ -117,6 +132,19 @@ KERNEL(group_norm_factors, group_norm_params) {
     }
 }
 
+/* For few channels, the band is one long row. Their factors repeat along it, so a table of a few vectors has
+ * them. */
+NOINLINE void apply_narrow(const float *x, float *y, size_t count, size_t channels, const float *factors,
+                           const float *bias) {
+    float means[2 * LANES], scales[2 * LANES], shifts[2 * LANES];
+    for (size_t i = 0, c = 0; i < 2 * LANES; i++, c = c + 1 < channels ? c + 1 : 0)
+        means[i] = factors[c], scales[i] = factors[channels + c], shifts[i] = bias ? bias[c] : 0.0f;
+    for (size_t at = 0, c = 0, step = LANES % channels; at < count; at += LANES) {
+        scale_vector(x + at, vf32_load(means + c), 1.0f, scales + c, shifts + c, y + at, 0, count - at);
+        c += c + step < channels ? step : step - channels;
+    }
+}
+
 KERNEL(group_norm_apply, group_norm_params) {
     const size_t channels = p->channels;
     const float *bias = address_of(run, p->bias);
@@ -125,11 +153,15 @@ KERNEL(group_norm_apply, group_norm_params) {
         const float *x = (const float *)address_of(run, p->x) + part.first * channels;
         const float *means = image_factors(run, p, part.image);
         float *y = (float *)address_of(run, p->y) + part.first * channels;
-        for (size_t start = 0; start < part.rows * channels; start += channels)
-            for (size_t col = 0; col < channels; col += LANES) {
-                const vf32 mean = vf32_load_up_to(means + col, channels - col);
-                scale_vector(x + start, mean, 1.0f, means + channels, bias, y + start, col, channels - col);
-            }
+        if (channels < LANES)
+            apply_narrow(x, y, part.rows * channels, channels, means, bias);
+        else
+            for (size_t start = 0; start < part.rows * channels; start += channels)
+                for (size_t col = 0; col < channels; col += LANES) {
+                    const vf32 mean = vf32_load_up_to(means + col, channels - col);
+                    scale_vector(x + start, mean, 1.0f, means + channels, bias, y + start, col,
+                                 channels - col);
+                }
         if (p->chain.count) apply_chain(&p->chain, run, y, channels, part.first, 0, part.rows, channels);
     }
 }

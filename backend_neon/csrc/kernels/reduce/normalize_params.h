@@ -10,6 +10,9 @@ typedef struct {
     chain chain;
 } layer_norm_params;
 
+/* The floats in a band, unless it has few pixels. Half of a 32 KB level 1 cache, since it is read twice. */
+enum { BAND_ITEMS = 4096 };
+
 /* The same over groups of channels of x[batch][pixels][channels], in three steps. Items of the first and the
  * last are bands of pixels, and those of the second are groups. */
 typedef struct {

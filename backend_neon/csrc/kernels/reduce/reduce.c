@@ -1,5 +1,5 @@
 /* Float reductions. A long line is reduced in parts, so that the rounding error of a sum grows slowly. */
-#include "kernels/reduce/fold.h"
+#include "kernels/reduce/lines.h"
 
 enum { PART_ITEMS = 4096, PART_ROWS = 64, BLOCK_COLS = 256 };
 
@@ -7,13 +7,17 @@ INLINE float reduce_row(reduction kind, const float *x, size_t count) {
     vf32 total = vf32_splat(identity_of(kind));
     for (size_t at = 0; at < count; at += PART_ITEMS)
         total = combine(kind, total, fold_row(kind, x + at, min_size(PART_ITEMS, count - at)));
-    if (kind == REDUCE_SUM) return vf32_sum(total);
-    for (int distinct = LANES; distinct > 1; distinct /= 2) {
-        total = combine(kind, vf32_zip_low(total, total), vf32_zip_high(total, total));
+    return fold_lanes(kind, total);
+}
+
+INLINE void reduce_short_rows(reduction kind, const reduce_params *p, const float *x, float *y,
+                              size_t count) {
+    column_block columns;
+    to_columns(x, p->length, count, columns);
+    for (size_t col = 0; col < count; col += LANES) {
+        const vf32 totals = fold_column(kind, columns + col, BLOCK_ROWS, p->length, count - col);
+        vf32_store_up_to(y + col, totals / p->divisor, count - col);
     }
-    float lanes[LANES];
-    vf32_store(lanes, total);
-    return lanes[0];
 }
 
 INLINE void reduce_columns(reduction kind, const reduce_params *p, const float *x, float *y, size_t cols) {
@@ -33,6 +37,11 @@ INLINE void reduce_items(reduction kind, const context *run, const reduce_params
                          size_t end) {
     const float *x = address_of(run, p->x);
     float *y = address_of(run, p->y);
+    if (has_short_rows(p)) {
+        for (size_t row = begin; row < end; row += BLOCK_ROWS)
+            reduce_short_rows(kind, p, x + row * p->length, y + row, min_size(BLOCK_ROWS, end - row));
+        return;
+    }
     const size_t across = ceil_div(p->inner, BLOCK_COLS);
     for (size_t item = begin; item < end; item++) {
         if (p->inner == 1) {

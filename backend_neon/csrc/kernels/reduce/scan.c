@@ -1,4 +1,4 @@
-/* Kernels that walk along each line one element at a time: arg-max, running sums and integer reductions.
+/* Kernels that walk along each line one element at a time: arg-max, and sums and reductions of integers.
  * An item of work is a line. */
 #include "kernel.h"
 #include "kernels/reduce/reduce_params.h"
@@ -77,21 +77,14 @@ KERNEL(reduce_integers, reduce_params) {
     }
 }
 
-/* For float32, int32 and int64. y may be x. */
+/* For int32 and int64. y may be x. */
 KERNEL(running_sum, reduce_params) {
     const void *x = address_of(run, p->x);
     void *y = address_of(run, p->y);
     for (size_t item = begin; item < end; item++) {
         const line walk = line_of(p, item);
-        float real = 0.0f;
         int64_t whole = 0;
         for (ptrdiff_t i = 0, at = walk.first; i < (ptrdiff_t)p->length; i++, at += walk.step) {
-            if (p->type == ITEM_FLOAT32) {
-                const float before = real;
-                real += ((const float *)x)[at];
-                ((float *)y)[at] = p->exclusive ? before : real;
-                continue;
-            }
             const int64_t before = whole;
             whole = combine_integers(REDUCE_SUM, whole, integer_at(p->type, x, at));
             if (p->type == ITEM_INT32)

@@ -32,6 +32,7 @@ from lanewise_neon._rewrites.planar_conv import PlanarConv
 _LAYERS = (ops.Conv, PlanarConv, ops.MaxPool, ops.AveragePool)
 _MAX_GROUP_LAYERS = 32  # Before shapes are known.
 _MAX_KERNEL_LAYERS = 8  # Each adds to the halo that threads compute twice.
+_MAX_DILATION = 3
 
 
 class LayerGroup(Subgraph, domain="neon", register=False):
@@ -92,6 +93,11 @@ def _is_layer(node: Node[Op]) -> bool:
     return is_image and is_a(anchor_of(node), LayerGroup, *_LAYERS)
 
 
+def _has_tall_dilation(node: Node[Op]) -> bool:
+    op = anchor_of(node).op
+    return isinstance(op, ops.Sliding) and max(op.dilations[:1], default=1) > _MAX_DILATION
+
+
 def group_layers(program: Program, device: Device) -> Program:
     @rule(Fused, ops.Conv, ops.MaxPool, ops.AveragePool)
     def join_strips(node: Node[Op], graph: Rewriter) -> Value | Decline | None:
@@ -102,6 +108,8 @@ def group_layers(program: Program, device: Device) -> Program:
             return Decline("its input fits the cache whole")
         if is_winograd_shaped(anchor_of(before)) or is_winograd_shaped(anchor_of(node)):
             return Decline("it or the layer before may use Winograd's algorithm, which needs whole images")
+        if _has_tall_dilation(before) or _has_tall_dilation(node):
+            return Decline("it or the layer before would read far more lines than a strip has")
         earlier = before.op.body.nodes if isinstance(before.op, LayerGroup) else [before]
         if len(earlier) == _MAX_GROUP_LAYERS:
             return None

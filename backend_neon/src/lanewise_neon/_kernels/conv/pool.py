@@ -38,14 +38,13 @@ class FloatPool(NodeKernel[ops.Pool], LineKernel):
         super().__init__(node, device)
         self._kernel = "max_pool" if is_a(self.op, ops.MaxPool) else "average_pool"
         self.name = f"{self._kernel}_f32"
-        self.down, self.across = axes_of(self.op.geometry(node.inputs[0]))
+        self.down, self.across = axes_of(self.op.geometry(node.inputs[0]), upright=False)
         self._chain = Chain(node)
 
     def configure(self) -> Needs:
         x, y = self.node.inputs[0], self.node.outputs[0]
-        window = {"channels": x.sizes[-1], "across": self.across}
-        is_max = is_a(self.op, ops.MaxPool)
-        thread_bytes = self.device.size("max_pool_scratch_bytes", window=window) if is_max else 0
+        window = {"channels": x.sizes[-1], "down": self.down, "across": self.across}
+        thread_bytes = self.device.size(f"{self._kernel}_scratch_bytes", window=window)
         gaps = {value: [value.rank - 2] for value in (x, y)}
         return Needs(reserve_scratch(self.device, thread_bytes), absorbed=self._chain.absorbed, gaps=gaps)
 

@@ -9,6 +9,7 @@ from lanewise.plugin import Call, Node, Op, WindowAxis, anchor_of, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import fuses_chain
+from lanewise_neon._kernels.gemm.few_columns import few_columns_tiling, has_few_columns
 from lanewise_neon._kernels.gemm.format_f32 import GemmF32
 from lanewise_neon._kernels.gemm.layout import Layout
 from lanewise_neon._kernels.gemm.tiling import Tiling, by_rows
@@ -33,6 +34,7 @@ class ConvTranspose(GemmF32[ops.ConvTranspose]):
         (channels, group_channels), groups = node.inputs[1].sizes[:2], anchor.op.group
         cols, batch = down.stride * across.stride * group_channels, node.output.sizes[:1]
         layout = Layout(_phases(down), _phases(across), channels, cols, groups, batch, batch)
+        self._has_few_columns = has_few_columns(layout, device)
         super().__init__(node, device, layout, takes_addend=False)
         self.name = "conv_transpose_f32"
         self.form = f"phases of {down[2:5]} by {across[2:5]} in {groups} groups"
@@ -44,8 +46,10 @@ class ConvTranspose(GemmF32[ops.ConvTranspose]):
 
     def choose_tiling(self) -> Tiling:
         """Blocks of whole lines, whose results stay in cache until they are dealt out."""
+        if self._has_few_columns:
+            return few_columns_tiling(self.layout, self.device)
         width, cols = max_size(self.layout.across.output, 1), max_size(self.layout.cols, 1)
-        block_rows = self.device.level2_bytes // 8 // (cols * FLOAT_BYTES)
+        block_rows = self.device.level2_bytes // 8 // (self.layout.groups * cols * FLOAT_BYTES)
         return by_rows(max_size(self.layout.rows, 1), cols, width, block_rows)
 
     def choose_microkernel(self) -> Microkernel:
@@ -53,7 +57,11 @@ class ConvTranspose(GemmF32[ops.ConvTranspose]):
         return self.device.microkernel("f32", self.layout.rows)
 
     def thread_bytes(self) -> int:
-        return self.device.size("conv_transpose_scratch_bytes", phases=self.scratch_fields())
+        return self.device.size(
+            "conv_transpose_scratch_bytes",
+            phases=self.scratch_fields(),
+            has_few_columns=self._has_few_columns,
+        )
 
     def pack_step(
         self, linker: Linker, sources: Sequence[Address], packed: Address, in_other_order: bool
@@ -78,6 +86,7 @@ class ConvTranspose(GemmF32[ops.ConvTranspose]):
             "conv_transpose_params",
             phases=self.fields(call, linker, packed),
             group_channels=self._group_channels,
+            has_few_columns=self._has_few_columns,
             **self._axes,
         )
         lines = math.prod(self.layout.stack) * self.tiles.items

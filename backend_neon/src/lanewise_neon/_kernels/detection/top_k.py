@@ -15,7 +15,7 @@ MAX_RANKED = 2**32 - 1  # A rank holds its index in 32 bits: see ranks.h.
 
 
 def _refuses(node: Node[Op], device: Device) -> str | None:
-    return needs_type("float32 int32 int8 uint8", node.inputs[0], node.outputs[0])
+    return needs_type("float32 float64 int64 int32 int8 uint8", node.inputs[0], node.outputs[0])
 
 
 @implements(ops.TopK, refuses=_refuses)

@@ -8,10 +8,12 @@ from lanewise.plugin import Call, Needs, Node, Op, Operand, Pointwise, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.formulas import own_function
-from lanewise_neon._kernels.views import ITEM_TYPES, any_gaps, as_matrix, row_view
-from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div
+from lanewise_neon._kernels.views import ITEM_TYPES, BlockGrid, any_gaps, as_matrix, row_view
+from lanewise_neon._link import Linker, NodeKernel, Step
 from lanewise_neon._native import ffi, lib
 from lanewise_neon._registry import implements, needs_type
+
+_WORKING_TYPES = {"int": lib.IN_INTS, "float": lib.IN_FLOATS, "flag": lib.IN_FLAGS}
 
 
 def _works_in_floats(node: Node[Op]) -> bool:
@@ -23,9 +25,16 @@ def _works_in_floats(node: Node[Op]) -> bool:
     return (source.kind == "f" and target.kind in "fb") or (target.kind == "f" and target.itemsize < 8)
 
 
+def _working_type(node: Node[Op]) -> str:
+    """As in the names of the functions of `typed.c`."""
+    if is_a(node, ops.And, ops.Or, ops.Xor, ops.Not):
+        return "flag"
+    return "float" if _works_in_floats(node) else "int"
+
+
 def _function(node: Node[Op]) -> str | None:
     """The one of `typed.c` that computes `node`. A cast has none."""
-    op, prefix = node.op, "float" if _works_in_floats(node) else "int"
+    op, prefix = node.op, _working_type(node)
     if is_a(op, ops.Clip) and len(node.present_inputs) < 3:
         op = ops.Max() if node.input(1) else ops.Min() if node.input(2) else ops.Identity()
     name = own_function(prefix, op)
@@ -72,17 +81,17 @@ class Typed(NodeKernel[Pointwise]):
             dtype = operand.type.dtype
             return row_view(linker, operand, sizes, split), ITEM_TYPES[dtype], dtype.itemsize
 
-        function = _function(self.node)
+        function, grid = _function(self.node), BlockGrid.of(rows, cols, lib.TYPED_CHUNK)
         params = linker.params(
             "typed_params",
             inputs=list(map(typed, inputs)),
             input_count=len(inputs),
             y=typed(y),
-            cols=cols,
-            in_floats=_works_in_floats(self.node),
+            grid=grid,
+            work=_WORKING_TYPES[_working_type(self.node)],
             function=self.device.function(function) if function else ffi.NULL,
         )
-        return [Step("typed", params, rows * ceil_div(cols, lib.TYPED_CHUNK), rows * cols // 2)]
+        return [Step("typed", params, grid.blocks, rows * cols // 2)]
 
 
 @implements(ops.Range, refuses=lambda node, device: needs_type("int32 int64", node.output))

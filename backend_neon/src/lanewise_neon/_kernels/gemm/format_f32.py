@@ -5,40 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from lanewise.plugin import Array, Node, Op, Value, WindowAxis, anchor_of, max_size
+from lanewise.plugin import Array, Node, Op, Value, WindowAxis, max_size
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.driver import GemmKernel
-from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
 from lanewise_neon._kernels.gemm.halves import HalvingKernel
-from lanewise_neon._kernels.gemm.layout import GemmOp, Layout, layout_of
+from lanewise_neon._kernels.gemm.layout import GemmOp, Layout
 from lanewise_neon._kernels.gemm.tiling import ITEMS_PER_THREAD, Tiling, by_panels, by_rows, either
 from lanewise_neon._kernels.sliding import LineKernel
 from lanewise_neon._link import FLOAT_BYTES, OpT, ceil_div, is_less, vector_cycles
 from lanewise_neon._microkernels import Microkernel
 from lanewise_neon._native import lib
-from lanewise_neon._registry import implements, needs_float32
 
 _LEVEL1_BLOCK_BYTES = 24 << 10  # Inputs and results of a block that is to stay in a 32 KiB cache.
 _MIN_BLOCK_TILES = 8  # So many tiles of rows share each reading of a panel.
 # A smaller GEMM does not pay for narrowing its weights and widening its sums.
 _MIN_FP16_ROWS, _MIN_FP16_DEPTH = 32, 64
 _MIN_HALVED_WEIGHTS = 1 << 15  # Fewer stay in cache, where widening them would only cost time.
-
-
-def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
-    """Core then offers the expansion, whose scaling and sum become an epilogue."""
-    op = node.op
-    is_plain = op.alpha == 1 and not op.trans_a and (op.beta == 1 or not node.input(2))
-    return needs_float32(node, device) or (None if is_plain else "takes no alpha, beta or trans_a")
-
-
-@implements(ops.MatMul, fuses=fuses_epilogue, priority=1)
-@implements(ops.Gemm, refuses=_refuses_gemm, fuses=fuses_epilogue, priority=1)
-def create(node: Node[Op], device: Device) -> GemmF32[GemmOp] | None:
-    if anchor_of(node) is not node and node.inputs[1].rank == 1:
-        return None  # What is fused would take the result's last axis for its columns.
-    return (GemmF16 if may_halve(node.inputs[1]) else GemmF32)(node, device, layout_of(anchor_of(node)))
 
 
 def may_halve(weights: Value) -> bool:

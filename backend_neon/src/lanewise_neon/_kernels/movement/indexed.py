@@ -9,7 +9,7 @@ from lanewise.plugin import Call, Needs, Node, Operand, is_a
 from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.movement.copy import Move, Walk, keeps_element, moves_input
-from lanewise_neon._kernels.views import input_of, view
+from lanewise_neon._kernels.views import input_of, merge_axes, view_of_axes
 from lanewise_neon._link import Linker, OpT, Step
 from lanewise_neon._registry import implements
 
@@ -73,14 +73,15 @@ class Items(Indexed[ops.GatherElements | ops.ScatterElements]):
     def move(self, linker: Linker, data: Operand, listed: Operand, common: dict[str, Any]) -> Step:
         axis, sizes, strides = self.op.axis, listed.type.sizes, list(data.place.strides)
         axis_stride, strides[axis] = strides[axis], 0
+        (cols, col_stride), *outer = merge_axes(sizes, strides)
         params = linker.params(
             "indexed_items_params",
-            data=view(linker, linker.operand(data), sizes[:-1], strides[:-1], strides[-1]),
+            data=view_of_axes(linker, linker.operand(data), outer, col_stride),
             items=linker.operand(listed),
             item_bytes=self.item_bytes,
-            cols=sizes[-1],
+            cols=cols,
             axis_size=data.type.sizes[axis],
             axis_stride=axis_stride,
             **common,
         )
-        return Step("indexed_items", params, math.prod(sizes[:-1]))
+        return Step("indexed_items", params, math.prod(size for size, _ in outer))

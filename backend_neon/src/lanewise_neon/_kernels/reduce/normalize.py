@@ -10,9 +10,9 @@ from lanewise.plugin import operators as ops
 from lanewise_neon._device import Device
 from lanewise_neon._kernels.elementwise.chain import Chain, fuses_chain
 from lanewise_neon._link import Linker, NodeKernel, Step, ceil_div
+from lanewise_neon._native import lib
 from lanewise_neon._registry import implements, needs_float32
 
-_BAND_ITEMS = 4096  # Half of a 32 KB level 1 cache, since a band is read twice.
 _MIN_BAND_PIXELS = 16
 
 
@@ -75,7 +75,7 @@ class GroupNorm(Normalization):
         self._shape = {
             "batch": batch,
             "pixels": math.prod(spatial),
-            "band_pixels": max_size(_MIN_BAND_PIXELS, _BAND_ITEMS // max_size(channels, 1)),
+            "band_pixels": max_size(_MIN_BAND_PIXELS, lib.BAND_ITEMS // max_size(channels, 1)),
             "channels": channels,
             "groups": self.op.num_groups if is_a(self.op, ops.GroupNormalization) else channels,
         }

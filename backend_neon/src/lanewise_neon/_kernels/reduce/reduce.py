@@ -26,7 +26,8 @@ _REDUCTIONS = {
     ops.ReduceMin: lib.REDUCE_MIN,
     ops.ReduceMax: lib.REDUCE_MAX,
 }
-_VECTOR_KERNELS = ("reduce", "softmax", "log_softmax")  # These take neighbouring lines together.
+# These take neighbouring lines together.
+_VECTOR_KERNELS = ("reduce", "softmax", "log_softmax", "running_sum_f32", "arg_extreme_f32")
 _MAX_AVERAGED_BYTES = 2**23  # Their sum fits an int32.
 
 

@@ -10,6 +10,8 @@ from lanewise_neon._link import Linker, Step
 from lanewise_neon._native import lib
 from lanewise_neon._registry import implements
 
+_MAX_FLOAT_INDEX = 2**24
+
 
 @implements(ops.CumSum, refuses=takes("float32 int32 int64"))
 class RunningSum(AlongLines[ops.CumSum]):
@@ -19,7 +21,8 @@ class RunningSum(AlongLines[ops.CumSum]):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         axis = self.node.inputs[1].ints()[0]
         fields = {"exclusive": self.op.exclusive, "reverse": self.op.reverse}
-        return [self.step("running_sum", call, linker, self.x.sizes, axis, **fields)]
+        kernel = "running_sum_f32" if self.x.dtype == "float32" else "running_sum"
+        return [self.step(kernel, call, linker, self.x.sizes, axis, **fields)]
 
 
 def _refuses_arg(node: Node[Op], device: Device) -> str | None:
@@ -35,4 +38,11 @@ class ArgExtreme(AlongLines[ops.ArgExtreme]):
     def steps(self, call: Call, linker: Linker) -> list[Step]:
         reduction = lib.REDUCE_MAX if is_a(self.op, ops.ArgMax) else lib.REDUCE_MIN
         fields = {"reduction": reduction, "reverse": self.op.select_last_index}
-        return [self.step("arg_extreme", call, linker, self.x.sizes, self.op.axis, **fields)]
+        kernel = "arg_extreme_f32" if self._suits_vectors() else "arg_extreme"
+        return [self.step(kernel, call, linker, self.x.sizes, self.op.axis, **fields)]
+
+    def _suits_vectors(self) -> bool:
+        length, is_last = self.x.sizes[self.op.axis], self.op.axis % self.x.rank == self.x.rank - 1
+        if self.x.dtype.itemsize == 1:
+            return bool(is_last and length < self.device.constant("short_row"))
+        return bool(self.x.dtype == "float32" and length < _MAX_FLOAT_INDEX)
