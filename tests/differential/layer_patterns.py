@@ -74,6 +74,37 @@ def needless_broadcast(s, x):
     return getattr(s, s.draw.one_of("Add", "Sub", "Mul", "Max"))(x, spread)
 
 
+@pattern(ranks=(2, 3, 4))
+def dense_block(s, x):
+    axis, parts = s.draw.axis(x.rank), [x, s.Neg(x)]
+    for _ in range(2):
+        joined = s.Concat(*s.either(parts, parts[::-1]), axis=axis)
+        parts.append(s.Slice(s.Abs(joined), [1], [3], [axis]))
+    return s.Concat(*parts, axis=axis)
+
+
+def _pooled(s, x):
+    """It leaves a transpose pending, on a backend that wants channels last."""
+    return s.MaxPool(x, kernel_shape=(1,) * (x.rank - 2))
+
+
+@pattern(ranks=(3, 4))
+def channel_shuffle(s, x):
+    batch, channels, *spatial = x.sizes
+    split = s.Reshape(_pooled(s, s.Concat(x, s.Neg(x), axis=1)), [batch, 2, channels, *spatial])
+    order = (0, 2, 1, *range(3, split.rank))
+    shuffled = s.Transpose(split, perm=s.either(order, (*order[:-2], order[-1], order[-2])))
+    return _pooled(s, s.Reshape(shuffled, [batch, 2 * channels, *spatial]))
+
+
+@pattern(ranks=(3, 4))
+def group_norm(s, x):
+    y, groups = s.Concat(x, s.Neg(x), s.Abs(x), s.Relu(x), axis=1), s.draw.one_of(1, x.sizes[1])
+    grouped = s.Reshape(y, s.either([0, groups, -1], [1, groups, -1]))
+    normal = s.InstanceNormalization(grouped, _positive(s, (groups,)), _positive(s, (groups,)), epsilon=0.1)
+    return s.Reshape(normal, s.draw.one_of(s.Shape(y), list(y.sizes)))
+
+
 @pattern(ranks=(3, 4, 4), weight=3)
 def convolution_folds(s, x):
     conv = s.sketch(s.draw.one_of("Conv", "Conv", "ConvTranspose"), x)

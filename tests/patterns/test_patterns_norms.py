@@ -69,3 +69,13 @@ def test_what_a_spelling_becomes(expected, formula):
 )
 def test_a_near_miss_is_left_alone(formula):
     assert {"LayerNormalization", "RMSNormalization", "Softmax"}.isdisjoint(rewritten(formula, SHAPE))
+
+
+@pytest.mark.parametrize("shape", [(2, 6, 4, 5), ("batch", 6, "length", 3)])
+def test_pytorchs_group_norm(shape):
+    def group_norm(x, grouping=(0, 2, -1)):
+        grouped = ops.reshape(x, list(grouping))
+        return ops.reshape(ops.instance_normalization(grouped, weights(2), weights(2)), ops.shape(x))
+
+    assert rewritten(group_norm, shape) == ["GroupNormalization"]
+    assert "GroupNormalization" not in rewritten(lambda x: group_norm(x, (1, 2, -1)), shape)

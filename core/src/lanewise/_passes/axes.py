@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -76,6 +77,23 @@ def _reshape(node: Node[Op], x: Value | None, perm: Permutation) -> Moved | None
     if 0 in target or target.count(-1) > had_wildcard:
         return None
     return Moved(ops.Reshape(), [x, _indices([0, *target])], to_first(len(after)))
+
+
+def regrouped_channels(node: Node[Op], perm: Permutation) -> tuple[Permutation, Value, Permutation] | None:
+    """For a Reshape that keeps the batch and the spatial axes, of a tensor that stores those first.
+
+    Gives the transpose that puts its groups of channels in order, the new target, and the result's `perm`.
+    """
+    before, after, count = node.inputs[0].shape, node.output.shape, perm[-1] if perm else 0
+    spatial = tuple(range(1, count + 1))
+    if not 0 < count < min(len(before), len(after)) - 1 or (perm[0], *perm[-count:]) != (0, *spatial):
+        return None
+    kept = before[0], *before[-count:]
+    old, new = ([dim if isinstance(dim, int) else 0 for dim in it[1:-count]] for it in (before, after))
+    if None in kept or kept != (after[0], *after[-count:]) or not math.prod(old) == math.prod(new) > 0:
+        return None
+    order, target = (0, *spatial, *perm[1:-count]), _indices([0] * len(kept) + new)
+    return order, target, (0, *range(count + 1, len(after)), *spatial)
 
 
 def _without(perm: Permutation, removed: Sequence[int]) -> Permutation:

@@ -18,7 +18,15 @@ from lanewise._ir.infer import retype
 from lanewise._ir.op import Op, Spatial
 from lanewise._ir.record import replace
 from lanewise._ir.value import Unknown, Value
-from lanewise._passes.axes import Moved, Permutation, inverse, on_stored_axes, to_first, to_last
+from lanewise._passes.axes import (
+    Moved,
+    Permutation,
+    inverse,
+    on_stored_axes,
+    regrouped_channels,
+    to_first,
+    to_last,
+)
 
 
 def in_other_layout(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
@@ -72,7 +80,7 @@ class _Sinker:
 
     def visit(self, node: Node[Op]) -> None:
         try:
-            if self._absorb_transpose(node) or self._sink(node):
+            if self._absorb_transpose(node) or self._sink(node) or self._regroup_channels(node):
                 return
         except Unknown:
             pass
@@ -109,6 +117,20 @@ class _Sinker:
         if moved is not None:
             self._emit(node, moved)
         return moved is not None
+
+    def _regroup_channels(self, node: Node[Op]) -> bool:
+        """A Reshape that only splits the channels or joins them again, as around a channel shuffle."""
+        if not is_a(node, ops.Reshape) or node.inputs[0] not in self._pending:
+            return False
+        stored, perm, name = self._pending[node.inputs[0]]
+        moved = None if _has_axis_scales([stored, node.output]) else regrouped_channels(node, perm)
+        if moved is None:
+            return False
+        order, target, result_perm = moved
+        if order != tuple(range(len(order))):
+            stored = self._builder.add(ops.Transpose(order), stored, name=name)
+        self._emit(node, Moved(ops.Reshape(), [stored, target], result_perm))
+        return True
 
     def _sink_sizes(self, node: Node[Op]) -> bool:
         op = node.op

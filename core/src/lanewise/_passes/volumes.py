@@ -50,11 +50,14 @@ def _convolve(builder: Builder, node: Node[ops.Convolution]) -> Value | None:
         weights = builder.add(ops.Squeeze(), weights, _ints(4))
         return _along_depth(builder, _sliding(op, [depth, WindowAxis()]), x, weights, bias)
 
-    size, flat = x.shape[_DEPTH], _sliding(op, plane)
+    size = x.shape[_DEPTH]
+    flat: ops.Convolution = _sliding(op, plane)
     pads_by_size = op.auto_pad.startswith("SAME") and depth.stride > 1
     if isinstance(op, ops.ConvTranspose):
         pads_by_size |= bool(op.output_shape)
-        flat = replace(flat, output_padding=op.output_padding[1:], output_shape=op.output_shape[1:])
+        flat = replace(
+            _sliding(op, plane), output_padding=op.output_padding[1:], output_shape=op.output_shape[1:]
+        )
     if depth.kernel > _MAX_DEPTH_TAPS or (pads_by_size and not isinstance(size, int)):
         return None
     _, before, after = op.place(0, depth, size if isinstance(size, int) else depth.extent)

@@ -162,4 +162,33 @@ def scale_and_bias(node: Node[Op], graph: Rewriter) -> Replacement:
     return None
 
 
-RULES = (softmax, softmax_needs_no_shift, normalization, keras_layer_norm, scale_and_bias)
+@rule(ops.Reshape)
+def group_norm(node: Node[ops.Reshape], graph: Rewriter) -> Value | None:
+    """PyTorch exports it as an InstanceNormalization of `(batch, groups, -1)`, which needs channels first."""
+    norm = graph.sole_producer(node.inputs[0], ops.InstanceNormalization)
+    split = graph.producer(norm.inputs[0], ops.Reshape) if norm and not norm.op.channels_last else None
+    if norm is None or split is None or not all(map(is_plain_float, (split, norm, node))):
+        return None
+    x, (_, *terms), grouped = split.inputs[0], norm.inputs, split.output.shape
+    if x.rank < 3 or not _has_shape_of(graph, node, x) or not all(term.is_constant for term in terms):
+        return None
+    channels, groups, asked = x.shape[1], grouped[1], split.inputs[1].dims()
+    keeps_batch = (asked[0] == 0 and not split.op.allowzero) or grouped[0] == x.shape[0] is not None
+    if not (keeps_batch and asked[2:] == (-1,) and isinstance(channels, int) and isinstance(groups, int)):
+        return None
+    if not 0 < groups <= channels or channels % groups:
+        return None
+    scale, bias = (Value.of(term.array().repeat(channels // groups)) for term in terms)
+    return graph.add(ops.GroupNormalization(num_groups=groups, epsilon=norm.op.epsilon), x, scale, bias)
+
+
+def _has_shape_of(graph: Rewriter, reshape: Node[ops.Reshape], x: Value) -> bool:
+    if None not in x.shape and x.shape in (reshape.output.shape, reshape.inputs[1].dims()):
+        return True
+    target = graph.producer(reshape.inputs[1], ops.Sizes)
+    if target is None or target.inputs != (x,) or len(target.op.entries) != x.rank:
+        return False
+    return all(entry in ((0, axis), x.shape[axis]) for axis, entry in enumerate(target.op.entries))
+
+
+RULES = (softmax, softmax_needs_no_shift, normalization, keras_layer_norm, scale_and_bias, group_norm)

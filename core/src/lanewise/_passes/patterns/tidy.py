@@ -18,6 +18,7 @@ from lanewise._passes.rules import Rewriter, either_order, rule
 _RESHAPES = (ops.Reshape, ops.Flatten, ops.Squeeze, ops.Unsqueeze)
 _COMPARISONS = (ops.Equal, ops.Less, ops.LessOrEqual, ops.Greater, ops.GreaterOrEqual)
 _NEUTRAL_OPERANDS: dict[type[Op], int] = {ops.Add: 0, ops.Sub: 0, ops.Mul: 1, ops.Div: 1, ops.Pow: 1}
+_MAX_LAYER_NODES = 32  # Between two Concats of a dense block.
 
 
 def _same(first: Shape, second: Shape) -> bool:
@@ -164,6 +165,27 @@ def flattened_transpose(node: Node[ops.Reshape], graph: Rewriter) -> Value | Non
     return graph.add(ops.Transpose(perm), x) if is_swap else None
 
 
+@rule(ops.Concat)
+def growing_concat(node: Node[ops.Concat], graph: Rewriter) -> Value | None:
+    """A dense block joins all its layers so far, again and again. As a chain, the joins need copy nothing."""
+    if len(node.inputs) < 3 or node.output.rank < 2 or not all(_kept(node, part) for part in node.inputs):
+        return None
+    *known, added = node.inputs
+
+    def parts_of(join: Node[Op] | None) -> list[Value]:
+        """Through any chain that it has become."""
+        parts: list[Value] = []
+        while join and join.op == node.op and _kept(node, join.output) and len(parts) < len(known):
+            parts[:1] = join.inputs
+            join = graph.producer(parts[0])
+        return parts
+
+    for earlier in reversed(graph.nodes[-_MAX_LAYER_NODES:]):
+        if parts_of(earlier) == known and graph.reads(earlier.output):
+            return graph.add(node.op, earlier.output, added)
+    return None
+
+
 @rule(*_NEUTRAL_OPERANDS, *_COMPARISONS, ops.Min, ops.Max, ops.And, ops.Or, ops.Where)
 def needless_broadcast(node: Node[Op], graph: Rewriter) -> Value | None:
     """An operand need not be expanded, or filled, to a shape that another operand has already."""
@@ -185,5 +207,5 @@ def needless_broadcast(node: Node[Op], graph: Rewriter) -> Value | None:
 
 RULES = (
     neutral_operand, idle_cast, same_shape, whole_slice, no_padding, reshape_of_reshape,
-    transpose_of_transpose, flattened_transpose, needless_broadcast,
+    transpose_of_transpose, flattened_transpose, growing_concat, needless_broadcast,
 )  # fmt: skip
