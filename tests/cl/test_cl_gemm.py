@@ -108,7 +108,7 @@ def test_depthwise(shape, weights, attributes, pose_as):
 
 @pytest.mark.parametrize(
     ("shape", "weights", "strides"),
-    [((2, 5, 6, 16), (8, 8, 3, 2), (2, 1)), ((1, 21, 27, 16), (16, 4, 3, 3), (1, 1))],
+    [((2, 5, 6, 16), (32, 4, 3, 2), (2, 1)), ((1, 21, 27, 16), (16, 8, 3, 3), (1, 1))],
 )
 def test_small_groups(shape, weights, strides, pose_as):
     pose_as("mobile")

@@ -9,6 +9,7 @@ from cl_checks import agree, agree_models, whole
 
 import lanewise as lw
 from lanewise import ops
+from lanewise_cl import _programs
 from lanewise_cl._kernels.gemm import matmul
 from lanewise_cl._kernels.gemm.driver import Tiling
 from lanewise_cl._kernels.gemm.tiling import TILED
@@ -68,7 +69,7 @@ def test_weights_past_the_largest_allocation_are_refused(pose_as):
 
 @pytest.mark.parametrize("limit", [48, 8])
 def test_each_kernel_keeps_to_its_own_work_group_limit(limit, pose_as, monkeypatch):
-    pose_as("discrete")
+    pose_as("discrete", shares_memory=True)  # Then launches go through pyopencl, where they can be seen.
     groups, real = [], cl.enqueue_nd_range_kernel
     monkeypatch.setattr(Programs, "group_limit", lambda *_: limit)
     monkeypatch.setattr(matmul, "choose_tiling", lambda *_: Tiling(TILED[6], parts=2))
@@ -77,3 +78,10 @@ def test_each_kernel_keeps_to_its_own_work_group_limit(limit, pose_as, monkeypat
     agree(lambda x: ops.reduce_sum(x @ weights, [1]), whole(21, 300))
     assert len(groups) == 3
     assert max(map(math.prod, groups)) <= limit
+
+
+def test_a_launch_that_the_driver_refuses_is_an_error(gpu_kind, monkeypatch):
+    monkeypatch.setattr(Programs, "group_limit", lambda *_: 1 << 20)
+    monkeypatch.setattr(_programs, "_GROUP_SIZE", 1 << 20)
+    with pytest.raises(lw.BackendError, match=r"could not run its kernels.*INVALID_WORK"):
+        lw.jit(ops.neg, backends=["cl"])(whole(8))

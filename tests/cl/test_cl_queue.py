@@ -129,18 +129,24 @@ def test_ctrl_c_while_tuning_leaves_no_kernel_queued(device, monkeypatch, tmp_pa
 def test_a_staged_copy_has_stopped_when_ctrl_c_twice_ends_it():
     started, ended = [], []
 
-    def move(piece, start):
-        started.append(start)
+    def copy(index):
+        started.append(index)
         for _ in range(2):
             time.sleep(HELD_SECONDS / 3)
-            if start == 0 and not ended:
+            if index == 0 and not ended:
                 press_ctrl_c()
         time.sleep(HELD_SECONDS / 3)
-        ended.append(start)
+        ended.append(index)
 
     transfers = _transfers.Transfers(None, threads=2)
-    with pytest.raises(KeyboardInterrupt):
-        transfers._in_chunks(np.empty(8 * _transfers._CHUNK_BYTES, np.uint8), move)
+    with pytest.raises(KeyboardInterrupt), transfers._copies() as copies:
+        copies += (transfers._pool.submit(copy, index) for index in range(8))
     ended_in_time = sorted(ended)
     transfers._pool.shutdown()
     assert ended_in_time == sorted(started)
+
+
+def test_an_array_larger_than_the_pinned_memory_arrives_whole(pose_as):
+    pose_as("discrete")
+    x = anywhere(np.int32, _transfers._PINNED_BYTES // 4 + 700_001)
+    np.testing.assert_array_equal(lw.jit(lw.ops.neg, backends=["cl"], threads=2)(x), -x)

@@ -22,6 +22,7 @@ from lanewise_cl._device import Device
 from lanewise_cl._driver import driver_errors
 from lanewise_cl._launch import Argument, Derived, Fault, Launch, ceil_div
 from lanewise_cl._memory import Buffer
+from lanewise_cl._steps import Steps
 
 
 @dataclass
@@ -77,23 +78,22 @@ class LaunchTask:
         self._bound: dict[int, int] = {}  # The serial of the buffer that each slot's uses now have.
         self._faults: list[Fault] = []
         self._fault_code: cl.Buffer | None = None  # One more than an index into the above, or zero.
+        # The gain is known only for a device with memory of its own.
+        self._steps = Steps(device.queue, without_events=not device.hardware.shares_memory)
         with driver_errors("prepare its kernels"):
-            self._steps: list[tuple[cl.Kernel, tuple[int, ...], tuple[int, ...]]] = []
             for launch in launches:
                 if all(launch.grid):
                     self._prepare(launch)
 
     def __call__(self, blocks: Sequence[Buffer], registers: Array | None = None) -> None:
-        queue, enqueue = self._device.queue, cl.enqueue_nd_range_kernel
-        shares_memory = self._device.hardware.shares_memory
+        queue, shares_memory = self._device.queue, self._device.hardware.shares_memory
         with driver_errors("run its kernels"):
             try:
                 with self._lock:
                     self._bind(blocks)
                     if registers is not None and registers is not self._registers:
                         self._resize(registers)
-                    for kernel, grid, group in self._steps:
-                        enqueue(queue, kernel, grid, group)
+                    self._steps.enqueue()
                     self._raise_fault()
                 if shares_memory:
                     for slot in self._written:
@@ -108,7 +108,7 @@ class LaunchTask:
         with driver_errors("time its kernels"), self._lock:
             self._bind(blocks)
             try:
-                events = [cl.enqueue_nd_range_kernel(queue, *step) for step in self._steps]
+                events = self._steps.enqueue_with_events(queue)
             finally:
                 queue.finish()
             return [(event.profile.end - event.profile.start) * 1e-9 for event in events]
@@ -132,8 +132,7 @@ class LaunchTask:
                     patch.kernel.set_arg(index, value)
                 patch.sizes = sizes
         for index, grid in self._grids:
-            kernel, _, group = self._steps[index]
-            self._steps[index] = kernel, tuple([numbers[at] for at in grid]), group
+            self._steps.resize(index, tuple([numbers[at] for at in grid]))
         self._registers = registers
 
     def _raise_fault(self) -> None:
@@ -153,9 +152,9 @@ class LaunchTask:
         for value in (value for argument in launch.arguments for value in self._values(argument)):
             index += self._set(kernel, index, value)
         grid = [ceil_div(size, step) * step for size, step in zip(launch.grid, group, strict=True)]
+        step = self._steps.append(kernel, tuple(map(self._at_hand, grid)), group)
         if self._tape and TracedSize in map(type, grid):
-            self._grids.append((len(self._steps), list(map(self._tape.register, grid))))
-        self._steps.append((kernel, tuple(map(self._at_hand, grid)), group))
+            self._grids.append((step, list(map(self._tape.register, grid))))
 
     def _set(
         self, kernel: cl.Kernel, first: int, value: cl.Buffer | bytes | _Segment | Derived | None

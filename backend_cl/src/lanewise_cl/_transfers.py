@@ -1,12 +1,14 @@
-"""Copies between host arrays and a device that has memory of its own."""
+"""Moves bytes between host arrays and a device: by mapping its memory, or by copying."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyopencl as cl
@@ -14,9 +16,18 @@ import pyopencl as cl
 from lanewise.plugin import Array
 from lanewise_cl._driver import driver_errors
 
-_CHUNK_BYTES = 2 << 20
-_MIN_STAGED_BYTES = 2 * _CHUNK_BYTES
+# Measured beside an H100. Below these sizes, waking the threads costs more than they save.
+_MIN_UPLOAD_BYTES = 8 << 20
+_MIN_DOWNLOAD_BYTES = 4 << 20
+_MIN_PIECE_BYTES = 1 << 20
+_PINNED_BYTES = 32 << 20
 _MAX_THREADS = 8
+
+
+class _Piece(NamedTuple):
+    host: Array
+    pinned: Array
+    offset_bytes: int  # On the device.
 
 
 def _map_bytes(queue: cl.CommandQueue, memory: cl.Buffer, flags: Any, offset: int, size: int) -> Any:
@@ -45,61 +56,78 @@ def _abandon(moves: Sequence[Future[None]]) -> None:
 
 
 class Transfers:
-    """A device reads only pinned host memory, and the driver fills that on one core, far slower than the bus.
+    """A device reaches only pinned host memory, which the driver fills on one core, slower than the bus.
 
-    So several threads stage a large array through pinned chunks of our own.
+    So a large array is staged through pinned memory of our own, in pieces. Several threads copy those on the
+    host's side, while the caller's thread moves them over the bus.
     """
 
     def __init__(self, queue: cl.CommandQueue, threads: int) -> None:
         self._queue, self._threads = queue, min(threads, _MAX_THREADS)
         self._pool = ThreadPoolExecutor(self._threads, "lanewise-cl")
-        self._own = threading.local()
+        self._lock = threading.Lock()  # For the pinned memory.
 
     def upload(self, memory: cl.Buffer, offset_bytes: int, array: Array) -> None:
         """`array` is dense, and may be changed once this returns."""
-
-        def staged(piece: Array, start: int) -> None:
-            np.copyto(chunk := self._chunk()[: piece.size], piece)
-            cl.enqueue_copy(self._queue, memory, chunk, dst_offset=offset_bytes + start)
-
         with driver_errors("write a tensor"):
-            if array.size and not self._in_chunks(array, staged):
-                cl.enqueue_copy(self._queue, memory, array, dst_offset=offset_bytes)
+            if not self._is_staged(array, _MIN_UPLOAD_BYTES):
+                if array.size:
+                    cl.enqueue_copy(self._queue, memory, array, dst_offset=offset_bytes)
+                return
+            for pieces in self._rounds(array, offset_bytes):
+                with self._copies() as copies:
+                    for piece in pieces:
+                        copies.append(self._pool.submit(np.copyto, piece.pinned, piece.host))
+                    for piece, copy in zip(pieces, copies, strict=True):
+                        copy.result()
+                        cl.enqueue_copy(self._queue, memory, piece.pinned, dst_offset=piece.offset_bytes)
 
     def download(self, memory: cl.Buffer, offset_bytes: int, out: Array) -> None:
         """`out` is dense."""
-
-        def staged(piece: Array, start: int) -> None:
-            chunk = self._chunk()[: piece.size]
-            cl.enqueue_copy(self._queue, chunk, memory, src_offset=offset_bytes + start)
-            np.copyto(piece, chunk)
-
         with driver_errors("read a tensor"):
-            if out.size and not self._in_chunks(out, staged):
-                cl.enqueue_copy(self._queue, out, memory, src_offset=offset_bytes)
+            if not self._is_staged(out, _MIN_DOWNLOAD_BYTES):
+                if out.size:
+                    cl.enqueue_copy(self._queue, out, memory, src_offset=offset_bytes)
+                return
+            for pieces in self._rounds(out, offset_bytes):
+                with self._copies() as copies:
+                    for piece in pieces:
+                        cl.enqueue_copy(self._queue, piece.pinned, memory, src_offset=piece.offset_bytes)
+                        if piece is pieces[-1]:  # This thread has nothing else left to do.
+                            np.copyto(piece.host, piece.pinned)
+                        else:
+                            copies.append(self._pool.submit(np.copyto, piece.host, piece.pinned))
 
-    def _in_chunks(self, array: Array, move: Callable[[Array, int], None]) -> bool:
+    def _is_staged(self, array: Array, least_bytes: int) -> bool:
         # An executor takes no more work once the main thread has ended.
-        if array.nbytes < _MIN_STAGED_BYTES or self._threads == 1 or not threading.main_thread().is_alive():
-            return False
-        flat = array.reshape(-1).view(np.uint8)
-        moves: list[Future[None]] = []
-        try:
-            for start in range(0, flat.size, _CHUNK_BYTES):
-                moves.append(self._pool.submit(move, flat[start : start + _CHUNK_BYTES], start))
-            for each in moves:
-                each.result()
-        except BaseException:
-            _abandon(moves)
-            raise
-        return True
+        return array.nbytes >= least_bytes and self._threads > 1 and threading.main_thread().is_alive()
 
-    def _chunk(self) -> Array:
-        """This thread's pinned memory."""
-        if not hasattr(self._own, "chunk"):
-            pinned = cl.Buffer(self._queue.context, cl.mem_flags.ALLOC_HOST_PTR, _CHUNK_BYTES)
-            self._own.chunk = _map_bytes(
-                self._queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE, 0, _CHUNK_BYTES
-            )
-        chunk: Array = self._own.chunk
-        return chunk
+    def _rounds(self, array: Array, offset_bytes: int) -> Iterator[list[_Piece]]:
+        """The pieces of `array`, as many at a time as the pinned memory holds."""
+        flat = array.reshape(-1).view(np.uint8)
+        for start in range(0, flat.size, _PINNED_BYTES):
+            host = flat[start : start + _PINNED_BYTES]
+            count = max(1, min(host.size // _MIN_PIECE_BYTES, _MAX_THREADS))
+            edges = [host.size * index // count for index in range(count + 1)]
+            yield [_Piece(host[a:b], self._pinned[a:b], offset_bytes + start + a) for a, b in pairwise(edges)]
+
+    @contextmanager
+    def _copies(self) -> Iterator[list[Future[None]]]:
+        """A list for the copies that use the pinned memory. However the block ends, they have ended too."""
+        copies: list[Future[None]] = []
+        with self._lock:
+            try:
+                yield copies
+                for copy in copies:
+                    copy.result()
+            except BaseException:
+                _abandon(copies)
+                raise
+
+    @cached_property
+    def _pinned(self) -> Array:
+        memory = cl.Buffer(self._queue.context, cl.mem_flags.ALLOC_HOST_PTR, _PINNED_BYTES)
+        span: Array = _map_bytes(
+            self._queue, memory, cl.map_flags.READ | cl.map_flags.WRITE, 0, _PINNED_BYTES
+        )
+        return span

@@ -80,12 +80,15 @@ INLINE float total_of(float4 x) { return (x.x + x.y) + (x.z + x.w); }
 /* What scores are taken relative to. While all are minus infinity, their weights must be 0 and not NaN. */
 INLINE float reference_for(float largest) { return largest == -INFINITY ? 0 : largest; }
 
+/* For weights. An undefined one counts as 0 in the sums, so that only NaN or infinity among the values spoils them. */
+#define defined_or_zero(x) (ZEROES == UNDEFINED_ROWS ? fmax(x, 0.0f) : (x))
+
 /* Finishes four columns of one query, from its weighted sums and the total of its weights. */
 INLINE void finish_four(float4 sums, float total, const Attention a, int batch, int head, int query, int col,
                         FINISH_PARAMETERS) {
     const bool is_zero = ZEROES == UNDEFINED_ROWS ? !(total > 0) : ZEROES == HIDDEN_ROWS && total == 0;
     float four[4];
-    vstore4(is_zero ? (float4)0 : sums * (1 / total), 0, four);
+    vstore4(sums * (is_zero ? 0 : 1 / total), 0, four);
     const int row = batch * a.y.batch_rows + head * a.y.head_rows + query;
     UNROLLED_FOR(i, 4 / LANES) if (query < a.queries && col + i < WIDTH) FINISH(four + i, row, head * a.y.head_cols + col + i);
 }

@@ -22,9 +22,10 @@ kernel void attention_direct(ATTENTION_PARAMETERS) {
         const float before = largest;
         largest = fmax(largest, largest_of(vload4(0, scores)));
         const float reference = reference_for(largest), shrink = exp(before - reference);
-        vstore4(exp(vload4(0, scores) - reference), 0, weights);
-        total = total * shrink + total_of(vload4(0, weights));
-        UNROLLED_FOR(w, WIDTH_VECTORS) sums[w] *= shrink;
+        const float4 powers = exp(vload4(0, scores) - reference);
+        total = total * shrink + total_of(powers);
+        vstore4(defined_or_zero(powers), 0, weights);
+        UNROLLED_FOR(w, WIDTH_VECTORS) sums[w] *= defined_or_zero(shrink);
         UNROLLED_FOR(j, 4) {
             if (first + j >= a.keys) continue;
             UNROLLED_FOR(w, WIDTH_VECTORS) sums[w] += weights[j] * read4(V, v + (first + j) * a.v.row, 4 * w, WIDTH);

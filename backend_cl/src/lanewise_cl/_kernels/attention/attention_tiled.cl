@@ -65,9 +65,10 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void attention_tiled(A
             const float before = largest[i];
             largest[i] = fmax(before, largest_of(fmax(shared[row][0], shared[row][1])));
             const float reference = reference_for(largest[i]), shrink = exp(before - reference);
-            const float4 own = weights[row][across] = exp(vload4(0, scores[i]) - reference);
-            totals[i] = totals[i] * shrink + total_of(own);
-            UNROLLED_FOR(w, ITEM_VECTORS) sums[i][w] *= shrink;
+            const float4 powers = exp(vload4(0, scores[i]) - reference);
+            totals[i] = totals[i] * shrink + total_of(powers);
+            weights[row][across] = defined_or_zero(powers);
+            UNROLLED_FOR(w, ITEM_VECTORS) sums[i][w] *= defined_or_zero(shrink);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 

@@ -25,7 +25,7 @@ def _refuses(node: Node[ops.Convolution], device: Device) -> str | None:
 def _choose(node: Node[Op], device: Device) -> DeviceKernel[Op]:
     anchor = anchor_of(node)
     if is_a(anchor, ops.Conv):
-        if Depthwise.suits(anchor):
+        if Depthwise.suits(anchor, device.hardware):
             return Depthwise(node, device)
         if Winograd.pays_for(anchor, device.hardware):
             return Winograd(node, device)
