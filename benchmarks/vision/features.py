@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from benchmarks.vision import scanner
 from benchmarks.vision.case import Case, Photo
 from lanewise import vision
 
@@ -122,3 +123,4 @@ def cases(photo: Photo) -> Iterator[Case]:
         [(gray > 128).view(np.uint8)],
         check=check_components,
     )
+    yield from scanner.cases(photo)
