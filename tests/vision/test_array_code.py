@@ -43,6 +43,7 @@ ARITHMETIC = [
     lambda a, b: (a & ~b[..., 1:2]) ^ 7,
     lambda a, b: a * b[..., :1].astype(bool) + RED,
     lambda a, b: (floats(a) * 0.7 + floats(b) * 0.3 + 0.5).astype(np.uint8),
+    lambda a, b: floats(a) * -1.1 - 3.3 - floats(b) * 0.3 - floats(a) + 0.1 + 0.7 + (floats(b) + 0.2),
     lambda a, b: (100 - floats(a) * GAINS * (floats(b[..., 2:]) / 255)).astype(np.int16),
     lambda a, b: sum(floats(a[..., at]) * floats(b[..., at - 1]) for at in range(3)) >= 9000,
     lambda a, b: (floats(a) - floats(b[0, 0])) / (floats(b[:1, :1, :1]) + 1),
@@ -147,3 +148,14 @@ def test_a_float_resize_of_narrow_pixels(shape, sizes, mode):
         results(resize, [floats(noise(*shape))], backend, threads=2) for backend in ("neon", "ref")
     )
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+@pytest.mark.parametrize("scales, joins", [((2, 0.5, 1), True), ((1.3, 2, 1), False)])
+def test_a_bilinear_resize_joins_the_strips_if_its_scales_give_whole_sizes(scales, joins):
+    def upscale(x):
+        return ops.resize(x / 255, scales=scales, mode="linear") * 2
+
+    image = noise(9, 50, 3)
+    model = lw.jit(upscale, backends=["neon"]).compile(image)
+    assert (len(model.profile({"x": image}, runs=1).kernels) == 1) == joins
+    np.testing.assert_allclose(model(image), results(upscale, [image], "ref")[0], atol=1e-6)

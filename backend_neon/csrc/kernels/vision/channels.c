@@ -34,7 +34,22 @@ INLINE void interleave(image_tile t, size_t channels) {
 }
 
 /* Three or four planes of bytes as channels. A step is PIXELS pixels. */
-STAGE(interleave, interleave_params) {
+STAGE(interleave, channel_count_params) {
     if (p->channels == 3) interleave(t, 3);
     if (p->channels == 4) interleave(t, 4);
+}
+
+INLINE void separate(image_tile t, size_t channels) {
+    for (size_t y = 0; y < t.rows; y++)
+        for (size_t x = 0; x < t.columns; x += PIXELS) {
+            vu8 levels[4];
+            vu8_load_channels((const uint8_t *)in_row(t, 0, y) + channels * x, channels, levels);
+            UNROLLED_FOR(c, channels) vu8_store((uint8_t *)nth_out_row(t, c, y) + x, levels[c]);
+        }
+}
+
+/* The reverse. */
+STAGE(separate, channel_count_params) {
+    if (p->channels == 3) separate(t, 3);
+    if (p->channels == 4) separate(t, 4);
 }

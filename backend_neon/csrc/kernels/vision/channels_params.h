@@ -11,4 +11,4 @@ typedef struct {
 
 typedef struct {
     size_t channels;
-} interleave_params;
+} channel_count_params;

@@ -3,8 +3,9 @@
 
 enum { MAX_EXPRESSION_STEPS = 24 };
 
-/* Without a function, it pushes the next input onto a stack. With one, it replaces the top of the stack, or
- * the top two if it `is_binary`, by function(x, z, alpha, beta). */
+/* With a function, it replaces the top of a stack, or the top two if it `is_binary`, by function(x, z, alpha,
+ * beta). Without, it pushes the next input. Blends are common, so a uint8 input is also multiplied by alpha,
+ * added to the top in its place if the step `is_binary`, and then shifted by beta. */
 typedef struct {
     const void *function; /* One of those in formulas.c. */
     bool is_binary;

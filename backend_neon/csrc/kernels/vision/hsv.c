@@ -1,10 +1,9 @@
 /* Between RGB and HSV, as the operators RgbToHsv and HsvToRgb define it. A step is PIXELS pixels. */
 #include "kernels/vision/hsv_params.h"
 #include "kernels/vision/stage.h"
+#include "vec/wide_pixels.h"
 
 enum { HUES = 180, SIXTH = HUES / 6 };
-
-typedef float quarter_floats __attribute__((vector_size(PIXELS)));
 
 INLINE vu8 choose(vu8 mask, vu8 yes, vu8 no) { return (yes & mask) | (no & ~mask); }
 
@@ -15,8 +14,8 @@ INLINE vu8 scaled_ratio(int factor, sum16 a, sum16 b) {
                 divisor = sum32_add_pair(zero, b, sum16_splat(0), 1);
     sum32 rounded;
     UNROLLED_FOR(q, 4) {
-        const quarter_floats quotient = __builtin_convertvector(dividend.quarter[q], quarter_floats) /
-                                        __builtin_convertvector(divisor.quarter[q], quarter_floats);
+        const floats quotient = __builtin_convertvector(dividend.quarter[q], floats) /
+                                __builtin_convertvector(divisor.quarter[q], floats);
         rounded.quarter[q] = __builtin_convertvector(quotient + 0.5f, vi32);
     }
     return sum16_narrow(sum32_narrow(rounded));

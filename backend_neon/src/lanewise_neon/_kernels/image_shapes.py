@@ -27,11 +27,13 @@ def known_channels(value: Value) -> int:
 def is_pixel_code(node: Node[Op]) -> bool:
     """Whether a node looks like part of an image pipeline and not of a network.
 
-    It does if it works on a uint8 image, or treats the 3 or 4 channels of any other image differently.
+    It does if it resizes an image, works on a uint8 one, or treats the 3 or 4 channels of any differently.
     """
     result, channels = node.output, known_channels(node.output)
-    if not (channels and (is_a(node, Pointwise) or node.op.moves_data)) or result.shape[0] == 1:
+    if not channels or result.shape[0] == 1:
         return False
+    if not (is_a(node, Pointwise) or node.op.moves_data):
+        return is_a(node, ops.Resize)
     if any(it.dtype == np.uint8 and known_channels(it) for it in (*node.present_inputs, result)):
         return not node.is_view
     return channels >= 3 and (is_a(node, ops.Concat, ops.Gather) or broadcasts_pixels(node))

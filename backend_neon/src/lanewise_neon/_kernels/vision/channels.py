@@ -46,10 +46,32 @@ def repeat_pixels(plane: Plane, pixel_bytes: int, times: int, height: int, build
     return _rearranged([plane], [source], height, plane.row_bytes // pixel_bytes, builder)
 
 
+def _is_taken_apart(image: Value, builder: PipelineBuilder) -> bool:
+    """Whether three or more single channels of an image are used."""
+    moves = (node for node in builder.program.readers.get(image, ()) if node.op.moves_data)
+    singles = [it for node in moves for it in node.outputs if known_channels(it) == 1]
+    return min(channels_of(image), len(singles)) >= 3
+
+
+def _separated(image: Value, builder: PipelineBuilder) -> Sequence[Plane]:
+    """Each channel of an image of bytes. All that pick one share a stage."""
+    plane, (height, width), channels = builder.plane(image), image.sizes[:2], channels_of(image)
+    for stage in builder.stages:
+        if stage.name == "separate" and stage.inputs[0].plane is plane:
+            return [access.plane for access in stage.outputs]
+    outputs = [Plane(height, width) for _ in range(channels)]
+    builder.add(
+        "separate", "channel_count_params", [plane], outputs, width, builder.pixels, 8, channels=channels
+    )
+    return outputs
+
+
 def _picked(image: Value, channels: Sequence[int], builder: PipelineBuilder) -> Plane:
     plane, item_bytes = builder.plane(image), image.dtype.itemsize
     if list(channels) == list(range(channels_of(image))):
         return plane
+    if len(channels) == item_bytes == 1 and _is_taken_apart(image, builder):
+        return _separated(image, builder)[channels[0]]
     source = _Source(channels_of(image) * item_bytes, _bytes_of(channels, item_bytes))
     return _rearranged([plane], [source], image.sizes[0], image.sizes[1], builder)
 
@@ -136,7 +158,7 @@ def stack(node: Node[ops.Concat], builder: PipelineBuilder) -> Plane:
     if sum(sizes) == len(planes) >= 3:
         output, step = Plane.like(node.output), builder.pixels
         return builder.add(
-            "interleave", "interleave_params", planes, output, width, step, 8, channels=len(planes)
+            "interleave", "channel_count_params", planes, output, width, step, 8, channels=len(planes)
         )
     sources = [
         _Source(size, [*[lib.NO_BYTE] * sum(sizes[:at]), *range(size), *[lib.NO_BYTE] * sum(sizes[at + 1 :])])
@@ -145,17 +167,21 @@ def stack(node: Node[ops.Concat], builder: PipelineBuilder) -> Plane:
     return _rearranged(planes, sources, height, width, builder)
 
 
-def _cuts_rows(node: Node[ops.Slice]) -> bool:
-    """Strips move down all their planes together, so the image is then read whole."""
+def _cuts_axis(node: Node[ops.Slice], axis: int) -> bool:
     image, starts, axes = node.inputs[0], node.inputs[1], node.input(3)
-    return any(axis % image.rank == 0 for axis in (axes.ints() if axes else range(len(starts.ints()))))
+    return any(it % image.rank == axis for it in (axes.ints() if axes else range(len(starts.ints()))))
 
 
-@lowers(ops.Slice, refuses=_needs_fixed_move, whole=lambda node: node.inputs[:1] if _cuts_rows(node) else ())
+# Strips move down all their planes together, so a slice that cuts or flips rows reads its image whole.
+@lowers(
+    ops.Slice, refuses=_needs_fixed_move, whole=lambda node: node.inputs[:1] if _cuts_axis(node, 0) else ()
+)
 def slice_image(node: Node[ops.Slice], builder: PipelineBuilder) -> Plane:
     image, item_bytes = node.inputs[0], node.output.dtype.itemsize
     down, across, *rest = node.op.picks(*node.inputs)
     channels, pixel_bytes = rest[0].as_range() if rest else range(1), channels_of(image) * item_bytes
+    if not (_cuts_axis(node, 0) or _cuts_axis(node, 1)):
+        return _picked(image, channels, builder)
     # A step past the end of its axis may be any number.
     y_step, x_step = (picked.step if picked.length > 1 else 1 for picked in (down, across))
     source = _Source(x_step * pixel_bytes, _bytes_of(channels, item_bytes))

@@ -8,7 +8,7 @@ import numpy as np
 
 from lanewise.plugin import DType, Node, Op, Pointwise, Value, is_a
 from lanewise.plugin import operators as ops
-from lanewise_neon._kernels.elementwise.formulas import Term, as_link, joined, terms_of
+from lanewise_neon._kernels.elementwise.formulas import Term, as_link, terms_of
 from lanewise_neon._kernels.views import ITEM_TYPES
 from lanewise_neon._kernels.vision.operands import (
     broadcast,
@@ -19,33 +19,46 @@ from lanewise_neon._kernels.vision.operands import (
 )
 from lanewise_neon._kernels.vision.planes import Plane
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
-from lanewise_neon._native import lib
+from lanewise_neon._native import ffi, lib
 
 _FLOAT32 = np.dtype(np.float32)
 _MAX_INPUTS: int = lib.MAX_STAGE_INPUTS
 _MAX_STEPS: int = lib.MAX_EXPRESSION_STEPS
+_PUSH = Term("push")  # Takes the next input.
+_PUSH_BYTES = _PUSH._replace(formula="push_bytes", alpha=1.0, beta=-0.0)  # It may scale and shift them.
+_PUSHES = {_PUSH.formula, _PUSH_BYTES.formula}
 
 
 class _Expression(NamedTuple):
-    """A program for the stack of `expression.c`. A step of None pushes the next input."""
+    """A program for the stack of `expression.c`. Each step is rounded, as in NumPy, so none is an FMA."""
 
     inputs: tuple[tuple[Plane, DType], ...]
-    steps: tuple[Term | None, ...]
+    steps: tuple[Term, ...]
 
     @classmethod
     def of(cls, plane: Plane, dtype: DType) -> _Expression:
-        return cls(((plane, dtype),), (None,))
+        return cls(((plane, dtype),), (_PUSH_BYTES if dtype == np.uint8 else _PUSH,))
 
     def then(self, term: Term, other: _Expression | None) -> _Expression:
-        if other:
-            return _Expression(self.inputs + other.inputs, (*self.steps, *other.steps, term))
-        last = self.steps[-1]
-        both = last and joined(last, term)
-        return self._replace(steps=(*self.steps[:-1], both) if both else (*self.steps, term))
+        inputs, steps = (self.inputs + other.inputs, self.steps + other.steps) if other else self
+        both = _in_one_pass(steps[-1], term)
+        return _Expression(inputs, (*steps[:-1], both) if both else (*steps, term))
 
     @property
     def fits_a_stage(self) -> bool:
         return len(self.inputs) <= _MAX_INPUTS and len(self.steps) <= _MAX_STEPS
+
+
+def _in_one_pass(step: Term, term: Term) -> Term | None:
+    """A push of bytes can also multiply, add to the value before, and add a number, in that order."""
+    if step.formula != _PUSH_BYTES.formula or step.beta != 0:
+        return None
+    if term.formula == "mul" and term.other is None and step == _PUSH_BYTES:
+        return step._replace(alpha=term.alpha)
+    sign = {"add": 1, "Sub": -1}.get(term.formula)
+    if sign and term.other is None:
+        return step._replace(beta=sign * term.alpha)
+    return step._replace(other=term.other, alpha=sign * step.alpha) if sign and step.other is None else None
 
 
 def _formula(node: Node[Op]) -> tuple[Value, list[Term]] | None:
@@ -76,7 +89,7 @@ def float_arithmetic(node: Node[Op], builder: PipelineBuilder) -> Plane:
 
 def _expression(node: Node[Op], builder: PipelineBuilder) -> _Expression:
     def computed(part: _Expression) -> _Expression:
-        is_input = len(part.steps) == 1
+        is_input = part.steps in ((_PUSH,), (_PUSH_BYTES,))
         return part if is_input else _Expression.of(_stage(part, node.output, _FLOAT32, builder), _FLOAT32)
 
     formula = _formula(node)
@@ -108,7 +121,7 @@ def _operand(value: Value, result: Value, builder: PipelineBuilder) -> _Expressi
 
 def _stage(expression: _Expression, like: Value, dtype: DType, builder: PipelineBuilder) -> Plane:
     def step(term: Term) -> dict[str, Any]:
-        function = builder.device.function(f"formula_{term.formula}")
+        function = ffi.NULL if term.formula in _PUSHES else builder.device.function(f"formula_{term.formula}")
         return {
             "function": function,
             "is_binary": term.other is not None,
@@ -120,7 +133,7 @@ def _stage(expression: _Expression, like: Value, dtype: DType, builder: Pipeline
         "inputs": [(ITEM_TYPES[each], each.itemsize) for _, each in expression.inputs],
         "output": (ITEM_TYPES[dtype], dtype.itemsize),
         "step_count": len(expression.steps),
-        "steps": [step(term) if term else {} for term in expression.steps],
+        "steps": list(map(step, expression.steps)),
     }
     planes, cycles = [plane for plane, _ in expression.inputs], 0.15 * len(expression.steps)
     output, columns = Plane.like(like, dtype), elements(like)[1]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.plugin import Node, Value, is_a
 from lanewise.plugin import operators as ops
+from lanewise_neon._kernels.image_shapes import known_channels
 from lanewise_neon._kernels.strips import RowMap
 from lanewise_neon._kernels.vision.color import convert_picked
 from lanewise_neon._kernels.vision.pick import PixelLayout, Sampling, all_zero, pick
@@ -104,6 +105,33 @@ def _resize_in_floats(node: Node[ops.ResizeImage], builder: PipelineBuilder) -> 
     return builder.add(
         "resize_floats", "resize_floats_params", inputs, output, op.size[1], 1, channels, **fields
     )
+
+
+def _refuses_plain_resize(node: Node[ops.Resize], device: object) -> str | None:
+    op, (image, *others) = node.op, node.inputs
+    is_bilinear = (op.mode, op.coordinate_transformation_mode, op.antialias) == (
+        "linear",
+        "half_pixel",
+        False,
+    )
+    is_image = image.element == "float32" and known_channels(image) == known_channels(node.output) in (
+        1,
+        3,
+        4,
+    )
+    if not (is_bilinear and is_image and all(value.is_constant for value in others if value)):
+        return "is no bilinear resize of an image"
+    for axis, scale in op.changed_scales(*node.inputs).items() if image.type.is_concrete else ():
+        new, old = (scale or 1.0).as_integer_ratio()
+        if scale and image.sizes[axis] * new != node.output.sizes[axis] * old:
+            return "has a scale that is not the ratio of its sizes"
+    return None
+
+
+@lowers(ops.Resize, refuses=_refuses_plain_resize)
+def plain_resize(node: Node[ops.Resize], builder: PipelineBuilder) -> Plane:
+    height, width = node.output.sizes[:2]
+    return resize(Node(ops.ResizeImage((height, width)), node.inputs[:1], node.outputs), builder)
 
 
 @lowers(ops.Letterbox)

@@ -1,3 +1,0 @@
-"""The image functions that do more than pass their arguments to an operator."""
-
-from __future__ import annotations
