@@ -37,7 +37,12 @@ SECTIONS = {
     "vision": "vision.cpu:measure",
     "faces": "vision.faces:measure",
 }
-ON_REQUEST = {"gpu": "gpu:measure", "pipelines": "arm:pipelines", "instructions": "arm:instructions"}
+ON_REQUEST = {
+    "gpu": "gpu:measure",
+    "gpu_vision": "vision.gpu:measure",
+    "pipelines": "arm:pipelines",
+    "instructions": "arm:instructions",
+}
 """Sections that need hardware or tools that not every machine has."""
 
 

@@ -49,8 +49,10 @@ class Case(NamedTuple):
         feed = self.feed(model)
         buffers = self.assert_right(model(*self.inputs))
         has_fixed_shapes = all(isinstance(size, int) for info in model.outputs for size in info.shape)
+        # OpenCV returns a few numbers as new objects too.
+        out = {name: it for name, it in model.run(feed).items() if has_fixed_shapes and it.size > 4}
         return {
-            "ours": partial(model.run, feed, out=model.run(feed) if has_fixed_shapes else None),
+            "ours": partial(model.run, feed, out=out or None),
             "theirs": partial(self.theirs, *self.inputs, *buffers),
         }
 
