@@ -18,7 +18,7 @@ INLINE void copy_row(const char *x, ptrdiff_t x_step, char *restrict y, ptrdiff_
     }
 }
 
-enum { MIN_SHUFFLED = 32 }; /* Fewer pixels would not pay for making the pattern. */
+enum { MIN_SHUFFLED = 32 }; /* Fewer pixels go as fast one by one. */
 
 /* Whether `channels` items, `step` apart in x, are a pixel that a shuffle suits. */
 INLINE bool is_pixel(size_t channels, ptrdiff_t step, size_t item_bytes) {
@@ -26,44 +26,60 @@ INLINE bool is_pixel(size_t channels, ptrdiff_t step, size_t item_bytes) {
     return channels * item_bytes < PATTERN_BYTES && span <= PATTERN_BYTES;
 }
 
-/* `count` pixels to dense ones. In x, they are `stride` items apart, and their channels `step` items. */
-static void copy_pixels(const char *x, ptrdiff_t stride, ptrdiff_t step, char *y, ptrdiff_t channels,
-                        size_t count, ptrdiff_t item_bytes) {
-    const ptrdiff_t lowest = step < 0 ? (channels - 1) * step : 0;
-    pixel_source source = {.stride = stride * item_bytes};
+/* How a copy to dense memory goes by shuffles: each of its rows is a pixel, or else each item. */
+typedef struct {
+    bool rows_are_pixels, items_are_pixels;
+    size_t pixel_bytes;
+    ptrdiff_t lowest_byte; /* Of a pixel in x, from its first item. */
+    pixel_shuffle shuffle;
+} pixel_copy;
+
+static pixel_copy pixel_copy_of(const copy_params *p) {
+    const ptrdiff_t step = p->x.col_stride, cols = p->grid.cols, item_bytes = p->item_bytes;
+    if (p->y.col_stride != 1) return (pixel_copy){0};
+    pixel_copy copy = {
+        .rows_are_pixels = p->grid.rows >= MIN_SHUFFLED && row_stride(&p->x) && row_stride(&p->y) == cols &&
+                           is_pixel(cols, step, item_bytes),
+        .items_are_pixels = cols >= MIN_SHUFFLED && step != 0 && step != 1 && is_pixel(2, step, item_bytes),
+    };
+    if (!copy.rows_are_pixels && !copy.items_are_pixels) return copy;
+    const ptrdiff_t channels = copy.rows_are_pixels ? cols : 1;
+    copy.pixel_bytes = channels * item_bytes;
+    copy.lowest_byte = step < 0 ? (channels - 1) * step * item_bytes : 0;
+    pixel_source source = {.stride = (copy.rows_are_pixels ? row_stride(&p->x) : step) * item_bytes};
     for (ptrdiff_t c = 0; c < channels; c++)
         for (ptrdiff_t i = 0; i < item_bytes; i++)
-            source.bytes[c * item_bytes + i] = (int8_t)((c * step - lowest) * item_bytes + i);
-    const pixel_shuffle shuffle = shuffle_of(&source, channels * item_bytes);
-    const uint8_t *first = (const uint8_t *)x + lowest * item_bytes;
-    shuffle_pixels(&shuffle, &first, 1, (uint8_t *)y, channels * item_bytes, count);
+            source.bytes[c * item_bytes + i] = (int8_t)(c * step * item_bytes + i - copy.lowest_byte);
+    copy.shuffle = shuffle_of(&source, copy.pixel_bytes);
+    return copy;
 }
 
-INLINE void copy_block(const context *run, copy_params p, grid_block part, ptrdiff_t item_bytes) {
+INLINE void copy_pixels(const pixel_copy *copy, const char *x, char *y, size_t count) {
+    const uint8_t *first = (const uint8_t *)x + copy->lowest_byte;
+    shuffle_pixels(&copy->shuffle, &first, 1, (uint8_t *)y, copy->pixel_bytes, count);
+}
+
+INLINE void copy_block(const context *run, copy_params p, const pixel_copy *pixels, grid_block part,
+                       ptrdiff_t item_bytes) {
     const ptrdiff_t x_stride = row_stride(&p.x) * item_bytes, y_stride = row_stride(&p.y) * item_bytes;
-    const ptrdiff_t step = p.x.col_stride;
-    const bool rows_are_pixels = p.y.col_stride == 1 && row_stride(&p.y) == (ptrdiff_t)part.cols &&
-                                 x_stride && is_pixel(part.cols, step, item_bytes);
-    const bool items_are_pixels = p.y.col_stride == 1 && step != 0 && step != 1 &&
-                                  part.cols >= 4 * MIN_SHUFFLED && is_pixel(2, step, item_bytes);
     for (size_t row = part.top, rows; row < part.bottom; row += rows) {
         rows = even_rows(&p.x, row, even_rows(&p.y, row, part.bottom - row));
         const char *x = view_at(run, &p.x, row, part.col, item_bytes);
         char *y = view_at(run, &p.y, row, part.col, item_bytes);
-        if (rows_are_pixels && rows >= MIN_SHUFFLED) {
-            copy_pixels(x, row_stride(&p.x), step, y, part.cols, rows, item_bytes);
-            continue;
-        }
-        for (ptrdiff_t i = 0; i < (ptrdiff_t)rows; i++)
-            if (items_are_pixels)
-                copy_pixels(x + i * x_stride, step, 0, y + i * y_stride, 1, part.cols, item_bytes);
-            else
+        if (pixels->rows_are_pixels && rows >= MIN_SHUFFLED)
+            copy_pixels(pixels, x, y, rows);
+        else if (pixels->items_are_pixels)
+            for (ptrdiff_t i = 0; i < (ptrdiff_t)rows; i++)
+                copy_pixels(pixels, x + i * x_stride, y + i * y_stride, part.cols);
+        else
+            for (ptrdiff_t i = 0; i < (ptrdiff_t)rows; i++)
                 copy_row(x + i * x_stride, p.x.col_stride, y + i * y_stride, p.y.col_stride, part.cols,
                          item_bytes);
     }
 }
 
 KERNEL(copy, copy_params) {
+    const pixel_copy pixels = pixel_copy_of(p);
     for (size_t item = begin; item < end; item++)
-        WITH_ITEM_BYTES(p->item_bytes, copy_block, run, *p, grid_block_at(&p->grid, item));
+        WITH_ITEM_BYTES(p->item_bytes, copy_block, run, *p, &pixels, grid_block_at(&p->grid, item));
 }

@@ -77,14 +77,14 @@ static size_t by_mirrored_vectors(const pixel_shuffle *shuffle, const uint8_t *i
     memcpy(pattern, shuffle->pattern, PATTERN_BYTES);
     for (size_t at = 0; at < bytes; at += PIXELS)
         vu8_store(out + at, vu8_shuffle(vu8_load_blocks(block - at, -PATTERN_BYTES), pattern));
-    return bytes / pixel_bytes;
+    return bytes >> __builtin_ctz((unsigned)pixel_bytes);
 }
 
 static size_t by_any_vectors(const pixel_shuffle *shuffle, const uint8_t *in, uint8_t *out,
                              size_t pixel_bytes, size_t count) {
     const ptrdiff_t stride = shuffle->source.stride;
     if (stride == -(ptrdiff_t)pixel_bytes && shuffle->span == pixel_bytes &&
-        PATTERN_BYTES % pixel_bytes == 0 && count * pixel_bytes >= PIXELS)
+        (pixel_bytes & (pixel_bytes - 1)) == 0 && count * pixel_bytes >= PIXELS)
         return by_mirrored_vectors(shuffle, in, out, pixel_bytes, count);
     if ((ptrdiff_t)shuffle->span > stride) return 0;
     if ((ptrdiff_t)shuffle->span < stride) count--; /* The rest of the last pixel may not exist. */
@@ -110,6 +110,7 @@ void shuffle_pixels(const pixel_shuffle *shuffles, const uint8_t *const *in, siz
                     size_t pixel_bytes, size_t count) {
     fetch_backward_run(in[0], shuffles->source.stride, count);
     size_t x = inputs == 1 ? by_any_vectors(shuffles, in[0], out, pixel_bytes, count) : 0;
+    if (x == count) return;
     if (inputs == 1) x = by_shuffles(shuffles, in, 1, out, pixel_bytes, x, count);
     if (inputs == 2) x = by_shuffles(shuffles, in, 2, out, pixel_bytes, x, count);
     if (inputs == 3) x = by_shuffles(shuffles, in, 3, out, pixel_bytes, x, count);

@@ -52,12 +52,16 @@ static void add_bytes(const uint8_t *a, const uint8_t *b, const float *weights, 
     add_uint8_t_uint8_t(a + x, b + x, weights, out + x, count - x);
 }
 
+enum { AHEAD = 512 }; /* How many floats early to fetch a total, which seldom fits the cache. */
+
 static void add_bytes_to_floats(const float *a, const uint8_t *b, const float *weights, float *out,
                                 size_t count) {
     const float alpha = weights[0], beta = weights[1], offset = weights[2];
     size_t x = 0;
-    for (; x + QUARTER <= count; x += QUARTER)
+    for (; x + QUARTER <= count; x += QUARTER) {
+        __builtin_prefetch(a + x + AHEAD), __builtin_prefetch(out + x + AHEAD, 1);
         vu8_store(out + x, (vu8)((floats)vu8_load(a + x) * alpha + floats_load_bytes(b + x) * beta + offset));
+    }
     add_float_uint8_t(a + x, b + x, weights, out + x, count - x);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "kernels/vision/statistics.h"
+#include "vec/wide_pixels.h"
 
 /* Each of a block's elements has its own minimum and maximum, so that the compiler keeps them in vectors, and
  * no comparison waits for the last. NaN fails every comparison. */
@@ -31,9 +32,33 @@ DEFINE_EXTREMES(int16_t, INT16_MIN, INT16_MAX)
 DEFINE_EXTREMES(int32_t, INT32_MIN, INT32_MAX)
 DEFINE_EXTREMES(float, -INFINITY, INFINITY)
 
+/* For rows that fill a block. The last block may overlap the one before. */
+static extremes extremes_of_bytes(image_tile t) {
+    vu8 lows[4], highs[4];
+    UNROLLED_FOR(i, 4) lows[i] = vu8_splat(UINT8_MAX), highs[i] = vu8_splat(0);
+    for (size_t y = 0; y < t.rows; y++)
+        for (size_t x = 0; x < t.columns; x += BLOCK_BYTES) {
+            const uint8_t *in = (const uint8_t *)in_row(t, 0, y) + min_size(x, t.columns - BLOCK_BYTES);
+            UNROLLED_FOR(i, 4) {
+                const vu8 levels = vu8_load_once(in + i * PIXELS);
+                lows[i] = vu8_min(lows[i], levels), highs[i] = vu8_max(highs[i], levels);
+            }
+        }
+    const vu8 low = vu8_min(vu8_min(lows[0], lows[1]), vu8_min(lows[2], lows[3]));
+    const vu8 high = vu8_max(vu8_max(highs[0], highs[1]), vu8_max(highs[2], highs[3]));
+    uint8_t least = UINT8_MAX, greatest = 0;
+    for (size_t i = 0; i < PIXELS; i++) WIDEN(least, greatest, low[i], high[i]);
+    return (extremes){least, greatest};
+}
+
 REDUCTION(extremes, statistics_params) {
+    const image_tile band = in_fewest_rows(p, t);
+    if (p->type == ITEM_UINT8 && band.columns >= BLOCK_BYTES) {
+        *(extremes *)t.out[0] = extremes_of_bytes(band);
+        return;
+    }
 #define CASE(tag, T)                                                                                         \
-    if (p->type == tag) *(extremes *)t.out[0] = extremes_##T(in_fewest_rows(p, t));
+    if (p->type == tag) *(extremes *)t.out[0] = extremes_##T(band);
     EACH_NUMBER_TYPE(CASE)
 #undef CASE
 }

@@ -5,6 +5,7 @@
 #include "kernels/vision/stage.h"
 #include "vec/vec.h"
 
+enum { AHEAD = 512 };     /* Three streams of floats outrun the CPU's own prefetcher. */
 enum { CONVERTED = 256 }; /* The int16 gradients that are made floats at a time. */
 
 /* atan(x) for x from 0 to 1, within 0.00002: a least-squares odd polynomial. */
@@ -36,8 +37,11 @@ INLINE vf32 angle_of(vf32 gx, vf32 gy) {
 
 static void phase_of_floats(const float *gx, const float *gy, float *out, size_t count) {
     size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
+    for (; i + LANES <= count; i += LANES) {
+        __builtin_prefetch(gx + i + AHEAD), __builtin_prefetch(gy + i + AHEAD),
+            __builtin_prefetch(out + i + AHEAD, 1);
         vf32_store(out + i, angle_of(vf32_load(gx + i), vf32_load(gy + i)));
+    }
     const size_t left = count - i;
     if (left)
         vf32_store_up_to(out + i, angle_of(vf32_load_up_to(gx + i, left), vf32_load_up_to(gy + i, left)),
