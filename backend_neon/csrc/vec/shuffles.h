@@ -1,10 +1,10 @@
-/* Moves between lanes, and loads from scattered places, for kernels that resample or turn an image.
+/* Moves between lanes, for kernels that resample or turn an image.
  *
  *   vf32_pick(from, places)       from[places[i]], with places below 2 * LANES. It may read all of those.
  *   vu8_zip(a, b, bytes, upper)   in each 16 bytes, items of 1, 2 or 4 `bytes` from a and b in turn: those
  *                                 of their lower halves, or of their upper ones
  *   vu8_load_blocks(from, stride) 16 bytes from each multiple of `stride`
- *   vu8_gather(from, offsets)     8 bytes from each offset */
+ *   vu8_store_blocks(to, stride, x)   the reverse, in order, so that a block may overwrite the one before */
 #pragma once
 #include "vec/pixels.h"
 #include "vec/vec.h"
@@ -37,26 +37,23 @@ INLINE vu8 vu8_load_blocks(const uint8_t *from, ptrdiff_t stride) {
 #endif
 }
 
-INLINE int64_t load_8_bytes(const uint8_t *from) {
-    int64_t x;
-    memcpy(&x, from, sizeof x);
-    return x;
+INLINE void vu8_store_blocks(uint8_t *to, size_t stride, vu8 x) {
+#if defined(ISA_AVX512)
+    const __m128i blocks[] = {_mm512_castsi512_si128((raw)x), _mm512_extracti32x4_epi32((raw)x, 1),
+                              _mm512_extracti32x4_epi32((raw)x, 2), _mm512_extracti32x4_epi32((raw)x, 3)};
+#else
+    const __m128i blocks[] = {_mm256_castsi256_si128((raw)x), _mm256_extracti128_si256((raw)x, 1)};
+#endif
+    UNROLLED_FOR(i, PIXELS / 16) _mm_storeu_si128((void *)(to + i * stride), blocks[i]);
 }
+#else
+INLINE vu8 vu8_load_blocks(const uint8_t *from, UNUSED ptrdiff_t stride) { return vu8_load(from); }
+INLINE void vu8_store_blocks(uint8_t *to, UNUSED size_t stride, vu8 x) { vu8_store(to, x); }
 #endif
 
 #if defined(ISA_AVX512)
 INLINE vf32 vf32_pick(const float *from, const int32_t *places) {
     return _mm512_permutex2var_ps(vf32_load(from), _mm512_loadu_si512(places), vf32_load(from + LANES));
-}
-
-/* A load that broadcasts needs no shuffle, and AMD's own gather is microcoded. */
-INLINE vu8 vu8_gather(const uint8_t *from, const uint32_t *offsets) {
-    raw x = _mm512_set1_epi64(load_8_bytes(from + offsets[0]));
-    UNROLLED_FOR(i, 7)
-        __asm__("vpbroadcastq %1, %0%{%2%}"
-                : "+v"(x)
-                : "m"(*(const uint8_t(*)[8])(from + offsets[i + 1])), "Yk"((__mmask8)(2 << i)));
-    return (vu8)x;
 }
 
 #elif defined(ISA_AVX2)
@@ -65,13 +62,6 @@ INLINE vf32 vf32_pick(const float *from, const int32_t *places) {
     return _mm256_blendv_ps(_mm256_permutevar8x32_ps(vf32_load(from), at),
                             _mm256_permutevar8x32_ps(vf32_load(from + LANES), at),
                             (vf32)_mm256_slli_epi32(at, 28));
-}
-
-INLINE vu8 vu8_gather(const uint8_t *from, const uint32_t *offsets) {
-    raw x[4];
-    UNROLLED_FOR(i, 4) x[i] = _mm256_set1_epi64x(load_8_bytes(from + offsets[i]));
-    return (vu8)_mm256_blend_epi32(_mm256_blend_epi32(x[0], x[1], 0x0c), _mm256_blend_epi32(x[2], x[3], 0xc0),
-                                   0xf0);
 }
 
 #elif defined(ISA_NEON)
@@ -86,24 +76,10 @@ INLINE vu8 vu8_zip(vu8 a, vu8 b, size_t bytes, bool upper) {
     return (vu8)(upper ? vzip2q_u32((vu32)a, (vu32)b) : vzip1q_u32((vu32)a, (vu32)b));
 }
 
-INLINE vu8 vu8_load_blocks(const uint8_t *from, UNUSED ptrdiff_t stride) { return vu8_load(from); }
-
-INLINE vu8 vu8_gather(const uint8_t *from, const uint32_t *offsets) {
-    return vcombine_u8(vld1_u8(from + offsets[0]), vld1_u8(from + offsets[1]));
-}
-
 #else
 INLINE vf32 vf32_pick(const float *from, const int32_t *places) { return from[*places]; }
 
 INLINE vu8 vu8_zip(vu8 a, vu8 b, size_t bytes, bool upper) {
     return EACH_LANE(vu8, (i / bytes % 2 ? b : a)[8 * upper + i / (2 * bytes) * bytes + i % bytes]);
-}
-
-INLINE vu8 vu8_load_blocks(const uint8_t *from, UNUSED ptrdiff_t stride) { return vu8_load(from); }
-
-INLINE vu8 vu8_gather(const uint8_t *from, const uint32_t *offsets) {
-    uint8_t bytes[PIXELS];
-    UNROLLED_FOR(i, 2) memcpy(bytes + 8 * i, from + offsets[i], 8);
-    return vu8_load(bytes);
 }
 #endif

@@ -1,15 +1,20 @@
 /* Bilinear interpolation between the four taps of each of a block's positions. */
 #pragma once
 #include "kernels/vision/sampler.h"
+#include "vec/shuffles.h"
 
 enum { BYTE_ONE = 1 << BYTE_FRACTION_BITS };
 
 /* The weights of a left and a right tap, as a pair of 16-bit numbers. */
 INLINE vu32 weight_pairs(vu32 fraction) { return fraction << 16 | (BYTE_ONE - fraction); }
 
-INLINE vi32 blend_down(vi32 top, vi32 bottom, vu32 down) {
-    const vu32 sum = ((vu32)top << BYTE_FRACTION_BITS) + (vu32)(bottom - top) * down;
-    return (vi32)((sum + BYTE_ONE * BYTE_ONE / 2) >> (2 * BYTE_FRACTION_BITS));
+/* `upper` and `lower` are pairs of a left and a right tap. The top byte of each lane is the result. */
+INLINE vu32 blend_pairs(vu8 upper, vu8 lower, const positions *at, size_t i) {
+    const vi16 across = (vi16)weight_pairs((vu32)vu8_load(at->fraction[0] + i));
+    const vu32 top = (vu32)vi32_pair_sums((vi16)upper, across),
+               bottom = (vu32)vi32_pair_sums((vi16)lower, across);
+    return (top << BYTE_FRACTION_BITS) + (bottom - top) * (vu32)vu8_load(at->fraction[1] + i) +
+           BYTE_ONE * BYTE_ONE / 2;
 }
 
 #define Z ZEROED
@@ -23,66 +28,44 @@ INLINE void blend_gray_bytes(const uint8_t *taps, const positions *at, uint8_t *
         UNROLLED_FOR(q, 4) {
             const size_t i = x + q * PIXELS / 4;
             const vu8 four = vu8_load(taps + 4 * i);
-            const vi16 across = (vi16)weight_pairs((vu32)vu8_load(at->fraction[0] + i));
-            levels.quarter[q] = blend_down(vi32_pair_sums((vi16)vu8_shuffle(four, pairs[0]), across),
-                                           vi32_pair_sums((vi16)vu8_shuffle(four, pairs[1]), across),
-                                           (vu32)vu8_load(at->fraction[1] + i));
+            levels.quarter[q] =
+                (vi32)(blend_pairs(vu8_shuffle(four, pairs[0]), vu8_shuffle(four, pairs[1]), at, i) >> 24);
         }
         vu8_store(out + x, vu8_from_quarters(levels));
     }
 }
 
-/* Each 16 bytes of `taps` hold a left and a right tap for two positions. This blends the `nth` of those two,
- * four channels wide. */
-INLINE vi32 blend_color_across(vu8 taps, size_t nth, vu8 weights, size_t channels) {
-    static const uint8_t pairs[2][2][16] = {{{0, Z, 3, Z, 1, Z, 4, Z, 2, Z, 5, Z, Z, Z, Z, Z},
-                                             {8, Z, 11, Z, 9, Z, 12, Z, 10, Z, 13, Z, Z, Z, Z, Z}},
-                                            {{0, Z, 4, Z, 1, Z, 5, Z, 2, Z, 6, Z, 3, Z, 7, Z},
-                                             {8, Z, 12, Z, 9, Z, 13, Z, 10, Z, 14, Z, 11, Z, 15, Z}}};
-    return vi32_pair_sums((vi16)vu8_shuffle(taps, pairs[channels - 3][nth]), (vi16)weights);
+/* Gives each channel's pairs of a left and a right tap, for PIXELS / 4 positions. `even` and `odd` have 8
+ * bytes for every other position, which start with those two pixels. */
+INLINE void split_channels(const uint8_t *even, const uint8_t *odd, size_t channels, vu8 pairs[4]) {
+    static const uint8_t by_channel[2][16] = {{0, 3, 8, 11, 1, 4, 9, 12, 2, 5, 10, 13, Z, Z, Z, Z},
+                                              {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}};
+    const vu8 a = vu8_shuffle(vu8_load(even), by_channel[channels - 3]);
+    const vu8 b = vu8_shuffle(vu8_load(odd), by_channel[channels - 3]);
+    UNROLLED_FOR(c, channels) pairs[c] = vu8_zip(vu8_zip(a, b, 2, c / 2), vu8_splat(0), 1, c % 2);
 }
 
-/* In each 16 bytes, four copies of one of its 32-bit words. */
-INLINE vu8 repeat_word(vu8 x, size_t word) {
-    static const uint32_t words[4][4] = {{0x03020100, 0x03020100, 0x03020100, 0x03020100},
-                                         {0x07060504, 0x07060504, 0x07060504, 0x07060504},
-                                         {0x0b0a0908, 0x0b0a0908, 0x0b0a0908, 0x0b0a0908},
-                                         {0x0f0e0d0c, 0x0f0e0d0c, 0x0f0e0d0c, 0x0f0e0d0c}};
-    return vu8_shuffle(x, (const uint8_t *)words[word]);
-}
-
-/* From BLOCK pixels of four bytes to as many of three. It changes `wide`. */
-INLINE void drop_fourth_channel(uint8_t *wide, uint8_t *out) {
-    static const uint8_t first_three[16] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, Z, Z, Z, Z};
-    for (size_t i = 0; i < BLOCK / 4 - 1; i++) shuffle_16(out + 12 * i, wide + 16 * i, first_three);
-    shuffle_16(wide, wide + 4 * BLOCK - 16, first_three);
-    memcpy(out + 3 * BLOCK - 12, wide, 12);
+/* The `parts` have the upper taps of the even and the odd positions, and then the lower ones. */
+INLINE void blend_color_bytes(const uint8_t *const parts[4], const positions *at, uint8_t *out,
+                              size_t channels) {
+    /* From place 3 - c on, each is the shuffle that makes the top bytes of four lanes channel c of four
+     * pixels. */
+    static const uint8_t spread[2][19] = {{Z, Z, Z, 3, Z, Z, 7, Z, Z, 11, Z, Z, 15, Z, Z, Z, Z, Z, Z},
+                                          {Z, Z, Z, 3, Z, Z, Z, 7, Z, Z, Z, 11, Z, Z, Z, 15, Z, Z, Z}};
+    for (size_t i = 0; i < BLOCK; i += PIXELS / 4) {
+        vu8 upper[4], lower[4], pixels = {0};
+        split_channels(parts[0] + 4 * i, parts[1] + 4 * i, channels, upper);
+        split_channels(parts[2] + 4 * i, parts[3] + 4 * i, channels, lower);
+        UNROLLED_FOR(c, channels)
+            pixels |= vu8_shuffle((vu8)blend_pairs(upper[c], lower[c], at, i), spread[channels - 3] + 3 - c);
+        if (channels == 3)
+            vu8_store_blocks(out + 3 * i, 12, pixels);
+        else
+            vu8_store(out + 4 * i, pixels);
+    }
 }
 
 #undef Z
-
-/* `upper` and `lower` have 8 bytes for each position, which start with its left and right taps. */
-INLINE void blend_color_bytes(const uint8_t *upper, const uint8_t *lower, const positions *at, uint8_t *out,
-                              size_t channels) {
-    _Alignas(64) uint32_t weights[BLOCK][2]; /* Across, and down. */
-    _Alignas(64) uint8_t wide[4 * BLOCK];
-    for (size_t i = 0; i < BLOCK; i++) {
-        weights[i][0] = at->fraction[0][i] << 16 | (BYTE_ONE - at->fraction[0][i]);
-        weights[i][1] = at->fraction[1][i];
-    }
-    for (size_t i = 0; i < BLOCK; i += PIXELS / 8) {
-        const vu8 top = vu8_load(upper + 8 * i), bottom = vu8_load(lower + 8 * i),
-                  both = vu8_load(weights + i);
-        vi32 levels[2];
-        UNROLLED_FOR(nth, 2) {
-            const vu8 across = repeat_word(both, 2 * nth), down = repeat_word(both, 2 * nth + 1);
-            levels[nth] = blend_down(blend_color_across(top, nth, across, channels),
-                                     blend_color_across(bottom, nth, across, channels), (vu32)down);
-        }
-        vi16_store_bytes((channels == 4 ? out : wide) + 4 * i, vi16_pack_blocks(levels[0], levels[1]));
-    }
-    if (channels == 3) drop_fourth_channel(wide, out);
-}
 
 /* The wider types are blended in floats: uint16 if `item_bytes` is 2, or else float32. */
 INLINE float lerp(float a, float b, float weight, size_t item_bytes) {

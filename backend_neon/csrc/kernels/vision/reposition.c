@@ -55,41 +55,63 @@ INLINE void transpose_pixels(transpose m, span rows, span columns, size_t size, 
             memcpy(target_of(m, y, x, size), source_of(m, y, x, size), moved);
 }
 
-/* One vector in each of BLOCK_BYTES / size rows. Each round of zips moves one bit of the row into the lane.
- */
+/* Three channels move as four. */
+INLINE size_t padded(size_t size) { return size % 3 ? size : size / 3 * 4; }
+
+/* A vector's worth of columns, in as many rows as a block has pixels. Each round of zips moves one bit of the
+ * row into the lane. */
 INLINE void transpose_vectors(transpose m, size_t y, size_t x, size_t size) {
-    const size_t side = BLOCK_BYTES / size;
+    static const uint8_t to_four[BLOCK_BYTES] = {0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11};
+    static const uint8_t to_three[BLOCK_BYTES] = {0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14};
+    const size_t side = BLOCK_BYTES / padded(size);
     vu8 rows[BLOCK_BYTES], zipped[BLOCK_BYTES];
-    UNROLLED_FOR(i, side)
+    UNROLLED_FOR(i, side) {
         rows[i] = vu8_load_blocks(source_of(m, y, x + i, size), (ptrdiff_t)side * m.in_stride);
+        if (size == 3) rows[i] = vu8_shuffle(rows[i], to_four);
+    }
     UNROLLED_FOR(round, __builtin_ctz(side)) {
-        UNROLLED_FOR(i, side) zipped[i] = vu8_zip(rows[i / 2], rows[i / 2 + side / 2], size, i % 2);
+        UNROLLED_FOR(i, side) zipped[i] = vu8_zip(rows[i / 2], rows[i / 2 + side / 2], padded(size), i % 2);
         UNROLLED_FOR(i, side) rows[i] = zipped[i];
     }
-    UNROLLED_FOR(i, side) vu8_store(target_of(m, y + i, x, size), rows[i]);
+    UNROLLED_FOR(i, side) {
+        if (size == 3)
+            vu8_store_blocks(target_of(m, y + i, x, size), side * size, vu8_shuffle(rows[i], to_three));
+        else
+            vu8_store(target_of(m, y + i, x, size), rows[i]);
+    }
+}
+
+/* The hardware does not follow so many short runs. The addresses need not be valid. */
+INLINE void prefetch_band(transpose m, size_t rows, size_t x, size_t size) {
+    for (size_t i = x; i < x + BAND_PIXELS; i++)
+        for (size_t at = 0; at < rows * size + 64; at += 64)
+            __builtin_prefetch((void *)((uintptr_t)m.in + i * m.in_stride + at), 0, 2);
 }
 
 /* It goes by bands of the source's rows, whose cache lines then serve several rows of the result. */
-INLINE void transpose_tile(transpose m, size_t rows, size_t columns, size_t size) {
-    const size_t side = BLOCK_BYTES / size, lanes = PIXELS / size;
-    if (size == 1 || size == 2 || size == 4) {
-        if (rows < side || columns < lanes) {
-            transpose_pixels(m, (span){0, rows}, (span){0, columns}, size, size);
-            return;
-        }
-        /* The last vectors overlap those before them. */
-        for (size_t x = 0; x < columns; x += lanes)
-            for (size_t y = 0; y < rows; y += side)
-                transpose_vectors(m, min_size(y, rows - side), min_size(x, columns - lanes), size);
+INLINE void transpose_band(transpose m, size_t rows, span band, size_t size) {
+    const size_t side = BLOCK_BYTES / padded(size), lanes = PIXELS / padded(size);
+    if (size > 4 || rows < side || band.end < lanes) {
+        transpose_pixels(m, (span){0, rows}, band, size, padded(size));
         return;
     }
-    /* Three channels move as four, except where the fourth would lie outside either side. */
-    const size_t moved = size % 3 ? size : size / 3 * 4;
-    for (size_t x = 0; x < columns; x += BAND_PIXELS)
-        transpose_pixels(m, (span){0, rows - 1}, (span){x, min_size(x + BAND_PIXELS, columns - 1)}, size,
-                         moved);
-    transpose_pixels(m, (span){0, rows - 1}, (span){columns - 1, columns}, size, size);
-    transpose_pixels(m, (span){rows - 1, rows}, (span){0, columns}, size, size);
+    /* The last vectors overlap those before them. */
+    for (size_t y = 0; y < rows; y += side)
+        for (size_t x = band.first; x < band.end; x += lanes)
+            transpose_vectors(m, min_size(y, rows - side), min_size(x, band.end - lanes), size);
+}
+
+INLINE void transpose_tile(transpose m, size_t rows, size_t columns, size_t size) {
+    /* Padded moves overshoot by up to 4 bytes, on both sides, so the last pixels go exactly. */
+    const size_t margin = ceil_div(padded(size) > size ? 4 : 0, size);
+    const size_t inner_rows = rows - min_size(margin, rows),
+                 inner_columns = columns - min_size(margin, columns);
+    for (size_t x = 0; x < inner_columns; x += BAND_PIXELS) {
+        if (size > 2) prefetch_band(m, rows, x + BAND_PIXELS, size);
+        transpose_band(m, inner_rows, (span){x, min_size(x + BAND_PIXELS, inner_columns)}, size);
+    }
+    transpose_pixels(m, (span){0, inner_rows}, (span){inner_columns, columns}, size, size);
+    transpose_pixels(m, (span){inner_rows, rows}, (span){0, columns}, size, size);
 }
 
 INLINE void rotate(const rotate_params p, image_tile t, size_t size) {

@@ -27,7 +27,10 @@ INLINE void gather(gathered *taps, size_t i, const uint8_t *upper, const uint8_t
         uint16_t top, bottom;
         memcpy(&top, upper, 2), memcpy(&bottom, lower, 2);
         ((uint32_t *)taps->part[0])[i] = top | (uint32_t)bottom << 16;
-    } else if (size <= 4) {
+    } else if (f.item_bytes == 1) {
+        memcpy(taps->part[i % 2] + i / 2 * 8, upper, 8);
+        memcpy(taps->part[2 + i % 2] + i / 2 * 8, lower, 8);
+    } else if (f.channels == 1) {
         memcpy(taps->part[0] + 2 * size * i, upper, 2 * size);
         memcpy(taps->part[1] + 2 * size * i, lower, 2 * size);
     } else {
@@ -41,7 +44,7 @@ INLINE void blend(gathered *taps, const positions *at, uint8_t *out, format f) {
     if (f.item_bytes == 1 && f.channels == 1) {
         blend_gray_bytes(parts[0], at, out);
     } else if (f.item_bytes == 1) {
-        blend_color_bytes(parts[0], parts[1], at, out, f.channels);
+        blend_color_bytes(parts, at, out, f.channels);
     } else if (f.channels == 1) {
         blend_gray_floats(parts[0], parts[1], at, out, f.item_bytes);
     } else {
@@ -85,14 +88,12 @@ INLINE void gather_at_edge(gathered *taps, size_t i, const sampler *image, int32
 }
 
 /* Gives each position's offset in the image, or NOT_INSIDE. Returns whether all are inside. */
-INLINE bool find_offsets(const sampler *image, const positions *at, uint32_t *restrict offsets, format f) {
+INLINE bool find_offsets(const sampler *image, positions *restrict at) {
     uint32_t any_outside = 0;
     for (size_t i = 0; i < BLOCK; i++) {
         const uint32_t x = at->pixel[0][i], y = at->pixel[1][i];
-        const uint32_t offset = y * (uint32_t)image->stride_bytes + x * (uint32_t)pixel_bytes(f);
-        const uint32_t outside =
-            -((x >= image->ends[0]) | (y >= image->ends[1]) | (offset > image->last_offset));
-        offsets[i] = offset | outside;
+        const uint32_t outside = is_inside(image, x, y) - 1;
+        at->offset[i] = offset_of(image, x, y) | outside;
         any_outside |= outside;
     }
     return !any_outside;
@@ -121,39 +122,50 @@ INLINE void fill_with_constant(const sampler *image, uint8_t *out, format f) {
     for (size_t i = 0; i < BLOCK * pixel_bytes(f); i += 16) memcpy(out + i, image->constant, 16);
 }
 
-INLINE void sample(const sampler image, positions *at, uint8_t *out, size_t phase, format f) {
-    _Alignas(64) uint32_t offsets[BLOCK];
+INLINE void gather_inside(gathered *taps, const sampler *image, const uint32_t *offsets, size_t phase,
+                          uint8_t *out, format f) {
+    /* The hardware cannot predict this path, so each block fetches some of what lies after it. */
+    const uintptr_t ahead = (uintptr_t)image->start + offsets[BLOCK - 1] - offsets[0];
+    const size_t spacing = pixel_bytes(f) == 1 ? 16 : 8;
+    UNROLLED_FOR(i, BLOCK / spacing)
+        __builtin_prefetch((void *)(ahead + offsets[i * spacing + phase % spacing]), 0, 2);
+
+    const uint8_t *upper = image->start, *lower = f.is_nearest ? upper : upper + image->stride_bytes;
+    __asm__("" : "+r"(lower)); /* Or GCC adds the stride for each pixel. */
+    _Pragma("GCC unroll 8") for (size_t i = 0; i < BLOCK; i += 2) {
+        /* Loads are the limit, so one takes two offsets. Unless it is volatile, GCC takes them from a vector.
+         */
+        const uint64_t two = *(const volatile uint64_t *)(offsets + i);
+        gather(taps, i, upper + (uint32_t)two, lower + (uint32_t)two, out, f);
+        gather(taps, i + 1, upper + (two >> 32), lower + (two >> 32), out, f);
+    }
+}
+
+INLINE void sample(const sampler *image, positions *at, uint8_t *out, size_t phase, format f) {
+    const uint32_t *offsets = at->offset;
     gathered taps;
-    const size_t stride = image.stride_bytes;
-    bool all_inside = find_offsets(&image, at, offsets, f);
+    const size_t stride = image->stride_bytes;
+    bool all_inside = at->known == ALL_INSIDE || (at->known == NOT_KNOWN && find_offsets(image, at));
     /* A blend of floats with a weight of 1 is not exact. */
-    if (!all_inside && image.outside == OUTSIDE_REPLICATE && (f.is_nearest || f.item_bytes < 4)) {
-        move_inside(&image, at, f);
-        all_inside = find_offsets(&image, at, offsets, f);
+    if (!all_inside && image->outside == OUTSIDE_REPLICATE && (f.is_nearest || f.item_bytes < 4)) {
+        move_inside(image, at, f);
+        all_inside = find_offsets(image, at);
     }
     if (all_inside) {
-        /* The hardware cannot predict this path, so each block fetches some of what lies after it. */
-        const uintptr_t ahead = (uintptr_t)image.start + offsets[BLOCK - 1] - offsets[0];
-        const size_t spacing = pixel_bytes(f) == 1 ? 16 : 8;
-        UNROLLED_FOR(i, BLOCK / spacing)
-            __builtin_prefetch((void *)(ahead + offsets[i * spacing + phase % spacing]), 0, 2);
-        _Pragma("GCC unroll 8") for (size_t i = 0; i < BLOCK; i++) {
-            const uint8_t *upper = image.start + ((volatile uint32_t *)offsets)[i]; /* Not from a vector. */
-            gather(&taps, i, upper, f.is_nearest ? upper : upper + stride, out, f);
-        }
-    } else if (is_all_constant(&image, at)) {
-        fill_with_constant(&image, out, f);
+        gather_inside(&taps, image, offsets, phase, out, f);
+    } else if (at->known == ALL_CONSTANT || is_all_constant(image, at)) {
+        fill_with_constant(image, out, f);
         return;
     } else {
         for (size_t i = 0; i < BLOCK; i++) {
             const int32_t x = at->pixel[0][i], y = at->pixel[1][i];
             if (offsets[i] != NOT_INSIDE)
-                gather(&taps, i, image.start + offsets[i], image.start + offsets[i] + !f.is_nearest * stride,
-                       out, f);
-            else if (is_constant(&image, x, y))
-                gather(&taps, i, image.constant, image.constant, out, f);
+                gather(&taps, i, image->start + offsets[i],
+                       image->start + offsets[i] + !f.is_nearest * stride, out, f);
+            else if (is_constant(image, x, y))
+                gather(&taps, i, image->constant, image->constant, out, f);
             else
-                gather_at_edge(&taps, i, &image, x, y, out, f);
+                gather_at_edge(&taps, i, image, x, y, out, f);
         }
     }
     if (!f.is_nearest) blend(&taps, at, out, f);
@@ -164,11 +176,11 @@ INLINE void sample(const sampler image, positions *at, uint8_t *out, size_t phas
 #define DEFINE_SAMPLERS(bytes, channels)                                                                     \
     static void bilinear_##bytes##_##channels(const sampler *image, positions *at, uint8_t *out,             \
                                               size_t phase) {                                                \
-        sample(*image, at, out, phase, (format){bytes, channels, false});                                    \
+        sample(image, at, out, phase, (format){bytes, channels, false});                                     \
     }                                                                                                        \
     static void nearest_##bytes##_##channels(const sampler *image, positions *at, uint8_t *out,              \
                                              size_t phase) {                                                 \
-        sample(*image, at, out, phase, (format){bytes, channels, true});                                     \
+        sample(image, at, out, phase, (format){bytes, channels, true});                                      \
     }
 EACH_FORMAT(DEFINE_SAMPLERS)
 
@@ -177,6 +189,7 @@ sampler sampler_of(const warp_params *p, const uint8_t *start, size_t stride_byt
     sampler image = {.start = start,
                      .stride_bytes = stride_bytes,
                      .pixel_bytes = pixel_bytes(f),
+                     .written_pixels = BLOCK + (f.channels == 3 ? 2 : 0),
                      .sides = {p->width, p->height},
                      .outside = p->outside};
 #define CHOOSE(bytes, count)                                                                                 \

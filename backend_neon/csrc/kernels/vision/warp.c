@@ -25,36 +25,85 @@ INLINE uint64_t affine_term(int64_t factor, size_t position, uint64_t start) {
 
 /* The positions that the columns from `x` have in a row where the matrix's other terms are 0. Columns past
  * the last repeat it, so that they take no slower path than it does. */
-static void affine_columns(const warp_params *p, const int64_t matrix[2][3], size_t x, positions *columns) {
+static void affine_columns(const warp_params *p, const sampler *image, const int64_t matrix[2][3], size_t x,
+                           positions *restrict columns) {
     UNROLLED_FOR(axis, 2)
         for (size_t i = 0; i < BLOCK; i++) {
             const uint64_t term = affine_term(matrix[axis][0], min_size(x + i, p->size[1] - 1), 0);
             columns->pixel[axis][i] = (int32_t)(term >> MATRIX_BITS);
             columns->fraction[axis][i] = (uint32_t)term >> (MATRIX_BITS - p->fraction_bits);
         }
+    for (size_t i = 0; i < BLOCK; i++)
+        columns->offset[i] = offset_of(image, columns->pixel[0][i], columns->pixel[1][i]);
 }
 
-INLINE void affine_row(const warp_params p, const int64_t matrix[2][3], const positions *columns, size_t y,
-                       positions *restrict at) {
-    const uint64_t half = (uint64_t)p.is_nearest << (MATRIX_BITS - 1);
+/* What a row adds to the positions of its columns, along x and y. */
+typedef struct {
+    uint32_t pixel[2], fraction[2], fraction_bits;
+} row_start;
+
+INLINE row_start affine_row(const warp_params *p, const int64_t matrix[2][3], size_t y) {
+    const uint64_t half = (uint64_t)p->is_nearest << (MATRIX_BITS - 1);
+    row_start row = {.fraction_bits = p->fraction_bits};
     UNROLLED_FOR(axis, 2) {
         const uint64_t term = affine_term(matrix[axis][1], y, matrix[axis][2] + half);
-        const uint32_t pixel = term >> MATRIX_BITS,
-                       fraction = (uint32_t)term >> (MATRIX_BITS - p.fraction_bits);
-        for (size_t i = 0; i < BLOCK; i++) {
-            const uint32_t sum = columns->fraction[axis][i] + fraction;
-            at->pixel[axis][i] = (int32_t)(columns->pixel[axis][i] + pixel + (sum >> p.fraction_bits));
-            at->fraction[axis][i] = sum & ((1u << p.fraction_bits) - 1);
-        }
+        row.pixel[axis] = term >> MATRIX_BITS,
+        row.fraction[axis] = (uint32_t)term >> (MATRIX_BITS - p->fraction_bits);
     }
+    return row;
 }
 
-static void warp_affine(const warp_params *p, const sampler *image, const void *matrix, result_rows rows) {
+INLINE uint32_t carry(const positions *columns, row_start row, size_t axis, size_t i) {
+    return (columns->fraction[axis][i] + row.fraction[axis]) >> row.fraction_bits;
+}
+
+INLINE uint32_t affine_pixel(const positions *columns, row_start row, size_t axis, size_t i) {
+    return columns->pixel[axis][i] + row.pixel[axis] + carry(columns, row, axis, i);
+}
+
+/* A block's positions lie on a line, so its two ends tell whether all are inside, or all beyond one side. */
+INLINE whereabouts judge_by_ends(const sampler *image, const positions *columns, row_start row) {
+    uint32_t farthest[2];
+    bool is_beyond = false;
+    UNROLLED_FOR(axis, 2) {
+        const int32_t a = affine_pixel(columns, row, axis, 0),
+                      b = affine_pixel(columns, row, axis, BLOCK - 1);
+        farthest[axis] = max_size((uint32_t)a, (uint32_t)b);
+        is_beyond |= (a < -1 && b < -1) || (a >= image->sides[axis] && b >= image->sides[axis]);
+    }
+    if (is_inside(image, farthest[0], farthest[1])) return ALL_INSIDE;
+    return is_beyond && image->outside == OUTSIDE_CONSTANT ? ALL_CONSTANT : NOT_KNOWN;
+}
+
+INLINE void affine_positions(const sampler *image, const positions *columns, row_start row,
+                             positions *restrict at) {
+    const uint32_t start = offset_of(image, row.pixel[0], row.pixel[1]);
+    if (at->known == ALL_INSIDE)
+        for (size_t i = 0; i < BLOCK; i++)
+            at->offset[i] = start + columns->offset[i] +
+                            (-carry(columns, row, 0, i) & (uint32_t)image->pixel_bytes) +
+                            (-carry(columns, row, 1, i) & (uint32_t)image->stride_bytes);
+    else
+        UNROLLED_FOR(axis, 2)
+            for (size_t i = 0; i < BLOCK; i++)
+                at->pixel[axis][i] = (int32_t)affine_pixel(columns, row, axis, i);
+    UNROLLED_FOR(axis, 2)
+        for (size_t i = 0; i < BLOCK; i++)
+            at->fraction[axis][i] =
+                (columns->fraction[axis][i] + row.fraction[axis]) & ((1u << row.fraction_bits) - 1);
+}
+
+static void warp_affine(const warp_params *p, const sampler *image, const void *given, result_rows rows) {
+    const int64_t(*matrix)[3] = given, steepest = (int64_t)(FARTHEST / BLOCK) << MATRIX_BITS;
+    bool is_straight = true; /* With longer steps, positions could wrap within a block. */
+    UNROLLED_FOR(axis, 2) is_straight &= -steepest < matrix[axis][0] && matrix[axis][0] < steepest;
     positions columns, at;
     for (size_t x = 0; x < p->size[1]; x += BLOCK) {
-        affine_columns(p, matrix, x, &columns);
+        affine_columns(p, image, matrix, x, &columns);
         for (size_t y = rows.first; y < rows.end; y++) {
-            affine_row(*p, matrix, &columns, y, &at);
+            const row_start row = affine_row(p, matrix, y);
+            at.known = is_straight ? judge_by_ends(image, &columns, row) : NOT_KNOWN;
+            if (at.known != ALL_CONSTANT) affine_positions(image, &columns, row, &at);
             sample_block(image, &at, block_start(rows, image, y, x), p->size[1] - x, y);
         }
     }
@@ -75,7 +124,7 @@ static void warp_perspective(const warp_params *params, const sampler *image, co
     const warp_params p = *params;
     float matrix[3][3], columns[BLOCK];
     memcpy(matrix, given, sizeof matrix);
-    positions at;
+    positions at = {.known = NOT_KNOWN};
     for (size_t x = 0; x < p.size[1]; x += BLOCK) {
         for (size_t i = 0; i < BLOCK; i++) columns[i] = (float)(int32_t)min_size(x + i, p.size[1] - 1);
         for (size_t y = rows.first; y < rows.end; y++) {
@@ -113,13 +162,14 @@ STAGE(warp_perspective, warp_params) { warp_tile(p, t, sizeof(float[3][3]), warp
 STAGE(remap, warp_params) {
     const warp_params own = *p;
     const sampler image = sampler_of(p, t.in[0], t.in_stride_bytes[0]);
-    positions at;
+    positions at = {.known = NOT_KNOWN};
     for (size_t y = 0; y < t.rows; y++)
         for (size_t x = 0; x < t.columns; x += BLOCK) {
             const size_t remaining = t.columns - x;
             UNROLLED_FOR(axis, 2) {
                 const float *map = (const float *)in_row(t, 1 + axis, y) + x;
                 float last[BLOCK];
+                prefetch_floats(map + 8 * BLOCK, BLOCK);
                 if (remaining < BLOCK) {
                     for (size_t i = 0; i < BLOCK; i++) last[i] = map[min_size(i, remaining - 1)];
                     map = last;
