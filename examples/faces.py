@@ -33,7 +33,7 @@ def detect(detector, rgb):
     centres, sizes, eyes = offsets[0, :, :2] + ANCHORS, offsets[0, :, 2:4], offsets[0, :, 4:8]
     boxes = ops.concat([centres - sizes / 2, centres + sizes / 2], axis=1)
     kept = vision.nms(boxes, ops.sigmoid(logits[0, :, 0]), MAX_OVERLAP, score_threshold=MIN_SCORE)
-    points = ops.gather(ops.concat([boxes, eyes + np.tile(ANCHORS, 2)], axis=1), kept)
+    points = ops.concat([boxes, eyes + np.tile(ANCHORS, 2)], axis=1)[kept]
     return vision.unletterbox(points, rgb.shape[:2], DETECTOR_SIZE).reshape(-1, 4, 2)
 
 

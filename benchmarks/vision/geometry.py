@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from benchmarks.vision.case import Case, Photo
-from lanewise import ops, vision
+from lanewise import vision
 
 CROPS, CROP_SIZE, DETECTOR_SIZE, BOXES = 16, (256, 128), (640, 640), 2000
 TOLERANCES = {"uint8": 1, "uint16": 32, "float32": 0.0005}
@@ -207,7 +207,7 @@ def _boxes_to_crops(photo: Photo) -> Case:
 
     def ours(x: Any, boxes: Any, scores: Any) -> Any:
         kept = vision.nms(boxes, scores, score_threshold=threshold, limit=CROPS)
-        found = vision.unletterbox(ops.gather(boxes, kept), photo.size, DETECTOR_SIZE)
+        found = vision.unletterbox(boxes[kept], photo.size, DETECTOR_SIZE)
         return (vision.crop_and_resize(x, found, CROP_SIZE) / np.float32(255)).transpose(0, 3, 1, 2)
 
     def theirs(x: Any, boxes: Any, scores: Any) -> Any:

@@ -178,7 +178,7 @@ def test_new_values_compile_nothing(monkeypatch):
 def test_boxes_become_crops_in_one_model_for_any_count():
     def crops(image, boxes, scores):
         kept = vision.nms(boxes, scores, score_threshold=0.5, limit=16)
-        found = vision.unletterbox(ops.gather(boxes, kept), (90, 160), (420, 420))
+        found = vision.unletterbox(boxes[kept], (90, 160), (420, 420))
         return ops.transpose(
             vision.crop_and_resize(image, found, (12, 8)) / np.float32(255), perm=(0, 3, 1, 2)
         )

@@ -10,8 +10,7 @@ enum { FARTHEST = 1 << 30, NOWHERE = INT32_MIN, MATRIX_BITS = 32 };
 /* What a warp knows of a whole block, which spares the sampler a look at each position. */
 typedef enum { NOT_KNOWN, ALL_INSIDE, ALL_CONSTANT } whereabouts;
 
-/* Along x and y: the pixel at or before each position, and how far it is to the next, from 0 to 1 inclusive.
- */
+/* Along x and y: the pixel at or before each position, and the way from there to the next, from 0 to 1. */
 typedef struct {
     _Alignas(64) int32_t pixel[2][BLOCK];
     int32_t fraction[2][BLOCK];

@@ -47,7 +47,7 @@ INLINE row_start affine_row(const warp_params *p, const int64_t matrix[2][3], si
     row_start row = {.fraction_bits = p->fraction_bits};
     UNROLLED_FOR(axis, 2) {
         const uint64_t term = affine_term(matrix[axis][1], y, matrix[axis][2] + half);
-        row.pixel[axis] = term >> MATRIX_BITS,
+        row.pixel[axis] = term >> MATRIX_BITS;
         row.fraction[axis] = (uint32_t)term >> (MATRIX_BITS - p->fraction_bits);
     }
     return row;
@@ -157,8 +157,7 @@ INLINE void warp_tile(const warp_params *p, image_tile t, size_t matrix_bytes,
 STAGE(warp_affine, warp_params) { warp_tile(p, t, sizeof(int64_t[2][3]), warp_affine); }
 STAGE(warp_perspective, warp_params) { warp_tile(p, t, sizeof(float[3][3]), warp_perspective); }
 
-/* The inputs are the image and the two maps. It goes along the rows, as the maps are most of what it reads.
- */
+/* The inputs are the image and the two maps. It goes along rows, as the maps are most of what it reads. */
 STAGE(remap, warp_params) {
     const warp_params own = *p;
     const sampler image = sampler_of(p, t.in[0], t.in_stride_bytes[0]);

@@ -32,7 +32,7 @@ def _list_families(**families: str) -> list[str]:
 
 
 # A pickle from release 0.1.0 names an operator by the module that held it then.
-for _former in ("algebra", "rare_activation", "rare_normalize", "rare_pooling"):
+for _former in ("algebra", "image_geometry", "rare_activation", "rare_normalize", "rare_pooling"):
     _sys.modules[f"{__name__}.{_former}"] = _sys.modules[__name__]
 
 # Generated from here on by `python -m scripts.generate`. Do not edit.
@@ -104,11 +104,6 @@ if _typing.TYPE_CHECKING:
     from .image_flow import (
         LucasKanade as LucasKanade, OpticalFlow as OpticalFlow, TrackPoints as TrackPoints,
     )
-    from .image_geometry import (
-        ImageTaps as ImageTaps, Letterbox as Letterbox, Remap as Remap, ResizeImage as ResizeImage,
-        Rotate90 as Rotate90, SizedLike as SizedLike, Warp as Warp, WarpAffine as WarpAffine,
-        WarpPerspective as WarpPerspective,
-    )
     from .image_hog import (
         Hog as Hog, HogDetect as HogDetect, SelectWindows as SelectWindows, WindowScores as WindowScores,
     )
@@ -129,9 +124,16 @@ if _typing.TYPE_CHECKING:
         Dilate as Dilate, Erode as Erode, Median as Median, RankFilter as RankFilter,
         ShapedRank as ShapedRank,
     )
+    from .image_resize import (
+        ImageTaps as ImageTaps, Letterbox as Letterbox, ResizeImage as ResizeImage, Rotate90 as Rotate90,
+        SizedLike as SizedLike,
+    )
     from .image_statistics import (
         EqualizingTable as EqualizingTable, Histogram as Histogram, Integral as Integral, MeanStd as MeanStd,
         MinMaxLocation as MinMaxLocation,
+    )
+    from .image_warp import (
+        Remap as Remap, Warp as Warp, WarpAffine as WarpAffine, WarpPerspective as WarpPerspective,
     )
     from .indexing import (
         Gather as Gather, GatherElements as GatherElements, GatherND as GatherND, Lookup as Lookup,
@@ -230,15 +232,15 @@ _NAMES = _list_families(
     image_fast="FastCorners RingContrast StrictMaxima",
     image_filters="BoxBlur Convolve FilterTerms GaussianBlur Gradient LinearFilter Scharr Sobel",
     image_flow="LucasKanade OpticalFlow TrackPoints",
-    image_geometry="ImageTaps Letterbox Remap ResizeImage Rotate90 SizedLike Warp WarpAffine "
-        "WarpPerspective",
     image_hog="Hog HogDetect SelectWindows WindowScores",
     image_matrices="AffineInverses InverseMatrices InvertAffine InvertBoxes InvertPerspective",
     image_pointwise="AddWeighted HsvConversion HsvToRgb Phase RgbToHsv",
     image_pyramids="BetweenLevels CollapseLevel LaplacianLevel PyramidDown PyramidUp PyramidUpTo "
         "Upsampling",
     image_ranks="Dilate Erode Median RankFilter ShapedRank",
+    image_resize="ImageTaps Letterbox ResizeImage Rotate90 SizedLike",
     image_statistics="EqualizingTable Histogram Integral MeanStd MinMaxLocation",
+    image_warp="Remap Warp WarpAffine WarpPerspective",
     indexing="Gather GatherElements GatherND Lookup NonZero Scatter ScatterElements ScatterND",
     integer="ConvInteger Dynamic DynamicConv DynamicMatMul IntegerAveragePool MatMulInteger QLinearConv "
         "QLinearMatMul",

@@ -9,7 +9,7 @@ import numpy as np
 from . import checks
 from .base import LANEWISE, TRAIT, Array, DType, Shape, Value
 from .image import ImageOp
-from .image_geometry import WarpAffine
+from .image_warp import WarpAffine
 
 
 class InverseMatrices(ImageOp, domain=TRAIT):

@@ -1,4 +1,4 @@
-"""Resizing, turning and warping images."""
+"""Sampling images at the positions that matrices or maps give."""
 
 from typing import Any
 
@@ -8,13 +8,8 @@ from lanewise.plugin import Value
 from lanewise.plugin import operators as ops
 from lanewise.testing._cases import Sketch, recipe
 from lanewise.testing._draw import Draw
-from lanewise.testing._recipes.image import border, image
-
-_image = image("uint8", "uint8", "uint16", "float32")
-
-
-def _size(draw: Draw) -> tuple[int, int]:
-    return draw.one_of(1, 4, 11, 24), draw.size()
+from lanewise.testing._recipes.image import border
+from lanewise.testing._recipes.image_resize import any_image, result_size
 
 
 def _sampling(draw: Draw) -> dict[str, Any]:
@@ -25,39 +20,24 @@ def _batch(draw: Draw) -> tuple[int, ...]:
     return draw.one_of((), (), (1,), (3,))
 
 
-@recipe(ops.ResizeImage, first=_image)
-def resize_image(draw: Draw, op: type[ops.ResizeImage], x: Value) -> Sketch:
-    return Sketch(op(_size(draw), draw.one_of("nearest", "bilinear", "bilinear", "area")), [x])
-
-
-@recipe(ops.Letterbox, first=_image)
-def letterbox(draw: Draw, op: type[ops.Letterbox], x: Value) -> Sketch:
-    return Sketch(op(_size(draw), border_value=draw.one_of(0, 114)), [x])
-
-
-@recipe(ops.Rotate90, first=_image)
-def rotate90(draw: Draw, op: type[ops.Rotate90], x: Value) -> Sketch:
-    return Sketch(op(draw.integer(0, 3)), [x])
-
-
-@recipe(ops.WarpAffine, first=_image)
+@recipe(ops.WarpAffine, first=any_image)
 def warp_affine(draw: Draw, op: type[ops.WarpAffine], x: Value) -> Sketch:
     one, shears = 1 << op.MATRIX_BITS, draw.one_of(0, 1, 1)
     distortion = draw.integers((*_batch(draw), 2, 3), -one, one) * ((1, shears, 8), (shears, 1, 8))
     inverse = draw.operand(one * np.eye(2, 3, dtype=int) + distortion // draw.one_of(1, 8))
-    return Sketch(op(_size(draw), **_sampling(draw)), [x, inverse])
+    return Sketch(op(result_size(draw), **_sampling(draw)), [x, inverse])
 
 
-@recipe(ops.WarpPerspective, first=_image)
+@recipe(ops.WarpPerspective, first=any_image)
 def warp_perspective(draw: Draw, op: type[ops.WarpPerspective], x: Value) -> Sketch:
     spread = (0.3, 0.3, 3), (0.3, 0.3, 3), (0.01, 0.01, 0.1)
     distortion = draw.integers((*_batch(draw), 3, 3), -100, 100) / 100 * spread
     inverse = draw.operand((np.eye(3) + distortion).astype(np.float32))
-    return Sketch(op(_size(draw), **_sampling(draw)), [x, inverse])
+    return Sketch(op(result_size(draw), **_sampling(draw)), [x, inverse])
 
 
-@recipe(ops.Remap, first=_image)
+@recipe(ops.Remap, first=any_image)
 def remap(draw: Draw, op: type[ops.Remap], x: Value) -> Sketch:
-    shape = (*_batch(draw), *_size(draw))[draw.one_of(0, 0, 0, 1) :]
+    shape = (*_batch(draw), *result_size(draw))[draw.one_of(0, 0, 0, 1) :]
     maps = (draw.integers(shape, -24, 12 * side + 12) / 12 for side in (x.sizes[1], x.sizes[0]))
     return Sketch(op(**_sampling(draw)), [x, *(draw.operand(it.astype(np.float32)) for it in maps)])

@@ -1,3 +1,0 @@
-from ops_properties import properties_of
-
-TestProperties = properties_of("image_geometry")

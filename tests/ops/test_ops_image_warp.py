@@ -1,0 +1,3 @@
+from ops_properties import properties_of
+
+TestProperties = properties_of("image_warp")
