@@ -75,8 +75,8 @@ def test_a_dense_block_is_written_in_place(precision, pose_as):
         features = [ops.conv(x, first)]
         features.append(ops.conv(features[0], depthwise, group=8, pads=[1] * 4))
         features.append(ops.conv(ops.relu(ops.concat(features, axis=1) * scale), gate))
-        features.append(ops.conv(ops.concat(features, axis=1), last, pads=[1] * 4))
-        features.append(ops.max_pool(features[1], kernel_shape=(3, 3), pads=[1] * 4))
+        pooled = ops.max_pool(features[1], kernel_shape=(3, 3), pads=[1] * 4)
+        features.append(ops.conv(ops.concat(features, axis=1), last, pads=[1] * 4) + pooled)
         return ops.global_max_pool(ops.concat(features, axis=1))
 
     models, x = with_open_batch(dense_block, 3, 4, 5, precision=precision), whole(2, 3, 4, 5)

@@ -16,9 +16,7 @@ import pyopencl as cl
 from lanewise.plugin import Array
 from lanewise_cl._driver import driver_errors
 
-# Measured beside an H100. Below these sizes, waking the threads costs more than they save.
-_MIN_UPLOAD_BYTES = 8 << 20
-_MIN_DOWNLOAD_BYTES = 4 << 20
+_MIN_STAGED_BYTES = 8 << 20  # Beside an H100, waking the threads for less costs more than they save.
 _MIN_PIECE_BYTES = 1 << 20
 _PINNED_BYTES = 32 << 20
 _MAX_THREADS = 8
@@ -70,7 +68,7 @@ class Transfers:
     def upload(self, memory: cl.Buffer, offset_bytes: int, array: Array) -> None:
         """`array` is dense, and may be changed once this returns."""
         with driver_errors("write a tensor"):
-            if not self._is_staged(array, _MIN_UPLOAD_BYTES):
+            if not self._is_staged(array):
                 if array.size:
                     cl.enqueue_copy(self._queue, memory, array, dst_offset=offset_bytes)
                 return
@@ -85,7 +83,7 @@ class Transfers:
     def download(self, memory: cl.Buffer, offset_bytes: int, out: Array) -> None:
         """`out` is dense."""
         with driver_errors("read a tensor"):
-            if not self._is_staged(out, _MIN_DOWNLOAD_BYTES):
+            if not self._is_staged(out):
                 if out.size:
                     cl.enqueue_copy(self._queue, out, memory, src_offset=offset_bytes)
                 return
@@ -98,9 +96,9 @@ class Transfers:
                         else:
                             copies.append(self._pool.submit(np.copyto, piece.host, piece.pinned))
 
-    def _is_staged(self, array: Array, least_bytes: int) -> bool:
+    def _is_staged(self, array: Array) -> bool:
         # An executor takes no more work once the main thread has ended.
-        return array.nbytes >= least_bytes and self._threads > 1 and threading.main_thread().is_alive()
+        return array.nbytes >= _MIN_STAGED_BYTES and self._threads > 1 and threading.main_thread().is_alive()
 
     def _rounds(self, array: Array, offset_bytes: int) -> Iterator[list[_Piece]]:
         """The pieces of `array`, as many at a time as the pinned memory holds."""

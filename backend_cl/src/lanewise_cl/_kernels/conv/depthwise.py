@@ -15,7 +15,6 @@ from lanewise_cl._launch import Argument, Defines, Launch, c_type, ceil_div, is_
 _PIXELS_PER_ITEM = 4  # Neighbours share inputs in registers.
 _MAX_UNROLLED_TAPS = 49
 _FEW_TERMS = 25  # Beyond this, unrolling the rows of taps too made a 7x7 layer a third slower on an H100.
-_SCALAR_TAPS = 99
 _ITEMS_TO_FILL_A_UNIT = 512
 
 
@@ -47,8 +46,6 @@ class Depthwise(SummingKernel[ops.Conv]):
         has_vectors = self._inputs > 1 or (outputs == 1 and is_aligned(x, 4, channels, pixel_stride(x)))
         lanes = 4 if has_vectors else 1
         is_large = _fills(self.device.hardware, self.node.output, lanes)
-        alone = not is_large and _SCALAR_TAPS <= down.kernel * across.kernel <= 49 and self._inputs == 1
-        lanes = 1 if alone else lanes
         unrolled = down.kernel * across.kernel <= _MAX_UNROLLED_TAPS
         pixels = _PIXELS_PER_ITEM if is_large and unrolled and across.dilation == 1 else 1
         defines: Defines = {
@@ -58,9 +55,7 @@ class Depthwise(SummingKernel[ops.Conv]):
             "GROUP_INPUTS": int(self._inputs),
             "PIXELS": pixels,
             "TAPS_Y": down.kernel if unrolled else "s.taps.y",
-            "UNROLLED_ROWS": down.kernel
-            if down.kernel * across.kernel * self._inputs <= _FEW_TERMS or alone
-            else 1,
+            "UNROLLED_ROWS": down.kernel if down.kernel * across.kernel * self._inputs <= _FEW_TERMS else 1,
             "TAPS_X": across.kernel if unrolled else "s.taps.x",
             "STRIDE_X": across.stride if pixels > 1 else "s.stride.x",
             "DILATION_X": 1 if pixels > 1 else "s.dilation.x",
