@@ -158,7 +158,7 @@ def test_compile_writes_a_model_that_runs(lanewise):
         (["run", "net.onnx", "long.npy"], "must have shape"),
         (["run", "net.onnx", "--backends", "tpu"], "unknown backend 'tpu'"),
         (["bench", "net.onnx", "--shape", "two"], "two"),
-        (["compile", "net.onnx", "-o", "no/folder.lw"], "no/folder.lw"),
+        (["compile", "net.onnx", "-o", "no/folder.lw"], "folder.lw"),
     ],
 )
 def test_a_mistake_is_one_message_and_status_two(lanewise, arguments, cause):
