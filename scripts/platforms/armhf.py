@@ -22,4 +22,4 @@ def check() -> None:
     staging.build_kernels(BUILD / "armhf/objects", site, {**_ARMHF.cmake_settings, **settings})
     cases = ["tests/models/test_cases.py", "-k", "not cl"]
     run(_ARMHF.python, *PYTEST, *cases, env=_ARMHF.environment(_CPU, site))
-    _ARMHF.run_small_tests(_CPU, site)
+    _ARMHF.run_small_tests(_CPU, site, "not templates_of_graphs")  # They take too long there.

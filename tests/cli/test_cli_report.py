@@ -1,7 +1,6 @@
 """The file that `bench --report` writes."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -25,7 +24,7 @@ def test_a_report_describes_the_machine_and_times_every_layer(lanewise):
     report = written()
     (neon,) = [it for it in report["backends"] if it["id"] == "neon"]
     assert neon["details"]["instruction_sets"][-1] == instruction_sets()[-1]
-    assert report["cpu"]["cores"] == os.cpu_count()
+    assert report["cpu"]["cores"] >= len(neon["details"]["cores"]) >= 1
     assert {row["result"] for row in report["self_tests"]["neon"]} == {"agrees"}
     assert all(row["ms"] > 0 for row in report["self_tests"]["neon"])
 

@@ -34,7 +34,7 @@ def sides(x):
 
 
 def joined(*parts):
-    return ops.concat([np.array(it) if isinstance(it, list) else it for it in parts], axis=0)
+    return ops.concat([np.int64(it) if isinstance(it, list) else it for it in parts], axis=0)
 
 
 def same_padding(x):
@@ -124,7 +124,7 @@ def test_a_scaled_size_is_rounded_to_float32(scale):
 
 
 def test_integer_functions_of_sizes_stay_on_the_tape():
-    divisors = np.array([7, -7, 3, 0])
+    divisors = np.int64([7, -7, 3, 0])
 
     def functions(x):
         offset = ops.shape(x) - 30

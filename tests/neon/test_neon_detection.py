@@ -117,4 +117,4 @@ def test_non_zero_of_any_type_rank_and_density():
     masks = (whole(*shape, low=-1, high=2) for shape in [(129,), (0, 3), (2, 5, 3)])
     integers = (mask.astype(dtype) for mask, dtype in zip(masks, ["bool", "int8", "int64"], strict=True))
     for x in *integers, sparse, sparse.astype(np.float16), sparse[::-1, :, ::2].astype(np.float64):
-        np.testing.assert_array_equal(native(x), np.array(np.nonzero(x)), strict=True)
+        np.testing.assert_array_equal(native(x), np.int64(np.nonzero(x)), strict=True)

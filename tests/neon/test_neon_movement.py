@@ -94,7 +94,7 @@ def test_gathers_and_scatters(dtype, index_type):
     check(operators.ScatterND(), x, indices(0, 1), whole(0, 4, 5, dtype=dtype))
 
 
-@pytest.mark.parametrize("index", [3, -4, 2**63 - 1, -(2**63)])
+@pytest.mark.parametrize("index", [3, -4, 2**32 + 1, 2**63 - 1, -(2**63)])
 @pytest.mark.parametrize("name", ["Gather", "GatherND", "GatherElements", "ScatterND", "ScatterElements"])
 def test_an_index_out_of_range_is_an_error(name, index):
     updates = [whole(1, 1)] if "Scatter" in name else []

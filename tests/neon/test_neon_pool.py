@@ -48,7 +48,7 @@ def test_models_that_compete_for_the_pool_get_what_one_thread_gets():
 def test_the_floating_point_environment_is_left_as_found():
     libm = ctypes.CDLL("libm.so.6")
     model = lw.jit(layers, threads=2).compile(X)
-    upward = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
+    upward = 0x800 if platform.machine() == "x86_64" else 0x400000  # Both kinds of Arm agree.
     assert libm.fesetround(upward) == 0
     try:
         model(X)

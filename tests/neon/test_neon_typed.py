@@ -1,6 +1,7 @@
 """Casts, comparisons, logic, selection and integer arithmetic."""
 
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -61,7 +62,8 @@ def test_integer_arithmetic_at_the_extremes(base_isa, dtype):
 
 
 def test_comparisons_of_floats(base_isa):
-    x = np.float32([np.nan, -np.inf, -1, -0.0, 0, 1e-45, 2, np.inf])
+    least = 1e-45 if sys.maxsize > 2**32 else 2e-38  # On 32-bit Arm, NumPy takes a subnormal for zero.
+    x = np.float32([np.nan, -np.inf, -1, -0.0, 0, least, 2, np.inf])
     for name in ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"):
         check(operators.find(name)(), x[:, None], x)
     check(operators.IsNaN(), x)

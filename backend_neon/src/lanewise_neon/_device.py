@@ -90,6 +90,9 @@ class Device:
         return {
             "instruction_sets": sets,
             "sets_that_the_compiler_lacked": list(dict.fromkeys(left_out)),
+            "cores": self.placement.cores,
+            "capacities": dict(topology().capacities),
+            "level2_bytes": self.level2_bytes,
         }
 
     def has_format(self, format: str) -> bool:

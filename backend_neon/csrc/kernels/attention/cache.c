@@ -44,11 +44,12 @@ static void write_tokens(const context *run, const tokens_params *p, size_t batc
         if (!turned) continue;
         size_t row = start + token;
         if (is_present(run, &r->rows)) {
-            row = (size_t)integer_at(run, &r->rows, batch * r->rows_batch_stride + token);
-            if (row >= r->table_rows) {
-                report_bad_index(run, (int64_t)row, (int64_t)r->table_rows - 1);
+            const int64_t given = integer_at(run, &r->rows, batch * r->rows_batch_stride + token);
+            if ((uint64_t)given >= r->table_rows) {
+                report_bad_index(run, given, (int64_t)r->table_rows - 1);
                 return;
             }
+            row = (size_t)given;
         }
         const float *cos = position_of(run, &r->cos, batch, head, row);
         const float *sin = position_of(run, &r->sin, batch, head, row);

@@ -80,7 +80,7 @@ static void list_columns(const pick_params p, pick_table table) {
     for (size_t tap = 0; tap < taps; tap++)
         for (size_t channel = 0; channel < channels; channel++) {
             const size_t shift = 8 * (p.interleaves ? channel * taps + tap : tap * channels + channel);
-            channel_numbers |= channel << shift, is_of_tap[tap] |= UINT64_C(1) << shift;
+            channel_numbers |= (uint64_t)channel << shift, is_of_tap[tap] |= UINT64_C(1) << shift;
         }
     const size_t row_bytes = pick_row_bytes(&p),
                  last_offset = max_size(p.source_bytes, PICK_BYTES) - PICK_BYTES;

@@ -24,7 +24,7 @@ def _batch(draw: Draw) -> tuple[int, ...]:
 def warp_affine(draw: Draw, op: type[ops.WarpAffine], x: Value) -> Sketch:
     one, shears = 1 << op.MATRIX_BITS, draw.one_of(0, 1, 1)
     distortion = draw.integers((*_batch(draw), 2, 3), -one, one) * ((1, shears, 8), (shears, 1, 8))
-    inverse = draw.operand(one * np.eye(2, 3, dtype=int) + distortion // draw.one_of(1, 8))
+    inverse = draw.operand(one * np.eye(2, 3, dtype=np.int64) + distortion // draw.one_of(1, 8))
     return Sketch(op(result_size(draw), **_sampling(draw)), [x, inverse])
 
 
