@@ -132,12 +132,11 @@ INLINE void gather_inside(gathered *taps, const sampler *image, const uint32_t *
 
     const uint8_t *upper = image->start, *lower = f.is_nearest ? upper : upper + image->stride_bytes;
     __asm__("" : "+r"(lower)); /* Or GCC adds the stride for each pixel. */
-    _Pragma("GCC unroll 8") for (size_t i = 0; i < BLOCK; i += 2) {
-        /* Loads are the limit, so one takes two offsets. Unless it is volatile, GCC takes them from a vector.
-         */
-        const uint64_t two = *(const volatile uint64_t *)(offsets + i);
-        gather(taps, i, upper + (uint32_t)two, lower + (uint32_t)two, out, f);
-        gather(taps, i + 1, upper + (two >> 32), lower + (two >> 32), out, f);
+    UNROLLED_FOR(pair, BLOCK / 2) {
+        /* Loads are the limit, so one takes two offsets. `volatile` keeps it from being a vector's lane. */
+        const uint64_t two = *(const volatile uint64_t *)(offsets + 2 * pair);
+        gather(taps, 2 * pair, upper + (uint32_t)two, lower + (uint32_t)two, out, f);
+        gather(taps, 2 * pair + 1, upper + (two >> 32), lower + (two >> 32), out, f);
     }
 }
 
