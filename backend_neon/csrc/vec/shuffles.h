@@ -18,6 +18,17 @@ INLINE void vf32_store_ints(int32_t *to, vf32 x) {
 #endif
 }
 
+INLINE vu8 vu8_reversed(vu8 x) {
+    static const uint8_t backwards[16] = {15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
+    x = vu8_shuffle(x, backwards);
+#if defined(ISA_AVX512)
+    x = (vu8)_mm512_shuffle_i64x2((raw)x, (raw)x, 0x1b);
+#elif defined(ISA_AVX2)
+    x = (vu8)_mm256_permute4x64_epi64((raw)x, 0x4e);
+#endif
+    return x;
+}
+
 #if defined(ISA_AVX512) || defined(ISA_AVX2)
 INLINE vu8 vu8_zip(vu8 a, vu8 b, size_t bytes, bool upper) {
     if (bytes == 1)

@@ -80,12 +80,40 @@ static size_t by_mirrored_vectors(const pixel_shuffle *shuffle, const uint8_t *i
     return bytes >> __builtin_ctz((unsigned)pixel_bytes);
 }
 
+INLINE bool mirrors_triples(const pixel_source *source, size_t pixel_bytes) {
+    return source->stride == -3 && pixel_bytes == 3 && !memcmp(source->bytes, (int8_t[]){0, 1, 2}, 3);
+}
+
+/* The first and the last byte of each pixel trade places, and then all the bytes are reversed. */
+static size_t by_mirrored_triples(const uint8_t *in, uint8_t *out, size_t count) {
+    uint8_t thirds[PIXELS + 4];
+    for (size_t i = 0; i < sizeof thirds; i++) thirds[i] = i % 3 ? 0 : UINT8_MAX;
+    vu8 is_first[3], is_last[3];
+    UNROLLED_FOR(k, 3) {
+        is_first[k] = vu8_load(thirds + k * PIXELS % 3);
+        is_last[k] = vu8_load(thirds + (k * PIXELS + 1) % 3);
+    }
+    memcpy(out, in, 3); /* Loads reach into the pixels on both sides. */
+    size_t x = 1;
+    for (; x + PIXELS < count; x += PIXELS)
+        UNROLLED_FOR(k, 3) {
+            const uint8_t *from = in - 3 * (x + PIXELS - 1) + (2 - k) * PIXELS;
+            const vu8 first = is_first[2 - k], last = is_last[2 - k];
+            const vu8 swapped = (vu8_load(from + 2) & first) | (vu8_load(from - 2) & last) |
+                                (vu8_load(from) & ~(first | last));
+            vu8_store(out + 3 * x + k * PIXELS, vu8_reversed(swapped));
+        }
+    return x;
+}
+
 static size_t by_any_vectors(const pixel_shuffle *shuffle, const uint8_t *in, uint8_t *out,
                              size_t pixel_bytes, size_t count) {
     const ptrdiff_t stride = shuffle->source.stride;
     if (stride == -(ptrdiff_t)pixel_bytes && shuffle->span == pixel_bytes &&
         (pixel_bytes & (pixel_bytes - 1)) == 0 && count * pixel_bytes >= PIXELS)
         return by_mirrored_vectors(shuffle, in, out, pixel_bytes, count);
+    if (mirrors_triples(&shuffle->source, pixel_bytes) && count > PIXELS)
+        return by_mirrored_triples(in, out, count);
     if ((ptrdiff_t)shuffle->span > stride) return 0;
     if ((ptrdiff_t)shuffle->span < stride) count--; /* The rest of the last pixel may not exist. */
 #define CASE(from, to)                                                                                       \
@@ -108,7 +136,8 @@ INLINE void fetch_backward_run(const uint8_t *first, ptrdiff_t stride, size_t co
 
 void shuffle_pixels(const pixel_shuffle *shuffles, const uint8_t *const *in, size_t inputs, uint8_t *out,
                     size_t pixel_bytes, size_t count) {
-    fetch_backward_run(in[0], shuffles->source.stride, count);
+    if (!mirrors_triples(&shuffles->source, pixel_bytes)) /* Whole vectors are faster without it. */
+        fetch_backward_run(in[0], shuffles->source.stride, count);
     size_t x = inputs == 1 ? by_any_vectors(shuffles, in[0], out, pixel_bytes, count) : 0;
     if (x == count) return;
     if (inputs == 1) x = by_shuffles(shuffles, in, 1, out, pixel_bytes, x, count);
