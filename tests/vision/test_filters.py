@@ -148,3 +148,11 @@ def test_one_template_serves_many_sizes():
 def test_an_error_names_its_cause(call, cause):
     with pytest.raises(lw.Error, match=cause):
         call()
+
+
+@pytest.mark.parametrize("scale", [3, 25, 63, 65, 255])
+def test_uint16_quotients_are_exact_at_every_level(scale):
+    levels = np.arange(65536, dtype=np.uint16)[None]
+    for weight in scale - 1, scale:
+        expected = levels.astype(int) * weight // scale
+        np.testing.assert_array_equal(vision.convolve(levels, [[weight]], scale), expected)

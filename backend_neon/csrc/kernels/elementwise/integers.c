@@ -63,7 +63,24 @@
     }
 EACH_INTEGER(DEFINE_COMBINE)
 
+/* Saturating sums and differences of bytes take one instruction, which the compiler does not find. This does
+ * the whole vectors, and returns how many bytes that is. */
+INLINE size_t saturate_bytes(const uint8_t *a, const uint8_t *b, uint8_t *out, size_t count, bool adds) {
+    size_t i = 0;
+    for (; i + PIXELS <= count; i += PIXELS) {
+        const vu8 x = vu8_load(a + i), y = vu8_load(b + i);
+        vu8_store(out + i, adds ? ~vu8_sub_sat(~x, y) : vu8_sub_sat(x, y));
+    }
+    return i;
+}
+
 static void combine(integer_params p, const void *a, const void *b, void *out, size_t count) {
+    if (p.type == ITEM_UINT8 && p.saturates && (p.operation == INTEGER_ADD || p.operation == INTEGER_SUB)) {
+        const size_t done = saturate_bytes(a, b, out, count, p.operation == INTEGER_ADD);
+        combine_uint8_t(p, (const uint8_t *)a + done, (const uint8_t *)b + done, (uint8_t *)out + done,
+                        count - done);
+        return;
+    }
 #define CASE(tag, T, ...)                                                                                    \
     if (p.type == tag) combine_##T(p, a, b, out, count);
     EACH_INTEGER(CASE)

@@ -3,6 +3,7 @@
  * A line holds each column's sum, and moves down by adding a row and taking one away. Along the line, a wide
  * box adds up runs of columns first, so its cost grows only with the root of its width. */
 #include "kernels/vision/filter_divide.h"
+#include "kernels/vision/prefetch.h"
 
 enum { SUMS = PIXELS / 2 }; /* In a vector. */
 
@@ -17,9 +18,7 @@ INLINE size_t box_bytes(const box_params *p, size_t columns) {
 STAGE_SCRATCH(box, box_bytes)
 
 INLINE vu16 load_sums(const uint16_t *from) { return (vu16)vu8_load(from); }
-INLINE vu16 load_pixels(image_tile t, size_t row, size_t x) {
-    return (vu16)vi16_load_bytes((const uint8_t *)in_row(t, 0, row) + x);
-}
+INLINE vu16 load_pixels(const uint8_t *row, size_t x) { return (vu16)vi16_load_bytes(row + x); }
 
 INLINE vu16 sum_along(const uint16_t *from, size_t stride, size_t count) {
     vu16 sum = {0};
@@ -27,17 +26,33 @@ INLINE vu16 sum_along(const uint16_t *from, size_t stride, size_t count) {
     return sum;
 }
 
-/* The sums of the columns for row `y`, from those `before`. The last vector overlaps the one before it. */
-INLINE void move_down(uint16_t *line, const uint16_t *before, stencil_params size, image_tile t, size_t y) {
-    const size_t last = t.columns + margin(size) - SUMS;
-    for (size_t next = 0; next < last + SUMS; next += SUMS) {
-        const size_t x = min_size(next, last);
-        vu16 sum = load_pixels(t, y + size.height - 1, x);
-        if (y)
-            sum += load_sums(before + x) - load_pixels(t, y - 1, x);
-        else
-            for (size_t row = 0; row + 1 < size.height; row++) sum += load_pixels(t, row, x);
+/* The sums of the columns for a tile's first row. A line's last vector overlaps the one before it. */
+INLINE void start_line(uint16_t *line, size_t length, size_t height, image_tile t) {
+    for (size_t next = 0; next < length; next += SUMS) {
+        const size_t x = min_size(next, length - SUMS);
+        vu16 sum = {0};
+        for (size_t row = 0; row < height; row++) sum += load_pixels(in_row(t, 0, row), x);
         vu8_store(line + x, (vu8)sum);
+    }
+}
+
+typedef struct {
+    const uint8_t *entering, *leaving;
+    uintptr_t next_in, out; /* To prefetch. */
+} box_rows;
+
+/* The sums for a later row, from those `before`. Inlined, it would run short of registers. */
+NOINLINE void move_down(uint16_t *line, const uint16_t *before, size_t length, const box_rows *given) {
+    const box_rows rows = *given;
+    for (size_t next = 0; next < length; next += PIXELS) {
+        const size_t first = min_size(next, length - PIXELS);
+        UNROLLED_FOR(i, 2) {
+            const size_t x = first + i * SUMS;
+            const vu16 change = load_pixels(rows.entering, x) - load_pixels(rows.leaving, x);
+            vu8_store(line + x, (vu8)(load_sums(before + x) + change));
+        }
+        prefetch_part(rows.next_in, first, PIXELS);
+        prefetch_part(rows.out, first, PIXELS);
     }
 }
 
@@ -83,11 +98,17 @@ INLINE void wide_row(uint8_t *out, const uint16_t *line, uint16_t *runs, box_par
 
 STAGE(box, box_params) {
     const box_params box = *p;
-    const size_t length = line_length(box.size, t.columns);
-    uint16_t *lines = t.scratch, *runs = lines + 2 * length;
+    const size_t stride = line_length(box.size, t.columns), length = t.columns + margin(box.size);
+    const size_t height = box.size.height;
+    uint16_t *lines = t.scratch, *runs = lines + 2 * stride;
+    start_line(lines, length, height, t);
     for (size_t y = 0; y < t.rows; y++) {
-        uint16_t *line = lines + y % 2 * length;
-        move_down(line, lines + (y + 1) % 2 * length, box.size, t, y);
+        uint16_t *line = lines + y % 2 * stride;
+        if (y) {
+            const box_rows rows = {in_row(t, 0, y + height - 1), in_row(t, 0, y - 1),
+                                   next_in_row(t, y, height), (uintptr_t)out_row(t, y)};
+            move_down(line, lines + (y + 1) % 2 * stride, length, &rows);
+        }
         if (box.size.width == 3 && !box.is_wide)
             narrow_row(out_row(t, y), line, box, t.columns, 3);
         else if (box.size.width == 5 && !box.is_wide)

@@ -34,7 +34,7 @@ typedef struct {
     filter_finish finish;
 } box_params;
 
-/* A list of weighted taps. The weights are floats, or doubles for `exact_filter`. */
+/* A list of weighted taps. The weights have the filter's `sum_type`. */
 typedef struct {
     tap_list at;
     const void *weights;
@@ -46,5 +46,6 @@ typedef struct {
     weighted_taps across; /* Along that line, or else on the pixels themselves. */
     size_t margin;        /* By so many elements the line is longer than a row of results. */
     double bias, divisor;
-    item_type source, type;
+    size_t height;
+    item_type source, sum_type, type;
 } wide_filter_params;

@@ -12,17 +12,14 @@ STAGE_SCRATCH(median_by_bits, vector_for_each_tap)
 
 /* Forgetful selection. Of over half the values, the minimum and the maximum cannot be the median, so both go
  * and the next value comes in, until one is left. An even count ends with a value that exceeds all others. */
-INLINE vu8 select_median(tap_list all, const uint8_t *window, size_t stride, vu8 *kept, item_type type) {
+INLINE vu8 select_median(vu8 *values, size_t count, item_type type) {
     const vu8 greatest = type == ITEM_FLOAT32 ? (vu8)floats_splat(INFINITY) : vu8_splat(255);
-    size_t next = 0;
-    for (; next <= all.count / 2; next++) kept[next] = vu8_load(tap_address(window, stride, all.taps[next]));
-    for (size_t size = next; size > 1; size--, next++) {
-        vu8 low = next < all.count ? vu8_load(tap_address(window, stride, all.taps[next])) : greatest;
-        vu8 high = kept[size - 1];
+    for (size_t size = count / 2 + 1, next = size; size > 1; size--, next++) {
+        vu8 low = next < count ? values[next] : greatest, high = values[size - 1];
         order(&low, &high, type);
-        for (size_t i = 0; i + 1 < size; i++) order(&low, &kept[i], type), order(&kept[i], &high, type);
+        for (size_t i = 0; i + 1 < size; i++) order(&low, &values[i], type), order(&values[i], &high, type);
     }
-    return kept[0];
+    return values[0];
 }
 
 /* Builds the median from its highest bit down: a bit is set if at most half of the values are below the
@@ -51,28 +48,27 @@ INLINE vu8 flip_order(vu8 x, item_type type) {
 }
 
 /* Counts are as wide as the values, so bytes may have at most 255 taps. */
-INLINE vu8 search_median(tap_list all, const uint8_t *window, size_t stride, vu8 *keys, item_type type) {
-    vi32 is_nan = {0};
-    for (size_t k = 0; k < all.count; k++) {
-        const vu8 values = vu8_load(tap_address(window, stride, all.taps[k]));
-        if (type == ITEM_FLOAT32) is_nan |= (floats)values != (floats)values;
-        keys[k] = flip_order(values, type);
-    }
-    const vu8 key = type == ITEM_UINT8    ? search_8(keys, all.count)
-                    : type == ITEM_UINT16 ? search_16(keys, all.count)
-                                          : search_32(keys, all.count);
-    return flip_order(key, type) | (vu8)is_nan;
+INLINE vu8 search_median(const vu8 *keys, size_t count, item_type type) {
+    if (type == ITEM_UINT8) return flip_order(search_8(keys, count), type);
+    return flip_order(type == ITEM_UINT16 ? search_16(keys, count) : search_32(keys, count), type);
 }
 
 INLINE void each_vector(tap_list all, image_tile t, bool selects, item_type type) {
-    const size_t stride = t.in_stride_bytes[0];
-    for (size_t y = 0; y < t.rows; y++)
+    vu8 *values = t.scratch;
+    for (size_t y = 0; y < t.rows; y++) {
         for (size_t x = 0; x < row_bytes(t, type); x += PIXELS) {
             const uint8_t *window = (const uint8_t *)in_row(t, 0, y) + x;
-            vu8_store((uint8_t *)out_row(t, y) + x,
-                      selects ? select_median(all, window, stride, t.scratch, type)
-                              : search_median(all, window, stride, t.scratch, type));
+            vu8 witness = (vu8)floats_splat(INFINITY);
+            for (size_t k = 0; k < all.count; k++) {
+                const vu8 value = vu8_load(tap_address(window, t.in_stride_bytes[0], all.taps[k]));
+                witness = witness_of(witness, value, type);
+                values[k] = selects ? value : flip_order(value, type);
+            }
+            const vu8 median =
+                selects ? select_median(values, all.count, type) : search_median(values, all.count, type);
+            vu8_store((uint8_t *)out_row(t, y) + x, with_nan(median, witness, type));
         }
+    }
 }
 
 STAGE(median_by_selection, median_params) { WITH_TYPE(p->type, each_vector, p->all, t, true); }

@@ -6,42 +6,53 @@
 
 enum { SHARED_ROWS = 4 };
 
-/* Loads the `count` pixels of a window's row, and moves to the next row. */
-INLINE void load_row(vu8 *pixels, size_t count, const uint8_t **row, size_t pixel_bytes, size_t stride) {
+/* Loads the `count` pixels of a window's row, and moves to the next row. Returns their witness. */
+INLINE vu8 load_row(vu8 *pixels, size_t count, const uint8_t **row, size_t pixel_bytes, size_t stride,
+                    item_type type) {
     UNROLLED_FOR(i, count) pixels[i] = vu8_load_once(*row + i * pixel_bytes);
     *row += stride;
     __asm__("" : "+r"(*row)); /* Or GCC keeps a pointer for every load, and spills them. */
+    vu8 witness = pixels[0];
+    UNROLLED_FOR(i, count - 1) witness = witness_of(witness, pixels[i + 1], type);
+    return witness;
 }
 
-INLINE void sort_three(vu8 *x, item_type type) {
-    order(&x[0], &x[1], type), order(&x[1], &x[2], type), order(&x[0], &x[1], type);
+/* Three pixels. For a median they are sorted, and for an extreme the first is that. */
+typedef struct {
+    vu8 at[3], witness;
+} triple;
+
+INLINE triple prepared(triple row, rank_statistic statistic, item_type type) {
+    vu8 *x = row.at;
+    if (statistic == RANK_MEDIAN)
+        order(&x[0], &x[1], type), order(&x[1], &x[2], type), order(&x[0], &x[1], type);
+    else
+        x[0] = extreme(extreme(x[0], x[1], statistic, type), x[2], statistic, type);
+    return row;
 }
 
-INLINE vu8 of_three(vu8 a, vu8 b, vu8 c, rank_statistic statistic, item_type type) {
-    if (statistic != RANK_MEDIAN) return extreme(extreme(a, b, statistic, type), c, statistic, type);
+INLINE vu8 middle(vu8 a, vu8 b, vu8 c, item_type type) {
     return greater(lesser(a, b, type), lesser(greater(a, b, type), c, type), type);
 }
 
-/* Of three rows. For the median they are sorted, and it is that of the greatest of their least pixels, the
- * median of their middle ones, and the least of their greatest. For an extreme, each has its own first. */
-INLINE vu8 of_nine(const vu8 *a, const vu8 *b, const vu8 *c, rank_statistic statistic, item_type type) {
-    if (statistic != RANK_MEDIAN) return of_three(a[0], b[0], c[0], statistic, type);
-    return of_three(of_three(a[0], b[0], c[0], RANK_MAXIMUM, type),
-                    of_three(a[1], b[1], c[1], RANK_MEDIAN, type),
-                    of_three(a[2], b[2], c[2], RANK_MINIMUM, type), RANK_MEDIAN, type);
+/* The median of three sorted rows is that of three candidates, one from each of their columns. */
+INLINE vu8 of_nine(triple a, triple b, triple c, rank_statistic statistic, item_type type) {
+    if (statistic != RANK_MEDIAN)
+        return extreme(extreme(a.at[0], b.at[0], statistic, type), c.at[0], statistic, type);
+    const vu8 low = greater(greater(a.at[0], b.at[0], type), c.at[0], type);
+    const vu8 high = lesser(lesser(a.at[2], b.at[2], type), c.at[2], type);
+    const vu8 median = middle(low, middle(a.at[1], b.at[1], c.at[1], type), high, type);
+    return with_nan(median, witness_of(witness_of(a.witness, b.witness, type), c.witness, type), type);
 }
 
 INLINE void rows_3x3(size_t pixel_bytes, image_tile t, size_t y, size_t count, rank_statistic statistic,
                      item_type type) {
     for (size_t x = 0; x < row_bytes(t, type); x += PIXELS) {
-        vu8 rows[SHARED_ROWS + 2][3];
+        triple rows[SHARED_ROWS + 2], row;
         const uint8_t *in = (const uint8_t *)in_row(t, 0, y) + x;
         UNROLLED_FOR(r, count + 2) {
-            load_row(rows[r], 3, &in, pixel_bytes, t.in_stride_bytes[0]);
-            if (statistic == RANK_MEDIAN)
-                sort_three(rows[r], type);
-            else
-                rows[r][0] = of_three(rows[r][0], rows[r][1], rows[r][2], statistic, type);
+            row.witness = load_row(row.at, 3, &in, pixel_bytes, t.in_stride_bytes[0], type);
+            rows[r] = prepared(row, statistic, type);
             if (r < 2) continue;
             /* Two results start with the two rows that they share, and the compiler compares those once. */
             const size_t shared = r % 2 ? r - 2 : r - 1, own = r % 2 ? r : r - 2;
@@ -78,10 +89,11 @@ static const uint8_t MERGE_20[][2] = {{0, 10},  {8, 18}, {8, 10},  {4, 14},  {4,
     UNROLLED_FOR(pair, sizeof network / sizeof *network)                                                     \
     order(&(x)[network[pair][0]], &(x)[network[pair][1]], type)
 
-INLINE void load_sorted_row(vu8 *pixels, const uint8_t **row, size_t pixel_bytes, size_t stride,
-                            item_type type) {
-    load_row(pixels, 5, row, pixel_bytes, stride);
+INLINE vu8 load_sorted_row(vu8 *pixels, const uint8_t **row, size_t pixel_bytes, size_t stride,
+                           item_type type) {
+    const vu8 witness = load_row(pixels, 5, row, pixel_bytes, stride, type);
     APPLY(SORT_5, pixels, type);
+    return witness;
 }
 
 /* The median of six sorted values and five more. */
@@ -97,18 +109,20 @@ INLINE void tile_5x5(size_t pixel_bytes, image_tile t, item_type type) {
     for (size_t y = 0; y < t.rows; y += 2) {
         for (size_t x = 0; x < row_bytes(t, type); x += PIXELS) {
             const uint8_t *top = (const uint8_t *)in_row(t, 0, y) + x, *in = top + stride;
-            vu8 shared[20], own[5];
-            UNROLLED_FOR(half, 2) {
-                UNROLLED_FOR(r, 2)
-                    load_sorted_row(shared + 10 * half + 5 * r, &in, pixel_bytes, stride, type);
-                APPLY(MERGE_10, shared + 10 * half, type);
+            vu8 shared[20], own[5], witness = vu8_load(in);
+            UNROLLED_FOR(r, 4) {
+                witness = witness_of(witness, load_sorted_row(shared + 5 * r, &in, pixel_bytes, stride, type),
+                                     type);
+                if (r % 2) APPLY(MERGE_10, shared + 5 * (r - 1), type);
             }
             APPLY(MERGE_20, shared, type);
-            load_sorted_row(own, &top, pixel_bytes, stride, type);
-            vu8_store((uint8_t *)out_row(t, y) + x, median_of_eleven(shared + 7, own, type));
-            if (y + 1 == t.rows) continue;
-            load_sorted_row(own, &in, pixel_bytes, stride, type);
-            vu8_store((uint8_t *)out_row(t, y + 1) + x, median_of_eleven(shared + 7, own, type));
+            UNROLLED_FOR(r, 2) {
+                if (y + r == t.rows) continue;
+                const vu8 seen = witness_of(
+                    witness, load_sorted_row(own, r ? &in : &top, pixel_bytes, stride, type), type);
+                vu8_store((uint8_t *)out_row(t, y + r) + x,
+                          with_nan(median_of_eleven(shared + 7, own, type), seen, type));
+            }
         }
     }
 }

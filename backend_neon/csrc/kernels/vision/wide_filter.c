@@ -1,145 +1,130 @@
 /* Linear filters of uint16 and float32, direct or separable. A step is PIXELS elements.
  *
- * Sums of integers must be exact. `wide_filter` sums in floats, and so serves those only up to 2^24.
- * `exact_filter` sums in doubles. */
+ * Sums of integers must be exact, so where those can pass 2^24 they are doubles, and otherwise floats. */
 #include "kernels/vision/filter_params.h"
-#include "kernels/vision/stage.h"
+#include "kernels/vision/prefetch.h"
+#include "vec/doubles.h"
 #include "vec/wide_pixels.h"
 
-enum { VECTORS = sizeof(float), FLOATS = PIXELS / VECTORS }; /* In a step, and in a vector. */
+enum { FLOATS = PIXELS / sizeof(float), QUARTERS = PIXELS / FLOATS };
+
+INLINE size_t item_bytes(item_type type) { return type == ITEM_UINT16 ? 2 : type == ITEM_FLOAT64 ? 8 : 4; }
 
 INLINE size_t line_bytes(const wide_filter_params *p, size_t columns) {
-    return p->down.at.count ? (columns + p->margin) * sizeof(double) : 0;
+    return p->down.at.count ? (columns + p->margin) * item_bytes(p->sum_type) : 0;
 }
 STAGE_SCRATCH(wide_filter, line_bytes)
-STAGE_SCRATCH(exact_filter, line_bytes)
 
-INLINE const void *tap_address(const void *in, size_t stride_bytes, stencil_tap tap) {
-    return (const uint8_t *)in + tap.row * stride_bytes + tap.offset_bytes;
-}
-
+/* A step's sums: four vectors of floats, or eight of doubles. */
 typedef struct {
-    floats vector[VECTORS];
+    vu8 vector[sizeof(double)];
 } step_sums;
 
-INLINE step_sums sum_taps(weighted_taps taps, const void *in, size_t stride_bytes, size_t x, item_type type) {
+/* Rows of a `type`: an image's, or a line of sums. */
+typedef struct {
+    const uint8_t *start;
+    size_t stride_bytes;
+    item_type type;
+} source_rows;
+
+INLINE vu8 add_tap(vu8 sum, const void *from, item_type type, const void *weight, item_type sum_type) {
+    if (sum_type == ITEM_FLOAT64) {
+        const doubles pixels = type == ITEM_UINT16 ? doubles_load_words(from) : (doubles)vu8_load(from);
+        return (vu8)doubles_fma(pixels, doubles_splat(*(const double *)weight), (doubles)sum);
+    }
+    const floats pixels = type == ITEM_UINT16 ? __builtin_convertvector(vi32_load_words(from, false), floats)
+                                              : (floats)vu8_load(from);
+    return (vu8)floats_fma(pixels, floats_splat(*(const float *)weight), (floats)sum);
+}
+
+INLINE step_sums sum_taps(weighted_taps taps, source_rows in, size_t x, item_type sum_type) {
+    const size_t vectors = item_bytes(sum_type), lane_bytes = item_bytes(in.type);
     step_sums sum = {0};
     for (size_t k = 0; k < taps.at.count; k++) {
-        const void *row = tap_address(in, stride_bytes, taps.at.taps[k]);
-        const floats weight = floats_splat(((const float *)taps.weights)[k]);
-        UNROLLED_FOR(i, VECTORS) {
-            const size_t at = x + i * FLOATS;
-            const floats pixels =
-                type == ITEM_FLOAT32
-                    ? (floats)vu8_load((const float *)row + at)
-                    : __builtin_convertvector(vi32_load_words((const uint16_t *)row + at, false), floats);
-            sum.vector[i] = floats_fma(pixels, weight, sum.vector[i]);
-        }
+        const stencil_tap tap = taps.at.taps[k];
+        const uint8_t *first = in.start + tap.row * in.stride_bytes + tap.offset_bytes + x * lane_bytes;
+        const uint8_t *weight = (const uint8_t *)taps.weights + k * item_bytes(sum_type);
+        UNROLLED_FOR(i, vectors)
+            sum.vector[i] = add_tap(sum.vector[i], first + i * (PIXELS / vectors) * lane_bytes, in.type,
+                                    weight, sum_type);
     }
     return sum;
 }
 
-INLINE void store_floats(float *to, step_sums sum) {
-    UNROLLED_FOR(i, VECTORS) vu8_store(to + i * FLOATS, (vu8)sum.vector[i]);
+/* How to get from sums to results. */
+typedef struct {
+    double bias, divisor, reciprocal;
+    bool multiplies;
+    item_type type;
+} finish;
+
+/* Integers need an exact quotient. The reciprocal of a power of two gives that. For a uint16 result and a
+ * divisor under 64 it errs by less than half a step of the sum, so it serves once that half is added. */
+INLINE finish finish_of(wide_filter_params p) {
+    const uint64_t whole = (uint64_t)p.divisor;
+    const bool is_exact = !(whole & (whole - 1)), is_close = !is_exact && p.type == ITEM_UINT16 && whole < 64;
+    return (finish){p.bias + (is_close ? 0.5 : 0), p.divisor, 1 / p.divisor, is_exact || is_close, p.type};
 }
 
-/* Only a power of two has an exact reciprocal. */
-INLINE bool is_power_of_two(double divisor) { return !((uint64_t)divisor & ((uint64_t)divisor - 1)); }
-
-INLINE void finish_row(wide_filter_params p, const void *in, size_t stride_bytes, void *out, size_t columns,
-                       item_type source) {
-    const float bias = (float)p.bias, divisor = (float)p.divisor, reciprocal = 1 / divisor;
-    const bool multiplies = is_power_of_two(p.divisor);
-    for (size_t x = 0; x < columns; x += PIXELS) {
-        step_sums sum = sum_taps(p.across, in, stride_bytes, x, source);
-        if (p.type == ITEM_FLOAT32) {
-            UNROLLED_FOR(i, VECTORS) sum.vector[i] *= reciprocal;
-            store_floats((float *)out + x, sum);
-            continue;
-        }
-        vi32 levels[VECTORS];
-        UNROLLED_FOR(i, VECTORS) {
-            const floats total = sum.vector[i] + bias;
-            levels[i] = __builtin_convertvector(multiplies ? total * reciprocal : total / divisor, vi32);
-        }
-        if (p.type == ITEM_INT32)
-            UNROLLED_FOR(i, VECTORS) vu8_store((int32_t *)out + x + i * FLOATS, (vu8)levels[i]);
-        else
-            UNROLLED_FOR(i, VECTORS / 2)
-                vu8_store((uint16_t *)out + x + 2 * i * FLOATS,
-                          (vu8)vu16_narrow(levels[2 * i], levels[2 * i + 1]));
+/* One quarter of a step's integer results. */
+INLINE vi32 quotients(step_sums sum, size_t quarter, finish how, item_type sum_type) {
+    if (sum_type == ITEM_FLOAT32) {
+        const floats total = (floats)sum.vector[quarter] + (float)how.bias;
+        return __builtin_convertvector(
+            how.multiplies ? total * (float)how.reciprocal : total / (float)how.divisor, vi32);
     }
+    doubles halves[2];
+    UNROLLED_FOR(i, 2) {
+        const doubles total = (doubles)sum.vector[2 * quarter + i] + how.bias;
+        halves[i] = how.multiplies ? total * how.reciprocal : total / how.divisor;
+    }
+    return vi32_from_doubles(halves[0], halves[1]);
 }
 
-INLINE void filter_in_floats(wide_filter_params p, image_tile t, item_type source) {
+INLINE void store_results(uint8_t *to, step_sums sum, finish how, item_type sum_type) {
+    if (how.type == ITEM_FLOAT32) {
+        UNROLLED_FOR(i, QUARTERS)
+            vu8_store(to + i * PIXELS, (vu8)((floats)sum.vector[i] * (float)how.reciprocal));
+        return;
+    }
+    vi32 levels[QUARTERS];
+    UNROLLED_FOR(i, QUARTERS) levels[i] = quotients(sum, i, how, sum_type);
+    if (how.type == ITEM_INT32)
+        UNROLLED_FOR(i, QUARTERS) vu8_store(to + i * PIXELS, (vu8)levels[i]);
+    else
+        UNROLLED_FOR(i, 2) vu8_store(to + i * PIXELS, (vu8)vu16_narrow(levels[2 * i], levels[2 * i + 1]));
+}
+
+INLINE void filter_tile(wide_filter_params p, image_tile t, item_type source, item_type sum_type) {
+    const finish how = finish_of(p);
+    const size_t in_bytes = item_bytes(source), out_bytes = item_bytes(p.type);
     const size_t last = t.columns + p.margin - PIXELS; /* The line's last step overlaps the one before. */
-    float *line = t.scratch;
+    uint8_t *line = t.scratch;
     for (size_t y = 0; y < t.rows; y++) {
-        if (!p.down.at.count) {
-            finish_row(p, in_row(t, 0, y), t.in_stride_bytes[0], out_row(t, y), t.columns, source);
-            continue;
-        }
-        for (size_t next = 0; next < last + PIXELS; next += PIXELS) {
+        const source_rows in = {in_row(t, 0, y), t.in_stride_bytes[0], source};
+        uint8_t *out = out_row(t, y);
+        for (size_t next = 0; next < last + PIXELS && p.down.at.count; next += PIXELS) {
             const size_t x = min_size(next, last);
-            store_floats(line + x, sum_taps(p.down, in_row(t, 0, y), t.in_stride_bytes[0], x, source));
+            const step_sums sum = sum_taps(p.down, in, x, sum_type);
+            UNROLLED_FOR(i, item_bytes(sum_type))
+                vu8_store(line + x * item_bytes(sum_type) + i * PIXELS, sum.vector[i]);
+            prefetch_part((uintptr_t)out, x * out_bytes, PIXELS * out_bytes);
         }
-        finish_row(p, line, 0, out_row(t, y), t.columns, ITEM_FLOAT32);
+        for (size_t x = 0; x < t.columns; x += PIXELS) {
+            prefetch_part(next_in_row(t, y, p.height), x * in_bytes, PIXELS * in_bytes);
+            const step_sums sum = p.down.at.count
+                                      ? sum_taps(p.across, (source_rows){line, 0, sum_type}, x, sum_type)
+                                      : sum_taps(p.across, in, x, sum_type);
+            store_results(out + x * out_bytes, sum, how, sum_type);
+        }
     }
 }
 
 STAGE(wide_filter, wide_filter_params) {
-    if (p->source == ITEM_UINT16)
-        filter_in_floats(*p, t, ITEM_UINT16);
+    if (p->source == ITEM_FLOAT32)
+        filter_tile(*p, t, ITEM_FLOAT32, ITEM_FLOAT32);
+    else if (p->sum_type == ITEM_FLOAT32)
+        filter_tile(*p, t, ITEM_UINT16, ITEM_FLOAT32);
     else
-        filter_in_floats(*p, t, ITEM_FLOAT32);
-}
-
-/* One step's sums in doubles, of uint16 pixels or of a line of doubles. The compiler vectorises it. */
-INLINE void sum_exactly(double *restrict sum, weighted_taps taps, const void *in, size_t stride_bytes,
-                        size_t x, bool is_line) {
-    for (size_t i = 0; i < PIXELS; i++) sum[i] = 0;
-    for (size_t k = 0; k < taps.at.count; k++) {
-        const void *row = tap_address(in, stride_bytes, taps.at.taps[k]);
-        const double weight = ((const double *)taps.weights)[k];
-        for (size_t i = 0; i < PIXELS; i++)
-            sum[i] += weight * (is_line ? ((const double *)row)[x + i] : ((const uint16_t *)row)[x + i]);
-    }
-}
-
-INLINE void store_exactly(void *restrict out, size_t x, double *restrict sum, wide_filter_params p) {
-    const double reciprocal = 1 / p.divisor, least = p.type == ITEM_INT32 ? INT32_MIN : 0;
-    const double greatest = p.type == ITEM_INT32 ? INT32_MAX : UINT16_MAX;
-    if (is_power_of_two(p.divisor))
-        for (size_t i = 0; i < PIXELS; i++) sum[i] = (sum[i] + p.bias) * reciprocal;
-    else
-        for (size_t i = 0; i < PIXELS; i++) sum[i] = (sum[i] + p.bias) / p.divisor;
-    int32_t levels[PIXELS];
-    for (size_t i = 0; i < PIXELS; i++) {
-        const double raised = sum[i] > least ? sum[i] : least;
-        sum[i] = raised < greatest ? raised : greatest;
-    }
-    for (size_t i = 0; i < PIXELS; i++) levels[i] = (int32_t)sum[i];
-    if (p.type == ITEM_INT32)
-        memcpy((int32_t *)out + x, levels, sizeof levels);
-    else
-        for (size_t i = 0; i < PIXELS; i++) ((uint16_t *)out)[x + i] = (uint16_t)levels[i];
-}
-
-STAGE(exact_filter, wide_filter_params) {
-    const wide_filter_params filter = *p;
-    const size_t last = t.columns + filter.margin - PIXELS, stride = t.in_stride_bytes[0];
-    double *line = t.scratch, sum[PIXELS];
-    for (size_t y = 0; y < t.rows; y++) {
-        for (size_t next = 0; next < last + PIXELS && filter.down.at.count; next += PIXELS) {
-            sum_exactly(sum, filter.down, in_row(t, 0, y), stride, min_size(next, last), false);
-            memcpy(line + min_size(next, last), sum, sizeof sum);
-        }
-        for (size_t x = 0; x < t.columns; x += PIXELS) {
-            if (filter.down.at.count)
-                sum_exactly(sum, filter.across, line, 0, x, true);
-            else
-                sum_exactly(sum, filter.across, in_row(t, 0, y), stride, x, false);
-            store_exactly(out_row(t, y), x, sum, filter);
-        }
-    }
+        filter_tile(*p, t, ITEM_UINT16, ITEM_FLOAT64);
 }

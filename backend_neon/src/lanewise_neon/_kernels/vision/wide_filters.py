@@ -44,13 +44,15 @@ def wide_filter(node: Node[ops.LinearFilter], builder: PipelineBuilder) -> list[
     return stencil_stage(
         node,
         builder,
-        "exact_filter" if needs_doubles else "wide_filter",
+        "wide_filter",
         "wide_filter_params",
         (2 + tap_count) * sum_type.itemsize / builder.pixels,
         **passes,
         margin=(width - 1) * channels,
         bias=float(terms.bias),
         divisor=float(divisor),
+        height=height,
+        sum_type=ITEM_TYPES[sum_type],
         source=ITEM_TYPES[image.dtype],
         type=ITEM_TYPES[node.output.dtype],
     )
