@@ -99,7 +99,9 @@ def test_roi_align(mode):
         rois = np.float32([*rng.uniform(-8, 50, (6, 4)), [0, 0, 42, 18], [4, 4, 4, 4], [-6, -6, 60, 30]])
         rois = sprinkled(rois) if ratio else rois
         owners = whole(9, dtype=np.int32 if ratio else np.int64, low=0, high=2)
-        check(op, sprinkled(normal(2, 3, 9, 21), [np.nan], share=0.01), rois, owners, tolerance=1e-5)
+        check(
+            op, sprinkled(normal(2, 3 + 8 * ratio, 9, 21), [np.nan], share=0.01), rois, owners, tolerance=1e-5
+        )
 
 
 @pytest.mark.parametrize(

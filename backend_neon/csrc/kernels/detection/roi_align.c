@@ -1,7 +1,9 @@
 /* RoiAlign. Bilinear weights are separable, so each row of bins first pools its rows of pixels into one, with
- * vectors, and then pools that row's columns. A tap of weight 0 gives 0, even if its pixel is NaN. */
+ * vectors along the row. Those rows are transposed, and their columns are pooled with vectors across the
+ * channels. A tap of weight 0 gives 0, even if its pixel is NaN. */
 #include "kernels/detection/sampling_params.h"
 #include "kernels/reduce/fold.h"
+#include "vec/transpose.h"
 
 enum { MAX_SAMPLES = 1 << 12 }; /* Along one axis of a region. */
 
@@ -22,7 +24,7 @@ typedef struct {
 
 typedef struct {
     axis_taps down, across;
-    float pooled_row[];
+    float floats[]; /* For LANES channels: the pooled rows, their transpose, and a row of bins. */
 } room;
 
 /* `ends` has the region's start, and two floats later its end. */
@@ -62,50 +64,57 @@ INLINE void find_taps(extent along, roi_axis axis, axis_taps *found) {
         }
 }
 
-INLINE void pool_rows(const float *plane, size_t width, const tap *taps, room *r, bool takes_max) {
-    for (size_t col = r->across.first; col <= r->across.last; col += LANES) {
-        vf32 pooled = vf32_splat(takes_max ? -INFINITY : 0);
-        for (const tap *t = taps; t < taps + r->down.per_bin; t++) {
-            const vf32 pixels = vf32_load_up_to(plane + t->index * width + col, width - col);
-            const vf32 weight = vf32_splat(t->weight);
-            const vf32 term = vf32_select(vf32_equal(weight, vf32_zero()), weight, pixels * weight);
-            pooled = combine(takes_max ? REDUCE_MAX : REDUCE_SUM, pooled, term);
-        }
-        vf32_store(r->pooled_row + col, pooled);
-    }
-}
-
-INLINE float pool_columns(const float *row, const tap *taps, size_t count, bool takes_max) {
-    float pooled = takes_max ? -INFINITY : 0;
+/* Pools `width` floats at each tap, which lies `stride` floats on for each step of its index. */
+INLINE vf32 pool_taps(const float *x, size_t stride, size_t width, const tap *taps, size_t count,
+                      bool takes_max) {
+    vf32 pooled = vf32_splat(takes_max ? -INFINITY : 0);
     for (const tap *t = taps; t < taps + count; t++) {
-        const float term = t->weight == 0 ? 0 : row[t->index] * t->weight;
-        pooled = !takes_max ? pooled + term : term > pooled || isnan(term) ? term : pooled;
+        vf32 term = vf32_zero();
+        if (t->weight != 0) term = vf32_load_up_to(x + t->index * stride, width) * t->weight;
+        pooled = combine(takes_max ? REDUCE_MAX : REDUCE_SUM, pooled, term);
     }
     return pooled;
 }
 
-/* ONNX takes the maximum over the weighted pixels, not over the samples that they add up to. */
-INLINE void align_plane(const roi_align_params *p, const float *plane, room *r, float *y, bool takes_max) {
-    const size_t per_row = r->down.per_bin, per_col = r->across.per_bin;
+/* Up to LANES channels. ONNX takes the maximum over the weighted pixels, not over the samples that they add
+ * up to. */
+INLINE void align_planes(const roi_align_params *p, const float *planes, size_t channels, room *r, float *y,
+                         bool takes_max) {
+    const size_t width = p->across.size, pitch = width + LANES, bins = p->across.bins;
+    const size_t per_row = r->down.per_bin, per_col = r->across.per_bin, first = r->across.first,
+                 last = r->across.last;
     const float scale = takes_max ? 1 : 4.0f / (float)(per_row * per_col);
-    for (size_t row = 0; row < p->down.bins; row++) {
-        pool_rows(plane, p->across.size, r->down.taps + row * per_row, r, takes_max);
-        for (size_t col = 0; col < p->across.bins; col++)
-            *y++ = pool_columns(r->pooled_row, r->across.taps + col * per_col, per_col, takes_max) * scale;
+    float *rows = r->floats, *columns = rows + LANES * pitch, *pooled = columns + LANES * width;
+    for (size_t row = 0; row < p->down.bins; row++, y += bins) {
+        for (size_t c = 0; c < channels; c++)
+            for (size_t col = first; col <= last; col += LANES) {
+                const float *x = planes + c * p->down.size * width + col;
+                vf32_store(
+                    rows + c * pitch + col,
+                    pool_taps(x, width, width - col, r->down.taps + row * per_row, per_row, takes_max));
+            }
+        transpose_f32(rows + first, pitch, columns + first * LANES, LANES, channels, last + 1 - first);
+        for (size_t bin = 0; bin < bins; bin++)
+            vf32_store(pooled + bin * LANES, pool_taps(columns, LANES, channels,
+                                                       r->across.taps + bin * per_col, per_col, takes_max) *
+                                                 scale);
+        transpose_f32(pooled, LANES, y, p->down.bins * bins, bins, channels);
     }
 }
 
 EXPORT_SIZE(roi_align_scratch_bytes, roi_align_params) {
-    return sizeof(room) + (p->across.size + LANES) * sizeof(float);
+    return sizeof(room) + (2 * p->across.size + LANES + p->across.bins) * LANES * sizeof(float);
 }
 
 KERNEL(roi_align, roi_align_params) {
     const void *owners = address_of(run, p->batch_indices);
     const float *x = address_of(run, p->x), *rois = address_of(run, p->rois);
     const size_t bins = p->down.bins * p->across.bins, pixels = p->down.size * p->across.size;
+    const size_t blocks = ceil_div(p->channels, LANES);
     room *r = run->scratch;
     for (size_t item = begin; item < end; item++) {
-        const size_t region = item / p->channels, channel = item % p->channels;
+        const size_t region = item / blocks, channel = item % blocks * LANES;
+        const size_t channels = min_size(LANES, p->channels - channel);
         const int64_t owner =
             p->has_wide_indices ? ((const int64_t *)owners)[region] : ((const int32_t *)owners)[region];
         if ((uint64_t)owner >= p->batch) {
@@ -116,13 +125,13 @@ KERNEL(roi_align, roi_align_params) {
             find_taps(extent_along(p, rois + 4 * region, p->across), p->across, &r->across);
             find_taps(extent_along(p, rois + 4 * region + 1, p->down), p->down, &r->down);
         }
-        const float *plane = x + ((size_t)owner * p->channels + channel) * pixels;
-        float *y = (float *)address_of(run, p->y) + item * bins;
+        const float *planes = x + ((size_t)owner * p->channels + channel) * pixels;
+        float *y = (float *)address_of(run, p->y) + (region * p->channels + channel) * bins;
         if (!r->down.per_bin || !r->across.per_bin)
-            memset(y, 0, bins * sizeof *y);
+            memset(y, 0, channels * bins * sizeof *y);
         else if (p->takes_max)
-            align_plane(p, plane, r, y, true);
+            align_planes(p, planes, channels, r, y, true);
         else
-            align_plane(p, plane, r, y, false);
+            align_planes(p, planes, channels, r, y, false);
     }
 }

@@ -19,7 +19,7 @@ typedef struct {
     size_t size, bins; /* Of the image, and of the result. */
 } roi_axis;
 
-/* RoiAlign of channels-first floats. An item of work is one channel of one region. */
+/* RoiAlign of channels-first floats. An item of work is one vector of channels of one region. */
 typedef struct {
     operand x, rois, batch_indices, y;
     bool has_wide_indices, takes_max, is_half_pixel;

@@ -8,6 +8,9 @@ INLINE void copy_row(const char *x, ptrdiff_t x_step, char *restrict y, ptrdiff_
                      ptrdiff_t item_bytes) {
     if (x_step == 1 && y_step == 1) {
         copy_run(y, x, count * item_bytes);
+    } else if (x_step == -1 && y_step == 1) { /* A constant step, for which the compiler uses shuffles. */
+        for (ptrdiff_t i = 0; i < (ptrdiff_t)count; i++)
+            memcpy(y + i * item_bytes, x - i * item_bytes, item_bytes);
     } else if (x_step == 0 && y_step == 1) {
         uint64_t item;
         memcpy(&item, x, item_bytes);

@@ -28,6 +28,8 @@ from lanewise._passes.axes import (
     to_last,
 )
 
+_MIN_GROWTH = 16
+
 
 def in_other_layout(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
     """A spatial node in the layout that it does not have, between two transposes."""
@@ -43,9 +45,19 @@ def choose_layouts(program: Program, channels_last: Callable[[Node[Spatial]], bo
     builder = Builder()
     sinker = _Sinker(builder)
     for node in program.nodes:
-        if not (node in flipped and sinker.flip(node)):
+        if _enlarges_an_output(node, program):
+            sinker.keep(node)
+        elif not (node in flipped and sinker.flip(node)):
             sinker.visit(node)
     return builder.program(program.inputs, [sinker.real(value) for value in program.outputs])
+
+
+def _enlarges_an_output(node: Node[Op], program: Program) -> bool:
+    """A segmenter ends so. Its scores have to be transposed anyway, which costs less while they are few."""
+    if not is_a(node, ops.Resize) or node.output not in program.outputs:
+        return False
+    before, after = node.inputs[0].type, node.output.type
+    return before.is_concrete and after.is_concrete and after.size_bytes >= _MIN_GROWTH * before.size_bytes
 
 
 class _Pending(NamedTuple):
@@ -84,6 +96,10 @@ class _Sinker:
                 return
         except Unknown:
             pass
+        self.keep(node)
+
+    def keep(self, node: Node[Op]) -> None:
+        """Add a node as it is, after any transposes that its inputs need."""
         self._builder.append(Node(node.op, map(self.real, node.inputs), node.outputs, node.name))
 
     def _absorb_transpose(self, node: Node[Op]) -> bool:

@@ -70,8 +70,8 @@ class RoiAlign(NodeKernel[ops.RoiAlign]):
     name = "roi_align"
 
     def configure(self) -> Needs:
-        width = self.node.inputs[0].sizes[3]
-        thread_bytes = self.device.size("roi_align_scratch_bytes", across={"size": width})
+        across = self.node.inputs[0].sizes[3], self.op.output_width
+        thread_bytes = self.device.size("roi_align_scratch_bytes", across=across)
         return Needs(reserve_scratch(self.device, thread_bytes))
 
     def steps(self, call: Call, linker: Linker) -> list[Step]:
@@ -93,9 +93,10 @@ class RoiAlign(NodeKernel[ops.RoiAlign]):
             across=(width, op.output_width),
             spatial_scale=op.spatial_scale,
         )
+        blocks = ceil_div(channels, self.device.constant("lanes"))
         too_large = "region {index} has a size that needs more than {limit:,} samples"
         no_image = "batch index {index} is out of range for a batch of {limit}"
         return [
             Step("check_regions", params, sizes[0], fault=too_large),
-            Step(self.name, params, sizes[0] * channels, cycles=10 * math.prod(sizes), fault=no_image),
+            Step(self.name, params, sizes[0] * blocks, cycles=4 * math.prod(sizes), fault=no_image),
         ]
