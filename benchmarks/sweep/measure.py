@@ -32,7 +32,6 @@ GROUPS = {
 }
 LIMIT = 2  # Times the peer's time.
 _ROWS_IN_DOCS = 10
-_BURST_SECONDS = 0.015
 NOT_ALONE = {
     "Constant",
     "If",
@@ -113,8 +112,9 @@ def _time(work: Workload, quick: bool) -> tuple[float, float]:
     ours, peer = (partial(load(work.path).run, [*work.inputs.values()]) for load in (in_lanewise, at_home))
     if not is_right(work, ours(), peer()):
         raise ValueError("its answer is wrong")
-    seconds = race({"ours": ours, "peer": peer}, quick=quick, burst_seconds=_BURST_SECONDS)
-    return seconds["ours"], seconds["peer"]
+    # There are hundreds of rows, so even a whole run takes only the shortest races.
+    races = [race({"ours": ours, "peer": peer}, quick=True, brief=True) for _ in range(1 if quick else 2)]
+    return min(it["ours"] for it in races), min(it["peer"] for it in races)
 
 
 def _summary(rows: Sequence[Row]) -> str:
@@ -151,6 +151,8 @@ def measure(options: Options) -> str:
             except Exception as error:
                 print(f"{work.name}: {error}", file=sys.stderr)
                 notes.append(f'The row "{work.name}" failed.')
+    if not rows:
+        return "\n\n".join(["No row was timed.", *notes])
     shown = sorted(rows, key=lambda row: -row.ratio)[: _ROWS_IN_DOCS if options.write else None]
     figures = [[row.name, 1e6 * row.ours, 1e6 * row.peer, row.ratio] for row in shown]
     parts = [
