@@ -29,6 +29,11 @@ def test_a_channel_shuffle_is_one_transpose():
     assert kernels_of(shuffled, 12).count("transpose") == 3  # With those of the input and the output.
 
 
+def test_a_segmenter_transposes_its_scores_before_they_grow():
+    kernels = kernels_of(lambda x: ops.resize(conv(x, 8, 5), scales=np.float32([1, 1, 4, 4])), 8)
+    assert kernels[-2:] == ["transpose", "resize_nearest"]
+
+
 def test_a_dense_block_copies_nothing():
     def dense(x):
         features = [conv(x, 8, 8)]

@@ -37,7 +37,7 @@ def test_convolutions_to_few_columns():
 
 
 def test_products_with_few_columns():
-    for rows, depth, cols in (70, 7, 1), (131, 33, 2), (300, 1, 2):
+    for rows, depth, cols in (70, 7, 1), (67, 17, 1), (131, 33, 2), (41, 16, 3), (99, 20, 8), (300, 1, 2):
         net = Net()
         weights = net.constant(depth, cols)
         net.check(net.Add(net.MatMul(net.input(rows, depth), weights), net.constant(cols)))
@@ -49,6 +49,15 @@ def test_products_with_one_row_or_one_column():
         column = net.MatMul(net.input(3, length, depth), net.input(2, 1, depth, 1))
         row = net.MatMul(net.input(3, 1, depth), net.input(2, 3, depth, length))
         assert net.check(*(net.Add(y, net.input(*y.sizes[1:])) for y in (column, row))) == ["matvec_f32"] * 2
+
+
+@pytest.mark.parametrize("channels", [3, 17])
+def test_one_tap_may_skip_pixels(channels):
+    net = Net()
+    x = net.input(2, 13, 17, channels)
+    strided = net.Conv(x, net.constant(2, channels, 1, 1), net.constant(2), strides=(2, 2))
+    cropped = net.ConvTranspose(x, net.constant(channels, 1, 1, 2), strides=(1, 2), pads=(0, 0, 1, 2))
+    net.check(net.Relu(strided), cropped)
 
 
 def test_transposed_convolutions_to_few_columns():

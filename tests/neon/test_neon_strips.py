@@ -99,3 +99,9 @@ def test_layers_that_share_weights():
     weights = net.constant(16, 16, 1, 1)
     y = net.Conv(net.Conv(net.input(1, 40, 6, 16), weights), weights)
     assert net.check(y) == ["strips(conv_1x1_f32, conv_1x1_f32)"]
+
+
+def test_a_tall_dilation_runs_by_itself():
+    net = Net()
+    y = depthwise(net, pointwise(net, net.input(1, 23, 9, 5), 18), dilations=(8, 1), pads=(8, 1, 8, 1))
+    assert net.check(y) == ["conv_1x1_f32", "conv_depthwise_f32"]

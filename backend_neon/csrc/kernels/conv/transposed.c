@@ -61,6 +61,11 @@ static void deal_line(const conv_transpose_params *p, float *to, const float *fr
 static void deal_singles(const conv_transpose_params *p, float *restrict to, const float *restrict from) {
     const size_t groups = p->phases.shape.groups, phases = p->phases.tiles.cols, stride = p->across.stride;
     const size_t y_stride = p->phases.window.y_stride, width = p->across.output;
+    if (y_stride == 1 && stride == 2 && !p->across.before) { /* A mask that doubles goes by pairs. */
+        for (size_t i = 0; i < width / 2; i++) memcpy(to + 2 * i, from + i * phases, 2 * sizeof *to);
+        if (width % 2) to[width - 1] = from[width / 2 * phases];
+        return;
+    }
     for (size_t first = 0; first < min_size(stride, width); first++) {
         const size_t at = first + p->across.before;
         const float *source = from + at / stride * groups * phases + at % stride;

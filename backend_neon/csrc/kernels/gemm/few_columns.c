@@ -7,6 +7,7 @@
  * own, so that a tap still reads neighbouring floats. The weights are the f32 format's panels. */
 #include "kernels/gemm/few_columns.h"
 
+#include "kernels/gemm/dots.h"
 #include "vec/transpose.h"
 
 enum {
@@ -69,8 +70,9 @@ static void find_offsets(const gemm_params *p, const planes *all, size_t *offset
  * together. */
 static void to_planes(const gemm_params *p, const planes *all, const float *x, size_t lines, float *to) {
     const sliding *w = &p->window;
-    const size_t pixel = p->reads == READ_IN_PLACE ? w->x_stride : w->channels;
-    const size_t line = inputs_for(&w->across, w->across.output) * pixel;
+    const bool in_place = p->reads == READ_IN_PLACE;
+    const size_t pixel = in_place ? w->x_stride : w->channels;
+    const size_t line = (in_place ? w->across.input : inputs_for(&w->across, w->across.output)) * pixel;
     const size_t across = w->across.stride * pixel, down = w->down.stride * line;
     const size_t count = all->phases_across * w->channels, pitch = all->pitch;
     for (size_t phase = 0; phase < all->phases_down; phase++, x += line, to += count * all->x_floats) {
@@ -124,6 +126,10 @@ void multiply_few_columns(const gemm_params *p, const context *run, const gemm_j
     const planes all = planes_of(p);
     const size_t width = p->window.across.output, lines = whole->rows / width;
     float *x_planes = skip_bytes(run->scratch, ISA(lw_gemm_driver_scratch_bytes)(p));
+    if (p->window.down.kernel * p->window.across.kernel * p->shape.groups == 1 && whole->depth >= LANES) {
+        multiply_by_dots(whole, x_planes);
+        return;
+    }
     float *y_planes = x_planes + all.x_count * all.x_floats;
     size_t *offsets = skip_bytes(run->scratch, offsets_at_bytes(p, &all));
     find_offsets(p, &all, offsets);

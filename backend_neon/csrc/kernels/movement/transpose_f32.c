@@ -108,13 +108,16 @@ void transpose_f32(const float *x, ptrdiff_t x_stride, float *y, ptrdiff_t y_str
                 y[col * y_stride + row] = x[row * x_stride + col];
         return;
     }
-    for (size_t col = 0; col < cols; col += LANES)
-        for (size_t row = 0; row < rows; row += LANES) {
+    /* The last tile of each side overlaps the one before, as a whole tile is quicker than a part of one. */
+    const size_t height = min_size(rows, LANES), width = min_size(cols, LANES);
+    for (size_t left = 0; left < cols; left += LANES)
+        for (size_t top = 0; top < rows; top += LANES) {
+            const size_t row = min_size(top, rows - height), col = min_size(left, cols - width);
             const float *from = x + (ptrdiff_t)row * x_stride + col;
             float *to = y + (ptrdiff_t)col * y_stride + row;
-            if (row + LANES <= rows && col + LANES <= cols)
+            if (height == LANES && width == LANES)
                 transpose_tile(from, x_stride, to, y_stride, LANES, LANES);
             else
-                transpose_tile(from, x_stride, to, y_stride, rows - row, cols - col);
+                transpose_tile(from, x_stride, to, y_stride, height, width);
         }
 }
