@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
-from unittest import mock
 
 import cv2
 import numpy as np
@@ -73,5 +72,11 @@ class Case(NamedTuple):
 
 
 def _on_one_thread(function: Callable[..., Any], *inputs: Any) -> Any:
-    with mock.patch.dict(os.environ, LANEWISE_THREADS="1"):
+    """`mock.patch.dict` would write the whole environment back, which takes longer than some rows."""
+    before, os.environ["LANEWISE_THREADS"] = os.environ.get("LANEWISE_THREADS"), "1"
+    try:
         return function(*inputs)
+    finally:
+        del os.environ["LANEWISE_THREADS"]
+        if before is not None:
+            os.environ["LANEWISE_THREADS"] = before
