@@ -96,14 +96,21 @@ static line_filter choose_filter(const sliding *w) {
     return fits ? FILTERS[a->kernel][a->stride] : NULL;
 }
 
-INLINE void filter_channels(const epilogue *after, float *y, const taps *t, const float *bias, size_t c,
-                            size_t count, size_t width) {
-    vf32 sum[WIDE];
-    UNROLLED_FOR(j, count) sum[j] = bias ? vf32_load_up_to(bias + c + j * LANES, width) : vf32_zero();
-    fold_taps(sum, t, WEIGHTED_SUM, c, count, width);
-    UNROLLED_FOR(j, count) {
-        if (after->clamps) sum[j] = vf32_clamp(sum[j], vf32_splat(after->low), vf32_splat(after->high));
-        vf32_store_up_to(y + c + j * LANES, sum[j], width);
+/* A few vectors of channels go along the whole line, so that their weights stay in the level 1 cache. */
+INLINE void filter_any_line(const depthwise_params *p, const context *run, size_t image, size_t row,
+                            const float *weights, const float *bias, float *y, size_t c, size_t count,
+                            size_t width) {
+    const sliding *w = &p->window;
+    const vf32 low = vf32_splat(p->after.low), high = vf32_splat(p->after.high);
+    for (size_t x = 0; x < w->across.output; x++, y += w->y_stride) {
+        const taps t = taps_of(w, run, image, row, x, weights);
+        vf32 sum[WIDE];
+        UNROLLED_FOR(j, count) sum[j] = bias ? vf32_load_up_to(bias + c + j * LANES, width) : vf32_zero();
+        add_taps(sum, &t, c, count, width);
+        UNROLLED_FOR(j, count) {
+            if (p->after.clamps) sum[j] = vf32_clamp(sum[j], low, high);
+            vf32_store_up_to(y + c + j * LANES, sum[j], width);
+        }
     }
 }
 
@@ -121,10 +128,7 @@ KERNEL(depthwise, depthwise_params) {
             filter(p, &(line_view){x, weights + rows.first * w->across.kernel * w->channels,
                                    rows.end - rows.first, bias, y});
         } else {
-            for (size_t x = 0; x < w->across.output; x++) {
-                const taps t = taps_of(w, run, image, row, x, weights);
-                OVER_CHANNELS(w->channels, filter_channels, &p->after, y + x * w->y_stride, &t, bias);
-            }
+            OVER_CHANNELS(w->channels, filter_any_line, p, run, image, row, weights, bias, y);
         }
         if (p->after.chain.count)
             apply_chain(&p->after.chain, run, y, w->y_stride, line * w->across.output, 0, w->across.output,

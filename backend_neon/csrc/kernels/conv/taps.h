@@ -1,11 +1,7 @@
-/* Walks a window of any size, stride and dilation, for pools and unusual depthwise filters. */
+/* Walks a window of any size, stride and dilation, for unusual depthwise filters. */
 #pragma once
-#include <math.h>
-
 #include "kernels/window.h"
 #include "vec/vec.h"
-
-typedef enum { LARGEST, SUM, WEIGHTED_SUM } folding;
 
 enum { WIDE = 4 }; /* Vectors that share one walk over the taps. */
 
@@ -22,7 +18,7 @@ INLINE taps taps_of(const sliding *w, const context *run, size_t image, size_t y
     return (taps){
         .x = input_pixel(w, run, image, origin_of(&w->down, y) + down.first * w->down.dilation,
                          origin_of(&w->across, x) + across.first * w->across.dilation),
-        .weights = weights ? weights + (down.first * w->across.kernel + across.first) * w->channels : NULL,
+        .weights = weights + (down.first * w->across.kernel + across.first) * w->channels,
         .rows = down.end - down.first,
         .cols = across.end - across.first,
         .x_down = w->down.dilation * w->across.input * w->x_stride,
@@ -32,8 +28,8 @@ INLINE taps taps_of(const sliding *w, const context *run, size_t image, size_t y
     };
 }
 
-/* Folds the taps into `count` vectors of `width` channels each, from channel `c` on. */
-INLINE void fold_taps(vf32 *result, const taps *t, folding how, size_t c, size_t count, size_t width) {
+/* Adds the weighted taps to `count` vectors of `width` channels each, from channel `c` on. */
+INLINE void add_taps(vf32 *sum, const taps *t, size_t c, size_t count, size_t width) {
     for (size_t row = 0; row < t->rows; row++) {
 #pragma GCC unroll 1
         for (size_t col = 0; col < t->cols; col++) {
@@ -41,11 +37,7 @@ INLINE void fold_taps(vf32 *result, const taps *t, folding how, size_t c, size_t
             const size_t weight = row * t->weights_down + col * t->weights_across + c;
             UNROLLED_FOR(j, count) {
                 const vf32 x = vf32_load_up_to(t->x + at + j * LANES, width);
-                if (how == LARGEST) result[j] = vf32_max_nan(result[j], x);
-                if (how == SUM) result[j] += x;
-                if (how == WEIGHTED_SUM)
-                    result[j] =
-                        vf32_fma(x, vf32_load_up_to(t->weights + weight + j * LANES, width), result[j]);
+                sum[j] = vf32_fma(x, vf32_load_up_to(t->weights + weight + j * LANES, width), sum[j]);
             }
         }
     }
