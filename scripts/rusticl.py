@@ -2,8 +2,8 @@
 
 Its compiler is stricter than PoCL's, and its CPU device has half precision, which PoCL lacks.
 
-python -m scripts.rusticl                      the tests that CI runs there
-python -m scripts.rusticl tests/cl -k gemm     any arguments of pytest
+python -m scripts.rusticl                         the tests marked `rusticl`, as in CI
+python -m scripts.rusticl tests/cl -m oclgrind    any arguments of pytest; these take a few minutes
 """
 
 import platform
@@ -15,7 +15,7 @@ from scripts.platforms.tools import BUILD, run, write_script
 
 _MESA = BUILD / "mesa"
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
-_TESTS = ("tests/cl", "tests/models/test_tflite_models.py", "-m", "oclgrind or rusticl")
+_TESTS = ("tests/cl", "tests/models/test_tflite_models.py", "-m", "rusticl")
 
 # Should Rusticl fail to load, PyPI's PoCL would take its place unnoticed.
 _CHECK_AND_TEST = """

@@ -20,6 +20,7 @@ def test_tiles_at_their_edges(item_rows, depth, width, monkeypatch):
         assert name.startswith("attention_tiled" if item_rows else "attention_direct")
 
 
+@pytest.mark.rusticl
 def test_windows_caps_and_rows_that_see_nothing(gpu_kind):
     def attend(*operands):
         return ops.attention(

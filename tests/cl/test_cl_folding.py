@@ -58,6 +58,7 @@ def test_a_moved_operand_may_turn_out_to_be_broadcast(pose_as):
     agree_models(*(lw.compile(graph, backends=[name]) for name in ("cl", "ref")), [whole(4, 1), whole(3, 4)])
 
 
+@pytest.mark.rusticl
 def test_a_concat_that_must_copy_takes_one_launch(pose_as):
     pose_as("mobile")
     parts = [anywhere(np.uint8, 3, cols) for cols in (16, 0, 32, 16)]
@@ -65,6 +66,7 @@ def test_a_concat_that_must_copy_takes_one_launch(pose_as):
     agree(lambda x: ops.concat([x] * 9, axis=0), whole(2, 3))
 
 
+@pytest.mark.rusticl
 @pytest.mark.parametrize("precision", ["float32", "float16"])
 def test_a_dense_block_is_written_in_place(precision, pose_as):
     pose_as("discrete")

@@ -150,12 +150,14 @@ def test_any_pointwise_chain_joins_the_gemm(pose_as):
     assert len(agree(layer, normal(2, 3, 8), normal(2, 1, 4), tolerance=1e-5)) == 1
 
 
+@pytest.mark.rusticl
 def test_infinity_and_nan_stay_in_their_own_outputs(gpu_kind):
     x, weights = whole(3, 5), whole(5, 3) + 4
     x[1, 4], x[2, 0] = np.inf, np.nan
     agree(lambda x: ops.relu(x @ weights), x)
 
 
+@pytest.mark.rusticl
 @pytest.mark.parametrize(("size", "pads"), [((4, 4), (1, 1, 1, 1)), ((7, 11), (0, 2, 0, 1))])
 def test_winograd(size, pads, pose_as, monkeypatch):
     pose_as("mobile")

@@ -51,6 +51,7 @@ def test_softmax(shape, axis, gpu_kind):
     agree(lambda x: ops.softmax(x, axis=axis), x, tolerance=1e-6)
 
 
+@pytest.mark.rusticl
 @pytest.mark.parametrize("length", [5, 300, 2052])
 def test_layer_norm_survives_a_large_mean(length, gpu_kind):
     scale, bias = normal(length), normal(length)
@@ -91,6 +92,7 @@ def test_results_are_written_straight_into_a_concat(gpu_kind):
     assert "Concat" not in [kernel.op for kernel in profile.kernels]
 
 
+@pytest.mark.rusticl
 def test_gather_checks_its_indices(gpu_kind):
     table = normal(2, 5, 3)
     agree(lambda at: ops.gather(table, at, axis=1), np.int64([[0, -5], [4, -1]]))
