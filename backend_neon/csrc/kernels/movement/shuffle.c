@@ -24,9 +24,13 @@ pixel_shuffle shuffle_of(const pixel_source *source, size_t pixel_bytes) {
     return shuffle;
 }
 
+enum {
+    TOGETHER = 4
+}; /* Shuffles whose loads all come before their stores, which they could otherwise wait for. */
+
 /* The `by_` functions do the pixels that they can, and return the first that they left. */
-INLINE size_t by_shuffles(const pixel_shuffle *given, const uint8_t *const *rows, size_t inputs, uint8_t *out,
-                          size_t pixel_bytes, size_t x, size_t count) {
+INLINE size_t by_shuffles(const pixel_shuffle *given, const uint8_t *const *rows, size_t inputs,
+                          size_t together, uint8_t *out, size_t pixel_bytes, size_t x, size_t count) {
     typedef uint8_t block __attribute__((vector_size(PATTERN_BYTES)));
     /* Copies, which no store through `out` can change. */
     block patterns[MAX_SHUFFLED_INPUTS];
@@ -38,14 +42,15 @@ INLINE size_t by_shuffles(const pixel_shuffle *given, const uint8_t *const *rows
         in[i] = (uintptr_t)rows[i] + given[i].start, strides[i] = given[i].source.stride;
         pixels = min_size(pixels, given[i].pixels), min_pixels = max_size(min_pixels, given[i].min_pixels);
     }
-    for (; x + min_pixels <= count; x += pixels) {
-        block merged = {0}, part;
-        UNROLLED_FOR(i, inputs) {
-            shuffle_16((uint8_t *)&part, (const uint8_t *)(in[i] + x * strides[i]),
-                       (const uint8_t *)&patterns[i]);
-            merged |= part;
-        }
-        memcpy(out + x * pixel_bytes, &merged, PATTERN_BYTES);
+    for (; x + (together - 1) * pixels + min_pixels <= count; x += together * pixels) {
+        block merged[TOGETHER] = {{0}}, part;
+        UNROLLED_FOR(j, together)
+            UNROLLED_FOR(i, inputs) {
+                const uint8_t *from = (const uint8_t *)(in[i] + (x + j * pixels) * strides[i]);
+                shuffle_16((uint8_t *)&part, from, (const uint8_t *)&patterns[i]);
+                merged[j] |= part;
+            }
+        UNROLLED_FOR(j, together) memcpy(out + (x + j * pixels) * pixel_bytes, &merged[j], PATTERN_BYTES);
     }
     return x;
 }
@@ -127,23 +132,15 @@ static size_t by_any_vectors(const pixel_shuffle *shuffle, const uint8_t *in, ui
     return 0;
 }
 
-/* A CPU fetches ahead well only when it reads forwards. This made an RGB mirror 2.5 times as fast on a Zen 5.
- */
-INLINE void fetch_backward_run(const uint8_t *first, ptrdiff_t stride, size_t count) {
-    if (stride > 0 || stride < -PATTERN_BYTES) return;
-    for (ptrdiff_t at = (ptrdiff_t)(count - 1) * stride; at <= 0; at += 64) __builtin_prefetch(first + at);
-}
-
 void shuffle_pixels(const pixel_shuffle *shuffles, const uint8_t *const *in, size_t inputs, uint8_t *out,
                     size_t pixel_bytes, size_t count) {
-    if (!mirrors_triples(&shuffles->source, pixel_bytes)) /* Whole vectors are faster without it. */
-        fetch_backward_run(in[0], shuffles->source.stride, count);
     size_t x = inputs == 1 ? by_any_vectors(shuffles, in[0], out, pixel_bytes, count) : 0;
     if (x == count) return;
-    if (inputs == 1) x = by_shuffles(shuffles, in, 1, out, pixel_bytes, x, count);
-    if (inputs == 2) x = by_shuffles(shuffles, in, 2, out, pixel_bytes, x, count);
-    if (inputs == 3) x = by_shuffles(shuffles, in, 3, out, pixel_bytes, x, count);
-    if (inputs == 4) x = by_shuffles(shuffles, in, 4, out, pixel_bytes, x, count);
+    if (inputs == 1) x = by_shuffles(shuffles, in, 1, TOGETHER, out, pixel_bytes, x, count);
+    if (inputs == 1) x = by_shuffles(shuffles, in, 1, 1, out, pixel_bytes, x, count);
+    if (inputs == 2) x = by_shuffles(shuffles, in, 2, 1, out, pixel_bytes, x, count);
+    if (inputs == 3) x = by_shuffles(shuffles, in, 3, 1, out, pixel_bytes, x, count);
+    if (inputs == 4) x = by_shuffles(shuffles, in, 4, 1, out, pixel_bytes, x, count);
     for (; x < count; x++)
         for (size_t i = 0; i < inputs; i++) {
             const pixel_source *source = &shuffles[i].source;

@@ -52,15 +52,17 @@ static void add_bytes(const uint8_t *a, const uint8_t *b, const float *weights, 
     add_uint8_t_uint8_t(a + x, b + x, weights, out + x, count - x);
 }
 
-enum { AHEAD = 512 }; /* How many floats early to fetch a total, which seldom fits the cache. */
-
 static void add_bytes_to_floats(const float *a, const uint8_t *b, const float *weights, float *out,
                                 size_t count) {
     const float alpha = weights[0], beta = weights[1], offset = weights[2];
     size_t x = 0;
-    for (; x + QUARTER <= count; x += QUARTER) {
-        __builtin_prefetch(a + x + AHEAD), __builtin_prefetch(out + x + AHEAD, 1);
-        vu8_store(out + x, (vu8)((floats)vu8_load(a + x) * alpha + floats_load_bytes(b + x) * beta + offset));
+    for (; x + PIXELS <= count; x += PIXELS) {
+        floats sums[4];
+        UNROLLED_FOR(q, 4) {
+            const size_t at = x + q * QUARTER;
+            sums[q] = (floats)vu8_load(a + at) * alpha + floats_load_bytes(b + at) * beta + offset;
+        }
+        UNROLLED_FOR(q, 4) vu8_store(out + x + q * QUARTER, (vu8)sums[q]);
     }
     add_float_uint8_t(a + x, b + x, weights, out + x, count - x);
 }

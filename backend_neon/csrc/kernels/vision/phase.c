@@ -5,7 +5,6 @@
 #include "kernels/vision/stage.h"
 #include "vec/vec.h"
 
-enum { AHEAD = 512 };     /* Three streams of floats outrun the CPU's own prefetcher. */
 enum { CONVERTED = 256 }; /* The int16 gradients that are made floats at a time. */
 
 /* atan(x) for x from 0 to 1, within 0.00002: a least-squares odd polynomial. */
@@ -35,17 +34,19 @@ INLINE vf32 angle_of(vf32 gx, vf32 gy) {
     return mirrored(angle, vf32_less(gy, zero), 2 * M_PI);
 }
 
+/* A load may wait for the store before it, if their addresses end alike. So several vectors go together. */
 static void phase_of_floats(const float *gx, const float *gy, float *out, size_t count) {
     size_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        __builtin_prefetch(gx + i + AHEAD), __builtin_prefetch(gy + i + AHEAD),
-            __builtin_prefetch(out + i + AHEAD, 1);
-        vf32_store(out + i, angle_of(vf32_load(gx + i), vf32_load(gy + i)));
+    for (; i + 4 * LANES <= count; i += 4 * LANES) {
+        vf32 angles[4];
+        UNROLLED_FOR(j, 4) angles[j] = angle_of(vf32_load(gx + i + j * LANES), vf32_load(gy + i + j * LANES));
+        UNROLLED_FOR(j, 4) vf32_store(out + i + j * LANES, angles[j]);
     }
-    const size_t left = count - i;
-    if (left)
+    for (; i < count; i += LANES) {
+        const size_t left = count - i;
         vf32_store_up_to(out + i, angle_of(vf32_load_up_to(gx + i, left), vf32_load_up_to(gy + i, left)),
                          left);
+    }
 }
 
 static void phase_of_int16(const int16_t *gx, const int16_t *gy, float *out, size_t count) {
