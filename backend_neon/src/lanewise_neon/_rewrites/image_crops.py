@@ -56,8 +56,8 @@ def _conversion_before_crops(node: Node[Op], program: Program) -> Node[ops.Conve
     if not is_a(node, ops.WarpAffine, ops.WarpPerspective):
         return None
     image, matrices = node.inputs
-    shape, producer = matrices.type.shape or (), program.producers.get(image)
-    if len(shape) != 3 or isinstance(shape[0], int) or image in program.outputs:
+    shape, producer = matrices.type.shape, program.producers.get(image)
+    if shape is None or len(shape) != 3 or isinstance(shape[0], int) or image in program.outputs:
         return None
     others = [reader for reader in program.readers[image] if reader is not node]
     if len(others) > 1 or not all(is_a(reader, ops.ResizeImage, ops.Letterbox) for reader in others):

@@ -48,7 +48,7 @@ class AffineInverses(InverseMatrices, domain=TRAIT):
 
     def stored(self, inverses: Array) -> tuple[Array, Array]:
         reach = np.abs(inverses) @ np.array([self.size[1], self.size[0], 1], np.float64)
-        is_usable = (reach < WarpAffine.FARTHEST).all(-1)
+        is_usable = np.asarray((reach < WarpAffine.FARTHEST).all(-1))
         usable = np.where(is_usable[..., None, None], inverses, (0, 0, WarpAffine.NOWHERE))
         return np.rint(usable * 2.0**WarpAffine.MATRIX_BITS).astype(np.int64), is_usable
 
@@ -99,5 +99,5 @@ class InvertPerspective(InverseMatrices, domain=LANEWISE):
 
     def stored(self, inverses: Array) -> tuple[Array, Array]:
         narrow = inverses.astype(np.float32)
-        is_usable = np.isfinite(narrow).all((-2, -1)) & narrow[..., 2, :].any(-1)
+        is_usable = np.asarray(np.isfinite(narrow).all((-2, -1)) & narrow[..., 2, :].any(-1))
         return np.where(is_usable[..., None, None], narrow, 0), is_usable  # Zeros give positions of 0 / 0.

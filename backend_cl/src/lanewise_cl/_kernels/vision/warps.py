@@ -9,7 +9,7 @@ from lanewise.plugin import Call, Op, is_a
 from lanewise.plugin import operators as ops
 from lanewise_cl._kernels.base import DeviceKernel, implements
 from lanewise_cl._kernels.vision.geometry import SamplingKernel, image_struct, pixel_types
-from lanewise_cl._launch import Argument, Launch, c_type, input_of
+from lanewise_cl._launch import Argument, Defines, Launch, c_type, input_of
 
 _FUNCTIONS: dict[type[Op], str] = {
     ops.WarpAffine: "warp_affine",
@@ -44,6 +44,11 @@ class Invert(DeviceKernel[ops.InverseMatrices]):
 
     def launches(self, call: Call) -> Iterable[Launch]:
         op, given, count = self.node.op, input_of(call), math.prod(self.node.output.sizes[:-2])
-        arguments = [given, call.outputs[0], count, *(op.size if is_a(op, ops.AffineInverses) else ())]
-        defines = {"X": "ulong" if given.type.dtype == "float64" else c_type(given), **_CONSTANTS}
+        arguments: list[Argument] = [
+            given,
+            call.outputs[0],
+            count,
+            *(op.size if is_a(op, ops.AffineInverses) else ()),
+        ]
+        defines: Defines = {"X": "ulong" if given.type.dtype == "float64" else c_type(given), **_CONSTANTS}
         return [Launch("vision/inverses", arguments, (count,), defines, _FUNCTIONS[type(op)])]
