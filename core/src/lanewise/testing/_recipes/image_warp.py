@@ -36,7 +36,7 @@ def warp_perspective(draw: Draw, op: type[ops.WarpPerspective], x: Value) -> Ske
     return Sketch(op(result_size(draw), **_sampling(draw)), [x, inverse])
 
 
-@recipe(ops.Remap, first=any_image)
+@recipe(ops.Remap, ranks=(2, 3), first=any_image)
 def remap(draw: Draw, op: type[ops.Remap], x: Value) -> Sketch:
     shape = (*_batch(draw), *result_size(draw))[draw.one_of(0, 0, 0, 1) :]
     maps = (draw.integers(shape, -24, 12 * side + 12) / 12 for side in (x.sizes[1], x.sizes[0]))
