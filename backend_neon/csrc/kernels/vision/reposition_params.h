@@ -1,7 +1,7 @@
 #pragma once
 #include "kernels/vision/stage_params.h"
 
-/* The input has `height` by `width` pixels, and is turned anticlockwise 1 or 3 times. */
+/* The input has `height` by `width` pixels, and is turned anticlockwise 1, 2 or 3 times. */
 typedef struct {
     size_t height, width, pixel_bytes, turns;
 } rotate_params;

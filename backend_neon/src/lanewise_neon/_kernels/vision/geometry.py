@@ -160,16 +160,6 @@ def rotate90(node: Node[ops.Rotate90], builder: PipelineBuilder) -> Plane:
     height, width = image.sizes[:2]
     pixel_bytes = channels_of(image) * image.dtype.itemsize
     source, output = map(PlaneAccess.anywhere, (builder.plane(image), Plane.like(node.output)))
-    if turns == 2:  # A flip along both axes.
-        flip = {
-            "top": height - 1,
-            "y_step": -1,
-            "left_bytes": (width - 1) * pixel_bytes,
-            "pixel_bytes": pixel_bytes,
-            "input_count": 1,
-            "sources": [{"stride": -pixel_bytes, "bytes": list(range(pixel_bytes))}],
-        }
-        return builder.add("rearrange", "rearrange_params", [source], output, width, 1, 0.25, **flip)
     fields = {"height": height, "width": width, "pixel_bytes": pixel_bytes, "turns": turns}
     return builder.add("rotate", "rotate_params", [source], output, node.output.sizes[1], 1, 0.5, **fields)
 
