@@ -78,6 +78,25 @@ def test_depthwise_at_the_edges_of_blocks(kernel, stride):
 
 
 @pytest.mark.parametrize(
+    ("height", "kernel", "attributes"),
+    [
+        (1, (3, 3), {"pads": (1, 1, 1, 1)}),
+        (2, (5, 5), {"pads": (2, 2, 2, 2)}),
+        (3, (1, 3), {"pads": (2, 0, 2, 1)}),
+        (2, (2, 3), {"pads": (4, 1, 3, 1)}),
+        (9, (3, 3), {"strides": (2, 1), "dilations": (2, 1), "pads": (3, 1, 2, 1)}),
+        (7, (3, 5), {"strides": (2, 1)}),
+    ],
+)
+def test_depthwise_lines_in_pairs(height, kernel, attributes):
+    """Either line of a pair may lie partly or wholly in the padding, and no pair spans two images."""
+    net, channels = Net(), device().constant("lanes") + 1
+    x, weights = net.input(2, height, 13, channels), net.constant(channels, 1, *kernel)
+    y = net.Conv(x, weights, net.constant(channels), group=channels, **attributes)
+    assert net.check(net.Abs(y)) == ["conv_depthwise_f32"]
+
+
+@pytest.mark.parametrize(
     ("size", "pads"), [((16, 16), (1, 1, 1, 1)), ((13, 16), (0, 2, 0, 0)), ((17, 14), (1, 0, 2, 1))]
 )
 def test_winograd_4x4_at_the_edges_of_tiles(size, pads):

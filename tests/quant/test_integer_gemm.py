@@ -1,5 +1,7 @@
 """Integer GEMMs give the reference's integers on every instruction set, on both sides of each tile."""
 
+import itertools
+
 import numpy as np
 import pytest
 from quant_harness import Case, bytes_type, sums_type
@@ -164,11 +166,21 @@ def test_depthwise_3x3(channels, stride):
     case.check(*outputs)
 
 
+@pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1), (7, 2)])
+def test_depthwise_at_the_edges_of_tiles(size, stride):
+    case, outputs, half = Case(), [], size // 2
+    for storage in SIGNS:  # Only the native sign is read in place.
+        for width, pads in [(1, (half,) * 4), (4 * stride + 1, (half, 4, 1, 5)), (16, (half, 0, half, 1))]:
+            x = case.input((1, half + 1, width, 66), bytes_type(storage))
+            outputs.append(case.conv(x, 66, (size, size), group=66, strides=(stride, stride), pads=pads))
+    case.check(*outputs)
+
+
 @pytest.mark.parametrize("channels", [4, 66])
 @pytest.mark.parametrize(
     ("kernel", "attributes"),
     [
-        ((5, 5), {"pads": (2, 2, 2, 2)}),
+        ((5, 4), {"pads": (2, 2, 2, 2)}),
         ((3, 3), {"dilations": (2, 2)}),
         ((2, 1), {"strides": (1, 3)}),
         ((4,), {}),
@@ -184,11 +196,11 @@ def test_depthwise_windows(channels, kernel, attributes):
 @pytest.mark.parametrize("zero_point", [0, 131, 255])
 def test_depthwise_weights_with_a_zero_point(zero_point):
     case, outputs = Case(), []
-    for channels, storage in [(3, "uint8"), (64, "uint8"), (64, "int8")]:
-        stored = case.data((channels, 1, 3, 3), "uint8")
-        stored[1, 0, 1] = 0, 255, 7
+    for channels, storage, size in [(3, "uint8", 3), *itertools.product([64], SIGNS, [3, 5])]:
+        stored = case.data((channels, 1, size, size), "uint8")
+        stored[1, 0, 1, :3] = 0, 255, 7
         x = case.input((1, 3, 4, channels), bytes_type(storage))
-        op = operators.Conv(channels_last=True, group=channels, pads=(1, 1, 1, 1))
+        op = operators.Conv(channels_last=True, group=channels, pads=(size // 2,) * 4)
         w = Value.of(stored, Quantized.of("uint8", 0.005, zero_point))
-        outputs.append(case.add(op, x, w, element=sums_type(storage, x, 9)))
+        outputs.append(case.add(op, x, w, element=sums_type(storage, x, size * size)))
     case.check(*outputs)

@@ -58,7 +58,10 @@ typedef int8_t weight;
 typedef int8x16_t vdot;
 typedef int8x16_t vfactors;
 
-INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) { return vdotq_s32(sum, factors, weights); }
+INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
+    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(factors), "w"(weights));
+    return sum;
+}
 INLINE vdot vdot_load(const weight *from) { return vld1q_s8(from); }
 INLINE vdot vdot_load_here(const weight *from) { return (vdot)vf32_load_here(from); }
 INLINE void vdot_load_pair_here(const weight *from, vdot *to) {

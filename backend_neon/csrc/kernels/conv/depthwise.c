@@ -1,72 +1,27 @@
 /* Depthwise convolution. Vectors run across the channels. */
-#include "kernels/conv/depthwise_params.h"
+#include "kernels/conv/depthwise_tile.h"
 #include "kernels/conv/taps.h"
 #include "kernels/elementwise/chain.h"
 
-enum { MAX_PIXELS = 8, MIN_PIXELS = 4, MAX_KERNEL = 7 };
+enum { MIN_PIXELS = 4 };
 
-/* One line of output. */
-typedef struct {
-    const float *x, *weights; /* At the first row of taps that is inside the image. */
-    size_t rows;              /* How many are. */
-    const float *bias;
-    float *y;
-} line_view;
-
-/* `pixels` outputs from `first` on, which share their loads. At most kernel / 2 columns at either end are
- * padding. There are at least LANES channels, so the last vector may overlap the one before it. */
-INLINE void filter_pixels(const depthwise_params *p, const line_view *line, size_t first, size_t kernel,
-                          size_t stride, size_t pixels) {
-    const sliding *w = &p->window;
-    const size_t channels = w->channels, x_stride = w->x_stride, y_stride = w->y_stride;
-    const size_t x_down = w->down.dilation * w->across.input * x_stride,
-                 width = (pixels - 1) * stride + kernel;
-    const ptrdiff_t left = origin_of(&w->across, first);
-    const span cols = inside(left, width, 1, w->across.input);
-    const float *ahead = line->x + line->rows * x_down + first * stride * x_stride; /* For the next line. */
-    const bool clamps = p->after.clamps;
-    for (size_t next = 0; next < channels; next += LANES) {
-        const size_t c = min_size(next, channels - LANES);
-        UNROLLED_FOR(row, stride) prefetch_floats(ahead + row * x_down, pixels * stride * LANES);
-        ahead += pixels * stride * LANES;
-        vf32 sum[MAX_PIXELS];
-        const vf32 bias = line->bias ? vf32_load(line->bias + c) : vf32_zero();
-        UNROLLED_FOR(i, pixels) sum[i] = bias;
-        const float *weights = line->weights + c, *row = line->x + left * (ptrdiff_t)x_stride + c;
-        for (size_t rows = line->rows; rows; rows--, row += x_down) {
-            vf32 weight[MAX_KERNEL];
-            UNROLLED_FOR(tap, kernel) weight[tap] = vf32_load_and_step(&weights, channels);
-            const float *x = row;
-            UNROLLED_FOR(col, width) {
-                if ((col < kernel / 2 && col < cols.first) ||
-                    (col >= width - kernel / 2 && col >= cols.end)) {
-                    x += x_stride;
-                    continue;
-                }
-                const vf32 value = vf32_load_and_step(&x, x_stride);
-                UNROLLED_FOR(i, pixels)
-                    if (col - i * stride < kernel) vf32_accumulate(&sum[i], value, weight[col - i * stride]);
-            }
-        }
-        if (clamps)
-            UNROLLED_FOR(i, pixels)
-                sum[i] = vf32_clamp(sum[i], vf32_splat(p->after.low), vf32_splat(p->after.high));
-        float *y = line->y + first * y_stride + c;
-        UNROLLED_FOR(i, pixels) vf32_store_and_step(&y, sum[i], y_stride);
-    }
+/* At stride 2, two lines would share too few rows to repay their registers. */
+INLINE size_t tile_lines(size_t kernel, size_t stride) {
+    return stride == 1 && 2 * (MAX_PIXELS + kernel) + 4 < REGISTERS ? 2 : 1;
 }
 
-/* The last block overlaps the one before it, so the size of block is the one that wastes least. */
+/* The last tile overlaps the one before it, so the size of tile is the one that wastes least. */
 INLINE void filter_line(const depthwise_params *p, const line_view *line, size_t kernel, size_t stride) {
-    const size_t width = p->window.across.output;
+    const size_t width = p->window.across.output, lines = tile_lines(kernel, stride);
     const size_t pixels = width < 7 ? MIN_PIXELS : round_up(width, 7) < round_up(width, 8) ? 7 : 8;
     for (size_t x = 0; x < width; x += pixels) {
         if (width - x <= MIN_PIXELS || pixels == MIN_PIXELS)
-            filter_pixels(p, line, min_size(x, width - MIN_PIXELS), kernel, stride, MIN_PIXELS);
+            filter_pixels(p, line, min_size(x, width - MIN_PIXELS),
+                          (tile_shape){kernel, stride, lines, MIN_PIXELS});
         else if (pixels == 7)
-            filter_pixels(p, line, min_size(x, width - 7), kernel, stride, 7);
+            filter_pixels(p, line, min_size(x, width - 7), (tile_shape){kernel, stride, lines, 7});
         else
-            filter_pixels(p, line, min_size(x, width - 8), kernel, stride, 8);
+            filter_pixels(p, line, min_size(x, width - 8), (tile_shape){kernel, stride, lines, 8});
     }
 }
 
@@ -114,24 +69,45 @@ INLINE void filter_any_line(const depthwise_params *p, const context *run, size_
     }
 }
 
+/* For the output line `row` of an image, and the next one too if `is_pair`. */
+INLINE line_view view_lines(const depthwise_params *p, const context *run, size_t image, size_t row,
+                            bool is_pair) {
+    const sliding *w = &p->window;
+    const ptrdiff_t top = origin_of(&w->down, row);
+    const span rows = inside(top, w->down.kernel + is_pair, w->down.dilation, w->down.input);
+    const size_t count = rows.end - rows.first;
+    const size_t upper = is_pair ? count && rows.first == 0 : count,
+                 lower = count && rows.end > w->down.kernel;
+    return (line_view){
+        .x = input_pixel(w, run, image, top + rows.first * w->down.dilation, 0),
+        .weights = (const float *)address_of(run, p->weights) + rows.first * w->across.kernel * w->channels,
+        .upper_rows = upper,
+        .shared_rows = count - upper - lower,
+        .lower_rows = lower,
+        .is_pair = is_pair,
+        .bias = address_of(run, p->after.bias),
+        .y = output_line(w, run, image * w->down.output + row),
+    };
+}
+
 KERNEL(depthwise, depthwise_params) {
     const sliding *w = &p->window;
     const float *weights = address_of(run, p->weights), *bias = address_of(run, p->after.bias);
     const line_filter filter = choose_filter(w);
-    for (size_t line = begin; line < end; line++) {
+    const bool pairs =
+        filter && tile_lines(w->across.kernel, w->across.stride) == 2 && w->down.stride == w->down.dilation;
+    for (size_t line = begin, count; line < end; line += count) {
         const size_t image = line / w->down.output, row = line % w->down.output;
         float *y = output_line(w, run, line);
+        count = pairs && line + 1 < end && row + 1 < w->down.output ? 2 : 1;
         if (filter) {
-            const span rows = taps_inside(&w->down, row);
-            const float *x =
-                input_pixel(w, run, image, origin_of(&w->down, row) + rows.first * w->down.dilation, 0);
-            filter(p, &(line_view){x, weights + rows.first * w->across.kernel * w->channels,
-                                   rows.end - rows.first, bias, y});
+            const line_view view = view_lines(p, run, image, row, count == 2);
+            filter(p, &view);
         } else {
             OVER_CHANNELS(w->channels, filter_any_line, p, run, image, row, weights, bias, y);
         }
         if (p->after.chain.count)
-            apply_chain(&p->after.chain, run, y, w->y_stride, line * w->across.output, 0, w->across.output,
-                        w->channels);
+            apply_chain(&p->after.chain, run, y, w->y_stride, line * w->across.output, 0,
+                        count * w->across.output, w->channels);
     }
 }

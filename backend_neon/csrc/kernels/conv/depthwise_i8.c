@@ -1,174 +1,9 @@
-/* Depthwise convolution of quantised bytes. Three taps of each channel, a `triple`, are interleaved in one
- * lane, so that a dot product instruction sums them. That reorders the channels as `vbytes_widen` does, and
- * narrowing the sums puts them back. */
-#include "kernels/conv/depthwise_i8_params.h"
+/* The depthwise kernel for any window of bytes, and the packing of weights for all three kernels. */
+#include "kernels/conv/depthwise_i8.h"
 #include "kernels/gather_i8.h"
-
-enum { TRIPLE_DOTS = (3 + DOT - 1) / DOT, MAX_PLANES = sizeof(weight) == 1 ? 2 : 1 };
 
 EXPORT_CONSTANT(depthwise_i8_block_channels, BYTES);
 EXPORT_CONSTANT(depthwise_i8_max_planes, MAX_PLANES);
-
-typedef struct {
-    vdot part[TRIPLE_DOTS][4];
-} triple;
-
-typedef struct {
-    vsum part[4];
-} sums;
-
-/* The packed weights of one vector of channels, in the order of `vbytes_widen`. A weight less its zero point
- * may need nine bits. Where a `weight` has only eight, it is the sum of two `planes`. */
-typedef struct {
-    sums start;
-    vf32 scale[4];
-    triple weights[]; /* [planes][triples] */
-} channel_block;
-
-INLINE size_t block_bytes(size_t triples) { return sizeof(channel_block) + triples * sizeof(triple); }
-
-INLINE channel_block *block_at(const void *packed, size_t index, size_t triples) {
-    return (channel_block *)((const char *)packed + index * block_bytes(triples));
-}
-
-/* The last vector ends at the last channel, so it may overlap the one before. */
-INLINE size_t first_channel(size_t index, size_t channels) {
-    return min_size(index * BYTES, max_size(channels, BYTES) - BYTES);
-}
-
-INLINE triple zip(vbytes a, vbytes b, vbytes c) {
-    triple taps;
-    vdot_zip(a, b, c, taps.part);
-    return taps;
-}
-
-INLINE sums add_triple(sums sum, const triple *taps, const triple *weights) {
-    UNROLLED_FOR(n, TRIPLE_DOTS)
-        UNROLLED_FOR(j, 4) sum.part[j] = vsum_dot(sum.part[j], taps->part[n][j], weights->part[n][j]);
-    return sum;
-}
-
-INLINE vbytes requantize(sums sum, const channel_block *block, const vformat *format, bool is_plain) {
-    vf32 steps[4];
-    UNROLLED_FOR(j, 4) steps[j] = vsum_to_f32(sum.part[j]) * block->scale[j];
-    if (!is_plain) return round_to_bytes(steps, format) ^ format->flip;
-    UNROLLED_FOR(j, 4) sum.part[j] = vsum_round(steps[j]);
-    return vbytes_narrow(sum.part, format->zero_point);
-}
-
-/* One vector of channels under a 3x3 window. The first plane is a copy, which can stay in registers. */
-typedef struct {
-    const channel_block *block;
-    triple first_plane[3];
-    size_t planes;
-} window;
-
-INLINE window window_of(const channel_block *block, size_t planes) {
-    return (window){block, {block->weights[0], block->weights[1], block->weights[2]}, planes};
-}
-
-INLINE sums add_column(sums sum, const triple *taps, const window *w, size_t column) {
-    sum = add_triple(sum, taps, &w->first_plane[column]);
-    return w->planes > 1 ? add_triple(sum, taps, &w->block->weights[3 + column]) : sum;
-}
-
-/* Three rows of the input, read in place from left to right. Padding is a vector of zero points. */
-typedef struct {
-    const byte *at[3];
-    size_t step[3];
-    size_t column, width; /* The column wraps around to the left of the image. */
-    vbytes padding;
-} reader;
-
-INLINE triple read_inner(reader *r) {
-    const triple taps = zip(vbytes_load(r->at[0]), vbytes_load(r->at[1]), vbytes_load(r->at[2]));
-    UNROLLED_FOR(i, 3) r->at[i] += r->step[i];
-    return taps;
-}
-
-INLINE triple read_next(reader *r) {
-    return __builtin_expect(r->column++ < r->width, 1) ? read_inner(r)
-                                                       : zip(r->padding, r->padding, r->padding);
-}
-
-/* Each column is zipped once, and added to the sums of every window that it lies in. */
-INLINE void slide_3x3(const depthwise_i8_params *p, const channel_block *block, const byte *image, size_t row,
-                      size_t end_row, byte *y, size_t stride, size_t planes, bool is_plain) {
-    const byte_images x = p->x;
-    const size_t y_stride = p->y_stride;
-    const vformat format = vformat_of(&p->format);
-    const window w = window_of(block, planes);
-    const vbytes padding[1] = {vbytes_splat(x.format.zero_point)};
-    for (; row < end_row; row++) {
-        reader r = {.column = -x.across.before, .width = x.across.input, .padding = padding[0]};
-        UNROLLED_FOR(i, 3) {
-            const size_t source = row * x.down.stride + i * x.down.dilation - x.down.before;
-            r.at[i] =
-                source < x.down.input ? image + source * x.across.input * x.channels : (const byte *)padding;
-            r.step[i] = source < x.down.input ? x.channels : 0;
-        }
-        triple taps = read_next(&r);
-        sums current = add_column(block->start, &taps, &w, 0), next = current;
-        if (stride == 1) {
-            taps = read_next(&r);
-            current = add_column(current, &taps, &w, 1);
-            next = add_column(block->start, &taps, &w, 0);
-        }
-        for (size_t left = x.across.output; left; left--, y += y_stride) {
-            taps = read_next(&r);
-            if (stride == 2) {
-                current = add_column(current, &taps, &w, 1);
-                taps = read_next(&r);
-            }
-            const sums done = add_column(current, &taps, &w, 2);
-            current = stride == 2 ? add_column(block->start, &taps, &w, 0) : add_column(next, &taps, &w, 1);
-            if (stride == 1) next = add_column(block->start, &taps, &w, 0);
-            vbytes_store(y, requantize(done, block, &format, is_plain));
-        }
-    }
-}
-
-/* Some output rows of one image. */
-typedef struct {
-    const byte *image;
-    size_t row, rows;
-    byte *y;
-} strip;
-
-INLINE strip strip_at(const context *run, const depthwise_i8_params *p, size_t item, size_t end) {
-    const byte_images *x = &p->x;
-    const size_t image = item / x->down.output, row = item % x->down.output;
-    return (strip){(const byte *)address_of(run, x->data) +
-                       image * x->down.input * x->across.input * x->channels,
-                   row, min_size(min_size(p->strip_rows, end - item), x->down.output - row),
-                   (byte *)address_of(run, p->y) + item * x->across.output * p->y_stride};
-}
-
-INLINE void slide_strip(const depthwise_i8_params *p, const void *packed, strip s, size_t stride,
-                        size_t planes, bool is_plain) {
-    for (size_t index = 0; index * BYTES < p->x.channels; index++) {
-        const size_t channel = min_size(index * BYTES, p->x.channels - BYTES);
-        slide_3x3(p, block_at(packed, index, 3 * planes), s.image + channel, s.row, s.row + s.rows,
-                  s.y + channel, stride, planes, is_plain);
-    }
-}
-
-/* For native bytes, a vector or more of channels, and three neighbouring columns at stride 1 or 2. */
-KERNEL(depthwise_3x3_i8, depthwise_i8_params) {
-    const void *packed = address_of(run, p->packed);
-    for (strip s; begin < end; begin += s.rows) {
-        s = strip_at(run, p, begin, end);
-        UNROLLED_FOR(n, 2) {
-            if (p->x.across.stride != n + 1) continue;
-            if (MAX_PLANES > 1 && p->planes > 1)
-                slide_strip(p, packed, s, n + 1, MAX_PLANES, p->is_plain);
-            else if (p->is_plain)
-                slide_strip(p, packed, s, n + 1, 1, true);
-            else
-                slide_strip(p, packed, s, n + 1, 1, false);
-        }
-    }
-}
 
 INLINE size_t staged_row_bytes(const byte_images *x) {
     return inputs_for(&x->across, max_size(x->across.output, 1)) * x->channels;
@@ -237,20 +72,22 @@ KERNEL(depthwise_i8, depthwise_i8_params) {
 }
 
 EXPORT_SIZE(depthwise_i8_packed_bytes, pack_depthwise_i8_params) {
-    return ceil_div(p->channels, BYTES) * block_bytes(p->planes * ceil_div(p->rows * p->cols, 3));
+    return ceil_div(p->channels, BYTES) * block_bytes(p->planes * ceil_div(p->column_taps * p->cols, 3));
 }
 
 /* A weight less its zero point. Taps go column by column, so each triple is a column of a 3x3 window. */
 INLINE int tap_at(const context *run, const pack_depthwise_i8_params *p, size_t channel, size_t tap) {
     const int8_t *weights = address_of(run, p->weights);
     const int32_t *zero_points = address_of(run, p->zero_points);
-    const int8_t stored = weights[(channel * p->rows + tap % p->rows) * p->cols + tap / p->rows];
+    const size_t row = tap % p->column_taps, col = tap / p->column_taps;
+    if (row >= p->rows) return 0;
+    const int8_t stored = weights[(channel * p->rows + row) * p->cols + col];
     return (p->is_unsigned ? (uint8_t)stored : stored) - zero_points[channel];
 }
 
 KERNEL(pack_depthwise_i8, pack_depthwise_i8_params) {
     const int32_t *bias = address_of(run, p->bias);
-    const size_t taps = p->rows * p->cols, triples = ceil_div(taps, 3);
+    const size_t taps = p->column_taps * p->cols, triples = ceil_div(taps, 3);
     vbytes numbers;
     for (size_t i = 0; i < BYTES; i++) numbers[i] = (byte)i;
     vsum order[4]; /* Which channel of the vector each lane holds. */

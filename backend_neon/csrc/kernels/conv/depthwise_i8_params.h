@@ -21,6 +21,7 @@ typedef struct {
     operand weights, packed;           /* The weights are [channels][rows][cols]. */
     operand bias, zero_points, scales; /* For each channel: an optional int32, an int32 and a float. */
     size_t channels, rows, cols, planes;
+    size_t column_taps; /* The rows, and any zeros that follow each column. */
     bool is_unsigned;
     int32_t x_zero_point; /* As a native byte. */
 } pack_depthwise_i8_params;

@@ -16,11 +16,21 @@ from lanewise_neon._kernels.conv.depthwise import is_depthwise
 from lanewise_neon._kernels.gemm import factors
 from lanewise_neon._kernels.gemm.weights import WeightedKernel
 from lanewise_neon._kernels.views import row_stride
-from lanewise_neon._link import NULL, Address, Linker, Step, ceil_div
+from lanewise_neon._link import NULL, Address, Linker, Step, ceil_div, round_up
 from lanewise_neon._registry import implements
 
 _STRIP_BYTES = 24 << 10  # Of input, so that a staged strip stays in the level 1 cache.
 _MIN_STRIP_ROWS = 4
+_3X3, _LARGE, _ANY = "depthwise_3x3_i8", "depthwise_large_i8", "depthwise_i8"
+
+
+def _kernel_for(down: WindowAxis, across: WindowAxis, device: Device) -> str:
+    """The first two gain by zipping each column once for all the windows that it lies in."""
+    if across.dilation > 1 or across.stride > 2 or down.kernel != across.kernel:
+        return _ANY
+    if down.kernel in (5, 7) and device.constant("has_depthwise_large_i8"):
+        return _LARGE
+    return _3X3 if down.kernel == 3 else _ANY
 
 
 def _refuses(node: Node[ops.Conv], device: Device) -> str | None:
@@ -44,22 +54,27 @@ class ByteDepthwise(WeightedKernel[ops.Conv]):
         self._images = {"format": self._format, "channels": channels, "down": down, "across": across}
         planes = device.constant("depthwise_i8_max_planes") if has_zero_point(w.quantization) else 1
         self._scales = scale_of(x.element) * scale_of(w.element) / scale_of(self.anchor.output.element)
-        is_3x3 = (down.kernel, across.kernel, across.dilation) == (3, 3, 1) and across.stride <= 2
-        self._is_staged = not is_3x3 or channels < self._block_channels or bool(self._format.flip)
-        self.name = "depthwise_i8" if self._is_staged else "depthwise_3x3_i8"
+        can_read_in_place = channels >= self._block_channels and not self._format.flip
+        self.name = _kernel_for(down, across, device) if can_read_in_place else _ANY
+        column_taps = round_up(down.kernel, 3) if self.name == _LARGE else down.kernel
+        self._triples = ceil_div(column_taps * across.kernel, 3)
         self._row_bytes = device.size("depthwise_i8_row_bytes", **self._images)
         rows = max_size(_STRIP_BYTES // (self._row_bytes * down.stride), _MIN_STRIP_ROWS)
         self._strip_rows = max_size(min_size(rows, down.output), 1)
         self.form = f"i8 depthwise {device.isa} {x.element!r} {self.anchor.output.element!r}"
-        self._shape = {"channels": channels, "rows": down.kernel, "cols": across.kernel, "planes": planes}
+        if column_taps != down.kernel:
+            self.form += ", in whole triples"
+        self._shape = {"channels": channels, "rows": down.kernel, "cols": across.kernel}
+        self._shape |= {"planes": planes, "column_taps": column_taps}
         self.packed_bytes = device.size("depthwise_i8_packed_bytes", **self._shape)
 
     def strided(self) -> list[Value]:
         return [self.node.output]
 
     def thread_bytes(self) -> int:
-        staged = self.device.size("depthwise_i8_scratch_bytes", x=self._images, strip_rows=self._strip_rows)
-        return staged if self._is_staged else 0
+        if self.name == _3X3:
+            return 0
+        return self.device.size(f"{self.name}_scratch_bytes", x=self._images, strip_rows=self._strip_rows)
 
     def pack_step(
         self, linker: Linker, sources: Sequence[Address], packed: Address, in_other_order: bool
@@ -94,7 +109,7 @@ class ByteDepthwise(WeightedKernel[ops.Conv]):
             format=format,
             y_stride=row_stride(y),
             planes=self._shape["planes"],
-            triples=ceil_div(len(offsets), 3),
+            triples=self._triples,
             strip_rows=self._strip_rows,
             is_plain=bool(format.is_plain and np.abs(self._scales).max() < 1),
             tap_offsets=linker.new("size_t[]", [*offsets, 0, 0]),  # The last triple may be short.
