@@ -43,3 +43,25 @@ def test_operands_are_rounded_to_fp16_only_where_the_cpu_has_it():
     x, weights = np.full((32, 64), 2049, np.float32), np.eye(64, dtype=np.float32)
     assert in_fp16(lambda x: x @ weights, x)[0, 0] == (2048 if HAS_FP16 else 2049)
     assert lw.jit(lambda x: x @ weights)(x)[0, 0] == 2049
+
+
+def test_weights_are_packed_once_for_any_number_of_rows():
+    weights, graph = whole(256, 140), lw.Graph()
+    graph.output("y", graph.input("x", ("rows", 256), "float32") @ weights)
+    model = lw.compile(graph, backends=["neon"], precision="float16")
+    for rows in (1, 40, 5):
+        x = whole(rows, 256)
+        np.testing.assert_array_equal(model(x), x @ weights)
+    (form,) = model._executor.resources.weights.forms.values()
+    assert form.operand.type.size_bytes < 3 * weights.size
+
+
+def test_groups_and_weights_that_change():
+    x, weights, matrix = whole(1, 32, 9, 8), whole(10, 16, 2, 3), whole(2, 72, 12)
+
+    def layers(x, weights, matrix):
+        return ops.conv(x, weights, group=2), ops.reshape(x, (2, 16, 72)) @ matrix
+
+    expected = lw.jit(layers, backends=["ref"])(x, weights, matrix)
+    for actual, wanted in zip(in_fp16(layers, x, weights, matrix), expected, strict=True):
+        np.testing.assert_array_equal(actual, wanted)

@@ -9,12 +9,14 @@ from neon_networks import around
 
 import lanewise as lw
 from lanewise.plugin import Builder, Quantized, Settings, TensorType, Value, operators
-from lanewise_neon import _device
+from lanewise_neon import _device, _topology
+from lanewise_neon._kernels.gemm import format_fp16
 from lanewise_neon._microkernels import MICROKERNELS
 
 pytestmark = pytest.mark.emulated
 
 RUNNABLE = [row for row in MICROKERNELS if row.can_run]
+SCHEDULES = {"a53", "a55"}
 RANDOM = np.random.default_rng(0)
 
 
@@ -25,7 +27,9 @@ def rows_of(*formats):
 
 def cap_at(row, monkeypatch):
     """The least value of LANEWISE_ISA that allows `row`."""
-    name = next(name for name, it in _device._SETS.items() if row.needs - {"fp16"} == it.needs)
+    name = next(name for name, it in _device._SETS.items() if row.needs - {"fp16"} - SCHEDULES == it.needs)
+    schedule = next(iter(row.needs & SCHEDULES), None)
+    monkeypatch.setattr(type(_topology.topology()), "schedule", lambda self, core: schedule)
     monkeypatch.setenv("LANEWISE_ISA", name)
     return _device.Device(Settings(precision="float16" if row.format == "fp16" else "float32"))
 
@@ -58,7 +62,11 @@ def run(op, x, x_element, *constants, element=None):
 @rows_of("f32", "fp16")
 def test_float_tile_edges(row, monkeypatch):
     """Sums of small whole numbers are exact, even in fp16."""
-    for rows, depth, cols in edges(row, cap_at(row, monkeypatch), monkeypatch):
+    device = cap_at(row, monkeypatch)
+    monkeypatch.setattr(_device.Device, "has_format", lambda self, format: format == row.format)
+    monkeypatch.setattr(format_fp16, "_MIN_ROWS", 1)
+    monkeypatch.setattr(format_fp16, "_MIN_DEPTH", 1)
+    for rows, depth, cols in edges(row, device, monkeypatch):
         x, w, bias = whole(rows, depth), whole(depth, cols), whole(cols)
         y = run(operators.Gemm(), x, x.dtype, Value.of(w), Value.of(bias))
         np.testing.assert_array_equal(y, x @ w + bias, f"{rows=} {depth=} {cols=}")

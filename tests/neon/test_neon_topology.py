@@ -46,6 +46,19 @@ def test_boards(device_on, board, allowed, options, expected):
     assert facts(device_on(boards.files_of(board), allowed, **options)) == expected
 
 
+@pytest.mark.parametrize(
+    ("board", "allowed", "schedule"),
+    [
+        (boards.RASPBERRY_PI_3, range(4), "a53"),
+        (boards.RASPBERRY_PI_5, range(4), None),
+        (boards.RK3588, range(8), None),
+        (boards.RK3588, range(4), "a55"),
+    ],
+)
+def test_the_fastest_core_picks_the_order_of_the_tiles(device_on, board, allowed, schedule):
+    assert device_on(boards.files_of(board), allowed).schedule == schedule
+
+
 def test_a_system_that_says_nothing(device_on):
     assert facts(device_on({}, range(3))) == (3, [], 512)
 

@@ -18,6 +18,9 @@ bool lw_has_feature(const char *name) {
     FEATURE(ARM, "dot", "-march=armv8.2-a+dotprod", has_dot());
     FEATURE(ARM, "i8mm", "+i8mm", has_i8mm());
     FEATURE(ARM, "fp16", "+fp16", has_fp16());
+    /* These only reorder instructions, so any core can run them. _topology.py says which cores want them. */
+    FEATURE(ARM, "a53", "", true);
+    FEATURE(ARM, "a55", "", true);
     return false;
 }
 
@@ -32,6 +35,9 @@ const microkernel lw_microkernels[] = {
     {"f32",    "avx512",        "avx512", "avx2 avx512",            6, 4, 1, 0, "generic/f32.c"},
     {"f32",    "avx2-row",      "avx2",   "avx2",                   1, 2, 1, 1, "generic/f32.c"},
     {"f32",    "avx2",          "avx2",   "avx2",                   6, 2, 1, 0, "generic/f32.c"},
+    {"f32",    "neon-a53-row",  "neon",   "neon a53",               1, 4, 1, 1, "arm/f32_neon.c"},
+    {"f32",    "neon-a53",      "neon",   "neon a53",               5, 4, 1, 0, "arm/f32_neon.c"},
+    {"f32",    "neon-a55-row",  "neon",   "neon a55",               1, 4, 1, 1, "arm/f32_neon.c"},
     {"f32",    "neon-row",      "neon",   "neon",                   1, 4, 1, 1, "arm/f32_neon.c"},
     {"f32",    "neon",          "neon",   "neon",                   5, 4, 1, 0, "arm/f32_neon.c"},
     {"f32",    "scalar",        "scalar", "",                       6, 2, 1, 0, "generic/f32.c"},

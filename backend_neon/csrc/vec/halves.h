@@ -1,6 +1,7 @@
 /* Floats that are stored in 16 bits, where that loses nothing. They are widened as they are loaded.
  *
- * A store need not round correctly. It is only for numbers that a load gives back unchanged. */
+ * A store need not round correctly. It is only for numbers that a load gives back unchanged, except on NEON,
+ * where the fp16 format rounds its weights with it. */
 #pragma once
 #include "kernels/gemm/halves_params.h"
 #include "vec/vec.h"

@@ -67,8 +67,10 @@ class Device:
         self.settings = settings
         self.isa = _chosen_set()
         self.base_isa = _SETS[self.isa].vec  # The set that float kernels were compiled for.
-        self._features = _SETS[self.isa].needs | ({"fp16"} if settings.precision == "float16" else set())
         self.placement = placement = Placement(settings.options.get("cores"))
+        self.schedule = topology().schedule(placement.fastest)
+        wanted = {self.schedule, "fp16" if settings.precision == "float16" else None}
+        self._features = _SETS[self.isa].needs.union(filter(None, wanted))
         cores = len(placement.cores) if placement.is_named else _cores()
         self.threads = min(settings.threads, cores)  # More could only take turns.
         self.level2_bytes = (

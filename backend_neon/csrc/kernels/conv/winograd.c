@@ -136,7 +136,8 @@ INLINE void convolve_block(const winograd_params *p, const context *run, const b
     float *inputs = (float *)run->scratch + input_stride, *products = inputs + points * inputs_apart;
     if (b->has_new_rows) transform_block(&p->window, run, b, inputs, inputs_apart, size);
 
-    gemm_job part = {.rows = b->rows, .depth = channels, .a_stride = input_stride, .b_is_cold = true};
+    gemm_job part = {
+        .rows = b->rows, .depth = channels, .a_stride = input_stride, .b_is_cold = true, .tile = p->tile};
     const float *weights = (const float *)address_of(run, p->weights) + points * channels * b->col;
     for (size_t col = b->col; col < b->col + b->cols; col += WINOGRAD_COLS) {
         part.cols = min_size(WINOGRAD_COLS, b->col + b->cols - col);

@@ -7,6 +7,7 @@ typedef struct {
     operand weights;
     size_t size;
     tiling tiles;
+    const void *tile; /* From micro/table.c. */
     epilogue after;
 } winograd_params;
 

@@ -1,4 +1,4 @@
-/* The float32 format, whose packed weights the fp16 microkernel reads too. gemm.h describes them. */
+/* The float32 format. gemm.h describes its packed weights. */
 #include "kernels/gather.h"
 #include "kernels/gemm/driver.h"
 #include "vec/transpose.h"

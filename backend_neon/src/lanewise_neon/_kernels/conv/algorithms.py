@@ -11,7 +11,8 @@ from lanewise_neon._kernels.conv.winograd import Winograd, best_tile_size
 from lanewise_neon._kernels.elementwise.chain import fuses_chain
 from lanewise_neon._kernels.gemm.few_columns import FewColumns, has_few_columns
 from lanewise_neon._kernels.gemm.format_f32 import GemmF32
-from lanewise_neon._kernels.gemm.layout import layout_of
+from lanewise_neon._kernels.gemm.format_fp16 import GemmFp16, takes_fp16
+from lanewise_neon._kernels.gemm.layout import Layout, layout_of
 from lanewise_neon._kernels.sliding import refuses_window
 from lanewise_neon._link import NativeKernel
 from lanewise_neon._registry import implements
@@ -29,10 +30,15 @@ def create(node: Node[Op], device: Device) -> NativeKernel:
         return Winograd(node, device, layout.down, layout.across, size)
     if reads_much_padding(layout):
         return ConvByTaps(node, device, layout)
-    return (FewColumns if has_few_columns(layout, device) else GemmF32)(node, device, layout)
+    return _direct(node, device, layout)
 
 
 def create_planar(node: Node[Op], device: Device) -> NativeKernel:
     """For a convolution whose input is channels-first."""
-    layout = layout_of(anchor_of(node), is_planar=True)
-    return (FewColumns if has_few_columns(layout, device) else GemmF32)(node, device, layout)
+    return _direct(node, device, layout_of(anchor_of(node), is_planar=True))
+
+
+def _direct(node: Node[Op], device: Device, layout: Layout) -> NativeKernel:
+    if has_few_columns(layout, device):
+        return FewColumns(node, device, layout)
+    return (GemmFp16 if takes_fp16(node, device, layout) else GemmF32)(node, device, layout)

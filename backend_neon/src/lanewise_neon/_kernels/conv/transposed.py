@@ -15,7 +15,6 @@ from lanewise_neon._kernels.gemm.layout import Layout
 from lanewise_neon._kernels.gemm.tiling import Tiling, by_rows
 from lanewise_neon._kernels.sliding import axes_of, refuses_window
 from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div
-from lanewise_neon._microkernels import Microkernel
 from lanewise_neon._registry import implements
 
 
@@ -51,10 +50,6 @@ class ConvTranspose(GemmF32[ops.ConvTranspose]):
         width, cols = max_size(self.layout.across.output, 1), max_size(self.layout.cols, 1)
         block_rows = self.device.level2_bytes // 8 // (self.layout.groups * cols * FLOAT_BYTES)
         return by_rows(max_size(self.layout.rows, 1), cols, width, block_rows)
-
-    def choose_microkernel(self) -> Microkernel:
-        """Never fp16."""
-        return self.device.microkernel("f32", self.layout.rows)
 
     def thread_bytes(self) -> int:
         return self.device.size(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,24 @@ from lanewise_neon._kernels.gemm.weights import WeightedKernel
 from lanewise_neon._kernels.sliding import window_params
 from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, is_less, round_up
 
-# Costs are in tenths of vector multiply-adds, as measured on Zen 4.
-_MULTIPLY_COST = 10
-_TRANSFORM_COST = 45  # For each point of a tile and each vector of channels, in or out.
-_STREAMED_FLOAT_COST = 7  # For each float of weights, which come from memory at about 20 GB/s.
+_MULTIPLY_COST = 10  # Costs are in tenths of a vector multiply-add in the float tile.
 _MIN_CHANNELS = 8  # With fewer, the GEMMs are too short to reach their peak.
 _LARGE_FILTER_COUNT = 128 * 128
+
+
+class _Costs(NamedTuple):
+    transform: Mapping[int, int]  # By size: for each point of a tile and each vector of channels, in or out.
+    streamed_float: int  # For each float of weights, which come from memory.
+
+
+_X86_COSTS = _Costs({2: 45, 4: 45}, 7)  # As measured on Zen 4, whose memory gave about 20 GB/s.
+# By the core's schedule. The transforms are from `python -m benchmarks pipelines`, with Neoverse N1 for all
+# out-of-order cores. That model has no memory, so a board's is taken to give 2 bytes for each multiply-add.
+_ARM_COSTS = {
+    "a53": _Costs({2: 40, 4: 101}, 20),
+    "a55": _Costs({2: 67, 4: 130}, 20),
+    None: _Costs({2: 34, 4: 82}, 20),
+}
 
 
 def is_winograd_shaped(node: Node[Op]) -> bool:
@@ -51,12 +64,13 @@ def _tile_count(batch: int, height: int, width: int, size: int) -> int:
 
 def _cost(conv: Node[ops.Conv], device: Device, tiles: int, size: int) -> int:
     lanes, (cols, channels) = device.constant("lanes"), conv.inputs[1].sizes[:2]
+    costs = _ARM_COSTS[device.schedule] if device.base_isa == "neon" else _X86_COSTS
     points: int = (size + 2) ** 2 if size else 9
     multiplications: int = channels * max_size(
-        tiles * ceil_div(cols, lanes) * _MULTIPLY_COST, cols * _STREAMED_FLOAT_COST
+        tiles * ceil_div(cols, lanes) * _MULTIPLY_COST, cols * costs.streamed_float
     )
     transforms: int = (
-        tiles * (ceil_div(channels, lanes) + ceil_div(cols, lanes)) * _TRANSFORM_COST if size else 0
+        tiles * (ceil_div(channels, lanes) + ceil_div(cols, lanes)) * costs.transform[size] if size else 0
     )
     return points * (multiplications + transforms)
 
@@ -107,6 +121,7 @@ class Winograd(WeightedKernel[ops.Conv]):
             weights=packed,
             size=self._size,
             tiles=self._tiles,
+            tile=self.device.microkernel("f32").function,
             after=self.epilogue.params(call, linker),
         )
         cycles = _cost(self.anchor, self.device, self._tiles.rows, self._size) // _MULTIPLY_COST

@@ -1,4 +1,4 @@
-"""The float32 format. Under `precision="float16"`, the fp16 microkernel may read its packed weights."""
+"""The float32 format."""
 
 from __future__ import annotations
 
@@ -19,8 +19,6 @@ from lanewise_neon._native import lib
 
 _LEVEL1_BLOCK_BYTES = 24 << 10  # Inputs and results of a block that is to stay in a 32 KiB cache.
 _MIN_BLOCK_TILES = 8  # So many tiles of rows share each reading of a panel.
-# A smaller GEMM does not pay for narrowing its weights and widening its sums.
-_MIN_FP16_ROWS, _MIN_FP16_DEPTH = 32, 64
 _MIN_HALVED_WEIGHTS = 1 << 15  # Fewer stay in cache, where widening them would only cost time.
 
 
@@ -77,12 +75,8 @@ class GemmF32(GemmKernel[OpT], LineKernel):
         return tiles._replace(block_items=max_size(tiles.block_items, min_items))
 
     def choose_microkernel(self) -> Microkernel:
-        *outer, cols = self.node.output.sizes or (1,)
-        if self.device.has_format("fp16") and math.prod(outer) >= _MIN_FP16_ROWS:
-            depth = self.panels.weight_count // max_size(cols, 1)
-            if depth >= _MIN_FP16_DEPTH:
-                return self.device.microkernel("fp16")
-        return self.device.microkernel("f32", self.layout.rows)
+        """The f16 format widens its weights for the float32 tile."""
+        return self.device.microkernel("f32" if self.format == "f16" else self.format, self.layout.rows)
 
     def cycles(self) -> int:
         matrix_floats = self.panels.weight_count // max_size(math.prod(self.layout.matrices), 1)

@@ -8,6 +8,7 @@ from lanewise_neon._device import Device
 from lanewise_neon._kernels.gemm.epilogue import fuses_epilogue
 from lanewise_neon._kernels.gemm.few_columns import FewColumns, has_few_columns
 from lanewise_neon._kernels.gemm.format_f32 import GemmF16, GemmF32, may_halve
+from lanewise_neon._kernels.gemm.format_fp16 import GemmFp16, takes_fp16
 from lanewise_neon._kernels.gemm.layout import layout_of
 from lanewise_neon._kernels.gemm.matvec import Matvec, is_matvec
 from lanewise_neon._link import NativeKernel
@@ -32,4 +33,6 @@ def create(node: Node[Op], device: Device) -> NativeKernel | None:
     layout = layout_of(product)
     if weights.is_constant and not layout.stack and has_few_columns(layout, device):
         return FewColumns(node, device, layout)
+    if takes_fp16(node, device, layout):
+        return GemmFp16(node, device, layout)
     return (GemmF16 if may_halve(weights) else GemmF32)(node, device, layout)
