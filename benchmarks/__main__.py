@@ -40,8 +40,8 @@ SECTIONS = {
 ON_REQUEST = {
     "gpu": "gpu:measure",
     "gpu_vision": "vision.gpu:measure",
-    "pipelines": "arm:pipelines",
-    "instructions": "arm:instructions",
+    "pipelines": "pipelines:measure",
+    "instructions": "instructions:measure",
 }
 """Sections that need hardware or tools that not every machine has."""
 
