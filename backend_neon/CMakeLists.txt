@@ -3,6 +3,7 @@ project(lanewise_neon C)
 
 option(LANEWISE_WERROR "Treat warnings as errors" OFF)
 set(LANEWISE_SANITIZE "" CACHE STRING "Sanitisers to build with, such as address,undefined")
+set(LANEWISE_LEFT_OUT "" CACHE STRING "Kinds of vector that a build for tests can do without, such as scalar")
 
 if(WIN32)
   message(FATAL_ERROR "lanewise-neon does not build on Windows. Lanewise runs there without it.")

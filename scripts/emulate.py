@@ -21,7 +21,7 @@ if __name__ == "__main__":
 
 from scripts.platforms import staging
 from scripts.platforms.guest import AARCH64
-from scripts.platforms.tools import ROOT, small_test_files
+from scripts.platforms.tools import PYTEST, ROOT, small_test_files
 
 BUILD = ROOT / "build" / "aarch64"
 SITE = BUILD / "site"
@@ -35,6 +35,7 @@ def prepare(extra_requirements: Sequence[str] = ()) -> None:
     AARCH64.prepare({"pytest", *staging.requirements(staging.WITH_KERNELS), *extra_requirements})
     staging.stage_sources(staging.WITH_KERNELS, SITE)
     settings = {**AARCH64.cmake_settings, "CMAKE_C_COMPILER": "aarch64-linux-gnu-gcc"}
+    settings["LANEWISE_LEFT_OUT"] = "scalar"  # Those kernels are the same C everywhere, and run natively.
     staging.build_kernels(BUILD / "objects", SITE, settings)
 
 
@@ -51,20 +52,7 @@ def pytest_arguments(given: Sequence[str]) -> list[str]:
     marked = small_test_files(*folders)
     if not marked:
         sys.exit("no test there is marked `emulated`")
-    # The scalar kernels are the same C everywhere, and run natively.
-    return [
-        "-m",
-        "pytest",
-        "-q",
-        "-m",
-        "emulated",
-        "-k",
-        "not scalar",
-        "-p",
-        "no:cacheprovider",
-        *marked,
-        *(word for word in given if word not in folders),
-    ]
+    return [*PYTEST, "-m", "emulated", *marked, *(word for word in given if word not in folders)]
 
 
 def main() -> int:

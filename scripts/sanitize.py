@@ -47,6 +47,7 @@ def main() -> int:
         "CMAKE_C_FLAGS": "-O1",
         "LANEWISE_SANITIZE": sanitizers,
         "LANEWISE_WERROR": "OFF",  # Instrumented code sets off false warnings.
+        "LANEWISE_LEFT_OUT": "avx512;scalar" if races else "",  # Every set shares its work out alike.
     }
     settings = {
         "LD_PRELOAD": runtime,

@@ -24,6 +24,9 @@ list(REMOVE_ITEM other_kernels ${dot_kernels})
 
 # Compiles one row, with `_name` after each symbol.
 function(microkernel format name vec needs rows vectors depth max_rows source)
+  if(vec IN_LIST LANEWISE_LEFT_OUT)
+    return()
+  endif()
   string(MAKE_C_IDENTIFIER ${name} suffix)
   string(TOUPPER ISA_${vec} macros)
   separate_arguments(needs)

@@ -9,6 +9,8 @@ from scripts.platforms import staging
 from scripts.platforms.guest import AARCH64
 from scripts.platforms.tools import BUILD, PYTEST, ROOT, run, small_test_files
 
+_CLANG = {"CMAKE_C_COMPILER": "clang", "LANEWISE_LEFT_OUT": "scalar"}  # The macOS build has those kernels.
+_OF_C = "not templates"  # The tests of templates are mostly of Python.
 _OLD_COMPILER = """#!/bin/sh
 case "$*" in *vnni* | *i8mm*) echo "error: unknown option" >&2; exit 1 ;; esac
 exec clang "$@"
@@ -16,19 +18,19 @@ exec clang "$@"
 
 
 def check_native() -> None:
-    variables = staging.build_in_front("clang", {"CMAKE_C_COMPILER": "clang"})
+    variables = staging.build_in_front("clang", _CLANG)
     python = ["env", *(f"{key}={value}" for key, value in variables.items()), sys.executable]
     staging.check_in_front(python, "clang")
-    run(*python, *PYTEST, "-n", "2", "-m", "emulated and not opencl", *small_test_files())
+    run(*python, *PYTEST, "-n", "2", "-m", "emulated and not opencl", "-k", _OF_C, *small_test_files())
 
 
 def check_aarch64() -> None:
     site = BUILD / "clang-aarch64/site"
     AARCH64.prepare({"pytest", *staging.requirements(staging.WITH_KERNELS)})
     staging.stage_sources(staging.WITH_KERNELS, site)
-    compiler = {"CMAKE_C_COMPILER": "clang", "CMAKE_C_COMPILER_TARGET": "aarch64-linux-gnu"}
+    compiler = {**_CLANG, "CMAKE_C_COMPILER_TARGET": "aarch64-linux-gnu"}
     staging.build_kernels(BUILD / "clang-aarch64/objects", site, {**AARCH64.cmake_settings, **compiler})
-    AARCH64.run_small_tests("max", site, "not scalar and not templates")
+    AARCH64.run_small_tests("max", site, _OF_C)
 
 
 def check_old_compiler() -> None:

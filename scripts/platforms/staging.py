@@ -66,7 +66,8 @@ def stage_sources(folders: Iterable[str], site: Path) -> None:
 
 def build_kernels(objects: Path, site: Path, settings: Mapping[str, object]) -> None:
     """Builds the native module with CMake's `settings`, and puts it into `site`."""
-    if not (objects / "build.ninja").exists():
+    record = objects / "settings.txt"
+    if not record.exists() or record.read_text() != str(settings):
         defaults = {
             "CMAKE_BUILD_TYPE": "Release",
             "CMAKE_C_COMPILER_LAUNCHER": shutil.which("ccache") or "",
@@ -76,6 +77,7 @@ def build_kernels(objects: Path, site: Path, settings: Mapping[str, object]) -> 
         defines = (f"-D{key}={value}" for key, value in {**defaults, **settings}.items())
         folders = ["-S", ROOT / "backend_neon", "-B", objects]
         run("cmake", "-G", "Ninja", *folders, *defines, quiet=True)
+        record.write_text(str(settings))
     run("ninja", "--quiet", "-j", len(os.sched_getaffinity(0)), "-C", objects)
     run("cmake", "--install", objects, "--prefix", site, quiet=True)
 

@@ -72,3 +72,8 @@ def microkernels_within(features: frozenset[str], vec: str, format: str) -> list
     """The rows of a format that need no other features, and that suit the kernels compiled on `vec`."""
     rows = (row for row in MICROKERNELS if (row.format, row.vec) == (format, vec))
     return [row for row in rows if row.needs <= features and row.can_run]
+
+
+@cache
+def best_vec() -> str:
+    return next(row.vec for row in MICROKERNELS if row.can_run)

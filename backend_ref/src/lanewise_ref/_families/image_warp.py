@@ -34,7 +34,8 @@ def remap(op: ops.Warp, image: Array, x: Array, y: Array) -> Array:
     def split(position: Array) -> tuple[Array, Array]:
         near = np.clip(np.nan_to_num(position), -op.FARTHEST, op.FARTHEST)
         pixel = np.rint(near) if op.interpolation == "nearest" else np.floor(near)
-        fraction = np.rint((near - pixel) * (1 << op.fraction_bits(image.dtype)))
+        # In float64, since NumPy on 32-bit Arm misrounds float32 numbers from 2**23 on.
+        fraction = np.rint((near - pixel).astype(np.float64) * (1 << op.fraction_bits(image.dtype)))
         return np.where(np.isfinite(position), pixel, op.NOWHERE).astype(np.int64), fraction.astype(np.int64)
 
     return _sample(op, image, split(x), split(y))

@@ -16,7 +16,7 @@ import numpy as np
 
 from lanewise.plugin import RESULT, Link, Node, Op, Value, is_a
 from lanewise.plugin import operators as ops
-from lanewise_neon._microkernels import address_of
+from lanewise_neon._microkernels import address_of, best_vec
 
 
 class Term(NamedTuple):
@@ -51,8 +51,8 @@ def own_function(prefix: str, op: Op | type[Op]) -> str | None:
 
 @cache
 def _is_defined(function: str) -> bool:
-    # Every instruction set has the same functions, and every build has the scalar set.
-    return bool(address_of(f"{function}_scalar"))
+    # Every instruction set has the same functions.
+    return bool(address_of(f"{function}_{best_vec()}"))
 
 
 def as_link(node: Node[Op], source: int = 0) -> Link:
