@@ -5,67 +5,15 @@ from functools import partial
 import cv2
 import numpy as np
 import pytest
+from filter_cases import CROSS, DISC, KERNEL, RAGGED, assert_agree
 from numpy.lib.stride_tricks import sliding_window_view
 from test_image_templates import assert_one_template
-from vision_harness import BASE_SETS, cropped, noise, results
+from vision_harness import noise
 
 import lanewise as lw
 from lanewise import vision
 
 TYPES = ["uint8", "uint16", "float32"]
-CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)).astype(bool)
-DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (11, 7)).astype(bool)
-RAGGED = np.array([[1, 0, 0, 1, 1], [1, 1, 0, 1, 1], [0, 0, 0, 0, 1]], bool)  # An even count, and no centre.
-KERNEL = np.random.default_rng(1).integers(-2, 8, (3, 5))
-
-
-def filters(image, **border):
-    """Between them, these reach every stage for the image's type."""
-    wide = None if image.dtype == np.float32 else "int32"
-    yield from (vision.gaussian(image, *size, **border) for size in [(5,), ((7, 3), 1.3)])
-    yield from (vision.box(image, size, **border) for size in (3, 5, (3, 11), (19, 17)))
-    yield vision.convolve(image, KERNEL, **border)
-    yield vision.convolve(image, (KERNEL - 3) * 6000, 7, wide, **border)
-    yield from (*vision.scharr(image, **border), vision.sobel(image, 7, **border)[1])
-    yield from (vision.erode(image, size, **border) for size in (3, CROSS, DISC))
-    yield from (vision.dilate(image, size, **border) for size in (3, (5, 1), RAGGED))
-    yield from (vision.median(image, size, **border) for size in (3, 5, RAGGED, CROSS, (9, 13)))
-
-
-def assert_agree(function, image, backends):
-    """Float sums may cancel, so their error is measured against at least 10."""
-    expected = results(lambda x: list(function(x)), [image], "ref")
-    for backend in backends:
-        found = results(lambda x: list(function(x)), [image], backend)
-        for at, (ours, wanted) in enumerate(zip(found, expected, strict=True)):
-            largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=10) if wanted.dtype.kind == "f" else 0
-            np.testing.assert_allclose(ours, wanted, 0, 1e-6 * largest, err_msg=f"result {at}", strict=True)
-
-
-def neon_on_each_set(monkeypatch):
-    for isa in BASE_SETS:
-        monkeypatch.setenv("LANEWISE_ISA", isa)
-        yield "neon"
-
-
-@pytest.mark.parametrize(
-    ("dtype", "shape", "border", "value"),
-    [
-        pytest.param("uint8", (7, 110, 3), "constant", 9, marks=pytest.mark.emulated),
-        pytest.param("uint16", (6, 331), "constant", 60000, marks=pytest.mark.emulated),
-        pytest.param("float32", (7, 110, 3), "constant", -0.25, marks=pytest.mark.emulated),
-        ("uint8", (21, 331), "valid", 0),
-        ("uint16", (1, 1, 4), "replicate", 0),
-        ("float32", (35, 2), "reflect", 0),
-    ],
-)
-def test_every_instruction_set_filters_as_the_reference(dtype, shape, border, value, monkeypatch):
-    image = noise(*shape, dtype=dtype)
-    if dtype == "float32":
-        image -= 0.5
-        image[3, -1], image[0, 0], image[-1, shape[1] // 2] = np.nan, np.inf, -np.inf
-    function = partial(filters, border=border, border_value=value)
-    assert_agree(function, cropped(image), neon_on_each_set(monkeypatch))
 
 
 @pytest.mark.opencl

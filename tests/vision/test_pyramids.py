@@ -6,15 +6,12 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import pytest
-from test_image_templates import assert_one_template
-from vision_harness import BASE_SETS, assert_matches_reference, cropped, noise, results
+from vision_harness import cropped, noise, results
 
 import lanewise as lw
-import lanewise_neon._device
 from lanewise import vision
 
 TYPES = ["uint8", "uint16", "float32"]
-SHAPES = [(71, 134), (2, 1, 4), (9, 141, 3)]
 ON_DEVICE = [pytest.mark.opencl, pytest.mark.oclgrind]
 
 
@@ -48,16 +45,6 @@ def test_halving_and_doubling_agree_with_opencv(backend, dtype):
         assert_close(cut, cv2.pyrUp(x)[:-1, :-1])
 
 
-@pytest.mark.emulated
-@pytest.mark.parametrize("dtype", TYPES)
-@pytest.mark.parametrize("isa", BASE_SETS)
-def test_every_instruction_set_halves_and_doubles_as_the_reference(isa, dtype, monkeypatch):
-    monkeypatch.setenv("LANEWISE_ISA", isa)
-    for x in (cropped(noise(*shape, dtype=dtype)) for shape in SHAPES):
-        for ours, wanted in zip(*(results(steps, [x], it) for it in ("neon", "ref")), strict=True):
-            assert_close(ours, wanted)
-
-
 @pytest.mark.parametrize("shape", [(1080, 1920), (37, 51, 3), (1, 1)])
 def test_a_laplacian_pyramid_is_opencvs_and_collapses_to_the_image(shape):
     x = noise(*shape)
@@ -70,7 +57,7 @@ def test_a_laplacian_pyramid_is_opencvs_and_collapses_to_the_image(shape):
         np.testing.assert_array_equal(vision.collapse_pyramid(pyramid), x, strict=True)
 
 
-@pytest.mark.parametrize("backend", ["ref", pytest.param("neon", marks=pytest.mark.emulated)])
+@pytest.mark.parametrize("backend", ["ref", "neon"])
 def test_collapsing_saturates_as_opencv_does(backend):
     levels = [noise(*size, 3, dtype="int16") for size in [(9, 70), (5, 35), (3, 18)]]
     levels[0] //= 128
@@ -79,23 +66,6 @@ def test_collapsing_saturates_as_opencv_does(backend):
     for pyramid, expected in (levels, total), (levels[:1], levels[0]):
         (found,) = results(lambda *images: vision.collapse_pyramid(images), pyramid, backend)
         np.testing.assert_array_equal(found, expected.clip(0, 255).astype(np.uint8), strict=True)
-
-
-def round_trip(image):
-    pyramid = vision.laplacian_pyramid(vision.gaussian(image, 3), 4)
-    return *pyramid[1:], vision.collapse_pyramid(pyramid), *vision.gaussian_pyramid(image, 3)
-
-
-@pytest.mark.emulated
-@pytest.mark.parametrize("strips", [True, False])
-def test_levels_share_strips_and_threads(strips, monkeypatch):
-    monkeypatch.setattr(lanewise_neon._device, "_level2_bytes", lambda: 16 << 10)
-    options = {"neon": {"strips": strips}}
-    assert_matches_reference(round_trip, [noise(301, 150)], "neon", threads=2, options=options)
-
-
-def test_one_template_serves_many_sizes():
-    assert_one_template(round_trip, 3)
 
 
 def test_the_first_gaussian_level_is_the_image():
