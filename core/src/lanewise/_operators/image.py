@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Collection, Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -215,3 +216,12 @@ class TableLookup(ImageOp, domain=LANEWISE):
         if table.rank != 1 or checks.differ(table.shape[0], 256):
             raise ModelError(f"the table must have 256 entries, not shape {format_shape(table.shape)}")
         return [image.shape]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Pickles from release 0.1.0 look for the filters here. Their modules import this one."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(sys.modules[__package__], name)

@@ -14,22 +14,22 @@ def _coarser(draw: Draw, fine: Value) -> Value:
     return draw.like(fine, ((height + 1) // 2, (width + 1) // 2, *channels), constant_chance=0.1)
 
 
-@recipe(ops.PyramidDown, ops.PyramidUp, first=filtered_image)
+@recipe(ops.PyramidDown, ops.PyramidUp, ranks=(2, 3), first=filtered_image)
 def halve_or_double(draw: Draw, op: type[ops.PyramidDown | ops.PyramidUp], x: Value) -> Sketch:
     return Sketch(op(), [x])
 
 
-@recipe(ops.PyramidUpTo, first=filtered_image)
+@recipe(ops.PyramidUpTo, ranks=(2, 3), first=filtered_image)
 def pyramid_up_to(draw: Draw, op: type[ops.PyramidUpTo], x: Value) -> Sketch:
     height, width = (2 * side - draw.flag() for side in x.sizes[:2])
     return Sketch(op((height, width)), [x])
 
 
-@recipe(ops.LaplacianLevel, first=image())
+@recipe(ops.LaplacianLevel, ranks=(2, 3), first=image())
 def laplacian_level(draw: Draw, op: type[ops.LaplacianLevel], x: Value) -> Sketch:
     return Sketch(op(), [x, _coarser(draw, x)])
 
 
-@recipe(ops.CollapseLevel, first=image("int16"))
+@recipe(ops.CollapseLevel, ranks=(2, 3), first=image("int16"))
 def collapse_level(draw: Draw, op: type[ops.CollapseLevel], x: Value) -> Sketch:
     return Sketch(op(np.dtype(draw.one_of("uint8", "int16"))), [x, _coarser(draw, x)])
