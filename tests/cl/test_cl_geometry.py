@@ -32,7 +32,7 @@ def test_without_float64_a_run_time_matrix_moves_a_result_by_a_level_at_most(mon
     monkeypatch.setattr(
         lanewise_cl._programs, "_read_file", lambda name: read_file(name).replace("cl_khr_fp64", "ABSENT")
     )
-    monkeypatch.setattr(lanewise_cl._programs.Programs, "kernel", _built_afresh)
+    monkeypatch.setattr(lanewise_cl._programs.Programs, "_kernel", _built_afresh)
     for ours, expected in zip(results(warps, arrays, "cl"), results(warps, arrays, "ref"), strict=True):
         np.testing.assert_allclose(ours, expected.astype(int), rtol=0, atol=1)
 

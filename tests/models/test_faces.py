@@ -10,3 +10,5 @@ def test_one_model_finds_any_number_of_faces_without_the_reference(corpus):
     for count, frame in frames.items():
         faces.assert_same_faces(model(frame), rival(frame), count)
     assert {node.backend for node in model.explain().nodes} == {"neon"}
+    # The detector's input comes from the sampled pixels alone.
+    assert any(node.kernel.startswith("strips(pick") for node in model.explain().nodes)

@@ -13,6 +13,7 @@ from lanewise._errors import BackendError, InputError, ModelError
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.op import Op
 from lanewise._ir.value import Value
+from lanewise._lowering.crops import with_own_conversions
 from lanewise._lowering.lowered import Placement
 from lanewise._lowering.place import Placer
 from lanewise._passes.manager import Pass
@@ -20,11 +21,14 @@ from lanewise._passes.manager import Pass
 
 def rewrite_runs(program: Program, placer: Placer, failures: Mapping[str, str] | None = None) -> Program:
     """Offer each run to its backend. The nodes of one whose rewrite fails go to the next backend."""
-    reads = Counter(value for node in program.nodes for value in node.inputs)
+    runs = _runs(program, placer)
+    if len(runs) > 1:
+        runs = [(backend, list(with_own_conversions(run, program, placer))) for backend, run in runs]
+    reads = Counter(value for _, run in runs for node in run for value in node.inputs)
     reads.update(program.outputs)
     nodes: list[Node[Op]] = []
     replaced: dict[Value, Value] = {}
-    for backend, run in _runs(program, placer):
+    for backend, run in runs:
         inner_reads = Counter(value for node in run for value in node.inputs)
         run = [node.reading(replaced) for node in run]
         if backend is None:
