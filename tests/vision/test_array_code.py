@@ -159,3 +159,13 @@ def test_a_bilinear_resize_joins_the_strips_if_its_scales_give_whole_sizes(scale
     model = lw.jit(upscale, backends=["neon"]).compile(image)
     assert (len(model.profile({"x": image}, runs=1).kernels) == 1) == joins
     np.testing.assert_allclose(model(image), results(upscale, [image], "ref")[0], atol=1e-6)
+
+
+def test_an_operand_of_open_size_may_turn_out_to_be_one_pixel():
+    graph = lw.Graph()
+    a, b = (graph.input(name, (None, None, 3), np.uint8) for name in "ab")
+    graph.output("y", floats(a) - floats(b) * 2)
+    model = lw.compile(graph, backends=["neon"])
+    image, pixel = noise(70, 50, 3), noise(1, 1, 3)
+    for first, second in (image, pixel), (pixel, image), (pixel, pixel):
+        np.testing.assert_array_equal(model(first, second), floats(first) - floats(second) * 2)

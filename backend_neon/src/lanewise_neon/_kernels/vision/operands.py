@@ -49,7 +49,7 @@ def _is_one_pixel(value: Value, result: Value) -> bool:
 
 def is_whole_image(value: Value, result: Value) -> bool:
     """Whether an operand that `needs_images` accepts has an element for each of the result's."""
-    if value.rank != result.rank or is_constant_row(value, result):
+    if value.rank != result.rank or is_constant_row(value, result) or _is_one_pixel(value, result):
         return False
     return known_channels(value) == known_channels(result)
 
