@@ -17,6 +17,7 @@ pytestmark = pytest.mark.oclgrind
         (ops.max_pool, {"strides": (2, 2), "pads": (1, 1, 1, 1)}),
         (ops.max_pool, {"strides": (2, 3), "dilations": (1, 2), "ceil_mode": True}),
         (ops.average_pool, {"pads": (1, 0, 2, 1)}),
+        (ops.average_pool, {"pads": (3, 0, 0, 4)}),  # Some windows hold only padding.
         (
             ops.average_pool,
             {"strides": (2, 2), "pads": (1,) * 4, "ceil_mode": True, "count_include_pad": True},

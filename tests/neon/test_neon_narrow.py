@@ -99,6 +99,11 @@ def test_pools_of_any_window():
         net.check(net.MaxPool(x, ceil_mode=seed % 4 == 1, **window), mean, tolerance=1e-6)
 
 
+def test_the_mean_of_a_window_that_holds_only_padding_is_zero():
+    net = Net(0)
+    net.check(net.AveragePool(net.input(1, 4, 5, 3), kernel_shape=(2, 2), pads=(2, 0, 0, 3)), tolerance=1e-6)
+
+
 def test_chains_on_narrow_rows():
     for cols in 2, 3, 7, 21:
         x, row, column, grid = whole(5, 230, cols), whole(cols), whole(5, 230, 1), whole(5, 1, cols)

@@ -34,7 +34,7 @@ INLINE void pool_vectors(box taps, const float *x, size_t x_step, float *y, size
                     pooled[j] += tap;
             }
     }
-    if (!taps.is_max && taps.divisor != 1)
+    if (!taps.is_max && taps.divisor > 1) /* A window that lies wholly in the padding gives 0. */
         UNROLLED_FOR(j, count) pooled[j] /= vf32_splat(taps.divisor);
     UNROLLED_FOR(j, count) vf32_store_up_to(y + j * y_step, pooled[j], width);
 }

@@ -26,6 +26,6 @@ kernel void pool(INPUT(X, x), float zero_point, const Sliding s, const Pair coun
             result = IS_MAXIMUM ? maximum(result, value) : result + value;
         }
     }
-    if (!IS_MAXIMUM) result /= (float)count;
+    if (!IS_MAXIMUM) result /= (float)max(count, 1);
     FINISH((const float *)&result, pixel, channel);
 }
