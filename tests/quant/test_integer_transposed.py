@@ -44,3 +44,13 @@ def test_its_sizes_may_be_open():
     for shape in (1, 4, 9, 6), (3, 1, 2, 6):
         array = case.data(shape, x.element)
         np.testing.assert_array_equal(ours(array), exact(array), strict=True)
+
+
+def test_an_input_that_the_padding_would_more_than_cut_away_is_refused():
+    case, y = layer((1, 1), {"pads": (1, 0, 2, 0)}, channels_last=True)
+    (x,) = case.arrays
+    x.type, y.type = TensorType(x.element, (1, "height", 7, 6)), TensorType(y.element, (1, None, 7, 6))
+    model = lw.compile(case.network(y), backends=["neon"])
+    assert model(case.data((1, 4, 7, 6), x.element)).shape == (1, 1, 7, 6)
+    with pytest.raises(lw.InputError):
+        model(case.data((1, 2, 7, 6), x.element))

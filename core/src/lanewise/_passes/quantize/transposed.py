@@ -19,6 +19,7 @@ from lanewise._ir.graph import Node
 from lanewise._ir.types import Array, Quantized, TensorType
 from lanewise._ir.value import Value
 from lanewise._operators.checks import INT64
+from lanewise._operators.structural import checked
 
 _MAX_GROWTH = 16  # Of the weights, which get a zero for each tap that a phase lacks.
 _END = 2**63 - 1  # For a Slice that reaches the end.
@@ -32,24 +33,25 @@ class _Axis(NamedTuple):
     taps: int
     pads: tuple[int, int]
     cuts: tuple[int, int]
+    may_vanish: bool  # The padding may cut more than a short input gives, which a Slice would not refuse.
 
     @classmethod
-    def of(cls, axis: ops.WindowAxis, before: int, after: int) -> _Axis:
-        """The ConvTranspose cuts `before` and `after` from its full result."""
+    def of(cls, axis: ops.WindowAxis, shortest: int, before: int, after: int) -> _Axis:
+        """The ConvTranspose cuts `before` and `after` from its full result, and leaves `shortest` or more."""
         stride, taps = axis.stride, -(-axis.extent // axis.stride)
         skipped = min(before // stride, taps - 1)
         reach = axis.extent - after  # How many outputs lie from the last input's first one on.
         extra = max((reach - 1) // stride, 0)
         cuts = before - skipped * stride, (extra + 1) * stride - reach
-        return cls(stride, axis.dilation, taps, (taps - 1 - skipped, extra), cuts)
+        return cls(stride, axis.dilation, taps, (taps - 1 - skipped, extra), cuts, shortest < 0)
 
 
 def by_phases(builder: Builder, node: Node[ops.ConvTranspose]) -> Sequence[Value] | None:
-    """None unless the weights and the bias are constants, and the padding is known."""
+    """None unless the weights and the bias are constants, and the padding is known and leaves a result."""
     op, x, weights, bias = node.op, node.inputs[0], node.inputs[1], node.input(2)
     if not all(value.is_constant for value in node.present_inputs[1:]) or not math.prod(weights.sizes):
         return None
-    axes = _axes(op, x, weights)
+    axes = [] if 0 in op.split_shape(node.output.shape)[2] else _axes(op, x, weights)
     if not axes or math.prod(it.taps * it.stride for it in axes) > _MAX_GROWTH * math.prod(weights.sizes[2:]):
         return None
     before, after = zip(*(axis.pads for axis in axes), strict=True)
@@ -57,7 +59,8 @@ def by_phases(builder: Builder, node: Node[ops.ConvTranspose]) -> Sequence[Value
     phases = math.prod(axis.stride for axis in axes)
     bias = bias and _phase_bias(bias, op.group, phases)
     y = builder.add(conv, x, _phase_weights(weights, axes, op.group), bias, element=node.output.element)
-    return [_cropped(builder, op, _interleaved(builder, op, y, axes, weights.sizes[1]), axes)]
+    y = _cropped(builder, op, _interleaved(builder, op, y, axes, weights.sizes[1]), axes)
+    return [checked(builder, op, y, *node.inputs, fits=not any(axis.may_vanish for axis in axes))]
 
 
 def _axes(op: ops.ConvTranspose, x: Value, weights: Value) -> list[_Axis]:
@@ -66,7 +69,7 @@ def _axes(op: ops.ConvTranspose, x: Value, weights: Value) -> list[_Axis]:
     for index, (axis, size) in enumerate(zip(op.window_axes(weights.sizes[2:]), sizes, strict=True)):
         if op.output_shape and not isinstance(size, int):  # Only then does the padding depend on the size.
             return []
-        axes.append(_Axis.of(axis, *op.place(index, axis, size if isinstance(size, int) else 1)[1:]))
+        axes.append(_Axis.of(axis, *op.place(index, axis, size if isinstance(size, int) else 1)))
     return axes
 
 
