@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from vision_cases import families
 from vision_harness import BASE_SETS, assert_matches_reference, noise
@@ -30,6 +31,14 @@ def test_results_of_several_heights_share_strips(cache_bytes, threads, monkeypat
 
     monkeypatch.setattr(lanewise_neon._device, "_level2_bytes", lambda: cache_bytes)
     assert_matches_reference(readers, [noise(97, 150)], "neon", threads=threads)
+
+
+@pytest.mark.emulated
+def test_a_product_of_two_sides_may_pass_32_bits():
+    tall = noise(70_000, 2)
+    np.testing.assert_array_equal(vision.resize(tall, (70_000, 1), "nearest"), tall[:, :1])
+    levels = np.full((70_000, 3), 255, np.uint8)
+    assert (vision.resize(levels, (69_999, 2), "area") == 255).all()
 
 
 @pytest.mark.emulated

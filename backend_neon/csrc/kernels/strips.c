@@ -4,6 +4,12 @@
 
 INLINE size_t length(span rows) { return rows.first < rows.end ? rows.end - rows.first : 0; }
 
+/* The same part of `height` as `rows` is of `whole`. The product may not fit a size_t. */
+INLINE size_t share_of(uint64_t rows, size_t whole, size_t height) { return (size_t)(rows * height / whole); }
+INLINE size_t share_rounded_up(uint64_t rows, size_t whole, size_t height) {
+    return (size_t)((rows * height + whole - 1) / whole);
+}
+
 /* The source's row at `offset`, which is `map.first` or `map.end`, for row `y` of an image. */
 INLINE int64_t mapped(row_map map, int64_t y, int64_t offset) {
     const int64_t position = y * map.scale + offset;
@@ -28,10 +34,12 @@ static void widen(halo *source, halo reader, row_map map) {
     const int64_t ends[] = {0, to - 1};
     for (size_t i = 0; i < 2; i++) {
         const int64_t y = ends[i];
-        const int64_t above = (int64_t)ceil_div(y * from, to) - mapped(map, y, map.first) + rounding;
+        const int64_t above = (int64_t)share_rounded_up(y, to, from) - mapped(map, y, map.first) + rounding;
         const int64_t below = mapped(map, y, map.end) - (y + 1) * from / to + rounding;
-        source->above = max_size(source->above, ceil_div(reader.above * from, to) + (above > 0 ? above : 0));
-        source->below = max_size(source->below, ceil_div(reader.below * from, to) + (below > 0 ? below : 0));
+        source->above =
+            max_size(source->above, share_rounded_up(reader.above, to, from) + (above > 0 ? above : 0));
+        source->below =
+            max_size(source->below, share_rounded_up(reader.below, to, from) + (below > 0 ? below : 0));
     }
 }
 
@@ -44,7 +52,7 @@ static size_t place_buffers(const strips_params *p, size_t *offsets) {
     size_t end = p->stage_scratch_bytes + p->stage_count * sizeof(span);
     for (size_t k = p->stage_count; k--;) {
         const strip_stage *stage = &p->stages[k];
-        const size_t share = ceil_div(p->strip_rows * stage->height, max_size(p->height, 1));
+        const size_t share = share_rounded_up(p->strip_rows, max_size(p->height, 1), stage->height);
         offsets[k] = round_up(end, 64);
         end =
             offsets[k] + min_size(halos[k].above + share + halos[k].below, stage->height) * stage->row_bytes;
@@ -77,7 +85,8 @@ static void plan_strip(const strips_params *p, span strip, char *scratch, const 
         const size_t height = p->stages[k].height;
         rows[k] = (span){SIZE_MAX, 0};
         if (p->stages[k].is_result)
-            rows[k] = (span){strip.first * height / p->height, strip.end * height / p->height};
+            rows[k] =
+                (span){share_of(strip.first, p->height, height), share_of(strip.end, p->height, height)};
     }
     for (size_t k = p->stage_count; k--;) {
         const strip_stage *stage = &p->stages[k];

@@ -9,10 +9,10 @@ INLINE void add_row(uint32_t *restrict sums, const uint8_t *row, size_t count, u
 INLINE void area_row(area_params p, const uint32_t *sums, uint8_t *out, size_t columns, size_t channels) {
     const uint64_t area = p.source[0] * p.source[1];
     const double inverse = 1 / (double)area;
-    size_t left = p.target[1]; /* Of the source pixel at `sums`. */
+    uint64_t left = p.target[1]; /* Of the source pixel at `sums`. */
     for (size_t x = 0; x < columns; x++) {
         uint64_t totals[4] = {0};
-        size_t wanted = p.source[1];
+        uint64_t wanted = p.source[1];
         for (; wanted > left; wanted -= left, left = p.target[1], sums += channels)
             UNROLLED_FOR(c, channels) totals[c] += sums[c] * left;
         left -= wanted;
@@ -34,11 +34,12 @@ STAGE_SCRATCH(area, sums_bytes)
 STAGE(area, area_params) {
     const size_t count = p->source[1] * p->channels, result_height = p->source[0], row_height = p->target[0];
     for (size_t y = 0; y < t.rows; y++) {
-        const size_t top = (t.y + y) * result_height, bottom = top + result_height;
+        const uint64_t top = (uint64_t)(t.y + y) * result_height, bottom = top + result_height;
         memset(t.scratch, 0, sums_bytes(p, t.columns));
-        for (size_t row = top / row_height; row * row_height < bottom; row++) {
-            const size_t overlap = min_size(bottom, (row + 1) * row_height) - max_size(top, row * row_height);
-            add_row(t.scratch, in_row(t, 0, row), count, (uint32_t)overlap);
+        for (uint64_t row = top / row_height; row * row_height < bottom; row++) {
+            const uint64_t start = row * row_height, end = start + row_height;
+            const uint64_t overlap = (end < bottom ? end : bottom) - (start > top ? start : top);
+            add_row(t.scratch, in_row(t, 0, (size_t)row), count, (uint32_t)overlap);
         }
         if (p->channels == 1)
             area_row(*p, t.scratch, out_row(t, y), t.columns, 1);
