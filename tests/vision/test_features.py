@@ -135,7 +135,8 @@ def test_images_that_are_too_small_give_empty_results_eagerly(size, backend, mon
     ]
     if image.size:
         assert vision.optical_flow(image, image, [[0, 0]])[1].tolist() == [False]
-        assert [it.shape for it in vision.optical_flow(image, image, POINTS[:0])] == [(0, 2), (0,)]
+        for none in POINTS[:0], []:
+            assert [it.shape for it in vision.optical_flow(image, image, none)] == [(0, 2), (0,)]
     labels, boxes, areas, _ = vision.connected_components(image)
     np.testing.assert_array_equal(labels, np.ones(size[:2], np.int32), strict=True)
     assert (boxes.tolist(), areas.tolist()) == (

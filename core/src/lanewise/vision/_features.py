@@ -62,7 +62,10 @@ def optical_flow(
         real("epsilon", epsilon),
         whole("levels", levels),
     )
-    moved, found = apply_all(op, [as_tensor(points, np.float32), previous, current])
+    starts = as_tensor(points, np.float32)
+    if isinstance(starts, np.ndarray) and starts.shape == (0,):  # An empty list.
+        starts = starts.reshape(0, 2)
+    moved, found = apply_all(op, [starts, previous, current])
     return moved, found
 
 
