@@ -67,3 +67,12 @@ def test_a_bad_index_names_the_size_of_its_own_call():
     with pytest.raises(lw.InputError, match="axis of size 22"):
         model(normal(22, 8))
     assert planned(model) == 1
+
+
+def test_a_depthwise_window_may_have_an_open_size():
+    graph = lw.Graph()
+    x, weights = graph.input("x", (1, 4, 6, 6)), graph.input("w", (4, 1, 3, "taps"))
+    graph.output("y", ops.conv(x, weights, group=4))
+    models = [lw.compile(graph, backends=[name]) for name in ("cl", "ref")]
+    for taps in 3, 2:
+        agree_models(*models, [whole(1, 4, 6, 6), whole(4, 1, 3, taps)])

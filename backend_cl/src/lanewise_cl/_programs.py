@@ -32,7 +32,7 @@ def _source_of(launch: Launch) -> str:
         return _INCLUDE.sub(lambda include: with_includes(include[1]), text)
 
     defines = (
-        f"#define {name} {+it if isinstance(it, int) else it}\n" for name, it in launch.defines.items()
+        f"#define {name} {int(it) if isinstance(it, int) else it}\n" for name, it in launch.defines.items()
     )
     return "".join(defines) + with_includes(f"{launch.file}.cl")
 
