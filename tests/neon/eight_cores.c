@@ -2,15 +2,16 @@
 #define _GNU_SOURCE
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static struct {
     pthread_t thread;
-    unsigned char cores;
+    atomic_uchar cores;
 } known[64];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static unsigned char *cores_of(pthread_t thread) {
+static atomic_uchar *cores_of(pthread_t thread) {
     pthread_mutex_lock(&lock);
     size_t at = 0;
     while (known[at].cores && !pthread_equal(known[at].thread, thread)) at++;
