@@ -53,9 +53,6 @@ INLINE void add_steps(tile *t, size_t rows, size_t vectors, size_t k, size_t end
 INLINE void store_row(char *out, vbytes bytes, UNUSED size_t vectors, size_t cols) {
 #if !defined(ISA_AVX512)
     if (__builtin_expect(cols == vectors * LANES, 1)) {
-#if defined(ISA_NEON) /* With `memcpy`, GCC passes a whole vector through the stack. */
-        if (vectors == 4) return vf32_store((float *)out, (vf32)bytes);
-#endif
         memcpy(out, &bytes, vectors * LANES);
         return;
     }
