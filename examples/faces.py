@@ -43,7 +43,8 @@ def fit_meshes(mesh, rgb, points):
     step = (points[:, 1] - points[:, 0]).max(1, keepdims=True) * (MARGIN / MESH_SIDE)
     eye_line = points[:, 3] - points[:, 2]
     across = eye_line * step / ops.sqrt((eye_line * eye_line).sum(1, keepdims=True))
-    axes = ops.stack([across, across @ np.float32([[0, 1], [-1, 0]])], axis=1)  # A crop's, in the image.
+    # The x and y axes of each crop, as steps in the image.
+    axes = ops.stack([across, across @ np.float32([[0, 1], [-1, 0]])], axis=1)
 
     middle, turns = (MESH_SIDE - 1) / 2, axes / (step * step)[..., None]
     matrices = ops.concat([turns, middle - (turns * centres).sum(2, keepdims=True)], axis=2)

@@ -30,7 +30,7 @@ GROUPS = {
     "movement": movement.cases,
     "reductions": reductions.cases,
 }
-LIMIT = 2  # Times the peer's time.
+LIMIT = 2  # No row should take more than this many times the peer's time.
 _ROWS_IN_DOCS = 10
 NOT_ALONE = {
     "Constant",

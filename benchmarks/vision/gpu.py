@@ -51,7 +51,7 @@ def _on_the_device(case: Case, options: Options) -> tuple[float, int] | str:
     except AssertionError:
         return "their answers were WRONG by OpenCV's"
     profile = model.profile(feed, runs=2 if options.quick else 7)
-    kernels = [kernel for kernel in profile.kernels if kernel.backend != "core"]  # Core's are the transfers.
+    kernels = [kernel for kernel in profile.kernels if kernel.backend != "core"]  # Core does the transfers.
     if any(kernel.backend != "cl" for kernel in kernels):
         return "some of their steps run on the CPU"
     size_bytes = sum(np.asarray(array).nbytes for array in (*case.inputs, *model.run(feed).values()))

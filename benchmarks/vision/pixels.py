@@ -44,7 +44,7 @@ def _array_arithmetic(photo: Photo) -> Iterator[Case]:
     yield Case(
         "masked ops.where, RGB",
         lambda x, mask: ops.where((mask > 0)[..., None], x, 0),
-        lambda x, mask: cv2.bitwise_and(x, x, mask=mask),  # Into a buffer, it would keep what lay there.
+        lambda x, mask: cv2.bitwise_and(x, x, mask=mask),  # With a buffer, it would keep old pixels.
         [photo.rgb, mask],
         check=np.testing.assert_array_equal,
     )

@@ -97,5 +97,6 @@ def detections(corners: Tensor, class_scores: Tensor) -> Tensor:
     scores, labels = class_scores.max(1)
     passes = scores > 0.25
     corners, scores, labels = corners[passes], scores[passes], labels[passes, None].float()
-    kept = torchvision.ops.nms(corners + 1000 * labels, scores, 0.45)[:300]  # The shift parts the classes.
+    # Each class is shifted apart, so that boxes of different classes never overlap.
+    kept = torchvision.ops.nms(corners + 1000 * labels, scores, 0.45)[:300]
     return torch.cat([corners[kept], scores[kept, None], labels[kept]], 1)

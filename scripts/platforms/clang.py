@@ -9,7 +9,7 @@ from scripts.platforms import staging
 from scripts.platforms.guest import AARCH64
 from scripts.platforms.tools import BUILD, PYTEST, ROOT, run, small_test_files
 
-_CLANG = {"CMAKE_C_COMPILER": "clang", "LANEWISE_LEFT_OUT": "scalar"}  # The macOS build has those kernels.
+_CLANG = {"CMAKE_C_COMPILER": "clang", "LANEWISE_LEFT_OUT": "scalar"}  # The macOS build compiles those.
 _OF_C = "not templates"  # The tests of templates are mostly of Python.
 _OLD_COMPILER = """#!/bin/sh
 case "$*" in *vnni* | *i8mm*) echo "error: unknown option" >&2; exit 1 ;; esac

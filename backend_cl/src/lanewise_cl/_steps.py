@@ -28,7 +28,7 @@ class Steps:
     def __init__(self, queue: cl.CommandQueue, *, without_events: bool) -> None:
         self._queue, self._enqueue = queue, _enqueue_function() if without_events else None
         self._steps: list[tuple[cl.Kernel, tuple[int, ...], tuple[int, ...]]] = []
-        self._arguments: dict[int, tuple[object, ...]] = {}  # Of that function, for each step.
+        self._arguments: dict[int, tuple[object, ...]] = {}  # For `_enqueue`, by step.
 
     def append(self, kernel: cl.Kernel, grid: tuple[int, ...], group: tuple[int, ...]) -> int:
         """Returns the step's index."""

@@ -5,7 +5,7 @@
 static const float MIN_SPEED = 1.0f / 16, MAX_SPEED = 16.0f;
 static const float SLOW_CORE_SPEED = 0.25f; /* A low guess costs less than a high one. */
 static const float LEARNING_STEP = 1.1f;
-static const float FORGIVING_STEP = 1.001f; /* So it is tried again after some hundreds of steps. */
+static const float FORGIVING_STEP = 1.001f; /* A worker that is left out gets another try in time. */
 
 enum {
     MIN_STALL_NS = 500 * 1000,

@@ -12,7 +12,7 @@ enum {
     CHUNK_SHARE = 2,  /* A chunk is half of what a share has left, so the last ones are small. */
     /* The least share for a slow worker. On Zen 5, less does not pay for moving its data between cores. */
     MIN_SLOW_CYCLES = 32000,
-    MIN_SLOW_GRAINS = 2, /* Its first may cost double, as it copies or transforms an input for itself. */
+    MIN_SLOW_GRAINS = 2, /* Its first grain may cost double, to copy or transform an input. */
 };
 
 typedef struct shared_step shared_step;

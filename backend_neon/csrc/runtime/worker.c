@@ -34,7 +34,7 @@ static bool await_offer(worker *self) {
     return false;
 }
 
-/* It does not sleep on if the offer has gone, so a worker that wakes too late for one is up for the next. */
+/* Returns even if the offer has gone, so a worker that wakes too late for one is awake for the next. */
 static void sleep_until_offered(worker *self) {
     pthread_mutex_lock(&self->lock);
     atomic_store(&self->is_asleep, true);

@@ -32,7 +32,7 @@ if sys.platform == "win32":
         """A new file takes its access from its folder."""
 
     def wait_again(descriptor: int) -> None:
-        """It never stopped."""
+        """Nothing to undo: WITHOUT_WAITING does not change how reads wait there."""
 
 else:
     WITHOUT_WAITING = os.O_NONBLOCK

@@ -15,10 +15,10 @@ class Group(Subgraph, domain="cl", register=False):
     def __post_init__(self) -> None:
         operands = {value for node in self.body.nodes for value in node.shape_operands}
         positions = tuple(at for at, value in enumerate(self.body.inputs) if value in operands)
-        object.__setattr__(self, "shape_inputs", positions)  # Other operators have theirs in the class.
+        object.__setattr__(self, "shape_inputs", positions)  # Usually a class attribute.
 
     def parts(self) -> Sequence[Op]:
-        """The last node's come first, since the others only supply its operands."""
+        """The last node's parts come first, since the other nodes only supply its operands."""
         *others, last = (node for node in self.body.nodes if not node.is_view)
         return [part for node in (last, *others) for part in node.op.parts()]
 

@@ -21,9 +21,8 @@ _MAX_NODES = 24
 # A prologue runs again for each tile of columns. So it must be cheap, and the columns few.
 _CHEAP = (ops.Add, ops.Sub, ops.Mul, ops.Relu, ops.Clip)
 _MAX_COLS_AFTER_ARITHMETIC = 512
-_MAX_GEMM_INPUTS = (
-    6  # Those of a prologue and of a long epilogue would not fit a kernel's arguments together.
-)
+# The inputs of a prologue and of a long epilogue would not fit a kernel's arguments together.
+_MAX_GEMM_INPUTS = 6
 
 
 def fold_into_readers(program: Program, device: Device) -> Program:
@@ -60,7 +59,8 @@ class _Finder:
             return []
         group, candidates = [last], self._producers(wanted)
         while candidates and len(group) < _MAX_NODES:
-            node = max(candidates, key=self._positions.__getitem__)  # So all its readers have been decided.
+            # The latest first, so that all of a node's readers are decided before it is.
+            node = max(candidates, key=self._positions.__getitem__)
             candidates.remove(node)
             if self._can_follow(node) and self._is_only_for(node.output, group):
                 group.append(node)
@@ -91,7 +91,7 @@ class _Finder:
         return is_data and value not in self._outputs and all(reader in group for reader in readers)
 
     def _can_follow(self, node: Node[Op]) -> bool:
-        """Core writes results straight into a Concat, so leave it that unless its parts are copies."""
+        """Core has kernels write straight into a Concat, so one is taken only if its parts are copies."""
         if is_a(node, ops.Concat):
             producers = map(self._program.producers.get, node.inputs)
             return all(is_a(it, ops.Slice, ops.Transpose) for it in producers)

@@ -6,7 +6,7 @@ enum {
     MAX_KERNEL = 7,
     MAX_STRIDE = 2,
     TILE_PIXELS = REGISTERS / 8, /* Their sums take half of the registers. */
-    IS_WORTHWHILE = DOT == 4,    /* Otherwise zipped columns are too large to gain. */
+    IS_WORTHWHILE = DOT == 4,    /* Without a dot product of bytes, zipped columns are too large to gain. */
 };
 EXPORT_CONSTANT(has_depthwise_large_i8, IS_WORTHWHILE);
 

@@ -28,6 +28,6 @@ INLINE void sum_columns(const reduce_params *p, const float *x, float *y, size_t
 EXPORT_CONSTANT(running_sum_f32_block_cols, BLOCK_COLS);
 
 KERNEL(running_sum_f32, reduce_params) {
-    const reduce_params copy = *p; /* Which the compiler need not read again after each store. */
+    const reduce_params copy = *p; /* The compiler need not read a copy again after each store. */
     map_lines(run, &copy, begin, end, sum_row, sum_columns, BLOCK_COLS);
 }

@@ -5,7 +5,7 @@
 /* Which colours a row measures, and where. */
 typedef struct {
     bool starts_with_green; /* At column 1, where the inner pixels start. */
-    bool has_first_channel; /* Beside green. Otherwise it has the last. */
+    bool has_first_channel; /* Its colour besides green is the result's first channel, not its last. */
 } row_colors;
 
 /* PIXELS results, from PIXELS + 2 columns of three rows. Each 16-bit lane does two neighbouring pixels. */

@@ -10,7 +10,7 @@ STAGE(surround, surround_params) {
     const size_t right = p->left_bytes + p->row_bytes;
     for (size_t y = 0; y < t.rows; y++) {
         uint8_t *out = out_row(t, y);
-        const size_t row = t.y + y - p->top; /* It wraps above the input. */
+        const size_t row = t.y + y - p->top; /* Above the input, this wraps to a huge number. */
         if (row >= t.in_height) {
             fill_with(out, p->constant, t.columns);
             continue;

@@ -19,7 +19,8 @@ INLINE scale scale_of(const resize_floats_params *p, size_t axis) {
 /* The most source pixels that one result reads. */
 INLINE size_t tap_count(scale s) {
     if (s.method != RESIZE_AREA) return s.method == RESIZE_NEAREST ? 1 : 2;
-    int64_t divisor = s.source; /* Results start at multiples of the greatest common one. */
+    /* Results start at multiples of the two sizes' greatest common divisor. */
+    int64_t divisor = s.source;
     for (int64_t rest = s.target, next; rest; divisor = rest, rest = next) next = divisor % rest;
     return (size_t)((2 * s.target - divisor + s.source - 1) / s.target);
 }

@@ -204,6 +204,7 @@ sampler sampler_of(const warp_params *p, const uint8_t *start, size_t stride_byt
     if (last_offset < 0) return image;
     image.last_offset = last_offset < NOT_INSIDE ? (uint32_t)last_offset : NOT_INSIDE - 1;
     image.ends[0] = p->width - side + 1;
-    image.ends[1] = min_size(p->height - side + 1, UINT32_MAX / max_size(stride_bytes, 1)); /* Or it wraps. */
+    /* The offsets of later rows would not fit 32 bits. */
+    image.ends[1] = min_size(p->height - side + 1, UINT32_MAX / max_size(stride_bytes, 1));
     return image;
 }

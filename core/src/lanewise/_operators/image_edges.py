@@ -78,7 +78,7 @@ class Canny(ImageOp, domain=LANEWISE):
 
     def __post_init__(self) -> None:
         checks.expect_choice("size", self.size, (3, 5))
-        EdgePeaks(self.low, self.high, self.norm)  # It checks these.
+        EdgePeaks(self.low, self.high, self.norm)  # Its constructor checks these.
 
     def infer_shapes(self, image: Value) -> Sequence[Shape]:
         return [image_shape(image, [1])]

@@ -123,7 +123,7 @@ class HogDetect(ImageOp, domain=LANEWISE):
     sized_by_data = True
 
     def __post_init__(self) -> None:
-        Hog(self.cell, self.bins)  # These two check the rest.
+        Hog(self.cell, self.bins)  # These two constructors check the attributes.
         SelectWindows(self.threshold, self.cell)
 
     def images(self, inputs: Sequence[Value | None]) -> Sequence[Value | None]:

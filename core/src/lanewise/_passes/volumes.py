@@ -23,7 +23,7 @@ SlidingT = TypeVar("SlidingT", bound=ops.Sliding)
 
 _DEPTH, _HEIGHT, _WIDTH, _CHANNELS = 1, 2, 3, 4
 _TO_THE_END = np.iinfo(np.int64).max
-_MAX_DEPTH_TAPS = 64  # Each becomes a node, and a copy of the input.
+_MAX_DEPTH_TAPS = 64  # Each tap becomes a node, and a copy of the input.
 
 
 def by_planes(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:

@@ -1,4 +1,4 @@
-"""The hand-written functions that give each pixel new levels: colour conversion, blends and tables."""
+"""The functions that give each pixel new levels: colour conversion, blends and tables."""
 
 from __future__ import annotations
 

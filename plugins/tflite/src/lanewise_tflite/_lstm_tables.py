@@ -49,7 +49,7 @@ def _constant(number: float, integer_bits: int = 0) -> int:
 
 
 def _product(a: Array, b: Array | int) -> Array:
-    """It has the integer bits of both."""
+    """Its integer bits are those of `a` plus those of `b`."""
     return np.asarray((a * b + 2**14) // 2**15)
 
 

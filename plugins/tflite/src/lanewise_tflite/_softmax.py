@@ -11,7 +11,7 @@ from lanewise.plugin import operators as ops
 from lanewise_tflite import _options
 from lanewise_tflite._site import Converter, Site, scalar
 
-_LOWEST_EXPONENT = -10  # LiteRT takes the exp of anything lower to be that of this.
+_LOWEST_EXPONENT = -10  # LiteRT raises any lower exponent to this one.
 
 
 def _softmax(site: Site) -> Value:

@@ -1,4 +1,4 @@
-"""The stencils of the Canny and FAST detectors. Their other steps are left to the host."""
+"""The stencils of the Canny and FAST detectors, and the image operators that this backend refuses."""
 
 from __future__ import annotations
 
@@ -51,4 +51,4 @@ class StrictMaxima(StencilKernel[ops.StrictMaxima]):
     refuses=lambda node, device: "it is sequential by nature",
 )
 class Sequential(DeviceKernel[Op]):
-    """Takes no node. It is here so that `explain` gives the reason."""
+    """Refuses every node. It is in the table only so that `explain` can give the reason."""

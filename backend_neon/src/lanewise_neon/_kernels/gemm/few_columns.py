@@ -14,7 +14,8 @@ from lanewise_neon._link import FLOAT_BYTES, Address, Linker, Step, ceil_div, ve
 _MAX_CHANNELS = 1024  # With more, the planes of even one tile would outgrow the cache.
 _TILE_VECTORS = 4
 _LEVEL1_BYTES = 20 << 10
-_MIN_LINES = 4  # Of a block, for each line that it shares with the next and transposes again.
+# Lines that two blocks share are transposed twice, so a block has at least this many for each of those.
+_MIN_LINES = 4
 
 
 def has_few_columns(layout: Layout, device: Device) -> bool:

@@ -27,7 +27,7 @@ def _refuses_gemm(node: Node[ops.Gemm], device: Device) -> str | None:
 def create(node: Node[Op], device: Device) -> NativeKernel | None:
     product, weights = anchor_of(node), node.inputs[1]
     if product is not node and weights.rank == 1:
-        return None  # What is fused would take the result's last axis for its columns.
+        return None  # The result has no axis of columns, which the epilogue needs.
     if is_a(product, ops.MatMul) and is_matvec(product, device):
         return Matvec(node, device)
     layout = layout_of(product)

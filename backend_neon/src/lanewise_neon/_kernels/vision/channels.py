@@ -13,7 +13,7 @@ from lanewise_neon._kernels.vision.planes import Plane, PlaneAccess, channels_of
 from lanewise_neon._kernels.vision.stage import PipelineBuilder, lowers
 from lanewise_neon._native import lib
 
-_CHANNEL = 2  # The axis.
+_CHANNEL = 2  # The axis of an image's channels.
 
 
 class _Source(NamedTuple):

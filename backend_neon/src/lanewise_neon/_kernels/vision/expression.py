@@ -25,7 +25,7 @@ _FLOAT32 = np.dtype(np.float32)
 _MAX_INPUTS: int = lib.MAX_STAGE_INPUTS
 _MAX_STEPS: int = lib.MAX_EXPRESSION_STEPS
 _PUSH = Term("push")  # Takes the next input.
-_PUSH_BYTES = _PUSH._replace(formula="push_bytes", alpha=1.0, beta=-0.0)  # It may scale and shift them.
+_PUSH_BYTES = _PUSH._replace(formula="push_bytes", alpha=1.0, beta=-0.0)  # It also scales and shifts.
 _PUSHES = {_PUSH.formula, _PUSH_BYTES.formula}
 
 

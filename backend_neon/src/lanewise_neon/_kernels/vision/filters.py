@@ -18,7 +18,7 @@ from lanewise_neon._native import ffi
 from lanewise_neon._registry import needs_type
 
 _BYTE_PAIR_WEIGHT = 127  # x86 saturates the sum of a pair of products, which this keeps within 16 bits.
-_BYTES_IN_16_BITS = 257  # So many can be summed.
+_BYTES_IN_16_BITS = 257  # The sum of this many bytes always fits 16 bits.
 _SOBEL_X = np.outer((1, 2, 1), (-1, 0, 1))
 
 

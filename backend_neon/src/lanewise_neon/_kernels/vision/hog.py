@@ -18,7 +18,7 @@ from lanewise_neon._registry import implements
 
 
 def _sliding(plane: Plane, height: int, window_rows: int) -> PlaneAccess:
-    """Each of `height` rows reads `window_rows` from its own on."""
+    """Row y of a result of `height` rows reads `window_rows` rows of `plane`, from y on."""
     return PlaneAccess.anywhere(plane, RowMap(height, plane.height, 1, 0, window_rows))
 
 

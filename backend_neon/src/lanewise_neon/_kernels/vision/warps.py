@@ -52,7 +52,7 @@ def warp(node: Node[ops.WarpAffine | ops.WarpPerspective], builder: PipelineBuil
 
 
 def _has_vectors(node: Node[ops.Remap]) -> bool:
-    """Whether the maps may be vectors. Those are one row, and a result with channels is not."""
+    """Whether the maps may have one axis. They are then one row, but a result with channels is many."""
     return len(node.inputs[1].type.shape or ()) < 2
 
 

@@ -16,7 +16,7 @@ def edge_peaks(draw: Draw, op: type[ops.EdgePeaks], x: Value) -> Sketch:
 
 
 def _peaks(draw: Draw) -> Value:
-    """About as many as just join up, and few of them strong."""
+    """Just dense enough for long connected edges to form, with few strong peaks."""
     return draw.input(draw.among(np.repeat(np.array([0, 1, 255], np.uint8), [60, 39, 1]), draw.shape(2)))
 
 
