@@ -37,6 +37,7 @@ class Case(NamedTuple):
     tolerance: float = 1
     check: Callable[[Any, Any], None] | None = None  # Takes our answer and theirs, and asserts.
     eager: bool = False  # Whether `ours` is called as it is, and not traced. It needs a `check`.
+    in_place: bool = False  # Whether our result is written over our first input.
 
     def contestants(self) -> dict[str, Callable[[], object]]:
         """Both sides ready to time, once their answers agree."""
@@ -50,6 +51,8 @@ class Case(NamedTuple):
         has_fixed_shapes = all(isinstance(size, int) for info in model.outputs for size in info.shape)
         # OpenCV returns a few numbers as new objects too.
         out = {name: it for name, it in model.run(feed).items() if has_fixed_shapes and it.size > 4}
+        if self.in_place:
+            out = {model.outputs[0].name: self.inputs[0]}
         return {
             "ours": partial(model.run, feed, out=out or None),
             "theirs": partial(self.theirs, *self.inputs, *buffers),

@@ -98,11 +98,12 @@ def _pointwise(photo: Photo) -> Iterator[Case]:
     total = photo.gray[::-1].astype(np.float32)
     running = total.copy()
     yield Case(
-        "add_weighted to a float32 total, which OpenCV keeps in place",
+        "add_weighted to a float32 total, in place",
         lambda total, x: vision.add_weighted(total, 0.9, x, 0.1),
         lambda total, x: cv2.accumulateWeighted(x, running, 0.1),
         [total, photo.gray],
         check=partial(np.testing.assert_allclose, atol=1e-3),
+        in_place=True,
     )
     gradients = cv2.spatialGradient(photo.gray)
     floats = [each.astype(np.float32) for each in gradients]

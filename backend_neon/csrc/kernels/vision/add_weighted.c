@@ -1,5 +1,5 @@
 /* The weighted sum of two images, in float32. It steps by one element. The compiler vectorises the rarer
- * types. */
+ * types. The result may lie on an input. */
 #include "kernels/vision/add_weighted_params.h"
 #include "kernels/vision/stage.h"
 #include "vec/byte_floats.h"
@@ -18,8 +18,7 @@ INLINE int32_t rounded_within(float x, int32_t low, int32_t high) {
 }
 
 #define DEFINE_ADD_WEIGHTED(T, OTHER, result)                                                                \
-    static void add_##T##_##OTHER(const T *a, const OTHER *b, const float *weights, T *restrict out,         \
-                                  size_t count) {                                                            \
+    static void add_##T##_##OTHER(const T *a, const OTHER *b, const float *weights, T *out, size_t count) {  \
         const float alpha = weights[0], beta = weights[1], offset = weights[2];                              \
         for (size_t i = 0; i < count; i++) {                                                                 \
             const float sum = (float)a[i] * alpha + (float)b[i] * beta + offset;                             \

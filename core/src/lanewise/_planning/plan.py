@@ -77,3 +77,4 @@ class Plan:
     forms: Sequence[Form]  # Constants that only this plan has.
     registers: Registers | None = None  # Of its template's replay.
     rooms: Sequence[tuple[int, ...]] = ()  # For each of the stage's pairs: see `updates.py`.
+    overwritable: Collection[tuple[int, int]] = ()  # Each (output, input) that may be one array.

@@ -48,6 +48,7 @@ class Template:
             traced.forms,
             registers,
             traced.rooms and self._read_rooms(registers),
+            traced.overwritable,
         )
 
     def runs_on(self, backend: Backend) -> bool:

@@ -133,6 +133,17 @@ def _row_strides(sizes: tuple[int, ...], rows: int, row_stride: int) -> tuple[in
     return None
 
 
+def may_fail(use: Use) -> bool:
+    """Python code and devices may, and so may a kernel that checks indices."""
+    checks_nothing = is_a(use.work.node, Pointwise, ops.Concat, ops.DynamicUpdateSlice)
+    return not use.work.backend.traces or (not checks_nothing and bool(_indices(use)))
+
+
+def _indices(use: Use) -> list[Buffer | Value]:
+    read = zip(use.work.read_inputs(), use.inputs, strict=True)  # A constant has no buffer.
+    return [buffer or it for it, buffer in read if it and it.real_dtype.name in ("int32", "int64")]
+
+
 def _last_check(steps: Sequence[Use | Transfer]) -> int:
     """The last step that may fail although all before it have passed.
 
@@ -140,15 +151,13 @@ def _last_check(steps: Sequence[Use | Transfer]) -> int:
     """
     last, seen = 0, []
     for index, step in enumerate(steps):
-        if not isinstance(step, Use):
+        if not isinstance(step, Use) or not may_fail(step):
             continue
         node = step.work.node
-        read = zip(step.work.read_inputs(), step.inputs, strict=True)  # A constant has no buffer.
-        indices = [buffer or it for it, buffer in read if it and it.real_dtype.name in ("int32", "int64")]
-        if not step.work.backend.traces:  # Python code, or a device.
+        if not step.work.backend.traces:
             last = index
-        elif indices and not is_a(node, Pointwise, ops.Concat, ops.DynamicUpdateSlice):
-            check = (indices, node.op, [value and value.sizes for value in node.inputs])
+        else:
+            check = (_indices(step), node.op, [value and value.sizes for value in node.inputs])
             if check not in seen:
                 seen.append(check)
                 last = index

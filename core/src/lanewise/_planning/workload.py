@@ -21,6 +21,7 @@ from lanewise._planning.cutting import cut
 from lanewise._planning.islands import Island, island_stage
 from lanewise._planning.memory_map import MemoryMap
 from lanewise._planning.output_copies import copy_outputs
+from lanewise._planning.overwrites import overwritable_inputs
 from lanewise._planning.plan import IslandStep, KernelStep, Late, Plan, RunStage
 from lanewise._planning.stages import Arguments, Placed, Stage, opened_node
 from lanewise._planning.transfers import Copy, Loan
@@ -141,6 +142,7 @@ class _Workload:
                 self._dense_inputs.append(index)
         self._rooms = self._update_state(connector)
         self._map = MemoryMap(connector.steps, self._resources.managers, first)
+        self._overwritable = overwritable_inputs(self._map.steps, connector.inputs, self._outputs)
         self._arena_sizes = dict(enumerate(self._map.arena_sizes, first))
         output_bytes = sum(value.type.size_bytes for value in self._cut.outputs)
         self._size_bytes = sum(self._map.arena_sizes) + output_bytes
@@ -174,6 +176,7 @@ class _Workload:
             carried=self._cut.carried,
             forms=list(self._weights.own.values()),
             rooms=self._rooms,
+            overwritable=() if self._stage.pairs else self._overwritable,
         )
 
     def _call(self, use: Use) -> KernelStep | IslandStep:

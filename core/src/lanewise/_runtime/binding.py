@@ -56,12 +56,23 @@ def bind_outputs(
         if buffer is not None:
             if buffer.shape != shape:
                 raise _wrong_shape(f"the buffer for output {value.name!r}", shape, buffer)
-            if buffer.flags.carray and not any(np.may_share_memory(buffer, other) for other in busy):
+            overlapped = [at for at, other in enumerate(busy) if np.may_share_memory(buffer, other)]
+            if buffer.flags.carray and all(
+                (len(targets), at) in plan.overwritable and _is_same_memory(buffer, busy[at])
+                for at in overlapped
+            ):
                 busy.append(buffer)
             else:
                 buffer = None
         targets.append(buffer)
     return targets
+
+
+def _is_same_memory(a: Array, b: Array) -> bool:
+    """Whether each element of one lies exactly on the same element of the other."""
+    if a is b:
+        return True
+    return (a.shape, a.strides, a.itemsize, a.ctypes.data) == (b.shape, b.strides, b.itemsize, b.ctypes.data)
 
 
 def delivered(results: list[Array], out: Sequence[Array | None]) -> list[Array]:

@@ -21,6 +21,7 @@ class ImageStage(NamedTuple):
     outputs: Sequence[PlaneAccess]  # All of one height.
     window: Window  # The rows and the steps at which it runs.
     cycles: int
+    in_place: bool = False  # Whether its output may lie on an input that it reads in step.
 
     @property
     def accesses(self) -> list[PlaneAccess]:

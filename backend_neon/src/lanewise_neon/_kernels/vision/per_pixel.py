@@ -103,7 +103,9 @@ def add_weighted(node: Node[ops.AddWeighted], builder: PipelineBuilder) -> Plane
     a, b, weights = node.inputs
     inputs = builder.plane(a), builder.plane(b), builder.dense(weights)
     types = {"type": ITEM_TYPES[a.dtype], "other_type": ITEM_TYPES[b.dtype]}
-    return builder.add("add_weighted", "add_weighted_params", inputs, *elements(a), 1, 0.3, **types)
+    result = builder.add("add_weighted", "add_weighted_params", inputs, *elements(a), 1, 0.3, **types)
+    builder.allow_in_place()
+    return result
 
 
 @lowers(ops.TableLookup, whole=lambda node: node.inputs[1:])

@@ -81,10 +81,25 @@ class ImagePipeline(NativeKernel):
                 for at, value in enumerate(self._node.inputs)
                 if value and value.is_constant and value not in tensors
             ],
+            in_place=[
+                at for at, value in enumerate(self._node.inputs) if value and self._may_overwrite(value)
+            ],
             gaps={tensor: [0] for tensor in tensors if tensor.rank > 1 and tensor not in dense},
             window=self._lone.window if self._lone else None,
             access=self._declared_access(),
         )
+
+    def _may_overwrite(self, tensor: Value) -> bool:
+        """Only the stage that writes the result may read it: another could need rows that are gone."""
+        result = self._node.outputs[0]
+        reads = [(stage, it) for stage in self._stages for it in stage.inputs if it.plane.tensor is tensor]
+        are_safe = (
+            stage.in_place
+            and stage.outputs[0].plane.tensor is result
+            and not (it.is_anywhere or it.plane.locate)
+            for stage, it in reads
+        )
+        return bool(reads) and tensor.dtype == result.dtype and all(are_safe)
 
     def _declared_access(self) -> dict[Value, AccessWindow]:
         """Only a lone stage asks the planner for padding: several could need different borders in it."""

@@ -104,6 +104,10 @@ class PipelineBuilder:
         self.stages.append(ImageStage(name, struct, fields, reads, writes, window, total_cycles))
         return result
 
+    def allow_in_place(self) -> None:
+        """Say that the latest stage reads each element before it writes that element's result."""
+        self.stages[-1] = self.stages[-1]._replace(in_place=True)
+
     def add_reduction(
         self,
         name: str,
