@@ -1,6 +1,8 @@
 /* Moves between lanes, for kernels that resample or turn an image.
  *
  *   vf32_pick(from, places)       from[places[i]], with places below 2 * LANES. It may read all of those.
+ *   vf32_pick_near(from, places)  the same with places below LANES
+ *   vu8_reverse_blocks(x)         its blocks of 16 bytes, last first
  *   vu8_zip(a, b, bytes, upper)   in each 16 bytes, items of 1, 2 or 4 `bytes` from a and b in turn: those
  *                                 of their lower halves, or of their upper ones
  *   vu8_load_blocks(from, stride) 16 bytes from each multiple of `stride`
@@ -18,9 +20,7 @@ INLINE void vf32_store_ints(int32_t *to, vf32 x) {
 #endif
 }
 
-INLINE vu8 vu8_reversed(vu8 x) {
-    static const uint8_t backwards[16] = {15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0};
-    x = vu8_shuffle(x, backwards);
+INLINE vu8 vu8_reverse_blocks(vu8 x) {
 #if defined(ISA_AVX512)
     x = (vu8)_mm512_shuffle_i64x2((raw)x, (raw)x, 0x1b);
 #elif defined(ISA_AVX2)
@@ -67,6 +67,10 @@ INLINE vf32 vf32_pick(const float *from, const int32_t *places) {
     return _mm512_permutex2var_ps(vf32_load(from), _mm512_loadu_si512(places), vf32_load(from + LANES));
 }
 
+INLINE vf32 vf32_pick_near(const float *from, const int32_t *places) {
+    return _mm512_permutexvar_ps(_mm512_loadu_si512(places), vf32_load(from));
+}
+
 #elif defined(ISA_AVX2)
 INLINE vf32 vf32_pick(const float *from, const int32_t *places) {
     const __m256i at = _mm256_loadu_si256((const void *)places);
@@ -75,10 +79,18 @@ INLINE vf32 vf32_pick(const float *from, const int32_t *places) {
                             (vf32)_mm256_slli_epi32(at, 28));
 }
 
+INLINE vf32 vf32_pick_near(const float *from, const int32_t *places) {
+    return _mm256_permutevar8x32_ps(vf32_load(from), _mm256_loadu_si256((const void *)places));
+}
+
 #elif defined(ISA_NEON)
 INLINE vf32 vf32_pick(const float *from, const int32_t *places) {
     const vu32 bytes = (vu32)vu8_load(places) * 0x04040404 + 0x03020100;
     return (vf32)vqtbl2q_u8(((uint8x16x2_t){{vu8_load(from), vu8_load(from + LANES)}}), (vu8)bytes);
+}
+
+INLINE vf32 vf32_pick_near(const float *from, const int32_t *places) {
+    return (vf32)vqtbl1q_u8(vu8_load(from), (vu8)((vu32)vu8_load(places) * 0x04040404 + 0x03020100));
 }
 
 INLINE vu8 vu8_zip(vu8 a, vu8 b, size_t bytes, bool upper) {
@@ -89,6 +101,7 @@ INLINE vu8 vu8_zip(vu8 a, vu8 b, size_t bytes, bool upper) {
 
 #else
 INLINE vf32 vf32_pick(const float *from, const int32_t *places) { return from[*places]; }
+INLINE vf32 vf32_pick_near(const float *from, const int32_t *places) { return from[*places]; }
 
 INLINE vu8 vu8_zip(vu8 a, vu8 b, size_t bytes, bool upper) {
     return EACH_LANE(vu8, (i / bytes % 2 ? b : a)[8 * upper + i / (2 * bytes) * bytes + i % bytes]);

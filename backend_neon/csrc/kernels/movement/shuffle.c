@@ -24,9 +24,14 @@ pixel_shuffle shuffle_of(const pixel_source *source, size_t pixel_bytes) {
     return shuffle;
 }
 
-enum {
-    TOGETHER = 4
-}; /* Shuffles whose loads all come before their stores, which they could otherwise wait for. */
+/* Shuffles whose loads all come before their stores, which they could otherwise wait for. */
+enum { TOGETHER = 4 };
+
+/* A CPU fetches ahead badly when each row is read backwards. What follows the first pixel read, `in`, is
+ * then usually the next row, so this asks for that in order. */
+INLINE void prefetch_next_row(const uint8_t *in, size_t done_bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)in + done_bytes));
+}
 
 /* The `by_` functions do the pixels that they can, and return the first that they left. */
 INLINE size_t by_shuffles(const pixel_shuffle *given, const uint8_t *const *rows, size_t inputs,
@@ -43,6 +48,7 @@ INLINE size_t by_shuffles(const pixel_shuffle *given, const uint8_t *const *rows
         pixels = min_size(pixels, given[i].pixels), min_pixels = max_size(min_pixels, given[i].min_pixels);
     }
     for (; x + (together - 1) * pixels + min_pixels <= count; x += together * pixels) {
+        if (together > 1 && strides[0] < 0) prefetch_next_row(rows[0], x * (size_t)-strides[0]);
         block merged[TOGETHER] = {{0}}, part;
         UNROLLED_FOR(j, together)
             UNROLLED_FOR(i, inputs) {
@@ -77,38 +83,14 @@ INLINE size_t by_vectors(pixel_source source, const uint8_t *in, size_t from_byt
 static size_t by_mirrored_vectors(const pixel_shuffle *shuffle, const uint8_t *in, uint8_t *out,
                                   size_t pixel_bytes, size_t count) {
     const size_t bytes = count * pixel_bytes / PIXELS * PIXELS;
-    const uint8_t *block = in + shuffle->start;
+    const uint8_t *last = in + pixel_bytes - PIXELS;
     uint8_t pattern[PATTERN_BYTES];
     memcpy(pattern, shuffle->pattern, PATTERN_BYTES);
-    for (size_t at = 0; at < bytes; at += PIXELS)
-        vu8_store(out + at, vu8_shuffle(vu8_load_blocks(block - at, -PATTERN_BYTES), pattern));
-    return bytes >> __builtin_ctz((unsigned)pixel_bytes);
-}
-
-INLINE bool mirrors_triples(const pixel_source *source, size_t pixel_bytes) {
-    return source->stride == -3 && pixel_bytes == 3 && !memcmp(source->bytes, (int8_t[]){0, 1, 2}, 3);
-}
-
-/* The first and the last byte of each pixel trade places, and then all the bytes are reversed. */
-static size_t by_mirrored_triples(const uint8_t *in, uint8_t *out, size_t count) {
-    uint8_t thirds[PIXELS + 4];
-    for (size_t i = 0; i < sizeof thirds; i++) thirds[i] = i % 3 ? 0 : UINT8_MAX;
-    vu8 is_first[3], is_last[3];
-    UNROLLED_FOR(k, 3) {
-        is_first[k] = vu8_load(thirds + k * PIXELS % 3);
-        is_last[k] = vu8_load(thirds + (k * PIXELS + 1) % 3);
+    for (size_t at = 0; at < bytes; at += PIXELS) {
+        prefetch_next_row(in, at);
+        vu8_store(out + at, vu8_shuffle(vu8_reverse_blocks(vu8_load(last - at)), pattern));
     }
-    memcpy(out, in, 3); /* Loads reach into the pixels on both sides. */
-    size_t x = 1;
-    for (; x + PIXELS < count; x += PIXELS)
-        UNROLLED_FOR(k, 3) {
-            const uint8_t *from = in - 3 * (x + PIXELS - 1) + (2 - k) * PIXELS;
-            const vu8 first = is_first[2 - k], last = is_last[2 - k];
-            const vu8 swapped = (vu8_load(from + 2) & first) | (vu8_load(from - 2) & last) |
-                                (vu8_load(from) & ~(first | last));
-            vu8_store(out + 3 * x + k * PIXELS, vu8_reversed(swapped));
-        }
-    return x;
+    return bytes >> __builtin_ctz((unsigned)pixel_bytes);
 }
 
 static size_t by_any_vectors(const pixel_shuffle *shuffle, const uint8_t *in, uint8_t *out,
@@ -117,8 +99,6 @@ static size_t by_any_vectors(const pixel_shuffle *shuffle, const uint8_t *in, ui
     if (stride == -(ptrdiff_t)pixel_bytes && shuffle->span == pixel_bytes &&
         (pixel_bytes & (pixel_bytes - 1)) == 0 && count * pixel_bytes >= PIXELS)
         return by_mirrored_vectors(shuffle, in, out, pixel_bytes, count);
-    if (mirrors_triples(&shuffle->source, pixel_bytes) && count > PIXELS)
-        return by_mirrored_triples(in, out, count);
     if ((ptrdiff_t)shuffle->span > stride) return 0;
     if ((ptrdiff_t)shuffle->span < stride) count--; /* The rest of the last pixel may not exist. */
 #define CASE(from, to)                                                                                       \

@@ -53,7 +53,7 @@ INLINE float tap_weight(scale s, int64_t index, int64_t at) {
 typedef struct {
     int32_t places[LANES];
     uint32_t start;
-    bool is_narrow; /* So that `vf32_pick` reaches all the places. */
+    uint32_t last_place; /* The greatest. */
     _Alignas(sizeof(vf32)) float weights[][LANES];
 } tap_group;
 
@@ -78,7 +78,7 @@ STAGE(resize_floats_table, resize_floats_params) {
             least = min_size(least, place), greatest = max_size(greatest, place);
         }
         for (size_t i = 0; i < LANES; i++) group->places[i] -= (int32_t)least;
-        group->start = least, group->is_narrow = greatest - least < 2 * LANES;
+        group->start = least, group->last_place = greatest - least;
     }
 }
 
@@ -115,25 +115,49 @@ INLINE void sum_down(const resize_floats_params *p, image_tile t, size_t y, size
     }
 }
 
-INLINE vf32 load_taps(const float *from, const tap_group *group) {
-    if (group->is_narrow) return vf32_pick(from, group->places);
+INLINE vf32 load_taps(const float *from, const int32_t *places, size_t last_place) {
+    if (last_place < LANES) return vf32_pick_near(from, places);
+    if (last_place < 2 * LANES) return vf32_pick(from, places);
     float taps[LANES];
-    UNROLLED_FOR(i, LANES) taps[i] = from[group->places[i]];
+    UNROLLED_FOR(i, LANES) taps[i] = from[places[i]];
     return vf32_load(taps);
 }
 
-INLINE void sum_across(const float *line, const uint8_t *table, size_t taps, size_t channels, float *out,
+/* When rows grow, reading the table is most of the work, so several lines share each reading. */
+enum { MAX_LINES = 4 };
+
+typedef struct {
+    const float *in[MAX_LINES];
+    float *out[MAX_LINES];
+} line_set;
+
+INLINE void sum_group(line_set set, size_t lines, const tap_group *group, size_t last_place, size_t taps,
+                      size_t channels, vf32 *sums) {
+    UNROLLED_FOR(i, lines)
+        sums[i] =
+            load_taps(set.in[i] + group->start, group->places, last_place) * vf32_load(group->weights[0]);
+    for (size_t k = 1; k < taps; k++) {
+        const vf32 weight = vf32_load(group->weights[k]);
+        UNROLLED_FOR(i, lines) {
+            const vf32 tap = load_taps(set.in[i] + group->start + k * channels, group->places, last_place);
+            sums[i] = vf32_select(vf32_equal(weight, vf32_zero()), sums[i], sums[i] + tap * weight);
+        }
+    }
+}
+
+INLINE void sum_across(line_set set, size_t lines, const uint8_t *table, size_t taps, size_t channels,
                        size_t count) {
     for (size_t x = 0; x < count; x += LANES, table += group_bytes(taps)) {
         const tap_group *group = (const tap_group *)table;
-        const float *from = line + group->start;
-        vf32 sum = load_taps(from, group) * vf32_load(group->weights[0]);
-        for (size_t k = 1; k < taps; k++) {
-            const vf32 weight = vf32_load(group->weights[k]);
-            const vf32 added = sum + load_taps(from + k * channels, group) * weight;
-            sum = vf32_select(vf32_equal(weight, vf32_zero()), sum, added);
-        }
-        vf32_store_up_to(out + x, sum, count - x);
+        vf32 sums[MAX_LINES];
+        if (group->last_place < LANES) /* A constant takes the choice out of the loops. */
+            sum_group(set, lines, group, 0, taps, channels, sums);
+        else
+            sum_group(set, lines, group, group->last_place, taps, channels, sums);
+        if (x + LANES <= count)
+            UNROLLED_FOR(i, lines) vf32_store(set.out[i] + x, sums[i]);
+        else
+            UNROLLED_FOR(i, lines) vf32_store_up_to(set.out[i] + x, sums[i], count - x);
     }
 }
 
@@ -144,29 +168,43 @@ static void round_to_uint16(const float *sums, uint16_t *restrict out, size_t co
     }
 }
 
-/* Scratch holds a line, with room after it for unused taps and whole vectors, and then a row of sums. */
+/* Scratch holds lines, each with room after it for unused taps and whole vectors, and then rows of sums. */
 INLINE size_t line_floats(const resize_floats_params *p) {
     return round_up((p->source[1] + tap_count(scale_of(p, 1))) * p->channels + 2 * LANES, LINE_FLOATS);
 }
 
 INLINE size_t scratch_bytes(const resize_floats_params *p, UNUSED size_t columns) {
-    return (line_floats(p) + result_elements(p)) * sizeof(float);
+    return MAX_LINES * (line_floats(p) + result_elements(p)) * sizeof(float);
 }
 STAGE_SCRATCH(resize_floats, scratch_bytes)
+
+INLINE void resize_rows(const resize_floats_params *p, image_tile t, size_t y, size_t lines, size_t down,
+                        size_t across) {
+    const size_t count = result_elements(p);
+    float *sums = (float *)t.scratch + MAX_LINES * line_floats(p);
+    line_set set = {0};
+    UNROLLED_FOR(i, lines) {
+        float *line = (float *)t.scratch + i * line_floats(p);
+        sum_down(p, t, t.y + y + i, down, line);
+        set.in[i] = line, set.out[i] = p->item_bytes == 2 ? sums + i * count : out_row(t, y + i);
+    }
+    sum_across(set, lines, t.in[1], across, p->channels, count);
+    if (p->item_bytes == 2)
+        UNROLLED_FOR(i, lines) round_to_uint16(set.out[i], out_row(t, y + i), count);
+}
 
 /* The inputs are the image and the table. A tile is whole rows. */
 STAGE(resize_floats, resize_floats_params) {
     const size_t down = tap_count(scale_of(p, 0)), across = tap_count(scale_of(p, 1));
-    const size_t count = result_elements(p), filled = p->source[1] * p->channels;
-    float *line = t.scratch, *sums = line + line_floats(p);
-    memset(line + filled, 0, (line_floats(p) - filled) * sizeof *line);
-    for (size_t y = 0; y < t.rows; y++) {
-        float *out = p->item_bytes == 2 ? sums : out_row(t, y);
-        sum_down(p, t, t.y + y, down, line);
+    const size_t filled = p->source[1] * p->channels, length = line_floats(p);
+    for (size_t i = 0; i < MAX_LINES; i++)
+        memset((float *)t.scratch + i * length + filled, 0, (length - filled) * sizeof(float));
+    size_t y = 0;
+    if (across == 2 && p->target[1] > p->source[1])
+        for (; y + MAX_LINES <= t.rows; y += MAX_LINES) resize_rows(p, t, y, MAX_LINES, down, 2);
+    for (; y < t.rows; y++)
         if (across == 2)
-            sum_across(line, t.in[1], 2, p->channels, out, count);
+            resize_rows(p, t, y, 1, down, 2);
         else
-            sum_across(line, t.in[1], across, p->channels, out, count);
-        if (p->item_bytes == 2) round_to_uint16(sums, out_row(t, y), count);
-    }
+            resize_rows(p, t, y, 1, down, across);
 }
