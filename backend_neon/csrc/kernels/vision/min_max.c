@@ -32,18 +32,25 @@ DEFINE_EXTREMES(int16_t, INT16_MIN, INT16_MAX)
 DEFINE_EXTREMES(int32_t, INT32_MIN, INT32_MAX)
 DEFINE_EXTREMES(float, -INFINITY, INFINITY)
 
-/* For rows that fill a block. The last block may overlap the one before. */
+INLINE void widen_by_block(vu8 lows[4], vu8 highs[4], const uint8_t *in) {
+    UNROLLED_FOR(i, 4) {
+        const vu8 levels = vu8_load_once(in + i * PIXELS);
+        lows[i] = vu8_min(lows[i], levels), highs[i] = vu8_max(highs[i], levels);
+    }
+}
+
+/* For rows that fill a block. Blocks start at cache lines, but for the first and the last, which overlap
+ * their neighbours. */
 static extremes extremes_of_bytes(image_tile t) {
     vu8 lows[4], highs[4];
     UNROLLED_FOR(i, 4) lows[i] = vu8_splat(UINT8_MAX), highs[i] = vu8_splat(0);
-    for (size_t y = 0; y < t.rows; y++)
-        for (size_t x = 0; x < t.columns; x += BLOCK_BYTES) {
-            const uint8_t *in = (const uint8_t *)in_row(t, 0, y) + min_size(x, t.columns - BLOCK_BYTES);
-            UNROLLED_FOR(i, 4) {
-                const vu8 levels = vu8_load_once(in + i * PIXELS);
-                lows[i] = vu8_min(lows[i], levels), highs[i] = vu8_max(highs[i], levels);
-            }
-        }
+    for (size_t y = 0; y < t.rows; y++) {
+        const uint8_t *in = in_row(t, 0, y);
+        widen_by_block(lows, highs, in);
+        for (size_t x = -(uintptr_t)in % 64; x + BLOCK_BYTES < t.columns; x += BLOCK_BYTES)
+            widen_by_block(lows, highs, in + x);
+        widen_by_block(lows, highs, in + t.columns - BLOCK_BYTES);
+    }
     const vu8 low = vu8_min(vu8_min(lows[0], lows[1]), vu8_min(lows[2], lows[3]));
     const vu8 high = vu8_max(vu8_max(highs[0], highs[1]), vu8_max(highs[2], highs[3]));
     uint8_t least = UINT8_MAX, greatest = 0;

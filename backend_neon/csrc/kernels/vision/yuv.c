@@ -1,36 +1,23 @@
 /* Conversion to YUV: from grey, RGB or RGBA as a stage whose step is PIXELS pixels, and from other YUV. */
 #include "kernels/vision/stage.h"
 #include "kernels/vision/yuv_params.h"
-
-INLINE void load_pixels(const uint8_t *from, size_t channels, vu8 pixels[4]) {
-    if (channels == 1) pixels[0] = pixels[1] = pixels[2] = vu8_load(from);
-    if (channels == 3) vu8_load_channels(from, 3, pixels);
-    if (channels == 4) vu8_load_channels(from, 4, pixels);
-}
+#include "vec/rgb.h"
 
 /* Each lane of `levels` is the sum of `pixels` pixels, which is 1 or 2. */
-INLINE sum16 weighted_mean(weighted_channels formula, const sum16 levels[3], int pixels) {
-    const uint16_t weights[3] = {formula.weights[0], formula.weights[1], formula.weights[2]};
-    sum32 sum = sum32_splat(pixels * formula.bias);
-    sum = sum32_add_pair(sum, levels[0], levels[1], (int32_t)(weights[0] | (uint32_t)weights[1] << 16));
-    sum = sum32_add_pair(sum, levels[2], sum16_splat(0), weights[2]);
+INLINE sum16 weighted_mean(weighted_channels formula, rgb_levels levels, int pixels) {
+    sum32 sum = rgb_weighted(levels, formula.weights, pixels * formula.bias);
     UNROLLED_FOR(q, 4) sum.quarter[q] >>= 14 + pixels;
     return sum32_narrow(sum);
 }
 
-INLINE vu8 luma_of(weighted_channels formula, const vu8 pixels[3]) {
-    const sum16 levels[3] = {sum16_widen(pixels[0]), sum16_widen(pixels[1]), sum16_widen(pixels[2])};
-    return sum16_narrow(weighted_mean(formula, levels, 1));
+INLINE vu8 luma_of(weighted_channels formula, rgb_levels pixels) {
+    return sum16_narrow(weighted_mean(formula, pixels, 1));
 }
 
 /* One lane for each pair of pixels: from its mean, or else from its first. */
-INLINE vi16 chroma_of(weighted_channels formula, const vu8 pixels[3], bool averages) {
-    sum16 levels[3];
-    UNROLLED_FOR(c, 3) {
-        const vu16 pair = (vu16)pixels[c];
-        levels[c] = (sum16){{(vi16)(averages ? (pair & 255) + (pair >> 8) : pair & 255)}};
-    }
-    return (vi16)vu16_min((vu16)weighted_mean(formula, levels, 1 + averages).half[0], (vu16)vi16_splat(255));
+INLINE vi16 chroma_of(weighted_channels formula, rgb_levels pixels, bool averages) {
+    const vi16 chroma = weighted_mean(formula, rgb_of_pairs(pixels, averages), 1 + averages).half[0];
+    return (vi16)vu16_min((vu16)chroma, (vu16)vi16_splat(255));
 }
 
 INLINE vi16 side_by_side(vi16 first, vi16 second) { return (vi16)((vu16)first | (vu16)second << 8); }
@@ -46,8 +33,7 @@ INLINE void store_part(uint8_t *to, const void *bytes, size_t size, size_t count
 INLINE void encode_422(encode_params p, image_tile t, size_t channels) {
     for (size_t y = 0; y < t.rows; y++)
         for (size_t x = 0; x < t.columns; x += PIXELS) {
-            vu8 pixels[4];
-            load_pixels((const uint8_t *)in_row(t, 0, y) + channels * x, channels, pixels);
+            const rgb_levels pixels = rgb_load((const uint8_t *)in_row(t, 0, y) + channels * x, channels);
             const vu8 luma = luma_of(p.luma, pixels);
             const vu8 chroma =
                 (vu8)side_by_side(chroma_of(p.chroma[0], pixels, true), chroma_of(p.chroma[1], pixels, true));
@@ -66,8 +52,8 @@ INLINE void encode_420(encode_params p, image_tile t, size_t channels) {
             const size_t row = t.y + y, column = t.x + x, left = p.width - column;
             vi16 chroma[2];
             UNROLLED_FOR(j, 2) {
-                vu8 pixels[4];
-                load_pixels((const uint8_t *)in_row(t, 0, 2 * y + j) + channels * x, channels, pixels);
+                const rgb_levels pixels =
+                    rgb_load((const uint8_t *)in_row(t, 0, 2 * y + j) + channels * x, channels);
                 const vu8 luma = luma_of(p.luma, pixels);
                 store_part(frame + (2 * row + j) * p.width + column, &luma, PIXELS, left);
                 if (j == 0)
