@@ -3,22 +3,22 @@
  * A running sum along a row would be one long chain of additions. Instead, each pixel gets the sum of the
  * SPAN that end at it, and adds that to the running sum of SPAN pixels earlier. Those loops are vectorised.
  */
-#include "kernel.h"
+#include "kernels/vision/prefetch.h"
 #include "kernels/vision/statistics_params.h"
 
-enum { QUAD = 4, SPAN = QUAD * QUAD, MAX_CHANNELS = 4, MARGIN = 64 };
+enum { QUAD = 4, SPAN = QUAD * QUAD, MAX_CHANNELS = 4, MARGIN = 64, CHUNK = 64 };
 _Static_assert(MARGIN >= SPAN * MAX_CHANNELS, "the zeros before a row must cover a span");
 
 /* Scratch has three rows, each behind a margin of zeros: pixels, sums of QUAD, and sums of SPAN. */
 INLINE size_t padded_length(const integral_params *p) {
-    return MARGIN + round_up(p->width * p->channels, 64);
+    return MARGIN + round_up(p->width * p->channels, CHUNK);
 }
 
 EXPORT_SIZE(integral_scratch_bytes, integral_params) { return padded_length(p) * (1 + 2 * sizeof(uint16_t)); }
 
-/* Each sum is of QUAD elements, `apart` from each other, that end at its own. */
-#define SUM_QUADS(from, to, count, apart)                                                                    \
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)(count); i++)                                                       \
+/* CHUNK sums. Each is of QUAD elements, `apart` from each other, that end at its own. */
+#define SUM_QUADS(from, to, apart)                                                                           \
+    for (ptrdiff_t i = 0; i < CHUNK; i++)                                                                    \
     to[i] = (uint16_t)(from[i] + from[i - (apart)] + from[i - 2 * (apart)] + from[i - 3 * (apart)])
 
 INLINE void add_row(const uint16_t *spans, const uint32_t *above, uint32_t *restrict out, size_t count,
@@ -40,8 +40,15 @@ INLINE void integrate(const context *run, const integral_params *p, ptrdiff_t ch
     uint32_t *above = memset(address_of(run, p->y), 0, stride * sizeof *above);
     for (size_t y = 0; y < p->height; y++, above += stride) {
         memcpy(pixels, in + y * p->x_stride, count);
-        SUM_QUADS(pixels, quads, count, channels);
-        SUM_QUADS(quads, spans, count, QUAD * channels);
+        /* Each pass asks for half of the result's row, so that memory is busy while they compute. */
+        for (size_t x = 0; x < count; x += CHUNK) {
+            prefetch_part((uintptr_t)(above + stride), 2 * x, 2 * CHUNK);
+            SUM_QUADS((pixels + x), (quads + x), channels);
+        }
+        for (size_t x = 0; x < count; x += CHUNK) {
+            prefetch_part((uintptr_t)(above + stride), 2 * (count + x), 2 * CHUNK);
+            SUM_QUADS((quads + x), (spans + x), QUAD * channels);
+        }
         memset(above + stride, 0, channels * sizeof *above);
         add_row(spans, above + channels, above + stride + channels, count, SPAN * channels);
     }
