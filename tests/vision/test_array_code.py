@@ -169,3 +169,17 @@ def test_an_operand_of_open_size_may_turn_out_to_be_one_pixel():
     image, pixel = noise(70, 50, 3), noise(1, 1, 3)
     for first, second in (image, pixel), (pixel, image), (pixel, pixel):
         np.testing.assert_array_equal(model(first, second), floats(first) - floats(second) * 2)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_an_eager_function_takes_large_flipped_views(dtype):
+    rgb, gray = noise(230, 210, 3, dtype=dtype), noise(400, 390, dtype=dtype)
+    for view in (
+        rgb[:, ::-1],
+        rgb[..., ::-1],
+        rgb[::-1, -3:4:-1, ::-1],
+        rgb[::-1],
+        gray[2:, ::-1],
+        gray.T[:, ::-1],
+    ):
+        np.testing.assert_array_equal(vision.rotate90(view), np.rot90(view), strict=True)

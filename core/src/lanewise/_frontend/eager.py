@@ -30,6 +30,7 @@ class _OneNode(NamedTuple):
 
 
 _MODELS = TraceCache[_OneNode]()
+_LARGE_IMAGE = 1 << 17  # The items from which a mirrored view is worth a model of its own.
 
 
 def environment() -> tuple[str | None, ...]:
@@ -71,10 +72,23 @@ def run_now(
         call = TracedCall(sizes)
         found = _compiled(_traced_node(op, arrays, constants, count, elements, call), call)
         _MODELS.add(tuple(key), call, found)
-    inputs = [arrays[at] for at in found.fed]
+    inputs = [_copied_if_mirrored(arrays[at]) for at in found.fed]
     if found.takes_size:
         inputs.append(np.empty((*attributes["size"], 0), np.uint8))
     return tuple(found.model._run(inputs))
+
+
+def _copied_if_mirrored(array: Array) -> Array:
+    """NumPy copies a view such as `image[:, ::-1]` item by item. A Slice of the image is much faster."""
+    if array.size < _LARGE_IMAGE or array.ndim not in (2, 3) or min(array.strides[1:]) >= 0:
+        return array
+    axes = [axis for axis, stride in enumerate(array.strides) if stride < 0]
+    image = np.flip(array, axes)
+    if array.dtype not in (np.uint8, np.uint16, np.float32) or image.strides[-1] != image.itemsize:
+        return array
+    starts, ends, steps = ([number] * len(axes) for number in (-1, np.iinfo(np.int64).min, -1))
+    bounds = [np.array(each, np.int64) for each in (starts, ends, axes, steps)]
+    return run_now(operators.Slice(), [image, *bounds], range(1, 5), None, None)[0]
 
 
 def _holds_sizes(op: Op, at: int, array: Array) -> bool:
