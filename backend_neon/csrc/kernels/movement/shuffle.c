@@ -93,12 +93,24 @@ static size_t by_mirrored_vectors(const pixel_shuffle *shuffle, const uint8_t *i
     return bytes >> __builtin_ctz((unsigned)pixel_bytes);
 }
 
+/* Three bytes in and out, as in a mirror or a channel swap of RGB. Constants spare the loop its address sums.
+ */
+INLINE size_t by_triples(pixel_shuffle shuffle, ptrdiff_t stride, const uint8_t *in, uint8_t *out,
+                         size_t count) {
+    shuffle.source.stride = stride, shuffle.pixels = PATTERN_BYTES / 3;
+    return by_shuffles(&shuffle, &in, 1, TOGETHER, out, 3, 0, count);
+}
+
 static size_t by_any_vectors(const pixel_shuffle *shuffle, const uint8_t *in, uint8_t *out,
                              size_t pixel_bytes, size_t count) {
     const ptrdiff_t stride = shuffle->source.stride;
     if (stride == -(ptrdiff_t)pixel_bytes && shuffle->span == pixel_bytes &&
         (pixel_bytes & (pixel_bytes - 1)) == 0 && count * pixel_bytes >= PIXELS)
         return by_mirrored_vectors(shuffle, in, out, pixel_bytes, count);
+    if (pixel_bytes == 3 && shuffle->span <= 3) {
+        if (stride == 3) return by_triples(*shuffle, 3, in, out, count);
+        if (stride == -3) return by_triples(*shuffle, -3, in, out, count);
+    }
     if ((ptrdiff_t)shuffle->span > stride) return 0;
     if ((ptrdiff_t)shuffle->span < stride) count--; /* The rest of the last pixel may not exist. */
 #define CASE(from, to)                                                                                       \

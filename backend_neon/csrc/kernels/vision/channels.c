@@ -18,10 +18,26 @@ STAGE(rearrange, rearrange_params) {
     }
 }
 
+/* For rows of a vector or more, when the CPU cannot guess where the `next` one is. */
+INLINE void copy_and_prefetch(uint8_t *out, const uint8_t *in, size_t bytes, uintptr_t next) {
+    vu8_store(out, vu8_load(in));
+    for (size_t x = -(uintptr_t)out % PIXELS; x + PIXELS < bytes; x += PIXELS) {
+        __builtin_prefetch((const void *)(next + x));
+        vu8_store(out + x, vu8_load(in + x));
+    }
+    vu8_store(out + bytes - PIXELS, vu8_load(in + bytes - PIXELS));
+}
+
 /* Where pixels stay as they are, and side by side. */
 STAGE(crop, rearrange_params) {
-    for (size_t y = 0; y < t.rows; y++)
-        memcpy(out_row(t, y), source_row(p, t, 0, y), t.columns * p->pixel_bytes);
+    const size_t bytes = t.columns * p->pixel_bytes;
+    for (size_t y = 0; y < t.rows; y++) {
+        const uint8_t *in = source_row(p, t, 0, y);
+        if (p->y_step == 1 || bytes < PIXELS)
+            memcpy(out_row(t, y), in, bytes);
+        else
+            copy_and_prefetch(out_row(t, y), in, bytes, (uintptr_t)source_row(p, t, 0, y + 1));
+    }
 }
 
 INLINE void interleave(image_tile t, size_t channels) {
