@@ -60,7 +60,7 @@ def _build(guest: Guest, compiler: Path) -> None:
     }
     with tempfile.TemporaryDirectory() as folder:
         configured = (f"-C{key}={value}" for key, value in options.items())
-        run("uv", "build", "--quiet", "--wheel", "--out-dir", folder, *configured, ROOT / "backend_neon")
+        run("uv", "build", "--wheel", "--out-dir", folder, *configured, ROOT / "backend_neon")
         (wheel,) = Path(folder).glob("*.whl")
         run(sys.executable, "-m", "auditwheel", "repair", "--wheel-dir", WHEELS, wheel, quiet=True)
 
