@@ -83,7 +83,7 @@ def _copied_if_mirrored(array: Array) -> Array:
     if array.size < _LARGE_IMAGE or array.ndim not in (2, 3) or min(array.strides[1:]) >= 0:
         return array
     axes = [axis for axis, stride in enumerate(array.strides) if stride < 0]
-    image = np.flip(array, axes)
+    image = np.flip(array, tuple(axes))
     if array.dtype not in (np.uint8, np.uint16, np.float32) or image.strides[-1] != image.itemsize:
         return array
     starts, ends, steps = ([number] * len(axes) for number in (-1, np.iinfo(np.int64).min, -1))
