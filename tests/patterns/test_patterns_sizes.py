@@ -159,3 +159,10 @@ def test_an_empty_image_has_no_aspect_ratio_to_keep():
     run = compiled(lambda x: ops.resize(x, sizes=[10, 4], axes=(1, 2), **policy), (2, "n", 4))
     with pytest.raises(lw.InputError, match="no aspect ratio"):
         run((2, 0, 4))
+
+
+def test_a_depthwise_convolution_of_one_tap_still_refuses_an_empty_axis():
+    run = compiled(lambda x: ops.conv(x, np.float32([[[2]], [[3]]]), group=2), (1, 2, "length"))
+    assert run((1, 2, 1)).tolist() == [[[2], [3]]]
+    with pytest.raises(lw.InputError):
+        run((1, 2, 0))

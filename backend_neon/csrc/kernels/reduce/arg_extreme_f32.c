@@ -15,11 +15,11 @@ INLINE vf32 find_in_columns(const float *x, size_t stride, size_t rows, size_t c
     return found;
 }
 
-INLINE void find_columns(reduction kind, const reduce_params *p, const float *x, size_t stride, size_t rows,
-                         size_t cols, int64_t *y) {
-    const vf32 extreme = fold_column(kind, x, stride, rows, cols);
+INLINE void find_columns(reduction kind, const reduce_params *p, const float *x, size_t stride, size_t cols,
+                         int64_t *y) {
+    const vf32 extreme = fold_column(kind, x, stride, p->length, cols);
     float found[LANES];
-    vf32_store(found, find_in_columns(x, stride, rows, cols, extreme, p->reverse));
+    vf32_store(found, find_in_columns(x, stride, p->length, cols, extreme, p->reverse));
     for (size_t col = 0; col < min_size(cols, LANES); col++) y[col] = (int32_t)found[col];
 }
 
@@ -51,21 +51,20 @@ INLINE void find_lines(reduction kind, const context *run, const reduce_params *
     int64_t *y = address_of(run, p->y);
     if (has_short_rows(p)) {
         column_block columns, room;
-        const size_t length = min_size(p->length, SHORT_ROW); /* It is no more, but GCC 14 cannot tell. */
         for (size_t row = begin; row < end; row += BLOCK_ROWS) {
             const size_t count = min_size(BLOCK_ROWS, end - row);
             const float *rows =
                 as_floats(p->type, address_of(run, p->x), row * p->length, count * p->length, room);
             to_columns(rows, p->length, count, columns);
             for (size_t col = 0; col < count; col += LANES)
-                find_columns(kind, p, columns + col, BLOCK_ROWS, length, count - col, y + row + col);
+                find_columns(kind, p, columns + col, BLOCK_ROWS, count - col, y + row + col);
         }
     } else if (p->inner == 1) {
         for (size_t row = begin; row < end; row++) y[row] = find_in_row(kind, p, x + row * p->length);
     } else {
         for (size_t item = begin; item < end; item++) {
             const column_item at = columns_of(p, item, LANES);
-            find_columns(kind, p, x + at.start, p->inner, p->length, at.cols, y + at.line);
+            find_columns(kind, p, x + at.start, p->inner, at.cols, y + at.line);
         }
     }
 }

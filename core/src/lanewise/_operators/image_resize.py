@@ -13,10 +13,9 @@ from lanewise._ir.types import format_shape
 
 from . import checks
 from .base import LANEWISE, Array, Element, Op, Shape, Value, function
-from .image import ImageOp, check_level, image_shape
+from .image import IMAGE_TYPES, ImageOp, check_level, image_shape
 
 MAX_SIDE = 2**24  # Keeps the positions below within int64.
-PIXEL_TYPES = ("uint8", "uint16", "float32")
 
 
 class ImageTaps(NamedTuple):
@@ -51,7 +50,7 @@ class ResizeImage(ImageOp, domain=LANEWISE):
     size: tuple[int, int]
     interpolation: str = "bilinear"
 
-    accepts = PIXEL_TYPES
+    accepts = IMAGE_TYPES
     has_result_size = True
     FRACTION_BITS: ClassVar[int] = 11
 
@@ -97,7 +96,7 @@ class Letterbox(ImageOp, domain=LANEWISE):
     size: tuple[int, int]
     border_value: float = 0
 
-    accepts = PIXEL_TYPES
+    accepts = IMAGE_TYPES
     has_result_size = True
 
     def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:
@@ -127,7 +126,7 @@ class Rotate90(ImageOp, domain=LANEWISE):
 
     turns: int = 1
 
-    accepts = PIXEL_TYPES
+    accepts = IMAGE_TYPES
 
     def __post_init__(self) -> None:
         checks.expect_choice("turns", self.turns, range(4))

@@ -11,8 +11,8 @@ from lanewise._errors import ModelError
 
 from . import checks
 from .base import LANEWISE, TRAIT, DType, Shape, Value
-from .image import Bordered, common_shape, image_shape
-from .image_resize import PIXEL_TYPES, check_sides, resampled_shape
+from .image import IMAGE_TYPES, Bordered, common_shape, image_shape
+from .image_resize import check_sides, resampled_shape
 
 
 class Warp(Bordered, domain=TRAIT, kw_only=True):
@@ -25,7 +25,7 @@ class Warp(Bordered, domain=TRAIT, kw_only=True):
 
     interpolation: str = "bilinear"
 
-    accepts = PIXEL_TYPES
+    accepts = IMAGE_TYPES
     FRACTION_BITS: ClassVar[int] = 12
     FARTHEST: ClassVar[int] = 2**30
     NOWHERE: ClassVar[int] = -(2**31)  # The pixel that gives `border_value`, whatever the border.

@@ -91,7 +91,10 @@ def spell_out_channel_scale(node: Node[ops.Conv], graph: Rewriter) -> Replacemen
         return None
     if x.element not in _EXACT_ENOUGH or any(it.quantization for it in (*node.present_inputs, node.output)):
         return _TOO_NARROW
-    if op.split_shape(x.shape)[1] != op.group or (bias and not bias.is_constant):
+    _, channels, spatial = op.split_shape(x.shape)
+    if not all(isinstance(size, int) and size for size in spatial):
+        return Decline("a spatial axis may be empty, which a Conv refuses and a Mul does not")
+    if channels != op.group or (bias and not bias.is_constant):
         return Decline("the number of channels is open, or the bias is not a constant")
     shape = (-1,) if op.channels_last else (-1, *[1] * (x.rank - 2))
     scaled = graph.add(ops.Mul(), x, Value.of(weights.array().reshape(shape)))
