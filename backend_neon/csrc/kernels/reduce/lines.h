@@ -11,7 +11,7 @@ enum { SHORT_ROW = 2 * LANES, BLOCK_ROWS = 4 * LANES };
 INLINE bool has_short_rows(const reduce_params *p) { return p->inner == 1 && p->length < SHORT_ROW; }
 
 /* Up to BLOCK_ROWS short rows, as columns. GCC 14 warns unless it has room for a whole turn of a fold. */
-typedef float column_block[(SHORT_ROW > ACCUMULATORS ? SHORT_ROW : ACCUMULATORS) * BLOCK_ROWS];
+typedef float column_block[(SHORT_ROW + ACCUMULATORS) * BLOCK_ROWS];
 
 INLINE void to_columns(const float *rows, size_t length, size_t count, column_block columns) {
     transpose_f32(rows, (ptrdiff_t)length, columns, BLOCK_ROWS, count, length);
