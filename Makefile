@@ -14,7 +14,7 @@ demo: $(BIN)/uv
 test: $(BIN)/uv
 	$(INSTALL) --group test
 	$(BIN)/python -m benchmarks.corpus
-	$(BIN)/python -m pytest -q $(or $(ARGS),--numprocesses auto --maxprocesses 4 --dist loadfile)
+	$(BIN)/python -m pytest -q $(or $(ARGS),--numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder)
 
 lint: dev
 	$(BIN)/ruff check

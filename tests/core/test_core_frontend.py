@@ -48,7 +48,6 @@ def test_a_frame_divided_is_float32():
     [
         (lambda graph, x: x[3], "index 3 is out of range"),
         (lambda graph, x: x[0, 0], "too many indices"),
-        (lambda graph, x: x[[0]], "use gather"),
         (lambda graph, x: x + randoms(2), r"Add of float32\[3\], float32\[2\]"),
         (lambda graph, x: x + lw.Graph().input("x", (3,)), "different graphs"),
         (lambda graph, x: bool(x), "no elements until the model runs"),

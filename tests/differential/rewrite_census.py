@@ -17,6 +17,7 @@ from lanewise._model import compile as compiling
 from lanewise.plugin import Fused, Op, Program
 from lanewise_neon._link import Linker
 from lanewise_neon._rewrites import PASSES
+from lanewise_neon._rewrites.image_crops import ConvertForCrops
 
 _SHARED_STEP = "a step that threads share"
 
@@ -40,11 +41,18 @@ def _rules():
 
 
 def _native_operators():
-    """Those that only the backend's rewrites make. One counts when it gets a kernel, not just a node."""
+    """Those that only the backend's rewrites make. One counts when it gets a kernel, not just a node.
+
+    ConvertForCrops needs an open number of run-time matrices. See tests/vision/test_neon_geometry.py.
+    """
     yield Fused
     for module in _modules(lanewise_neon):
         for _, member in inspect.getmembers(module, inspect.isclass):
-            if issubclass(member, Op) and inspect.getmodule(member) is module:
+            if (
+                issubclass(member, Op)
+                and inspect.getmodule(member) is module
+                and member is not ConvertForCrops
+            ):
                 yield member
 
 

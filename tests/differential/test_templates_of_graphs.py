@@ -40,7 +40,9 @@ _LARGE_SIZES = (
 _MAX_TEMPLATES = 2  # For the large sizes. An open size may happen to equal a fixed one.
 
 _SHAPED_BY_CONSTANTS = "its recipe's shape is a constant: see test_templates_of_sizes.py"
+_TIED_SIZES = "one size must be half of another, so none can change alone: see tests/vision"
 NOT_SERVED = {
+    **dict.fromkeys(["CollapseLevel", "LaplacianLevel", "PyramidUpTo"], _TIED_SIZES),
     "ConstantOfShape": _SHAPED_BY_CONSTANTS,
     "Range": _SHAPED_BY_CONSTANTS,
 }

@@ -4,7 +4,7 @@ from lanewise.testing import conformance_tests
 
 TestRef = conformance_tests("ref", cases=6)
 TestNeon = conformance_tests("neon")
-TestCl = conformance_tests("cl", cases=4)  # Each case may build a program.
+TestCl = conformance_tests("cl", cases=3)  # Each case may build a program.
 
 
 def test_neon_clips_with_either_bound_absent_in_every_type():

@@ -105,3 +105,10 @@ def test_a_tall_dilation_runs_by_itself():
     net = Net()
     y = depthwise(net, pointwise(net, net.input(1, 23, 9, 5), 18), dilations=(8, 1), pads=(8, 1, 8, 1))
     assert net.check(y) == ["conv_1x1_f32", "conv_depthwise_f32"]
+
+
+@pytest.mark.parametrize("channels", [1, 2, 8])
+def test_a_layer_with_few_columns_keeps_no_weights_in_the_shared_scratch(channels):
+    net = Net()
+    y = pointwise(net, net.Clip(depthwise(net, net.input(1, 40, 9, 32)), -3, 3), channels)
+    assert net.check(y)[0].startswith("strips")

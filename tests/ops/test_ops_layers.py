@@ -34,6 +34,7 @@ def test_space_to_batch_pads_and_batch_to_space_crops():
 
 
 def test_every_function_in_the_table_of_arm_nn_layers_exists():
-    table = (Path(__file__).parents[2] / "docs/arm-nn.md").read_text().partition("## Layers")[2]
+    page = (Path(__file__).parents[2] / "docs/arm-nn.md").read_text()
+    table = page.partition("## Layers")[2].partition("\n## ")[0]
     names = set(re.findall(r"`(\w+)`", table))
     assert len(names) > 20 and names <= set(ops.__all__)

@@ -54,3 +54,13 @@ def test_an_input_that_the_padding_would_more_than_cut_away_is_refused():
     assert model(case.data((1, 4, 7, 6), x.element)).shape == (1, 1, 7, 6)
     with pytest.raises(lw.InputError):
         model(case.data((1, 2, 7, 6), x.element))
+
+
+def test_an_empty_input_gives_an_empty_result():
+    case, y = layer((2, 2), {"strides": (2, 2)}, channels_last=True)
+    (x,) = case.arrays
+    x.type, y.type = TensorType(x.element, (1, "height", 7, 6)), TensorType(y.element, (1, None, 14, 6))
+    ours, exact = (lw.compile(case.network(y), backends=[name]) for name in ("neon", "ref"))
+    for height in 3, 0:
+        array = case.data((1, height, 7, 6), x.element)
+        np.testing.assert_array_equal(ours(array), exact(array), strict=True)

@@ -50,14 +50,12 @@ INLINE void dot_tiles(const gemm_job *job, const float *weights, size_t cols) {
     }
 }
 
-/* For at most LANES / 2 columns. `weights` has room for so many rows of the depth, each in whole vectors, and
- * still holds them unless `b_is_cold`. */
+/* For at most LANES / 2 columns. `weights` has room for so many rows of the depth, each in whole vectors. It
+ * is filled for every block, since in strips another layer uses that scratch in between. */
 NOINLINE void multiply_by_dots(const gemm_job *job, float *weights) {
     const size_t pitch = round_up(job->depth, LANES);
-    if (job->b_is_cold) {
-        memset(weights, 0, LANES / 2 * pitch * sizeof *weights);
-        transpose_f32(job->b, LANES, weights, (ptrdiff_t)pitch, job->depth, job->cols);
-    }
+    memset(weights, 0, LANES / 2 * pitch * sizeof *weights);
+    transpose_f32(job->b, LANES, weights, (ptrdiff_t)pitch, job->depth, job->cols);
     gemm_job line = *job;
     line.rows = job->line_gap ? job->line_rows : job->rows;
     for (size_t row = 0; row < job->rows; row += line.rows) {

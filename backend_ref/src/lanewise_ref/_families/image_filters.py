@@ -1,5 +1,7 @@
 """Linear filters."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from lanewise.plugin import Array
@@ -8,7 +10,10 @@ from lanewise_ref._families.elementwise import saturate
 from lanewise_ref._families.image import expanded, extended, shifted, weighted
 from lanewise_ref._registry import implements
 
-implements(ops.Sobel, ops.Scharr)(expanded)
+
+@implements(ops.Sobel, ops.Scharr)
+def gradients(op: ops.Sobel | ops.Scharr, image: Array) -> Iterator[Array]:
+    yield from expanded(op, image)
 
 
 @implements(ops.Convolve, ops.GaussianBlur, ops.BoxBlur)

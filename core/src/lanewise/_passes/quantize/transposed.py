@@ -45,6 +45,12 @@ class _Axis(NamedTuple):
         cuts = before - skipped * stride, (extra + 1) * stride - reach
         return cls(stride, axis.dilation, taps, (taps - 1 - skipped, extra), cuts, shortest < 0)
 
+    def for_open_size(self) -> _Axis:
+        """An empty result is valid, but a Conv refuses to give one. So it gives more, which is cut again."""
+        if any(self.cuts) or sum(self.pads) >= self.taps:
+            return self
+        return self._replace(pads=(self.pads[0], self.pads[1] + 1), cuts=(0, self.stride))
+
 
 def by_phases(builder: Builder, node: Node[ops.ConvTranspose]) -> Sequence[Value] | None:
     """None unless the weights and the bias are constants, and the padding is known and leaves a result."""
@@ -69,7 +75,8 @@ def _axes(op: ops.ConvTranspose, x: Value, weights: Value) -> list[_Axis]:
     for index, (axis, size) in enumerate(zip(op.window_axes(weights.sizes[2:]), sizes, strict=True)):
         if op.output_shape and not isinstance(size, int):  # Only then does the padding depend on the size.
             return []
-        axes.append(_Axis.of(axis, *op.place(index, axis, size if isinstance(size, int) else 1)))
+        phased = _Axis.of(axis, *op.place(index, axis, size if isinstance(size, int) else 1))
+        axes.append(phased if isinstance(size, int) else phased.for_open_size())
     return axes
 
 
