@@ -80,3 +80,10 @@ enum { LINE_FLOATS = 16 }; /* In a line of the cache. */
 INLINE void prefetch_floats(const float *from, size_t count) {
     for (size_t i = 0; i < count; i += LINE_FLOATS) __builtin_prefetch(from + i, 0, 2);
 }
+
+/* The sanitisers add checks to every copy of an unrolled loop, and the largest tiles then take minutes to
+ * compile. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#undef UNROLL_FULLY
+#define UNROLL_FULLY
+#endif
