@@ -1,6 +1,6 @@
 """Cross-build the native backend for aarch64, and run tests or a script on it under qemu.
 
-    python scripts/emulate.py                                  the tests marked `emulated`, on every CPU
+    python scripts/emulate.py                                  the tests marked `emulated`, on three CPUs
     python scripts/emulate.py --cpu cortex-a76 tests/neon -x   other arguments go to pytest
     python scripts/emulate.py --cpu max --python script.py     or to the emulated Python
 
@@ -28,6 +28,7 @@ SITE = BUILD / "site"
 PYTHON = AARCH64.python
 
 CPUS = ("cortex-a53", "cortex-a76", "max")  # Armv8.0; with dot product and half precision; with i8mm too.
+_OF_NEWER_SETS = {f"test_neon_{name}" for name in ("fixed_point", "fp16", "microkernels", "small_weights")}
 
 
 def prepare(extra_requirements: Sequence[str] = ()) -> None:
@@ -44,15 +45,23 @@ def environment(cpu: str) -> dict[str, str]:
     return AARCH64.environment(cpu, SITE)
 
 
-def pytest_arguments(given: Sequence[str]) -> list[str]:
+def pytest_arguments(given: Sequence[str], *, is_first_cpu: bool) -> list[str]:
     """Named files run whole. Otherwise only marked files are collected, as the others import peers."""
     if any(".py" in word for word in given):
-        return ["-m", "pytest", "-q", *given]
+        return [*PYTEST, *given]
     folders = [word for word in given if word.startswith("tests") and Path(word).is_dir()]
     marked = small_test_files(*folders)
+    if not given and not is_first_cpu:
+        marked = list(filter(depends_on_the_cpu, marked))
     if not marked:
         sys.exit("no test there is marked `emulated`")
     return [*PYTEST, "-m", "emulated", *marked, *(word for word in given if word not in folders)]
+
+
+def depends_on_the_cpu(file: str) -> bool:
+    """Only the kernels that multiply bytes or halves use newer instructions. The rest are the same code."""
+    path = Path(file)
+    return path.parent.name == "quant" or (path.parent.name == "neon" and path.stem in _OF_NEWER_SETS)
 
 
 def main() -> int:
@@ -70,18 +79,12 @@ def main() -> int:
         sys.exit(f"the aarch64 build failed: {error}")
     if options.build_only:
         return 0
-    arguments = options.python or pytest_arguments(rest)
     cpus = options.cpu.split(",")
 
     def run_as(cpu: str) -> int:
         """Several run side by side, so each holds its output back until it ends."""
         held = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} if len(cpus) > 1 else {}
-        # The tests of templates are mostly Python, which is slow here and the same on every CPU.
-        own = [
-            it
-            for it in arguments
-            if cpu == cpus[0] or rest or options.python or "templates" not in Path(it).name
-        ]
+        own = options.python or pytest_arguments(rest, is_first_cpu=cpu == cpus[0])
         result = subprocess.run([PYTHON, *own], env=environment(cpu), text=True, **held)
         print(f"{result.stdout or ''}== {cpu} ended with status {result.returncode}", flush=True)
         return result.returncode

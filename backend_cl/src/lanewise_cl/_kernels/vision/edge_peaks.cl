@@ -5,7 +5,10 @@ typedef struct {
     int low, high, is_l2, max_gradient, tan_22_5, weak, strong;
 } Peaks;
 
-INLINE int4 absolute(short4 gradient, const Peaks p) { return min(convert_int4(abs(gradient)), p.max_gradient); }
+INLINE int4 absolute(short4 gradient, const Peaks p) {
+    const int4 wide = convert_int4(gradient);
+    return min(max(wide, -wide), (int4)p.max_gradient);
+}
 
 kernel void edge_peaks(INPUT(X, gx), TENSOR(Y, y), const Stencil s, INPUT(X, gy), const Peaks p) {
     if (step_x() >= s.row_elements) return;
