@@ -15,7 +15,9 @@ def test_every_size_of_tile():
     for rows, cols in itertools.product([*range(1, mr + 3), 2 * mr + 1], widths):
         net = Net()
         product = net.Gemm(net.input(rows, 7), net.constant(7, cols), net.constant(cols))
-        assert net.check(net.Clip(net.Add(product, net.input(rows, cols)), -9, 12)) == ["matmul_f32"]
+        is_narrow = 2 * cols <= lanes and rows >= 2 * lanes  # As only the shortest vectors can be here.
+        expected = ["matmul_few_columns_f32" if is_narrow else "matmul_f32"]
+        assert net.check(net.Clip(net.Add(product, net.input(rows, cols)), -9, 12)) == expected
 
 
 @pytest.mark.parametrize("depth", [0, 1, 3, 4, 5, 17, 512, 513, 1030])
