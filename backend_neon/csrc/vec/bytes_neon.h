@@ -30,16 +30,6 @@ INLINE vbytes vbytes_narrow(const vsum wide[4], int32_t zero_point) {
 INLINE vbytes vbytes_gather(vbytes x) { return x; }
 INLINE vbytes vbytes_spread(vbytes x) { return x; }
 
-INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
-    const uint8x16_t at = vreinterpretq_u8_s8(index);
-    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table), at);
-    UNROLLED_FOR(part, 3) {
-        const uint8_t start = (uint8_t)(64 * (part + 1));
-        found = vqtbx4q_u8(found, vld1q_u8_x4(table + start), at - start);
-    }
-    return vreinterpretq_s8_u8(found);
-}
-
 /* A whole vector holds DOT_LANES lanes of factors, and VSUM_DOT_LANE gives one of them to every sum. */
 #if defined(HAS_DOT)
 #define DOT 4

@@ -33,10 +33,6 @@ INLINE vbytes vbytes_narrow(const vsum wide[4], int32_t zero_point) {
 INLINE vbytes vbytes_gather(vbytes x) { return x; }
 INLINE vbytes vbytes_spread(vbytes x) { return x; }
 
-INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
-    return (vbytes){table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
-}
-
 /* Sums wrap, as they do in vectors. */
 INLINE vsum vsum_dot(vsum sum, vdot factors, vdot weights) {
     return (vsum)((uint32_t)sum + (uint32_t)(factors * weights));

@@ -64,17 +64,6 @@ INLINE vbytes vbytes_load_halves(const void *low, const void *high) {
 INLINE void vbytes_store_halves(void *low, void *high, vbytes x) { _mm256_storeu2_m128i(high, low, (raw)x); }
 #endif
 
-/* A shuffle gives zero where its index has the top bit, which picks out each sixteenth of the table. */
-INLINE vbytes vbytes_lookup(vbytes index, const uint8_t table[256]) {
-    raw found = {0};
-    UNROLLED_FOR(part, 16) {
-        const raw within = X86(adds_epu8)((raw)index, X86(set1_epi8)(0x70));
-        found |= X86(shuffle_epi8)(repeat_block(table + 16 * part), within);
-        index -= 16;
-    }
-    return (vbytes)found;
-}
-
 #if defined(HAS_AVX512VNNI) || defined(HAS_AVXVNNI) || defined(HAS_AVXVNNI_IN_C) || defined(ACC16)
 #define DOT 4
 typedef uint8_t factor;

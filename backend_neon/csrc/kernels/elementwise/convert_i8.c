@@ -68,15 +68,6 @@ KERNEL(clamp_i8, convert_i8_params) {
     vbytes_store_up_to(y + i, vbytes_min(vbytes_max(last, to.low), to.high) ^ to.flip, end - i);
 }
 
-KERNEL(lookup_i8, convert_i8_params) {
-    const byte *x = address_of(run, p->x);
-    byte *y = address_of(run, p->y);
-    uint8_t table[256]; /* A copy that stores cannot alias, so that it may stay in registers. */
-    memcpy(table, address_of(run, p->table), sizeof table);
-    for (size_t i = begin; i < end; i += BYTES)
-        vbytes_store_up_to(y + i, vbytes_lookup(vbytes_load_up_to(x + i, end - i), table), end - i);
-}
-
 typedef struct {
     size_t stretch, first, count;
 } piece;
