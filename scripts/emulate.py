@@ -45,17 +45,21 @@ def environment(cpu: str) -> dict[str, str]:
     return AARCH64.environment(cpu, SITE)
 
 
-def pytest_arguments(given: Sequence[str], *, is_first_cpu: bool) -> list[str]:
-    """Named files run whole. Otherwise only marked files are collected, as the others import peers."""
+def pytest_runs(given: Sequence[str], *, is_first_cpu: bool) -> list[list[str]]:
+    """The arguments of each process. Unless files are named, only marked ones are collected."""
     if any(".py" in word for word in given):
-        return [*PYTEST, *given]
+        return [[*PYTEST, *given]]
     folders = [word for word in given if word.startswith("tests") and Path(word).is_dir()]
-    marked = small_test_files(*folders)
-    if not given and not is_first_cpu:
-        marked = list(filter(depends_on_the_cpu, marked))
-    if not marked:
+    if not (marked := small_test_files(*folders)):
         sys.exit("no test there is marked `emulated`")
-    return [*PYTEST, "-m", "emulated", *marked, *(word for word in given if word not in folders)]
+    if given:
+        parts = [marked]
+    elif is_first_cpu:
+        parts = [marked[::2], marked[1::2]]  # It has most of the work, which two cores can share.
+    else:
+        parts = [list(filter(depends_on_the_cpu, marked))]
+    options = [word for word in given if word not in folders]
+    return [[*PYTEST, "-m", "emulated", *files, *options] for files in parts]
 
 
 def depends_on_the_cpu(file: str) -> bool:
@@ -81,16 +85,23 @@ def main() -> int:
         return 0
     cpus = options.cpu.split(",")
 
-    def run_as(cpu: str) -> int:
+    runs = [
+        (cpu, arguments)
+        for cpu in cpus
+        for arguments in (
+            [options.python] if options.python else pytest_runs(rest, is_first_cpu=cpu == cpus[0])
+        )
+    ]
+
+    def run_as(cpu: str, arguments: list[str]) -> int:
         """Several run side by side, so each holds its output back until it ends."""
-        held = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} if len(cpus) > 1 else {}
-        own = options.python or pytest_arguments(rest, is_first_cpu=cpu == cpus[0])
-        result = subprocess.run([PYTHON, *own], env=environment(cpu), text=True, **held)
+        held = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT} if len(runs) > 1 else {}
+        result = subprocess.run([PYTHON, *arguments], env=environment(cpu), text=True, **held)
         print(f"{result.stdout or ''}== {cpu} ended with status {result.returncode}", flush=True)
         return result.returncode
 
-    with ThreadPoolExecutor(len(cpus)) as pool:
-        return int(any(list(pool.map(run_as, cpus))))
+    with ThreadPoolExecutor(len(runs)) as pool:
+        return int(any(list(pool.map(run_as, *zip(*runs, strict=True)))))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ static int compare_labels(const void *a, const void *b) {
 /* Sorts the candidates by class, and leaves their labels in `sorted`. */
 static void sort_by_class(const suppress_boxes_params *p, const void *classes, rank *candidates, size_t count,
                           labelled *sorted) {
+    if (!count) return; /* With no boxes there is no scratch, and qsort must not be given NULL. */
     for (size_t i = 0; i < count; i++) {
         const size_t at = index_of(candidates[i]);
         const int64_t label =
