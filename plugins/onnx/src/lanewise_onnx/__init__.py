@@ -5,7 +5,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from lanewise_onnx._session import *  # noqa: F403
+    from lanewise_onnx._drop_in import *  # noqa: F403
 
 __all__ = [
     "ExecutionMode", "ExecutionOrder", "GraphOptimizationLevel", "InferenceSession", "ModelMetadata",
@@ -21,4 +21,4 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module("lanewise_onnx._session"), name)
+        return getattr(importlib.import_module("lanewise_onnx._drop_in"), name)
