@@ -13,64 +13,87 @@ from lanewise._ir.value import Value
 from lanewise._lowering.edges import Strategy, choose_factory, cross
 from lanewise._lowering.lowered import Lowered
 from lanewise._model.replanning import reasons_for_replanning
-from lanewise._model.tables import format_table, printable
+from lanewise._model.tables import Lines, Report, Table
 from lanewise._passes.log import Outcome, PassLog, RuleReport
 from lanewise._runtime.executor import Executor
 
 
 @dataclass(frozen=True)
 class NodeReport:
+    """Where one node of a compiled model runs, and why."""
+
     name: str
     op: str
-    fused: tuple[str, ...]  # The operators that run in the same kernel, after `op`.
+    """The name of the operator."""
+    fused: tuple[str, ...]
+    """The operators that run in the same kernel, after `op`."""
     backend: str
-    kernel: str | None  # None until the node has been planned for some shapes.
-    refusals: Mapping[str, str]  # The reason of each backend that was preferred.
-    inputs: tuple[str, ...]  # Unique labels of values. Constants are left out.
+    kernel: str | None
+    """None until the node has been planned for some shapes."""
+    refusals: Mapping[str, str]
+    """The reason of each backend that was preferred."""
+    inputs: tuple[str, ...]
+    """Unique labels of values. Constants are left out."""
     outputs: tuple[str, ...]
-    is_fallback: bool = False  # It does real work on the reference backend. The table lists these first.
+    is_fallback: bool = False
+    """Whether it does real work on the reference backend. The table lists these first."""
 
 
 @dataclass(frozen=True)
 class EdgeReport:
+    """A value that one backend makes and another reads."""
+
     value: str
     strategy: Strategy
+    """How the value gets across."""
     source: str
     target: str
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
-    nodes: list[NodeReport]
-    edges: list[EdgeReport]
-    arena_bytes: int | None  # For the largest shapes so far; None until there are any.
-    weight_bytes: int
-    passes: Mapping[str, Outcome] = field(default_factory=dict)  # These two only if they were asked for.
-    rules: list[RuleReport] = field(default_factory=list)
-    replanning: Sequence[str] = ()  # How often and why, if new shapes keep being planned in Python.
+class Explanation(Report):
+    """What `Model.explain` gives. It shows as tables, when printed and in a notebook."""
 
-    def __repr__(self) -> str:
+    nodes: list[NodeReport]
+    """In running order."""
+    edges: list[EdgeReport]
+    arena_bytes: int | None
+    """The memory for a call's temporary tensors, at the largest shapes so far. None until there are any."""
+    weight_bytes: int
+    passes: Mapping[str, Outcome] = field(default_factory=dict)
+    """With `passes=True`, the outcome of each pass, in running order."""
+    rules: list[RuleReport] = field(default_factory=list)
+    """With `passes=True`, the rules that fired or declined."""
+    replanning: Sequence[str] = ()
+    """How often and why, if new shapes keep being planned in Python."""
+
+    def _sections(self) -> list[Table | Lines]:
+        sections: list[Table | Lines] = [self._node_table(), self._summary()]
+        if self.passes:
+            rules = [[it.pass_name, it.rule, it.node, it.op, it.declined or ""] for it in self.rules]
+            sections.append(Table(["pass", "outcome"], list(self.passes.items())))
+            sections.append(Table(["pass", "rule", "node", "operator", "declined because"], rules))
+        return sections
+
+    def _node_table(self) -> Table:
         rows = []
         for it in sorted(self.nodes, key=lambda node: not node.is_fallback):
             refusals = "; ".join(f"{backend}: {reason}" for backend, reason in it.refusals.items())
             rows.append([it.name, "+".join([it.op, *it.fused]), it.backend, it.kernel or "", refusals])
+        return Table(["node", "operator", "backend", "kernel", "refused by"], rows)
+
+    def _summary(self) -> Lines:
         counts = Counter(node.backend for node in self.nodes)
         arena = "not known before the shapes are" if self.arena_bytes is None else _size(self.arena_bytes)
         lines = [
-            format_table(["node", "operator", "backend", "kernel", "refused by"], rows),
-            "",
             f"nodes: {', '.join(f'{count} on {backend}' for backend, count in counts.items()) or 'none'}",
             f"crossings: {len(self.edges)}",
-            *(f"  {printable(it.value)}: {it.source} to {it.target}, {it.strategy}" for it in self.edges),
+            *(f"  {it.value}: {it.source} to {it.target}, {it.strategy}" for it in self.edges),
             f"arena: {arena}",
             f"weights: {_size(self.weight_bytes)}",
-            *(f"keeps planning: {printable(reason)}" for reason in self.replanning),
+            *(f"keeps planning: {reason}" for reason in self.replanning),
         ]
-        if self.passes:
-            rows = [[it.pass_name, it.rule, it.node, it.op, it.declined or ""] for it in self.rules]
-            lines += ["", format_table(["pass", "outcome"], list(self.passes.items()))]
-            lines += ["", format_table(["pass", "rule", "node", "operator", "declined because"], rows)]
-        return "\n".join(lines)
+        return Lines(lines)
 
 
 def explain(executor: Executor, log: PassLog | None) -> Explanation:

@@ -10,46 +10,58 @@ from dataclasses import dataclass
 from functools import partial
 
 from lanewise._api.memory import Block
-from lanewise._model.tables import format_table
+from lanewise._model.tables import Lines, Report, Table
 from lanewise._planning.plan import KernelStep, Late, Observer, Step
 
 
 @dataclass(frozen=True)
 class KernelTime:
+    """The time of one kernel, or of one copy between backends."""
+
     name: str
     op: str
     backend: str
     kernel: str
-    seconds: float  # In one run. For a loop's body, this and the counts cover all its iterations.
+    seconds: float
+    """The median time in one run. For a loop's body, this and the counts cover all its turns."""
     flops: int
-    size_bytes: int  # Of the tensors that it reads and writes.
-    on_reference: bool = False  # The table lists these first.
+    """The number of arithmetic operations."""
+    size_bytes: int
+    """The size of the tensors that it reads and writes."""
+    on_reference: bool = False
+    """Whether it ran on the reference backend. The table lists these first."""
 
     @property
     def gflops(self) -> float:
+        """Billions of arithmetic operations in a second."""
         return self.flops / self.seconds / 1e9 if self.seconds else 0.0
 
     @property
     def gbps(self) -> float:
+        """Gigabytes read and written in a second."""
         return self.size_bytes / self.seconds / 1e9 if self.seconds else 0.0
 
 
 @dataclass(frozen=True, repr=False)
-class Profile:
-    kernels: list[KernelTime]  # In running order.
+class Profile(Report):
+    """What `Model.profile` gives. It shows as a table, when printed and in a notebook."""
+
+    kernels: list[KernelTime]
+    """In running order."""
 
     @property
     def seconds(self) -> float:
+        """The sum of the kernels' times."""
         return sum(kernel.seconds for kernel in self.kernels)
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Table | Lines]:
         total = self.seconds
         rows = []
         for it in sorted(self.kernels, key=lambda kernel: not kernel.on_reference):
             times = f"{it.seconds * 1e3:.3f}", f"{it.seconds / total:.1%}"
             rows.append([it.name, it.op, it.backend, it.kernel, *times, f"{it.gflops:.1f}", f"{it.gbps:.1f}"])
         header = ["node", "operator", "backend", "kernel", "ms", "share", "GFLOP/s", "GB/s"]
-        return f"{format_table(header, rows, range(4, 8))}\n\ntotal: {total * 1e3:.3f} ms"
+        return [Table(header, rows, numeric=range(4, 8)), Lines([f"total: {total * 1e3:.3f} ms"])]
 
 
 def profile(run: Callable[[Observer], object], runs: int) -> Profile:
