@@ -15,7 +15,8 @@ from lanewise.plugin import Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise.testing._cases import Unsuitable
 from lanewise.testing._recipes.elementwise import cast_is_defined
-from lanewise.testing._reference import may_round_differently, reference
+from lanewise.testing._reference import reference
+from lanewise.testing._tolerance import may_round_differently
 
 _NOISE = {"float16": 2e-3, "float32": 1e-5, "float64": 1e-13}
 _NOISY_RUNS = 4  # In pairs of opposite signs, so that one of each pair crosses any threshold that is near.

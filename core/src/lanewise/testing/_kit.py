@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
+from unittest import SkipTest
 
 import numpy as np
 
 from lanewise import _backends
 from lanewise import _operators as operators
 from lanewise._api.hookspecs import Settings
-from lanewise._errors import FallbackWarning
+from lanewise._errors import FallbackWarning, InputError
 from lanewise._ir import registry
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program
@@ -26,13 +27,13 @@ from lanewise.testing._cases import draw_node, first_operand, is_comparable
 from lanewise.testing._draw import Draw
 from lanewise.testing._guard import run_guarded
 from lanewise.testing._reference import (
-    assert_agrees,
     attribute_matters,
     defaults,
     evaluate,
     network_of,
     reference,
 )
+from lanewise.testing._tolerance import Tolerance
 
 _DRAWS_TO_FIND_A_CLAIM = 60  # Even a type that is drawn one time in ten is then all but sure to come up.
 _DRAWS_FOR_EACH_CASE = 10
@@ -41,13 +42,18 @@ _THREADS = 2
 
 
 class Kit:
-    def __init__(self, backend: str, options: Mapping[str, Any] | None, cases: int) -> None:
+    def __init__(
+        self, backend: str, options: Mapping[str, Any] | None, cases: int, tolerance: Tolerance | None = None
+    ) -> None:
+        self._tolerance = tolerance or Tolerance()
         self._name, self._cases = backend, cases
         self._options = {backend: options} if options else {}
 
     @cached_property
     def backend(self) -> _backends.Backend:
-        return _backends.select([self._name], Settings(threads=_THREADS), self._options)[0][0]
+        return _backends.select(
+            [self._name], Settings(threads=_THREADS, precision=self._tolerance.precision), self._options
+        )[0][0]
 
     def claimed_operators(self) -> list[str]:
         return [name for name in registry.names() if any(self._claimed(name, _DRAWS_TO_FIND_A_CLAIM))]
@@ -104,7 +110,13 @@ class Kit:
         program = _embedded(draw, node) if embeds else Program.of(_variables(node), [node], node.outputs)
         backends = list(dict.fromkeys([self.backend.id, reference().id]))
         with warnings.catch_warnings(action="ignore", category=FallbackWarning):
-            model = compile(network_of(program), backends=backends, threads=_THREADS, options=self._options)
+            model = compile(
+                network_of(program),
+                backends=backends,
+                threads=_THREADS,
+                precision=self._tolerance.precision,
+                options=self._options,
+            )
         arrays = [draw.arrays[value] for value in program.inputs]
         copies = [array.copy() for array in arrays]
         # A first run on other data leaves the memory dirty, and shows a kernel that keeps state.
@@ -121,7 +133,7 @@ class Kit:
                 [before, after], [arrays[-1]] * 2, err_msg="it wrote past its output"
             )
         for output, actual, wanted in zip(node.outputs, results, expected, strict=True):
-            assert_agrees(node, output, actual, wanted)
+            self._tolerance.assert_agrees(node, output, actual, wanted)
 
 
 def _variables(node: Node[Op]) -> list[Value]:
@@ -140,15 +152,26 @@ def _embedded(draw: Draw, node: Node[Op]) -> Program:
     return builder.program([whole, *others, neighbour], [joined, *rest])
 
 
-def conformance_tests(backend: str, *, options: Mapping[str, Any] | None = None, cases: int = 30) -> type:
+def conformance_tests(
+    backend: str,
+    *,
+    options: Mapping[str, Any] | None = None,
+    cases: int = 30,
+    steps: int = 0,
+    precision: Literal["float32", "float16"] = "float32",
+    skip: Collection[str] = (),
+) -> type:
     """A pytest class that tests an installed backend. Give it a name that starts with `Test`.
 
     Each operator that the backend claims runs on `cases` seeded random nodes, over awkward shapes and types,
     against the reference backend. One more follows for each attribute that makes no difference to those.
     Its memory managers, its handles and its kernels' needs and windows are checked against their contracts.
-    `options` are the backend's own.
+    `options` are the backend's own. `steps` is how far a quantised result may be from the reference's,
+    `precision` is what the backend computes float32 tensors in, and `skip` names operators to leave out.
     """
-    kit = Kit(backend, options, cases)
+    kit = Kit(backend, options, cases, Tolerance(steps, precision))
+    if skip and (unknown := set(skip) - set(kit.claimed_operators())):
+        raise InputError(f"skip names {sorted(unknown)}, but backend {backend!r} claims no such operator")
 
     class Conformance:
         def pytest_generate_tests(self, metafunc: Any) -> None:
@@ -158,6 +181,8 @@ def conformance_tests(backend: str, *, options: Mapping[str, Any] | None = None,
                 metafunc.parametrize("operator", claimed)
 
         def test_operator(self, operator: str) -> None:
+            if operator in skip:
+                raise SkipTest(f"skip names {operator}")
             kit.check_operator(operator)
 
         def test_memory_managers(self) -> None:
