@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_che
 
 from lanewise import _backends, _loading
 from lanewise._collector import collector_paused
-from lanewise._errors import ModelError, out_of_memory
+from lanewise._errors import InputError, ModelError, out_of_memory
 from lanewise._ir.graph import Network, Program
 from lanewise._ir.record import replace
 from lanewise._ir.types import TensorInfo, TensorType
@@ -42,6 +42,7 @@ def compile(
     outputs: Sequence[str] | None = None,
     options: Mapping[str, Mapping[str, Any]] | None = None,
     limits: Mapping[str, int] | None = None,
+    signature: str | None = None,
 ) -> Model:
     """Make a runnable model from a `Graph`, from anything that `load` takes, or from a saved model.
 
@@ -53,10 +54,12 @@ def compile(
         outputs: The names of the values to return, intermediate ones included.
         options: For each backend, its own options, such as `{"cl": {"device": "Mali"}}`.
         limits: Raised limits, such as `{"nodes": 1_000_000}`.
+        signature: Which of a TFLite file's signatures to compile. By default, its first subgraph.
 
     A saved model remembers the arguments that it was compiled with, and those given here win.
     """
-    return build(source, Options(backends, threads, precision, options, limits), shapes, outputs)
+    remembered = Options(backends, threads, precision, options, limits)
+    return build(source, remembered, shapes, outputs, signature=signature)
 
 
 def compile_unoptimized(source: Source, outputs: Sequence[str] | None = None) -> Model:
@@ -100,6 +103,7 @@ def build(
     shapes: Mapping[str, Sequence[int | str | None]] | None = None,
     outputs: Sequence[str] | None = None,
     *,
+    signature: str | None = None,
     optimize: bool = True,
     shared: SharedForms | None = None,
 ) -> Model:
@@ -111,7 +115,7 @@ def build(
     from lanewise._runtime.executor import Executor
 
     options = options.checked()
-    network, saved = read_network(source, Limits.from_mapping(options.limits), {})
+    network, saved = _read_signature(source, Limits.from_mapping(options.limits), signature)
     if saved is not None:
         options = options.over(Options(**saved.options).checked())
     limits = Limits.from_mapping(options.limits)
@@ -145,6 +149,17 @@ def build(
     if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
         executor.plan_ahead([type.sizes for type in types])
     return Model(blueprint, executor, log)
+
+
+def _read_signature(source: Source, limits: Limits, name: str | None) -> tuple[Network, SavedModel | None]:
+    if name is None:
+        return read_network(source, limits, {})
+    if not isinstance(name, str):
+        raise InputError(f"signature must be a name, not {name!r}")
+    network, saved = read_network(source, limits, {"signature": name})
+    if saved is not None or isinstance(source, Network | HasNetwork):
+        raise InputError("a graph or a saved model has no signatures; give signature= with the original file")
+    return network, saved
 
 
 def _is_specialized(program: Program, types: Sequence[TensorType]) -> bool:
