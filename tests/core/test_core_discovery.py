@@ -7,6 +7,10 @@ import sys
 from pathlib import Path
 
 import onnx
+import pytest
+from core_fakes import FakeBackend
+
+import lanewise as lw
 
 BACKEND = """
 from lanewise.plugin import BackendInfo, hookimpl
@@ -30,7 +34,21 @@ PLUGINS = {
     "a_repeat": (BACKEND.format(version=1, id="ref"), "repeats the id 'ref'"),
     "misspelt": (
         BACKEND.format(version=1, id="misspelt") + "@hookimpl\ndef lanewise_suports(): ...",
-        "suports",
+        "unknown hook 'lanewise_suports'; did you mean 'lanewise_supports'?",
+    ),
+    "misspelt_prefix": (answering("lanwise_backend", "None"), "did you mean 'lanewise_backend'?"),
+    "no_hooks": ("LANEWISE_API = 1", "no function under @hookimpl"),
+    "none_marked": (
+        BACKEND.format(version=1, id="none_marked").replace("@hookimpl", ""),
+        "@hookimpl, from lanewise.plugin, is missing on lanewise_backend",
+    ),
+    "one_unmarked": (
+        BACKEND.format(version=1, id="one_unmarked") + "def lanewise_create_kernel(node): ...",
+        "is missing on lanewise_create_kernel",
+    ),
+    "misspelt_and_unmarked": (
+        BACKEND.format(version=1, id="misspelt_and_unmarked") + "def lanewise_support(node): ...",
+        "is missing on lanewise_support (did you mean lanewise_supports?)",
     ),
     "text_for_info": (answering("lanewise_backend", "'acme'"), "lanewise_backend returned 'acme'"),
     "no_priority": (answering("lanewise_backend", "BackendInfo(id='a', priority=None)"), "priority=None"),
@@ -64,7 +82,7 @@ def run(program, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, check=True).stdout
 
 
-def install(folder, sources):
+def write_package(folder, sources):
     for name, source in sources.items():
         (folder / f"{name}.py").write_text(source)
     (info := folder / "broken-1.dist-info").mkdir()
@@ -73,7 +91,9 @@ def install(folder, sources):
 
 
 def test_an_importer_that_chokes_on_another_format_does_not_stop_it_loading(tmp_path):
-    install(tmp_path, {"chokes": answering("lanewise_importers", "[Importer('x', ['.x'], float, bool)]")})
+    write_package(
+        tmp_path, {"chokes": answering("lanewise_importers", "[Importer('x', ['.x'], float, bool)]")}
+    )
     text = '<ir_version: 10, opset_import: ["" : 21]> net (float x) => (float y) { y = Neg(x) }'
     model = onnx.parser.parse_model(text).SerializeToString()
     assert (
@@ -82,7 +102,7 @@ def test_an_importer_that_chokes_on_another_format_does_not_stop_it_loading(tmp_
 
 
 def test_broken_plugins_are_unavailable_and_the_others_work(tmp_path):
-    install(tmp_path, {name: source for name, (source, _) in PLUGINS.items()})
+    write_package(tmp_path, {name: source for name, (source, _) in PLUGINS.items()})
 
     result, backends = json.loads(run(PROGRAM, PYTHONPATH=str(tmp_path)))
 
@@ -92,6 +112,33 @@ def test_broken_plugins_are_unavailable_and_the_others_work(tmp_path):
     for name, (_, reason) in PLUGINS.items():
         assert listed[name][0] is False
         assert reason in listed[name][1]
+
+
+def test_a_backend_that_works_without_its_unmarked_hook_stays_available(install):
+    backend = FakeBackend("npu")
+    backend.lanewise_link = lambda calls: None
+    backend.lanewise_version = lambda: "a helper, and no hook"
+    install(backend)
+
+    (status,) = (it for it in lw.backends() if it.id == "npu")
+
+    assert status.available and status.reason.endswith("is missing on lanewise_link")
+
+
+@pytest.mark.parametrize(
+    ("meant", "names"),
+    [
+        ("'neon'", ["cpu", "CPU", "CPUExecutionProvider", "noen", "neon ", "cpu_acc", "lanewise-neon"]),
+        ("'cl'", ["gpu", "GPU:0", "OpenCL", "open-cl", "ocl", "GpuAc", "CUDAExecutionProvider"]),
+        ("'ref'", ["reference", "Cpu-Ref", "numpy"]),
+        ("'tiny' or 'toy'", ["npu"]),
+    ],
+)
+def test_an_unknown_backend_suggests_the_one_that_was_meant(install, meant, names):
+    install(FakeBackend("tiny", suggested_for=["NPU"]), FakeBackend("toy", suggested_for=["npu"]))
+    for name in names:
+        with pytest.raises(lw.BackendError, match=f"Did you mean {meant}[?]$"):
+            lw.jit(lw.ops.relu, backends=[name])([1.0])
 
 
 def test_importing_loads_no_driver_or_parser():

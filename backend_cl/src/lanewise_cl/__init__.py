@@ -36,6 +36,7 @@ def lanewise_backend() -> BackendInfo:
     return BackendInfo(
         id="cl",
         aliases=["GpuAcc"],
+        suggested_for=["gpu", "opencl", "mali", "adreno", "cuda", "vulkan"],
         priority=50,
         automatic=False,
         channels_last=True,

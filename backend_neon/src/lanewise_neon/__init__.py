@@ -33,7 +33,12 @@ __all__: list[str] = []
 @hookimpl
 def lanewise_backend() -> BackendInfo:
     return BackendInfo(
-        id="neon", aliases=("CpuAcc",), priority=50, channels_last=True, options=("cores", "strips")
+        id="neon",
+        aliases=("CpuAcc",),
+        suggested_for=("cpu", "native", "arm", "aarch64", "x86", "avx2", "avx512", "xnnpack", "acl"),
+        priority=50,
+        channels_last=True,
+        options=("cores", "strips"),
     )
 
 

@@ -13,7 +13,7 @@ class _Device:
 
 @hookimpl
 def lanewise_backend() -> BackendInfo:
-    return BackendInfo(id="ref", aliases=("CpuRef",), reference=True)
+    return BackendInfo(id="ref", aliases=("CpuRef",), suggested_for=("reference", "numpy"), reference=True)
 
 
 @hookimpl

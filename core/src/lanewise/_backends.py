@@ -27,7 +27,7 @@ from lanewise._ir.value import Unknown
 class _Status(NamedTuple):
     id: str
     available: bool
-    reason: str | None  # Why it is not available.
+    reason: str | None  # Why it is not available, or else any mistake that was noticed in it.
     device: str | None  # Such as the instruction set in use.
 
 
@@ -122,7 +122,8 @@ class Backend:
         """What to raise for an exception from the backend's own code."""
         if isinstance(error, Error):
             return type(error)(str(error))
-        return BackendError(f"backend {self.id!r} failed while {doing}: {type(error).__name__}: {error}")
+        cause = f"{type(error).__name__}: {error}" + (f"; {self.plugin.flaw}" if self.plugin.flaw else "")
+        return BackendError(f"backend {self.id!r} failed while {doing}: {cause}")
 
 
 def backends() -> list[BackendStatus]:
@@ -133,7 +134,7 @@ def backends() -> list[BackendStatus]:
         if isinstance(opened, str):
             statuses.append(BackendStatus(plugin.id, False, opened, None))
         else:
-            statuses.append(status := BackendStatus(plugin.id, True, None, opened.description))
+            statuses.append(status := BackendStatus(plugin.id, True, plugin.flaw, opened.description))
             status.details = dict(getattr(opened.device, "details", {}))
     return statuses
 
@@ -189,11 +190,11 @@ def _find(name: str) -> Plugin:
     for plugin in _candidates():
         if wanted in plugin.backend_names:
             return plugin
+    from lanewise._hints import advice_for_backend  # Only an error needs it.
+
     installed = ", ".join(plugin.id for plugin in _candidates()) or "none"
-    raise BackendError(
-        f"unknown backend {name!r}; installed: {installed}. "
-        f"A backend is a package of its own, usually called lanewise-{wanted}"
-    )
+    advice = advice_for_backend(wanted, [plugin.backend for plugin in _candidates() if plugin.backend])
+    raise BackendError(f"unknown backend {name!r}; installed: {installed}. {advice}")
 
 
 def _reference(settings: Settings, options: Mapping[str, Mapping[str, Any]]) -> Backend | None:

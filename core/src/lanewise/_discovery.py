@@ -14,6 +14,9 @@ from lanewise._api.hookspecs import API_VERSION, BackendInfo, Hooks
 from lanewise._entry_points import entry_points, load_target
 from lanewise._ir import registry
 
+_HOOKS = frozenset(name for name in vars(Hooks) if name.startswith("lanewise_"))
+_VITAL_HOOKS = frozenset({"lanewise_supports", "lanewise_create_kernel"})  # No node runs without these.
+
 
 class Plugin(NamedTuple):
     name: str  # The entry point's.
@@ -21,7 +24,8 @@ class Plugin(NamedTuple):
     hook: Any = None
     backend: BackendInfo | None = None
     formats: tuple[Importer | Fetcher, ...] = ()
-    failure: str | None = None
+    failure: str | None = None  # Why it is listed as unavailable.
+    flaw: str | None = None  # A mistake in a backend that works nevertheless.
 
     @property
     def id(self) -> str:
@@ -74,12 +78,33 @@ def _register(name: str, module: Any) -> Plugin:
     manager = _Manager("lanewise")
     manager.add_hookspecs(Hooks)
     manager.register(module, name)
-    manager.check_pending()
     hook = manager.hook
+    marked = {caller.name for caller in manager.get_hookcallers(module) or ()}
+    if unknown := [it for it in marked - _HOOKS if not getattr(hook, it).get_hookimpls()[0].optionalhook]:
+        from lanewise._hints import describe_unknown_hook
+
+        return Plugin(name, failure=describe_unknown_hook(min(unknown), _HOOKS))
     backend = answers.checked("lanewise_backend", hook.lanewise_backend(), answers.BACKEND)
     formats = answers.checked_list("lanewise_importers", hook.lanewise_importers(), answers.FORMAT)
     registry.offer(answers.checked_list("lanewise_operators", hook.lanewise_operators(), answers.OPERATOR))
-    return Plugin(name, module, hook, backend, formats)
+    return _noting_unmarked_hooks(Plugin(name, module, hook, backend, formats), marked)
+
+
+def _noting_unmarked_hooks(plugin: Plugin, marked: set[str]) -> Plugin:
+    """Pluggy ignores a function without `@hookimpl`, in silence. What works without it stays in use."""
+    strays = [it for it in dir(plugin.module) if it.startswith("lanewise") and it not in marked]
+    functions = [it for it in strays if callable(getattr(plugin.module, it))]
+    if marked and not functions:
+        return plugin
+    from lanewise._hints import describe_unmarked_hooks, hooks_meant_by
+
+    meant = hooks_meant_by(functions, _HOOKS, marked)
+    if not meant:
+        return plugin if marked else plugin._replace(failure="it has no function under @hookimpl")
+    reason = describe_unmarked_hooks(meant)
+    if plugin.backend and _VITAL_HOOKS.isdisjoint(meant.values()):
+        return plugin._replace(flaw=reason)
+    return plugin._replace(backend=None, failure=reason)
 
 
 def _without_repeats(found: list[Plugin]) -> list[Plugin]:

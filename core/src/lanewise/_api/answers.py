@@ -43,6 +43,7 @@ BACKEND = _having(
     priority=lambda it: isinstance(it, Real),
     aliases=_is_texts,
     options=_is_texts,
+    suggested_for=lambda it: it is None or _is_texts(it),
 )
 OPERATOR = Expected("a subclass of Op", lambda it: isinstance(it, type) and issubclass(it, Op))
 FORMAT = Expected(

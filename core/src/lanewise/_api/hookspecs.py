@@ -32,6 +32,8 @@ class BackendInfo(Record, kw_only=True):
     reference: bool = False  # Folds constants, whatever backends were asked for.
     channels_last: bool | None = None  # The only layout in which it sees spatial operators; None for either.
     options: Collection[str] = ()  # The keys that `options={id: {...}}` may have.
+    suggested_for: Collection[str] = ()
+    """Words that users may try for it, such as "gpu". Unlike an alias, each is an error that names `id`."""
 
 
 class Settings(Record, kw_only=True):

@@ -12,6 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> Report:
     backends = lw.backends()
-    rows = ([it.id, "yes", it.device] if it.available else [it.id, "no", it.reason] for it in backends)
+    rows = (
+        [it.id, "yes" if it.available else "no", "; ".join(filter(None, (it.device, it.reason)))]
+        for it in backends
+    )
     data = [{key: getattr(it, key) for key in ("id", "available", "device", "reason")} for it in backends]
     return Report(table(["backend", "available", "device, or the reason"], rows), data)
