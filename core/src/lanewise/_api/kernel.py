@@ -87,6 +87,13 @@ class Kernel:
         """Return the outputs of a node that is `sized_by_data`. The reference backend does so for all."""
         raise NotImplementedError
 
+    def release(self) -> None:
+        """Give back what the kernel holds, such as a program that is loaded on the device.
+
+        Called once, from any thread, when the last plan with this kernel has been dropped and no call is
+        running it. Where planning failed, `prepare` may not have been called. An exception is only printed.
+        """
+
 
 class Call(NamedTuple):
     """A prepared kernel with its planned operands."""

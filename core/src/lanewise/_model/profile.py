@@ -92,7 +92,7 @@ def _timed(step: Step | Late, seconds: float, calls: int) -> KernelTime:
         route, size = f"{step.source.factory.id} to {step.target.factory.id}", step.source.type.size_bytes
         return KernelTime("", type(step).__name__, "core", route, seconds, 0, calls * size)
     assert step.work is not None
-    node, backend, _, kernel, _ = step.work
+    node, backend, kernel = step.work.node, step.work.backend, step.work.kernel
     flops = calls * node.op.flops(node) if isinstance(step, KernelStep) else 0
     size = sum(it.type.size_bytes for it in {*node.present_inputs, *node.outputs} if it.type.is_concrete)
     op = "+".join(part.name for part in node.op.parts())

@@ -11,6 +11,7 @@ from lanewise._api.kernel import Call, Task, TaskTemplate
 from lanewise._api.memory import Block, Operand
 from lanewise._ir.tape import Registers, Tape
 from lanewise._ir.types import Array, DType
+from lanewise._planning.leases import Lease
 from lanewise._planning.replayed import operands_template
 from lanewise._planning.stages import Placed, Stage
 from lanewise._planning.transfers import Copy, Loan
@@ -59,6 +60,13 @@ RunStage: TypeAlias = Callable[[Stage, list[Array], Sequence[Array], Observer | 
 """Runs a stage on some arrays, into others."""
 
 
+class Holdings(NamedTuple):
+    """What a plan keeps alive."""
+
+    forms: Sequence[Form]  # Constants that only this plan has.
+    leases: Sequence[Lease]
+
+
 @dataclass(slots=True, eq=False, repr=False)
 class Plan:
     """All that a call needs, besides its arenas."""
@@ -74,7 +82,7 @@ class Plan:
     late: Sequence[Late]
     rest: Stage | None
     carried: Sequence[int]
-    forms: Sequence[Form]  # Constants that only this plan has.
+    holdings: Holdings
     registers: Registers | None = None  # Of its template's replay.
     rooms: Sequence[tuple[int, ...]] = ()  # For each of the stage's pairs: see `updates.py`.
     overwritable: Collection[tuple[int, int]] = ()  # Each (output, input) that may be one array.

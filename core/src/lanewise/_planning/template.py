@@ -45,7 +45,7 @@ class Template:
             traced.late,
             traced.rest,
             traced.carried,
-            traced.forms,
+            traced.holdings,
             registers,
             traced.rooms and self._read_rooms(registers),
             traced.overwritable,

@@ -19,6 +19,7 @@ from lanewise._ir.value import TracedValue, Value
 from lanewise._operators.fused import Fused
 from lanewise._passes.fold import Folder, expanded, respelt
 from lanewise._planning.islands import Island, with_islands
+from lanewise._planning.leases import Lease, lease_on
 from lanewise._planning.stages import Placed, opened_node, tracing_backend
 
 
@@ -30,6 +31,7 @@ class Work(NamedTuple):
     origin: Node[Op]  # In the lowered program.
     kernel: Kernel
     needs: Needs
+    lease: Lease | None = None
 
     def read_inputs(self) -> list[Value | None]:
         """The node's inputs, with None for those that running does not read."""
@@ -100,7 +102,10 @@ def work_for(placed: Placed) -> Work | None:
         node = opened_node(node)
     try:
         kernel = placed.backend.create_kernel(node)
-        return None if kernel is None else Work(*placed, kernel, kernel.configure())
+        if kernel is None:
+            return None
+        lease = lease_on(kernel)
+        return Work(*placed, kernel, kernel.configure(), lease)
     except Exception as error:
         raise placed.backend.blame(error, f"making a kernel for {placed.node}") from error
 

@@ -22,7 +22,7 @@ from lanewise._planning.islands import Island, island_stage
 from lanewise._planning.memory_map import MemoryMap
 from lanewise._planning.output_copies import copy_outputs
 from lanewise._planning.overwrites import overwritable_inputs
-from lanewise._planning.plan import IslandStep, KernelStep, Late, Plan, RunStage
+from lanewise._planning.plan import Holdings, IslandStep, KernelStep, Late, Plan, RunStage
 from lanewise._planning.stages import Arguments, Placed, Stage, opened_node
 from lanewise._planning.transfers import Copy, Loan
 from lanewise._planning.updates import Room, Updater
@@ -108,6 +108,9 @@ class _Workload:
     def prepare_tasks(self) -> None:
         """Let kernels pack their weights, and release each accessor's array after its last reader."""
         works = [*self._works, *(late.work for late in self._late if late.work)]
+        self._leases = [work.lease for work in works if work.lease]
+        for lease in self._leases:
+            lease.weights = self._weights
         last_readers = {accessor: work for work in works for accessor in accessors_of(work.node.inputs)}
         for work in works:
             if self._tape is not None:
@@ -174,7 +177,7 @@ class _Workload:
             late=self._late,
             rest=self._cut.rest,
             carried=self._cut.carried,
-            forms=list(self._weights.own.values()),
+            holdings=Holdings(list(self._weights.own.values()), self._leases),
             rooms=self._rooms,
             overwritable=() if self._stage.pairs else self._overwritable,
         )

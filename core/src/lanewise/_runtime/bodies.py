@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,13 +30,22 @@ from lanewise._runtime.planner import Planner
 _COUNTER_TYPES = [TensorType(np.dtype(np.int64), ()), TensorType(np.dtype(np.bool_), ())]
 
 
+class _Linked(NamedTuple):
+    age: int  # The planner's `templates_made` at the time.
+    driver: LoopDriver | None = None
+    templates: Sequence[Template] = ()  # Held, so that their kernels are not released under the driver.
+
+
+_NOT_LINKED = _Linked(0)
+
+
 class Bodies:
     def __init__(self, planner: Planner, arenas: ArenaPool) -> None:
         self._planner, self._arenas = planner, arenas
         self._backend = next((it for it in planner.resources.backends if it.drives_loops), None)
         self._no_bytes = (0,) * len(planner.resources.managers)
         self._stages: dict[Program, Stage] = {}
-        self._drivers: dict[Program, tuple[int, LoopDriver | None]] = {}  # With `templates_made` at the time.
+        self._drivers: dict[Program, _Linked] = {}
 
     def stage(self, body: Program) -> Stage:
         if body not in self._stages:
@@ -47,14 +57,14 @@ class Bodies:
         self, op: Loop | Scan, turns: range, is_certain: bool, values: Sequence[Array], spare_bytes: int
     ) -> Turns | None:
         """The first of `turns`, as far as the templates so far serve them."""
-        age, driver = self._drivers.get(op.body, (0, None))
-        if age != (now := self._planner.templates_made):
-            self._drivers[op.body] = now, (driver := self._linked(op))
-        if driver is None:
+        linked = self._drivers.get(op.body, _NOT_LINKED)
+        if linked.age != (now := self._planner.templates_made):
+            linked = self._drivers[op.body] = self._linked(op, now)
+        if linked.driver is None:
             return None
         arenas = self._arenas.take(self._no_bytes)  # Core's own turns have grown them.
         try:
-            return driver(
+            return linked.driver(
                 LoopState(
                     turns.start, turns.stop, is_certain, values, arenas.blocks, arenas.sizes, spare_bytes
                 )
@@ -62,16 +72,17 @@ class Bodies:
         finally:
             self._arenas.idle.append(arenas)
 
-    def _linked(self, op: Loop | Scan) -> LoopDriver | None:
+    def _linked(self, op: Loop | Scan, age: int) -> _Linked:
         if self._backend is None:
-            return None
+            return _Linked(age)
         listing = _Listing(self._backend, self.stage)
         body = listing.body(op)
         if body is None or not listing.stages[body.stage].templates:
-            return None
+            return _Linked(age)
         dtypes = [value.dtype for value in op.body.outputs[body.has_counter :]]
         limit = self._planner.resources.folder.limits.loop_iterations
-        return self._backend.link_loop(LoopPlan(body, listing.stages, dtypes, limit))
+        driver = self._backend.link_loop(LoopPlan(body, listing.stages, dtypes, limit))
+        return _Linked(age, driver, listing.templates)
 
 
 class _Listing:
@@ -80,6 +91,7 @@ class _Listing:
     def __init__(self, backend: Backend, stage_of: Callable[[Program], Stage]) -> None:
         self._backend, self._stage_of = backend, stage_of
         self.stages: list[LoopStage] = []
+        self.templates: list[Template] = []
         self._indices: dict[Stage, int] = {}
 
     def body(self, op: Loop | Scan) -> LoopBody | None:
@@ -116,6 +128,7 @@ class _Listing:
         loops = list(filter(None, map(self._inner_loop, plan.late)))
         if len(loops) < len(plan.late):
             return None
+        self.templates.append(template)
         outputs = [(len(shape), dtype) for shape, dtype in plan.outputs]
         task = template.tasks[0] if template.tasks else None
         return StageTemplate(

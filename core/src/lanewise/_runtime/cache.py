@@ -23,7 +23,7 @@ class PlanCache(dict[Hashable, Plan]):
 
     def add_planned(self, key: Hashable, plan: Plan, steps: int) -> None:
         """Evicts at random. Dropping the oldest would miss on every turn of a cycle that is too long."""
-        size_bytes = (steps + 1) * _STEP_BYTES + sum(form.size_bytes for form in plan.forms)
+        size_bytes = (steps + 1) * _STEP_BYTES + sum(form.size_bytes for form in plan.holdings.forms)
         self._planned_bytes += size_bytes
         while self._planned_bytes > _MAX_BYTES and len(self._planned) >= _MIN_PLANS:
             evicted, freed_bytes = self._planned.pop(hash(key) % len(self._planned))
