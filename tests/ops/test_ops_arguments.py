@@ -13,7 +13,7 @@ from lanewise.plugin import operators
 
 # These are more than one operator's attributes and inputs, so they are tested by their results.
 LAYERS = {"batch_to_space", "channel_shuffle", "flip", "space_to_batch", "stack"}  # In test_ops_layers.py.
-FUNCTIONS = sorted({*ops.__all__} - LAYERS - {"dequantize", "if_", "loop", "quantize", "scan"})
+FUNCTIONS = sorted({*ops.__all__} - LAYERS - {"apply", "dequantize", "if_", "loop", "quantize", "scan"})
 OPERATORS = {name.lower(): operators.find(name) for name in operators.names()} | {
     "attentionwithcache": operators.Attention,
     "maxpoolwithindices": operators.MaxPool,

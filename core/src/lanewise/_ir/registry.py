@@ -95,8 +95,11 @@ def offer(op_types: Iterable[type[Op]]) -> None:
 def find(name: str, *, domain: str | None = None) -> type[Op] | None:
     """The operator whose name or full name is `name`. A built-in one comes first.
 
-    With a `domain`, it is the operator for a model file's node of that domain and name.
+    With a `domain`, it is the operator for a model file's node of that domain and name. The domain "*" is
+    for a format that has none, and finds only custom operators.
     """
+    if domain == ANY_DOMAIN:
+        return _custom(name) or _custom(full_name(name, ANY_DOMAIN)) or _custom(*_namesakes(name))
     if domain is None:
         return BUILT_IN.get(name) or _custom(name) or _custom(*_namesakes(name))
     built_in = BUILT_IN.get(name) if domain in ("", ONNX.name) else None

@@ -2,6 +2,7 @@
 
 import typing as _typing
 
+from lanewise._api.attributes import parse_attributes
 from lanewise._api.files import Fetcher, Importer, ModelFile
 from lanewise._api.hookspecs import BackendInfo, Device, Settings, hookimpl
 from lanewise._api.host import HOST, HostKernel, aligned_empty
@@ -146,6 +147,7 @@ __all__ = [
     "max_size",
     "min_size",
     "operators",
+    "parse_attributes",
     "rewrite",
     "rule",
     "run_passes",

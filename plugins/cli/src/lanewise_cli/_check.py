@@ -14,6 +14,7 @@ import lanewise as lw
 from lanewise.plugin import Array, Network, Node, Op, TensorInfo, is_a
 from lanewise.plugin import operators as ops
 from lanewise_cli import _inputs, _isolate, _options
+from lanewise_cli._judge import Judge
 from lanewise_cli._quantized import dequantize
 from lanewise_cli._report import Report, printable, table
 
@@ -68,7 +69,6 @@ def _difference(info: TensorInfo, actual: Array, expected: Array, tolerance: flo
 class Checker:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self._options = _options.compile_options(arguments)
-        self._judge = {"backends": arguments.against, "limits": self._options.get("limits")}
         self.network = network = _options.load(arguments).to_network()
         self.inputs = _inputs.gather(arguments, network.inputs)
         self.names = _isolate.unique_names(network)
@@ -80,9 +80,6 @@ class Checker:
         self._node_tolerance = (_FP16_TOLERANCE if fp16 else _FLOAT_TOLERANCE) if given is None else given
         self._tolerance = _QUANTIZED_TOLERANCE if quantized and given is None else self._node_tolerance
 
-    def judge(self, network: Network) -> dict[str, Array]:
-        return lw.compile(network, **self._judge).run(self.inputs)
-
     def compare(self, network: Network, expected: Mapping[str, Array]) -> list[Difference]:
         actual = lw.compile(network, **self._options).run(self.inputs)
         return [
@@ -91,12 +88,12 @@ class Checker:
             if info.name in expected
         ]
 
-    def first_alone(self, expected: Mapping[str, Array]) -> _Culprit | None:
-        """The first node that departs when given the inputs that it had on the judging backends."""
+    def first_alone(self, nodes: Sequence[Node[Op]], expected: Mapping[str, Array]) -> _Culprit | None:
+        """The first of `nodes` that departs when given the inputs that it had on the judging backends."""
         apart, feeds = _isolate.cut_apart(self.network, expected)
         model = lw.compile(apart, **self._options)
         actual = model.run({**self.inputs, **feeds})
-        for node in self.nodes:
+        for node in nodes:
             for value in () if node.op.is_random else node.outputs:
                 name = self.names[value]
                 info = TensorInfo.of(name, value.type)
@@ -160,6 +157,7 @@ def execute(arguments: argparse.Namespace) -> Report:
     warnings.simplefilter("ignore", lw.FallbackWarning)  # Each of the many compilations would repeat it.
     checker, culprit = Checker(arguments), None
     network = checker.network
+    unjudged: list[Node[Op]] = []
     if arguments.outputs:
         raise lw.InputError("check looks at every node, so it takes no --outputs")
     if arguments.expected:
@@ -167,20 +165,27 @@ def execute(arguments: argparse.Namespace) -> Report:
         outputs = checker.compare(network, _read_expected(arguments.expected, network.outputs))
     else:
         judge = ",".join(arguments.against)
-        expected = checker.judge(network) | checker.judge(_isolate.with_every_output(network))
+        oracle = Judge(arguments, network)
+        expected = oracle.every_value(checker.inputs)
+        unjudged = [node for node in checker.nodes if not oracle.can_run(node)]
         outputs = checker.compare(network, expected)
         if any(node.op.is_random for node in checker.nodes):  # Then only single nodes can be compared.
             outputs = []
-        culprit = checker.first_alone(expected) if checker.nodes else None
+        judged = [node for node in checker.nodes if node not in unjudged]
+        culprit = checker.first_alone(judged, expected) if judged else None
         if culprit is None and checker.nodes and any(found.departs for found in outputs):
             culprit = checker.first_in_context(expected)
     agrees = culprit is None and not any(found.departs for found in outputs)
     if culprit:
         verdict = _verdict(culprit, judge)
     else:
-        subject = "The outputs" if arguments.expected else f"All {len(checker.nodes)} nodes"
+        nodes = f"{'The other' if unjudged else 'All'} {len(checker.nodes) - len(unjudged)} nodes"
+        subject = "The outputs" if arguments.expected else nodes
         verdict = f"{subject} {'agree with' if agrees else 'depart from'} {printable(judge)}."
     rows = ([it.name, f"{it.error:.3g}", f"{it.relative:.3g}", "departs" * it.departs] for it in outputs)
     lines = [table(["output", ">largest error", ">relative", ""], rows), ""] if outputs else []
-    data = {"agrees": agrees, "first": culprit, "outputs": [found._asdict() for found in outputs]}
+    left_out = [{"node": node.name or checker.names[node.output], "op": node.op.name} for node in unjudged]
+    lines += [printable(f"{it['node']!r} is not judged, as {judge} has no {it['op']}.") for it in left_out]
+    differences = [found._asdict() for found in outputs]
+    data = {"agrees": agrees, "first": culprit, "unjudged": left_out, "outputs": differences}
     return Report("\n".join([*lines, verdict]), data, 0 if agrees else 1)

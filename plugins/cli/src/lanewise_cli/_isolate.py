@@ -70,6 +70,16 @@ def cut_apart(network: Network, results: Mapping[str, Array]) -> tuple[Network, 
     return replace(network, program=apart, outputs=infos), {it.name: array for it, array in feeds.items()}
 
 
+def alone(node: Node[Op]) -> Network:
+    """A network of just `node`, whose inputs are the operands that are not constants."""
+    operands = tuple(dict.fromkeys(value for value in node.present_inputs if not value.is_constant))
+    inputs = [Value(value.type, f"input {index}") for index, value in enumerate(operands)]
+    builder = Builder()
+    outputs = builder.inline(Program(operands, (node,), node.outputs), inputs)
+    infos = tuple(TensorInfo.of(f"output {index}", value.type) for index, value in enumerate(outputs))
+    return Network(builder.program(inputs, outputs), infos)
+
+
 def frontier(program: Program, nodes: Sequence[Node[Op]]) -> list[Value]:
     """The outputs of `nodes` that are returned, or that any other node reads."""
     inside = set(nodes)

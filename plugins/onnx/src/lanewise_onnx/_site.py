@@ -6,13 +6,15 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from lanewise import Error, ModelError, UnsupportedError
-from lanewise.plugin import Op, Unknown, Value
+from lanewise.plugin import DType, Op, Unknown, Value, parse_attributes
 from lanewise.plugin import operators as ops
-from lanewise_onnx._attributes import make_op
+from lanewise_onnx._dtypes import dtype_of
 from lanewise_onnx._proto import NodeProto
 from lanewise_onnx._scope import Item, Scope
 
 NO_SUCH_OPERATOR = "there is no such operator"
+# Hints for training or for precision. Our operators always sum in float32 or better.
+_WITHOUT_EFFECT = {"consumed_inputs", "is_test", "momentum", "softmax_precision", "stash_type"}
 
 _T = TypeVar("_T")
 
@@ -59,7 +61,8 @@ class Site:
         op_type = op_type or ops.find(self.node.op_type)
         if op_type is None:
             raise UnsupportedError(NO_SUCH_OPERATOR)
-        return make_op(op_type, self.attributes, fields)
+        parsed = parse_attributes(op_type, self.attributes, dtype_of=_dtype_or_none, ignored=_WITHOUT_EFFECT)
+        return op_type(**(parsed | fields))
 
     def emit(self, op_type: type[Op] | None = None, **fields: Any) -> Sequence[Value]:
         """Add `make`'s operator, on the present `inputs`."""
@@ -93,3 +96,7 @@ class Site:
 
     def __str__(self) -> str:
         return f"{self.name!r} ({self.node.title})"
+
+
+def _dtype_or_none(code: int) -> DType | None:
+    return dtype_of(code) if code else None  # 0 is TensorProto.UNDEFINED.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from lanewise_tflite import (
     _audio,
     _complex,
     _control,
+    _custom,
     _detection,
     _indexing,
     _layers,
@@ -28,6 +29,7 @@ from lanewise_tflite import (
     _transposed,
     _unpooling,
 )
+from lanewise_tflite._builtins import BUILTINS
 from lanewise_tflite._parts import Parts
 from lanewise_tflite._schema import Model, Operator, Signature, Tensor
 from lanewise_tflite._scope import Importing, Scope
@@ -94,16 +96,10 @@ def import_signature(
 
 
 def _add_operator(scope: Scope, operator: Operator, name: str) -> None:
-    if operator.name not in CONVERTERS and operator.name not in _complex.CONVERTERS:
-        raise UnsupportedError("there is no such operator")
     scope.builder.name = name
     site = Site(scope, operator, name)
     try:
-        is_complex = operator.name not in CONVERTERS or _complex.is_involved(site)
-        results = (
-            _complex.convert(site, CONVERTERS) if is_complex else site.convert(CONVERTERS[operator.name])
-        )
-        for index, result in zip(operator.outputs, results, strict=True):
+        for index, result in zip(operator.outputs, _converted(site), strict=True):
             if isinstance(result, Parts):
                 scope.parts[index] = result
             elif isinstance(result, Handle):
@@ -114,6 +110,19 @@ def _add_operator(scope: Scope, operator: Operator, name: str) -> None:
         raise
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise ModelError(f"{site} is malformed: {error}") from error
+
+
+def _converted(site: Site) -> Sequence[Value | Parts]:
+    name = site.operator.name
+    # A plugin may define any custom operator but those that this importer has itself.
+    is_open = site.operator.is_custom and (name not in CONVERTERS or name in BUILTINS.values())
+    if is_open and (converter := _custom.find_converter(name)):
+        return site.convert(converter)
+    if name in CONVERTERS and not _complex.is_involved(site):
+        return site.convert(CONVERTERS[name])
+    if name in CONVERTERS or name in _complex.CONVERTERS:
+        return _complex.convert(site, CONVERTERS)
+    raise UnsupportedError("there is no such operator")
 
 
 def _as_declared(site: Site, value: Value, tensor: Tensor) -> Value:

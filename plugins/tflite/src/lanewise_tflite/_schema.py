@@ -86,8 +86,21 @@ class Tensor(NamedTuple):
         return tuple(None if self.signature[axis] < 0 else size for axis, size in enumerate(self.sizes))
 
 
-class Operator(NamedTuple):
+class OperatorCode(NamedTuple):
     name: str  # A builtin's, such as "CONV_2D", or a custom operator's own.
+    is_custom: bool
+
+    @classmethod
+    def parse(cls, table: Table) -> OperatorCode:
+        # Old files have only the one-byte field, and codes above 127 fit only the new one.
+        code = max(table.scalar(0, BYTE), table.scalar(3, INT))
+        name = BUILTINS.get(code, f"builtin operator {code}")
+        return cls(table.text(1) or name, True) if name == "CUSTOM" else cls(name, False)
+
+
+class Operator(NamedTuple):
+    name: str
+    is_custom: bool
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     options: Options | None
@@ -95,11 +108,13 @@ class Operator(NamedTuple):
     intermediates: tuple[int, ...]  # Tensors that only state how an integer LSTM quantises inside.
 
     @classmethod
-    def parse(cls, table: Table, names: Sequence[str]) -> Operator:
+    def parse(cls, table: Table, codes: Sequence[OperatorCode]) -> Operator:
         options = Options.parse(table.scalar(3, UBYTE), table.table(4))
         options = options or Options.parse(-table.scalar(11, UBYTE), table.table(12))
-        name = pick(names, table.scalar(0, UINT), "operator code")
-        return cls(name, table.ints(1), table.ints(2), options, table.data(5), table.ints(8))
+        name, is_custom = pick(codes, table.scalar(0, UINT), "operator code")
+        return cls(
+            name, is_custom, table.ints(1), table.ints(2), options, _custom_options(table), table.ints(8)
+        )
 
 
 class Subgraph(NamedTuple):
@@ -111,11 +126,11 @@ class Subgraph(NamedTuple):
 
     @classmethod
     def parse(
-        cls, table: Table, names: Sequence[str], buffers: Sequence[tuple[int, int]], limits: Limits
+        cls, table: Table, codes: Sequence[OperatorCode], buffers: Sequence[tuple[int, int]], limits: Limits
     ) -> Subgraph:
         limits.check("nodes", table.span(3)[1], "the graph")
         tensors = [Tensor.parse(child, buffers, limits) for child in table.tables(0)]
-        operators = [Operator.parse(child, names) for child in table.tables(3)]
+        operators = [Operator.parse(child, codes) for child in table.tables(3)]
         subgraph = cls(tensors, _unique_names(tensors), table.ints(1), table.ints(2), operators)
         indices = [*subgraph.inputs, *subgraph.outputs]
         for operator in operators:
@@ -154,9 +169,9 @@ class Model(NamedTuple):
         root = source.root()
         if (version := root.scalar(0, UINT)) != 3:
             raise ModelError(f"{file} has version {version} of TFLite's schema, not 3")
-        names = [_operator_name(table) for table in root.tables(1)]
+        codes = [OperatorCode.parse(table) for table in root.tables(1)]
         buffers = [_buffer(table) for table in root.tables(4)]
-        subgraphs = [Subgraph.parse(table, names, buffers, limits) for table in root.tables(2)]
+        subgraphs = [Subgraph.parse(table, codes, buffers, limits) for table in root.tables(2)]
         if not subgraphs:
             raise ModelError(f"{file} holds no graph")
         signatures = {table.text(2): Signature.parse(table, subgraphs) for table in root.tables(7)}
@@ -180,11 +195,15 @@ def _unique_names(tensors: Sequence[Tensor]) -> list[str]:
     return list(names)
 
 
-def _operator_name(table: Table) -> str:
-    # Old files have only the one-byte field, and codes above 127 fit only the new one.
-    code = max(table.scalar(0, BYTE), table.scalar(3, INT))
-    name = BUILTINS.get(code, f"builtin operator {code}")
-    return table.text(1) or name if name == "CUSTOM" else name
+def _custom_options(table: Table) -> bytes:
+    """Like buffers, they may lie after the flatbuffer."""
+    offset, size_bytes = table.scalar(9, ULONG), table.scalar(10, ULONG)
+    if offset <= 1:
+        return table.data(5)
+    if offset + size_bytes > table.source.file.size_bytes:
+        raise table.source.damaged(offset)
+    table.source.spend(size_bytes)
+    return bytes(table.source.data[offset : offset + size_bytes])
 
 
 def _buffer(table: Table) -> tuple[int, int]:

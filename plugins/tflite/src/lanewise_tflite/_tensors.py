@@ -42,6 +42,11 @@ def dtype_of(tensor: Tensor) -> DType:
     return np.dtype(_DTYPES[tensor.type_code])
 
 
+def dtype_with_code(code: int) -> DType | None:
+    """The type that a TensorType in an operator's options names, if NumPy has it."""
+    return np.dtype(_DTYPES[code]) if code in _DTYPES else None
+
+
 def bits_of(tensor: Tensor) -> int:
     return _PACKED_BITS.get(tensor.type_code, 8 * dtype_of(tensor).itemsize)
 

@@ -1,0 +1,19 @@
+"""Operators that have no function of their own."""
+
+from __future__ import annotations
+
+from lanewise._errors import InputError
+from lanewise._frontend.apply import Tensor, TensorLike, apply_all
+from lanewise._ir.op import Op
+
+
+def apply(op: Op, *inputs: TensorLike | None) -> Tensor | tuple[Tensor, ...]:
+    """Any operator, such as a custom one: `apply(Snake(frequency=2.0), x)`.
+
+    `op` is an instance of the operator's class, which holds the attributes. None stands for an optional input
+    that is left out. One result comes bare, and several come as a tuple.
+    """
+    if not isinstance(op, Op):
+        raise InputError(f"apply takes an instance of an operator's class, such as Snake(), not {op!r}")
+    results = apply_all(op, inputs)
+    return results[0] if len(results) == 1 else results
