@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 
 from lanewise._backends import Backend
 from lanewise._errors import UnsupportedError
@@ -77,11 +78,12 @@ class Placer:
                 owner = (self._reference or backend) if early else backend
                 self.placements[part.outputs[0]] = Placement(owner, refusals, early)
             return form, refusals
-        parts = respelt(node, expanded)  # No one backend runs all of it, but several together may.
-        try:
-            return parts and self.place(self.folder.simplify(parts), failures), refusals
-        except UnsupportedError:
-            return None, refusals
+        # No one backend runs all of it, but several together may.
+        for spell in expanded, *_quantized_spellings(node):
+            if parts := respelt(node, spell):
+                with suppress(UnsupportedError):
+                    return self.place(self.folder.simplify(parts), failures), refusals
+        return None, refusals
 
     def _offer_all(self, program: Program, backend: Backend) -> Program | str:
         program = self.folder.simplify(program)

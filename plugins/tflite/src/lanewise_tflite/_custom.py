@@ -27,7 +27,7 @@ _RAW_FIELD = (
 def find_converter(name: str) -> Converter | None:
     """TFLite has no domains, so a custom class of any domain serves a node of its name."""
     op_type = ops.find(name, domain="*")
-    return op_type and partial(_convert, op_type=op_type)
+    return None if op_type is None else partial(_convert, op_type=op_type)
 
 
 def _convert(site: Site, op_type: type[Op]) -> Sequence[Value]:
