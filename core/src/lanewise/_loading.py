@@ -13,12 +13,14 @@ from lanewise._errors import InputError, ModelError, UnsupportedError
 from lanewise._ir.graph import Network
 from lanewise._limits import Limits
 
-FileSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+FileSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelFile
 
 _PACKAGES = {".onnx": "lanewise-onnx", ".tflite": "lanewise-tflite", "hf": "lanewise-cli"}
 
 
 def open_file(source: FileSource) -> ModelFile:
+    if isinstance(source, ModelFile):
+        return source
     if isinstance(source, bytes | bytearray | memoryview):
         return ModelFile(bytes(source))
     if not isinstance(source, str | os.PathLike):

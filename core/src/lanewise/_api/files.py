@@ -36,7 +36,9 @@ class ModelFile:
     status change would not do, since renaming, `chmod` and backups move it too.
     """
 
-    def __init__(self, source: Path | bytes) -> None:
+    def __init__(self, source: Path | bytes, *, folder: Path | None = None) -> None:
+        """`folder` holds the files that the model names. By default it is the model's own."""
+        self._folder = folder
         self.path = source if isinstance(source, Path) else None
         self._bytes = source if isinstance(source, bytes) else b""
         self.size_bytes = len(self._bytes)
@@ -53,9 +55,10 @@ class ModelFile:
 
     def beside(self, location: str) -> ModelFile:
         """The file that the model names by a path within its own folder, downloaded if the model was."""
-        if self.path is None:
+        place = self.path if self._folder is None else self._folder / "model"  # As if the model lay there.
+        if place is None:
             raise ModelError(f"the model keeps its weights in {location!r}, so load it by its path")
-        file = ModelFile(find_beside(self.path, location, self._fetch_beside))
+        file = ModelFile(find_beside(place, location, self._fetch_beside))
         self._opened_beside += 1
         # An open file survives being moved or deleted, but a model may have thousands. The system hands out
         # its lowest free descriptor, so a high one means that they are running short.
