@@ -41,6 +41,7 @@ _TYPES = {
 }
 _STRING = 8
 _CODES = {numpy_name: code for code, (_, numpy_name) in _TYPES.items()}
+CODES_BY_TYPE_NAME = {f"tensor({onnx_name})": code for code, (onnx_name, _) in _TYPES.items()}
 
 PACKED_BITS = {21: 4, 22: 4, 23: 4, 25: 2, 26: 2, 27: 6, 28: 6}
 """The types that files store in less than a byte each. In memory each element has a whole one."""

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import lanewise as lw
-from lanewise.plugin import ModelFile
+from lanewise.plugin import Array, ModelFile
 from lanewise_onnx._flattening import item_name, restore_output
 from lanewise_onnx._proto import ValueInfo
 from lanewise_onnx._wire import Message, Source
@@ -20,7 +19,7 @@ _MODELS_KEPT = 16
 class StructuredModel:
     """It compiles a model for each combination of the sequences' lengths and the optionals' presence."""
 
-    def __init__(self, source: Path | bytes, graph: Message, options: Mapping[str, Any]) -> None:
+    def __init__(self, source: ModelFile, graph: Message, options: Mapping[str, Any]) -> None:
         constants = {tensor.text(8) for tensor in graph.children(5)}
         self.inputs = [it for it in map(ValueInfo.parse, graph.children(11)) if it.name not in constants]
         self.outputs = list(map(ValueInfo.parse, graph.children(12)))
@@ -31,7 +30,7 @@ class StructuredModel:
         with suppress(lw.ModelError) if self._sequences else nullcontext():
             self._model(tuple((name, 1) for name in self._sequences))
 
-    def run(self, feed: Mapping[str, Any]) -> dict[str, Any]:
+    def run(self, feed: Mapping[str, Any], *, out: Mapping[str, Array] | None = None) -> dict[str, Any]:
         arrays, lengths = dict(feed), dict[str, int | None]()
         for name in self._optionals:
             if arrays.get(name) is None:
@@ -45,20 +44,20 @@ class StructuredModel:
                     )
                 lengths[name] = len(items)
                 arrays |= {item_name(name, at): item for at, item in enumerate(items)}
-        results = self._model(tuple(lengths.items())).run(arrays)
+        results = self._model(tuple(lengths.items())).run(arrays, out=out)
         return {info.name: restore_output(info.name, results) for info in self.outputs}
 
 
 def _compile(
-    source: Path | bytes, options: Mapping[str, Any], lengths: tuple[tuple[str, int | None], ...]
+    source: ModelFile, options: Mapping[str, Any], lengths: tuple[tuple[str, int | None], ...]
 ) -> lw.Model:
     return lw.compile(lw.load(source, limits=options.get("limits"), lengths=dict(lengths)), **options)
 
 
-def open_model(source: Path | bytes, **options: Any) -> lw.Model | StructuredModel:
+def open_model(source: ModelFile, **options: Any) -> lw.Model | StructuredModel:
     """`options` are those of `lanewise.compile`."""
     try:
-        graph = Source(ModelFile(source)).root().child(7)
+        graph = Source(source).root().child(7)
         declared = map(ValueInfo.parse, (*graph.children(11), *graph.children(12)))
         is_structured = any(it.inside_optional or it.inside_sequence for it in declared)
     except lw.ModelError:  # `compile` knows more of the ways in which a file can be something else.

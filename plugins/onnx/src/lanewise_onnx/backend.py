@@ -10,7 +10,7 @@ import onnx
 from onnx.backend import base
 
 import lanewise as lw
-from lanewise.plugin import Array
+from lanewise.plugin import Array, ModelFile
 from lanewise_onnx._importer import NEWEST_OPSET
 from lanewise_onnx._structured import StructuredModel, open_model
 
@@ -58,7 +58,7 @@ class Backend(base.Backend):
             raise lw.BackendError(f"the device must be 'CPU', not {device!r}; choose a GPU with backends=")
         options = {key: kwargs[key] for key in _COMPILE_OPTIONS if key in kwargs}
         if isinstance(model, onnx.ModelProto):
-            return _Prepared(open_model(model.SerializeToString(), **options))
+            return _Prepared(open_model(ModelFile(model.SerializeToString()), **options))
         return _Prepared(lw.compile(model, **options))
 
     @classmethod

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lanewise.plugin import Dim, ModelFile, TensorInfo
 from lanewise_onnx._dtypes import type_name
-from lanewise_onnx._proto import ValueInfo
+from lanewise_onnx._proto import FIRST_IR_WITH_OVERRIDES, ValueInfo
+from lanewise_onnx._tensors import Tensor
 from lanewise_onnx._wire import VARINT, Source
 
 
@@ -21,6 +23,8 @@ class NodeArg:
 
 @dataclass(frozen=True)
 class ModelMetadata:
+    """What a file says of itself, under the names that ONNX gives those fields."""
+
     producer_name: str
     graph_name: str
     graph_description: str
@@ -30,8 +34,9 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def node_arg(info: TensorInfo | ValueInfo) -> NodeArg:
-    return NodeArg(info.name, _type_name(info), list(info.shape or ()))
+def node_arg(info: TensorInfo | ValueInfo, named_sizes: Mapping[str, int]) -> NodeArg:
+    shape = [named_sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in info.shape or ()]
+    return NodeArg(info.name, _type_name(info), shape)
 
 
 def _type_name(info: TensorInfo | ValueInfo) -> str:
@@ -40,6 +45,14 @@ def _type_name(info: TensorInfo | ValueInfo) -> str:
     if content := info.inside_optional:
         return f"optional({_type_name(content)})"
     return f"seq({_type_name(item)})" if (item := info.inside_sequence) else type_name(info.type.dtype)
+
+
+def read_overridable(file: ModelFile) -> list[NodeArg]:
+    model = Source(file).root()
+    if model.integer(1) < FIRST_IR_WITH_OVERRIDES:
+        return []
+    names = {Tensor(message).name for message in model.child(7).children(5)}
+    return [node_arg(it, {}) for it in map(ValueInfo.parse, model.child(7).children(11)) if it.name in names]
 
 
 def read_metadata(file: ModelFile) -> ModelMetadata:

@@ -3,26 +3,39 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 import lanewise as lw
-from lanewise.plugin import Array, ModelFile
-from lanewise_onnx._drop_in.descriptions import ModelMetadata, NodeArg, node_arg, read_metadata
-from lanewise_onnx._drop_in.environment import PROVIDER
+from lanewise.plugin import Array
+from lanewise_onnx._drop_in.binding import IOBinding
+from lanewise_onnx._drop_in.described import DescribedSession
 from lanewise_onnx._drop_in.options import SessionOptions
 from lanewise_onnx._drop_in.run_options import RunOptions
-from lanewise_onnx._proto import FIRST_IR_WITH_OVERRIDES, ValueInfo
-from lanewise_onnx._structured import open_model
-from lanewise_onnx._tensors import Tensor
-from lanewise_onnx._wire import Source
+from lanewise_onnx._drop_in.values import OrtValue
+
+if TYPE_CHECKING:
+    from lanewise_onnx._drop_in.profiling import Trace
+
+T = TypeVar("T")
 
 
-class InferenceSession:
-    """A compiled model. Whatever `providers` says, it runs on `backends`, or on the default ones."""
+class InferenceSession(DescribedSession):
+    """A compiled model, which many threads may run at once.
+
+    Args:
+        path_or_bytes: An ONNX file, or its contents.
+        sess_options: The options, which are read now.
+        providers: Has no effect.
+        provider_options: Has no effect.
+        backends: As for `lanewise.compile`.
+        ignored: ONNX Runtime's other keywords, which have no effect.
+    """
 
     def __init__(
         self,
@@ -34,14 +47,15 @@ class InferenceSession:
         backends: Sequence[str] | None = None,
         **ignored: Any,
     ) -> None:
-        source = Path(path_or_bytes) if isinstance(path_or_bytes, str | os.PathLike) else path_or_bytes
-        if not isinstance(source, Path | bytes):
-            raise lw.InputError(f"a session needs a path or bytes, not {type(source).__name__}")
-        self._options = sess_options or SessionOptions()
-        threads = self._options.intra_op_num_threads
-        self._model = open_model(source, backends=backends, threads=threads if threads > 0 else None)
-        self._source = source
-        self._metadata = read_metadata(ModelFile(source))
+        options = sess_options or SessionOptions()
+        self._trace = trace = _new_trace(options) if options.enable_profiling else None
+        with trace.span("session_initialization") if trace else nullcontext():
+            super().__init__(path_or_bytes, options, backends)
+        self._profiling_start_time_ns = trace.start_time_ns if trace else 0
+        # It is written once: when asked for, or else when the session or the process ends.
+        self._write_trace = weakref.finalize(self, trace.write) if trace else None
+        self._scalar_inputs = [it.name for it in self._sess.inputs if it.shape == ()]
+        self._is_plain = not (self._scalar_inputs or trace)
 
     def run(
         self,
@@ -49,8 +63,11 @@ class InferenceSession:
         input_feed: Mapping[str, ArrayLike],
         run_options: RunOptions | None = None,
     ) -> list[Array]:
-        """The outputs called `output_names`, or all of them."""
-        outputs = self._model.run(input_feed)
+        """The outputs called `output_names`, or all of them, for the inputs in `input_feed`."""
+        if run_options is None and self._is_plain:
+            outputs = self._sess.run(input_feed)
+        else:
+            outputs = self._compute(input_feed, None, run_options)
         if not output_names:
             return list(outputs.values())
         try:
@@ -58,38 +75,92 @@ class InferenceSession:
         except KeyError as error:
             raise lw.InputError(f"there is no output {error}; the outputs are {list(outputs)}") from None
 
-    def get_inputs(self) -> list[NodeArg]:
-        return list(map(node_arg, self._model.inputs))
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        """As `run`, with a value in place of each array."""
+        return list(
+            map(OrtValue, InferenceSession.run(self, output_names, input_dict_ort_values, run_options))
+        )
 
-    def get_outputs(self) -> list[NodeArg]:
-        return list(map(node_arg, self._model.outputs))
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, ArrayLike],
+        callback: Callable[[list[Array], T, str], object],
+        user_data: T,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Start `run` on another thread, which then calls `callback(outputs, user_data, error)`.
 
-    def get_overridable_initializers(self) -> list[NodeArg]:
-        """The initialisers that the file also lists as inputs, which a feed may replace."""
-        model = Source(ModelFile(self._source)).root()
-        names = {Tensor(message).name for message in model.child(7).children(5)}
-        listed = map(ValueInfo.parse, model.child(7).children(11))
-        return [
-            node_arg(it) for it in listed if it.name in names and model.integer(1) >= FIRST_IR_WITH_OVERRIDES
-        ]
+        `error` is "", or else the message of a run that failed and has no outputs.
+        """
+        from lanewise_onnx._drop_in.background import run_in_background
 
-    def get_modelmeta(self) -> ModelMetadata:
-        return self._metadata
+        feed = dict(input_feed)  # The caller may fill the same dict for the next run.
+        run_in_background(
+            lambda: InferenceSession.run(self, output_names, feed, run_options),
+            lambda outputs, error: callback(outputs, user_data, error),
+        )
 
-    def get_session_options(self) -> SessionOptions:
-        return self._options
+    def io_binding(self) -> IOBinding:
+        """A binding with nothing bound yet."""
+        return IOBinding(self)
 
-    def get_providers(self) -> list[str]:
-        return [PROVIDER]
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
+        """Run on the inputs that `iobinding` has, and leave the outputs there."""
+        iobinding._run(lambda feed, buffers: self._compute(feed, buffers, run_options))
 
-    def get_provider_options(self) -> dict[str, dict[str, str]]:
-        return {PROVIDER: {}}
+    def end_profiling(self) -> str:
+        """Stop profiling, write the profile, and return its path. That is "" if profiling was off."""
+        self._trace = None
+        return (self._write_trace and self._write_trace()) or ""
 
-    def set_providers(self, providers: Any = None, provider_options: Any = None) -> None:
-        """Has no effect."""
+    def get_profiling_start_time_ns(self) -> int:
+        """The moment from which the profile counts, in nanoseconds since the epoch."""
+        return self._profiling_start_time_ns
 
-    def disable_fallback(self) -> None:
-        """Has no effect."""
+    def _compute(
+        self, feed: Mapping[str, ArrayLike], out: Mapping[str, Array] | None, options: RunOptions | None
+    ) -> dict[str, Array]:
+        """Every kind of run but the plainest comes here."""
+        if self._scalar_inputs:
+            feed = _with_scalars(feed, self._scalar_inputs)
+        if (trace := self._trace) is None:
+            return self._execute(feed, out, options)
+        with trace.span("model_run") as start:
+            outputs = self._execute(feed, out, options)
+        # The kernels are timed in a run of their own. A feed that is more than the model's tensors has none.
+        if isinstance(self._sess, lw.Model):
+            with suppress(lw.InputError):
+                trace.add_kernels(self._sess.profile(feed, runs=1), start)
+        return outputs
 
-    def enable_fallback(self) -> None:
-        """Has no effect."""
+    def _execute(
+        self, feed: Mapping[str, ArrayLike], out: Mapping[str, Array] | None, options: RunOptions | None
+    ) -> dict[str, Array]:
+        return self._sess.run(feed, out=out)
+
+
+def _with_scalars(feed: Mapping[str, ArrayLike], names: Sequence[str]) -> Mapping[str, ArrayLike]:
+    """ONNX Runtime takes one element of any rank, such as `[16000]`, for an input that is a scalar."""
+    for name in names if isinstance(feed, Mapping) else ():
+        value = feed.get(name)
+        if isinstance(value, OrtValue):
+            value = value.numpy()
+        while isinstance(value, list | tuple) and len(value) == 1:
+            value = value[0]
+        if isinstance(value, np.ndarray) and value.ndim and value.size == 1:
+            value = value.reshape(())
+        if value is not None and value is not feed[name]:
+            feed = {**feed, name: value}
+    return feed
+
+
+def _new_trace(options: SessionOptions) -> Trace:
+    from lanewise_onnx._drop_in.profiling import Trace
+
+    return Trace(options.profile_file_prefix)
