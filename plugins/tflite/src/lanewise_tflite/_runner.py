@@ -48,12 +48,13 @@ class Runner:
 
     def resize(self, index: int, sizes: Sizes, strict: bool) -> None:
         tensor = self._tensor(index)
-        if index not in self._sizes:
-            raise lw.InputError(f"tensor {index} ({tensor.name!r}) is not an input")
+        if index not in self._sizes and index not in self.subgraph.outputs:
+            raise lw.InputError(f"tensor {index} ({tensor.name!r}) is neither an input nor an output")
         if min(sizes, default=0) < 0 or (strict and not _fits(sizes, tensor.shape)):
-            subject = f"input {tensor.name!r} {list(tensor.shape)}"
+            subject = f"tensor {tensor.name!r} {list(tensor.shape)}"
             raise lw.InputError(f"{subject} cannot have the shape {list(sizes)}")
-        if sizes != self._sizes[index]:
+        # Scripts resize the outputs too, but as in LiteRT their shapes follow from the inputs' anyway.
+        if index in self._sizes and sizes != self._sizes[index]:
             self._sizes[index], self._results, self._inferred, self._is_allocated = sizes, (), None, False
             self._inputs.pop(index, None)
 

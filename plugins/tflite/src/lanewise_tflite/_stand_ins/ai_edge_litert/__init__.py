@@ -1,0 +1,3 @@
+"""Lanewise, standing in for `ai_edge_litert`."""
+
+__version__ = "2.4.1"

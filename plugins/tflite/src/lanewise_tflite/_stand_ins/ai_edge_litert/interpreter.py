@@ -1,0 +1,3 @@
+"""Another name for `lanewise_tflite.interpreter`."""
+
+from lanewise_tflite.interpreter import *  # noqa: F403
