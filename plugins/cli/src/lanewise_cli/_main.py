@@ -12,7 +12,7 @@ from importlib.metadata import version
 import lanewise as lw
 from lanewise_cli._report import Report, json_ready, note
 
-# Each is a module `_NAME` with `add_arguments(parser)` and `execute(arguments)`.
+# Each but `exec` is a module `_NAME` with `add_arguments(parser)` and `execute(arguments)`.
 _COMMANDS = {
     "run": "run a model on pictures or arrays",
     "backends": "list the installed backends and their devices",
@@ -20,6 +20,7 @@ _COMMANDS = {
     "bench": "measure latency, load time and memory",
     "check": "find the first node that departs from the reference backend",
     "compile": "save a compiled model, which starts faster",
+    "exec": "run a program that was written for ONNX Runtime or LiteRT",
 }
 
 
@@ -32,9 +33,13 @@ def _choose_command(words: Sequence[str]) -> str:
     return str(parser.parse_args(words[:1] or ["--help"]).command)
 
 
-def _execute(words: Sequence[str]) -> int:
-    # A parser of the command's own lets options stand between its files, which subparsers do not.
+def _execute(words: Sequence[str], owns_process: bool) -> int:
     name = _choose_command(words)
+    if name == "exec":  # Its arguments and its output are the program's own.
+        from lanewise_cli._exec import run_program
+
+        return run_program(words[1:], owns_process=owns_process)
+    # A parser of the command's own lets options stand between its files, which subparsers do not.
     command = importlib.import_module(f"lanewise_cli._{name}")
     parser = argparse.ArgumentParser(f"lanewise {name}", description=f"{_COMMANDS[name].capitalize()}.")
     command.add_arguments(parser)
@@ -49,7 +54,7 @@ def dispatch(words: Sequence[str] | None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-            return _execute(sys.argv[1:] if words is None else words)
+            return _execute(sys.argv[1:] if words is None else words, owns_process=words is None)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
