@@ -1,4 +1,4 @@
-"""`lanewise exec`, which runs Python with the importers' stand-ins for other runtimes at the front of its path.
+"""`lanewise exec`, which runs Python with the stand-ins for other runtimes at the front of its path.
 
 A fresh interpreter treats the script exactly as `python` does, and the processes that it starts inherit the
 stand-ins with their environment.
@@ -18,7 +18,7 @@ _DESCRIPTION = "Run a Python program with Lanewise in the place of ONNX Runtime,
 
 
 def run_program(words: Sequence[str], *, owns_process: bool) -> int:
-    """With `owns_process` the program replaces this process, so that it gets the signals that are sent to it."""
+    """With `owns_process` the program replaces this process, and so gets its signals."""
     _check_start(words)
     command = [sys.executable, *words]
     path = [*_stand_ins(), *filter(None, [os.environ.get("PYTHONPATH")])]
@@ -41,7 +41,5 @@ def _stand_ins() -> list[str]:
     """Each entry point of this group is the path of a folder of packages."""
     folders = [str(point.load()) for point in entry_points(group="lanewise_stand_ins")]
     if not folders:
-        raise lw.UnsupportedError(
-            "nothing stands in for another runtime; install lanewise-onnx or lanewise-tflite"
-        )
+        raise lw.UnsupportedError("there is no stand-in; install lanewise-onnx or lanewise-tflite")
     return folders

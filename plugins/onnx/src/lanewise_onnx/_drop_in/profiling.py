@@ -6,10 +6,12 @@ import json
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+
+from numpy.typing import ArrayLike
 
 import lanewise as lw
 from lanewise_onnx._drop_in.environment import PROVIDER
@@ -32,9 +34,13 @@ class Trace:
         yield start
         self._add("Session", name, start, time.perf_counter() - start, {})
 
-    def add_kernels(self, profile: lw.Profile, start: float) -> None:
-        """Lay the kernels end to end, from `start` on."""
-        for index, it in enumerate(profile.kernels):
+    def add_kernels(self, model: lw.Model, feed: Mapping[str, ArrayLike], start: float) -> None:
+        """Time the kernels in a run of their own, and lay them end to end from `start` on."""
+        try:
+            kernels = model.profile(feed, runs=1).kernels
+        except lw.InputError:  # The feed replaces an initialiser, which only `run` allows.
+            return
+        for index, it in enumerate(kernels):
             details = {
                 "op_name": it.op,
                 "node_index": str(index),

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 import lanewise as lw
 from lanewise.plugin import Array
 from lanewise_onnx._drop_in.binding import IOBinding
 from lanewise_onnx._drop_in.described import DescribedSession
+from lanewise_onnx._drop_in.feeds import has_none, tidied
 from lanewise_onnx._drop_in.options import SessionOptions
 from lanewise_onnx._drop_in.run_options import RunOptions
 from lanewise_onnx._drop_in.values import OrtValue
@@ -65,7 +65,12 @@ class InferenceSession(DescribedSession):
     ) -> list[Array]:
         """The outputs called `output_names`, or all of them, for the inputs in `input_feed`."""
         if run_options is None and self._is_plain:
-            outputs = self._sess.run(input_feed)
+            try:
+                outputs = self._sess.run(input_feed)
+            except lw.InputError:
+                if not has_none(input_feed):  # Looking beforehand would slow every run.
+                    raise
+                outputs = self._compute(input_feed, None, None)
         else:
             outputs = self._compute(input_feed, None, run_options)
         if not output_names:
@@ -82,9 +87,8 @@ class InferenceSession(DescribedSession):
         run_options: RunOptions | None = None,
     ) -> list[OrtValue]:
         """As `run`, with a value in place of each array."""
-        return list(
-            map(OrtValue, InferenceSession.run(self, output_names, input_dict_ort_values, run_options))
-        )
+        arrays = InferenceSession.run(self, output_names, input_dict_ort_values, run_options)
+        return list(map(OrtValue, arrays))
 
     def run_async(
         self,
@@ -127,37 +131,19 @@ class InferenceSession(DescribedSession):
         self, feed: Mapping[str, ArrayLike], out: Mapping[str, Array] | None, options: RunOptions | None
     ) -> dict[str, Array]:
         """Every kind of run but the plainest comes here."""
-        if self._scalar_inputs:
-            feed = _with_scalars(feed, self._scalar_inputs)
+        feed = tidied(feed, self._scalar_inputs)
         if (trace := self._trace) is None:
             return self._execute(feed, out, options)
         with trace.span("model_run") as start:
             outputs = self._execute(feed, out, options)
-        # The kernels are timed in a run of their own. A feed that is more than the model's tensors has none.
         if isinstance(self._sess, lw.Model):
-            with suppress(lw.InputError):
-                trace.add_kernels(self._sess.profile(feed, runs=1), start)
+            trace.add_kernels(self._sess, feed, start)
         return outputs
 
     def _execute(
         self, feed: Mapping[str, ArrayLike], out: Mapping[str, Array] | None, options: RunOptions | None
     ) -> dict[str, Array]:
         return self._sess.run(feed, out=out)
-
-
-def _with_scalars(feed: Mapping[str, ArrayLike], names: Sequence[str]) -> Mapping[str, ArrayLike]:
-    """ONNX Runtime takes one element of any rank, such as `[16000]`, for an input that is a scalar."""
-    for name in names if isinstance(feed, Mapping) else ():
-        value = feed.get(name)
-        if isinstance(value, OrtValue):
-            value = value.numpy()
-        while isinstance(value, list | tuple) and len(value) == 1:
-            value = value[0]
-        if isinstance(value, np.ndarray) and value.ndim and value.size == 1:
-            value = value.reshape(())
-        if value is not None and value is not feed[name]:
-            feed = {**feed, name: value}
-    return feed
 
 
 def _new_trace(options: SessionOptions) -> Trace:

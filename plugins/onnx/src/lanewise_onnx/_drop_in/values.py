@@ -137,7 +137,7 @@ def array_at(address: int, element_type: ElementType, shape: Sequence[int]) -> A
     if not isinstance(address, int | np.integer) or address <= 0:
         raise UsageError(f"{address!r} is not the address of a buffer")
     memory = (ctypes.c_byte * size_bytes).from_address(int(address))
-    return np.frombuffer(memory, dtype).reshape(sizes)
+    return np.ndarray(sizes, dtype, memoryview(memory))
 
 
 def _dtype(element_type: ElementType) -> DType:
