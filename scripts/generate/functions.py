@@ -57,7 +57,8 @@ class Function:
         parameters = [it for it, _ in inputs] + [it for it, _, is_keyword in fields if not is_keyword]
         keywords = [it for it, _, is_keyword in fields if is_keyword]
         star = ["*"] if keywords and not any(it.startswith("*") for it in parameters) else []
-        returned = "Tensor" if self.outputs == 1 else "tuple[Tensor, ...]"
+        result = "T" if inputs else "Array"  # With no operand, there is no graph to join.
+        returned = result if self.outputs == 1 else f"tuple[{result}, ...]"
         text = listing(f"def {self.name}(", parameters + star + keywords, f") -> {returned}:")
         text += self.docstring()
         op, operands = f"operators.{self.op_type.__name__}(", [it for _, it in inputs]
@@ -73,11 +74,11 @@ class Function:
         """The parameter and the operand for each input."""
         _, *inputs = inspect.signature(self.op_type.infer_shapes).parameters.values()
         if any(it.kind is it.VAR_POSITIONAL for it in inputs):
-            yield "*inputs: TensorLike | Sequence[TensorLike]", "*as_operands(inputs)"
+            yield "*inputs: Operands[T]", "*as_operands(inputs)"
             return
         for it in inputs:
             name = self.rename.get(it.name, it.name)
-            annotation, operand = self.converted(it.name) or ("TensorLike", name)
+            annotation, operand = self.converted(it.name) or ("T | ArrayLike", name)
             yield f"{name}: {annotation}{' | None = None' if it.default is None else ''}", operand
 
     def fields(self) -> Iterator[tuple[str, str, bool]]:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Never, TypeAlias, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from lanewise._errors import InputError, ModelError
 from lanewise._frontend.eager import run_now
@@ -19,25 +19,34 @@ from lanewise._ir.value import Value
 Tensor: TypeAlias = Symbol | Array
 TensorLike: TypeAlias = Symbol | ArrayLike
 
+# In `def add(a: T | ArrayLike, b: T | ArrayLike) -> T`, an operand that is a symbol makes `T` a symbol, and
+# otherwise it is the default. `Never` stops an operand from passing its dtype on to the result.
+if TYPE_CHECKING:
+    import typing_extensions  # Type checkers bring it. `typing` has defaults only from Python 3.13.
+
+    T = typing_extensions.TypeVar("T", bound=Symbol | NDArray[Never], default=Array)
+else:
+    T = TypeVar("T")
+
 _DEFAULT_DTYPES: dict[str, DType] = {"f": np.dtype(np.float32), "i": np.dtype(np.int64)}
 _COMMON_DTYPES = frozenset(map(np.dtype, ("uint8", "int16", "int32", "int64", "float32")))
 _LITERAL_TYPES = frozenset([bool, int, float, list, tuple, range])
 _LITERAL_BYTES = 1024  # Python's numbers up to this size become constants, which kernels can specialise on.
 
 
-def apply(op: Op, *inputs: TensorLike | None, element: Element | None = None) -> Tensor:
+def apply(op: Op, *inputs: T | ArrayLike | None, element: Element | None = None) -> T:
     """The one result of `op`. `element` makes it quantised."""
     return apply_all(op, inputs, count=1, elements=None if element is None else [element])[0]
 
 
 def apply_all(
     op: Op,
-    inputs: Sequence[TensorLike | None],
+    inputs: Sequence[T | ArrayLike | None],
     *,
     count: int | None = None,
     elements: Sequence[Element] | None = None,
-) -> tuple[Tensor, ...]:
-    """`count` results of `op`, or all that it has."""
+) -> tuple[T, ...]:
+    """`count` results of `op`, or all that it has. Its two casts are the promise that `T` makes."""
     dtype = _literal_dtype(op, inputs)
     tensors = [None if x is None else _as_operand(x, dtype) for x in inputs]
     builder = builder_of(tensors)
@@ -46,13 +55,13 @@ def apply_all(
         for at in range(1, len(inputs)):
             if is_literal(inputs[at]) and np.asarray(tensors[at]).nbytes <= _LITERAL_BYTES:
                 constants += (at,)
-        return run_now(op, tensors, constants, count, elements)
+        return cast("tuple[T, ...]", run_now(op, tensors, constants, count, elements))
     values = [None if x is None else value_of(x) for x in tensors]
     name = f"{op.name.lower()}_{len(builder.nodes)}"
     outputs = builder.add_all(op, values, count=count, elements=elements, name=name)
     for index, value in enumerate(outputs):
         value.name = f"{name}:{index}" if index else name
-    return tuple(Symbol(builder, value) for value in outputs)
+    return cast("tuple[T, ...]", tuple(Symbol(builder, value) for value in outputs))
 
 
 def is_literal(x: object) -> bool:
@@ -60,7 +69,7 @@ def is_literal(x: object) -> bool:
     return type(x) in _LITERAL_TYPES
 
 
-def as_tensor(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
+def as_tensor(x: T | ArrayLike, dtype: DTypeLike | None = None) -> T | Array:
     """Literals take `dtype`, or else int64 and float32. Symbols and arrays stay as they are."""
     if isinstance(x, Symbol):
         return x
@@ -74,6 +83,11 @@ def as_tensor(x: TensorLike, dtype: DTypeLike | None = None) -> Tensor:
     if literal and dtype is None:
         return array.astype(_DEFAULT_DTYPES.get(array.dtype.kind, array.dtype), copy=False)
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def as_type(x: T, dtype: DTypeLike) -> T:
+    """`x.astype(dtype)`, which gives a symbol for a symbol and an array for an array."""
+    return cast("T", x.astype(dtype))
 
 
 def type_of(x: TensorLike) -> TensorType:

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias, overload
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply, as_tensor
+from lanewise._frontend.apply import T, TensorLike, apply, as_tensor
 from lanewise._frontend.symbol import Symbol
-from lanewise._ir.types import DType, Shape
+from lanewise._ir.types import Array, DType, Shape
 
-Integers: TypeAlias = TensorLike | Sequence[int | str | Tensor | None]
+_Whole: TypeAlias = int | np.integer[Any]
+Integers: TypeAlias = T | Array | _Whole | Sequence[T | ArrayLike | None]
 """A vector of integers, one integer, or a list of integers and scalar values."""
 PerAxis: TypeAlias = int | Sequence[int]
 """A number for each spatial axis, or one for all."""
@@ -46,23 +47,23 @@ def shape_of(x: TensorLike) -> Shape:
     return tensor._traced_shape if isinstance(tensor, Symbol) else tensor.shape
 
 
-def as_integers(given: Integers | None) -> TensorLike | None:
+def as_integers(given: Integers[T] | None) -> T | Array | None:
     if given is None or isinstance(given, Symbol | np.ndarray):
         return given
     entries: list[Any] = list(given) if isinstance(given, Sequence) else [given]
     if not any(isinstance(entry, Symbol) for entry in entries):
         return as_tensor(as_tuple(entries), np.int64)
-    int64 = operators.Cast(np.dtype(np.int64))
-    parts = [
-        apply(operators.Reshape(), apply(int64, entry), [-1])
-        if isinstance(entry, Symbol)
-        else as_integers(entry)
-        for entry in entries
-    ]
+    parts: list[T | Array | None] = [_as_vector(entry) for entry in entries]
     return apply(operators.Concat(0), *parts)
 
 
-def as_sizes(given: Integers | None, like: TensorLike | None = None) -> TensorLike | None:
+def _as_vector(entry: Integers[T]) -> T | Array | None:
+    if not isinstance(entry, Symbol):
+        return as_integers(entry)
+    return apply(operators.Reshape(), apply(operators.Cast(np.dtype(np.int64)), entry), [-1])
+
+
+def as_sizes(given: Integers[T] | None, like: T | ArrayLike | None = None) -> T | Array | None:
     """`as_integers`, where a name stands for the size that has that name in the shape of `like`."""
 
     def resolved(size: Any) -> Any:

@@ -54,7 +54,7 @@ def _binary(ufunc: np.ufunc, *, reflected: bool = False) -> Callable[[Symbol, An
     return method
 
 
-def _method(name: str) -> Callable[..., Symbol]:
+def _method(name: str, docstring: str | None = None) -> Callable[..., Symbol]:
     def method(self: Symbol, *args: Any, **kwargs: Any) -> Symbol:
         from lanewise._frontend import methods
 
@@ -67,11 +67,16 @@ def _method(name: str) -> Callable[..., Symbol]:
             refuse(f"this call of .{name}()", f"{error}; it takes only {offered}")
         return function(self, *args, **kwargs)
 
+    method.__name__, method.__doc__ = name, docstring
     return method
 
 
 class Symbol:
-    """A tensor whose elements are known only when the model runs."""
+    """A tensor whose elements are known only when the model runs.
+
+    `Graph.input` gives one, and so does each array argument inside `jit`. Its operators, its indexing and its
+    methods have the arguments and the meaning of NumPy's, and add nodes to its graph.
+    """
 
     __slots__ = ("_builder", "_value")
 
@@ -99,25 +104,38 @@ class Symbol:
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self._traced_shape)
 
     @property
     def dtype(self) -> DType:
+        """The type in which the elements are stored."""
         return self._value.dtype
 
     @property
     def quantization(self) -> Quantized | None:
+        """The scale and the zero point, if it is quantised."""
         return self._value.quantization
 
     @property
     def T(self) -> Symbol:
+        """The axes reversed."""
         return self.transpose()
 
-    reshape, transpose, astype = _method("reshape"), _method("transpose"), _method("astype")
-    sum, prod, mean = _method("sum"), _method("prod"), _method("mean")
-    var, std = _method("var"), _method("std")
-    max, min, argmax, argmin = _method("max"), _method("min"), _method("argmax"), _method("argmin")
-    any, all = _method("any"), _method("all")
+    reshape = _method("reshape", "The same elements in another shape. A size may be -1, a name or a symbol.")
+    transpose = _method("transpose", "The axes in the given order, or reversed.")
+    astype = _method("astype", "The elements converted to `dtype`.")
+    sum = _method("sum", "The sum along `axis`, or of all the elements.")
+    prod = _method("prod", "The product along `axis`, or of all the elements.")
+    mean = _method("mean", "The mean along `axis`, or of all the elements.")
+    var = _method("var", "The variance along `axis`, which divides by the count less `ddof`.")
+    std = _method("std", "The square root of `var`.")
+    max = _method("max", "The largest element along `axis`, or of all.")
+    min = _method("min", "The smallest element along `axis`, or of all.")
+    argmax = _method("argmax", "The index of the first largest element along `axis`, or in reading order.")
+    argmin = _method("argmin", "The index of the first smallest element along `axis`, or in reading order.")
+    any = _method("any", "Whether any element along `axis`, or any at all, is not 0.")
+    all = _method("all", "Whether every element along `axis`, or every one at all, is not 0.")
 
     __neg__, __abs__, __invert__ = _method("negate"), _method("absolute"), _method("invert")
     __add__, __radd__ = _binary(np.add), _binary(np.add, reflected=True)
@@ -182,13 +200,13 @@ class Symbol:
     def __contains__(self, _: object) -> NoReturn:
         self._has_no_elements("`in` cannot search it: write (x == number).any()")
 
-    def __array__(self, *_: Any, **__: Any) -> NoReturn:
-        self._has_no_elements(f"it is no array: use lw.ops on it, such as lw.ops.stack, or {ON_ARRAYS}")
-
     def _has_no_elements(self, consequence: str) -> NoReturn:
         raise ModelError(f"{self!r} has no elements until the model runs, so {consequence}")
 
-    if not TYPE_CHECKING:  # Or a type checker would accept any attribute.
+    if not TYPE_CHECKING:  # Or a type checker would take a symbol for an array, and accept any attribute.
+
+        def __array__(self, *_, **__):
+            self._has_no_elements(f"it is no array: use lw.ops on it, such as lw.ops.stack, or {ON_ARRAYS}")
 
         def __getattr__(self, name):
             refuse_attribute(name)

@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError, ModelError
-from lanewise._frontend.apply import Tensor, TensorLike, apply_all, as_tensor, builder_of, type_of, value_of
+from lanewise._frontend.apply import T, apply_all, as_tensor, builder_of, type_of, value_of
 from lanewise._frontend.arguments import as_tuple, shape_of
 from lanewise._frontend.symbol import Symbol, read_shape
 from lanewise._ir.builder import Builder
@@ -24,19 +25,19 @@ from lanewise._operators import checks
 Body = Callable[..., Any]
 
 
-def if_(cond: TensorLike, *operands: TensorLike, then_branch: Body, else_branch: Body) -> tuple[Tensor, ...]:
+def if_(cond: T | ArrayLike, *operands: T | ArrayLike, then_branch: Body, else_branch: Body) -> tuple[T, ...]:
     """The results of one branch on `operands`. The other is not run."""
     types = [type_of(x) for x in operands]
     return apply_all(operators.If(_trace(then_branch, types), _trace(else_branch, types)), [cond, *operands])
 
 
 def loop(
-    m: TensorLike | None,
-    cond: TensorLike | None,
-    *v_initial: TensorLike,
+    m: T | ArrayLike | None,
+    cond: T | ArrayLike | None,
+    *v_initial: T | ArrayLike,
     body: Body,
-    captured: Sequence[TensorLike] = (),
-) -> tuple[Tensor, ...]:
+    captured: Sequence[T | ArrayLike] = (),
+) -> tuple[T, ...]:
     """Runs `body` up to `m` times, while the condition holds. Either may be None.
 
     The body maps (iteration, condition, *carried, *captured) to (condition, *carried, *scanned). The results
@@ -50,15 +51,15 @@ def loop(
 
 
 def scan(
-    *inputs: TensorLike,
+    *inputs: T | ArrayLike,
     body: Body,
     num_scan_inputs: int,
     scan_input_axes: Sequence[int] = (),
     scan_input_directions: Sequence[int] = (),
     scan_output_axes: Sequence[int] = (),
     scan_output_directions: Sequence[int] = (),
-    captured: Sequence[TensorLike] = (),
-) -> tuple[Tensor, ...]:
+    captured: Sequence[T | ArrayLike] = (),
+) -> tuple[T, ...]:
     """Runs `body` on each slice of the last `num_scan_inputs` inputs. The others start the carried values.
 
     The body maps (*carried, *slices, *captured) to (*carried, *scanned). Axes default to 0, and direction 1

@@ -4,29 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise import _operators as operators
-from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all
+from lanewise._frontend.apply import T, apply, apply_all
+from lanewise._ir.types import Array
 from lanewise.ops._arguments import *  # noqa: F403
 
 # Generated from here on by `python -m scripts.generate`. Do not edit.
 # fmt: off
 # ruff: noqa: F405
 
-def abs(x: TensorLike) -> Tensor:
+def abs(x: T | ArrayLike) -> T:
     """The absolute value."""
     return apply(operators.Abs(), x)
 
-def acos(input: TensorLike) -> Tensor:
+def acos(input: T | ArrayLike) -> T:
     """The inverse cosine."""
     return apply(operators.Acos(), input)
 
-def acosh(input: TensorLike) -> Tensor:
+def acosh(input: T | ArrayLike) -> T:
     """The inverse hyperbolic cosine."""
     return apply(operators.Acosh(), input)
 
-def add(a: TensorLike, b: TensorLike, *, overflow: str = "wrap", dtype: DTypeLike | None = None) -> Tensor:
+def add(a: T | ArrayLike, b: T | ArrayLike, *, overflow: str = "wrap", dtype: DTypeLike | None = None) -> T:
     """`a + b`.
 
     Both operands are first converted to `dtype`, if it is given; operands of mixed types need it.
@@ -36,18 +37,18 @@ def add(a: TensorLike, b: TensorLike, *, overflow: str = "wrap", dtype: DTypeLik
     op = operators.Add(overflow=overflow, dtype=as_dtype(dtype))
     return apply(op, a, b)
 
-def affine_grid(theta: TensorLike, size: Integers, *, align_corners: bool = False) -> Tensor:
+def affine_grid(theta: T | ArrayLike, size: Integers[T], *, align_corners: bool = False) -> T:
     """The grid for GridSample that applies each matrix of `theta` to an image of shape `size`."""
     op = operators.AffineGrid(align_corners=align_corners)
     return apply(op, theta, as_sizes(size))
 
-def and_(a: TensorLike, b: TensorLike) -> Tensor:
+def and_(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """True where both are."""
     return apply(operators.And(), a, b)
 
 def arg_max(
-    data: TensorLike, *, axis: int = 0, keepdims: bool = True, select_last_index: bool = False,
-) -> Tensor:
+    data: T | ArrayLike, *, axis: int = 0, keepdims: bool = True, select_last_index: bool = False,
+) -> T:
     """The index of the largest element along `axis`.
 
     Among equals the first wins, or the last with `select_last_index`. NaN beats every number.
@@ -56,8 +57,8 @@ def arg_max(
     return apply(op, data)
 
 def arg_min(
-    data: TensorLike, *, axis: int = 0, keepdims: bool = True, select_last_index: bool = False,
-) -> Tensor:
+    data: T | ArrayLike, *, axis: int = 0, keepdims: bool = True, select_last_index: bool = False,
+) -> T:
     """The index of the smallest element along `axis`.
 
     Among equals the first wins, or the last with `select_last_index`. NaN beats every number.
@@ -65,29 +66,29 @@ def arg_min(
     op = operators.ArgMin(axis=axis, keepdims=keepdims, select_last_index=select_last_index)
     return apply(op, data)
 
-def asin(input: TensorLike) -> Tensor:
+def asin(input: T | ArrayLike) -> T:
     """The inverse sine."""
     return apply(operators.Asin(), input)
 
-def asinh(input: TensorLike) -> Tensor:
+def asinh(input: T | ArrayLike) -> T:
     """The inverse hyperbolic sine."""
     return apply(operators.Asinh(), input)
 
-def atan(input: TensorLike) -> Tensor:
+def atan(input: T | ArrayLike) -> T:
     """The inverse tangent."""
     return apply(operators.Atan(), input)
 
-def atanh(input: TensorLike) -> Tensor:
+def atanh(input: T | ArrayLike) -> T:
     """The inverse hyperbolic tangent."""
     return apply(operators.Atanh(), input)
 
 def attention_with_cache(
-    q: TensorLike, k: TensorLike, v: TensorLike, attn_mask: TensorLike | None = None,
-    past_key: TensorLike | None = None, past_value: TensorLike | None = None,
-    nonpad_kv_seqlen: TensorLike | None = None, *, scale: float | None = None, is_causal: bool = False,
+    q: T | ArrayLike, k: T | ArrayLike, v: T | ArrayLike, attn_mask: T | ArrayLike | None = None,
+    past_key: T | ArrayLike | None = None, past_value: T | ArrayLike | None = None,
+    nonpad_kv_seqlen: T | ArrayLike | None = None, *, scale: float | None = None, is_causal: bool = False,
     q_num_heads: int | None = None, kv_num_heads: int | None = None, softcap: float = 0.0,
     left_window_size: int = -1, right_window_size: int = -1,
-) -> tuple[Tensor, ...]:
+) -> tuple[T, ...]:
     """`softmax(scale * q @ k.T + mask) @ v` for each head. `scale` defaults to `1 / sqrt(head size)`.
 
     Operands are `(batch, heads, length, head size)`, or `(batch, length, heads * head size)` with the numbers
@@ -106,12 +107,12 @@ def attention_with_cache(
     return apply_all(op, [q, k, v, attn_mask, past_key, past_value, nonpad_kv_seqlen], count=3)
 
 def attention(
-    q: TensorLike, k: TensorLike, v: TensorLike, attn_mask: TensorLike | None = None,
-    past_key: TensorLike | None = None, past_value: TensorLike | None = None,
-    nonpad_kv_seqlen: TensorLike | None = None, *, scale: float | None = None, is_causal: bool = False,
+    q: T | ArrayLike, k: T | ArrayLike, v: T | ArrayLike, attn_mask: T | ArrayLike | None = None,
+    past_key: T | ArrayLike | None = None, past_value: T | ArrayLike | None = None,
+    nonpad_kv_seqlen: T | ArrayLike | None = None, *, scale: float | None = None, is_causal: bool = False,
     q_num_heads: int | None = None, kv_num_heads: int | None = None, softcap: float = 0.0,
     left_window_size: int = -1, right_window_size: int = -1,
-) -> Tensor:
+) -> T:
     """`softmax(scale * q @ k.T + mask) @ v` for each head. `scale` defaults to `1 / sqrt(head size)`.
 
     Operands are `(batch, heads, length, head size)`, or `(batch, length, heads * head size)` with the numbers
@@ -128,10 +129,10 @@ def attention(
     return apply(op, q, k, v, attn_mask, past_key, past_value, nonpad_kv_seqlen)
 
 def average_pool(
-    x: TensorLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
+    x: T | ArrayLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
     pads: PerAxis = (), auto_pad: str = "NOTSET", ceil_mode: bool = False, count_include_pad: bool = False,
     channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """The mean of each window. With `count_include_pad`, the padding counts as zeros.
 
     `ceil_mode` adds a last window that overhangs the end, if it starts before the padding there.
@@ -155,9 +156,9 @@ def average_pool(
     return apply(op, x)
 
 def batch_normalization(
-    x: TensorLike, scale: TensorLike, b: TensorLike, input_mean: TensorLike, input_var: TensorLike, *,
-    epsilon: float = 1e-05, channels_last: bool = False,
-) -> Tensor:
+    x: T | ArrayLike, scale: T | ArrayLike, b: T | ArrayLike, input_mean: T | ArrayLike,
+    input_var: T | ArrayLike, *, epsilon: float = 1e-05, channels_last: bool = False,
+) -> T:
     """`(x - input_mean) / sqrt(input_var + epsilon) * scale + b`, with an entry of each for each channel.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -166,7 +167,7 @@ def batch_normalization(
     op = operators.BatchNormalization(epsilon=epsilon, channels_last=channels_last)
     return apply(op, x, scale, b, input_mean, input_var)
 
-def bernoulli(input: TensorLike, *, dtype: DTypeLike | None = None, seed: float | None = None) -> Tensor:
+def bernoulli(input: T | ArrayLike, *, dtype: DTypeLike | None = None, seed: float | None = None) -> T:
     """1 with the probability that each element of `input` gives, and otherwise 0.
 
     The result has the shape of `input`, and its type unless `dtype` is given.
@@ -174,35 +175,35 @@ def bernoulli(input: TensorLike, *, dtype: DTypeLike | None = None, seed: float 
     op = operators.Bernoulli(dtype=as_dtype(dtype), seed=seed)
     return apply(op, input)
 
-def bit_cast(input: TensorLike, *, to: DTypeLike) -> Tensor:
+def bit_cast(input: T | ArrayLike, *, to: DTypeLike) -> T:
     """The same bits, read as the type `to`, which has the same width."""
     op = operators.BitCast(to=as_dtype(to))
     return apply(op, input)
 
-def bit_shift(x: TensorLike, y: TensorLike, *, direction: str) -> Tensor:
+def bit_shift(x: T | ArrayLike, y: T | ArrayLike, *, direction: str) -> T:
     """Shifts `x` "LEFT" or "RIGHT" by `y` bits. A negative or too long shift moves every bit out."""
     op = operators.BitShift(direction=direction)
     return apply(op, x, y)
 
-def bitwise_and(a: TensorLike, b: TensorLike) -> Tensor:
+def bitwise_and(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a & b`."""
     return apply(operators.BitwiseAnd(), a, b)
 
-def bitwise_not(x: TensorLike) -> Tensor:
+def bitwise_not(x: T | ArrayLike) -> T:
     """`~x`."""
     return apply(operators.BitwiseNot(), x)
 
-def bitwise_or(a: TensorLike, b: TensorLike) -> Tensor:
+def bitwise_or(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a | b`."""
     return apply(operators.BitwiseOr(), a, b)
 
-def bitwise_xor(a: TensorLike, b: TensorLike) -> Tensor:
+def bitwise_xor(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a ^ b`."""
     return apply(operators.BitwiseXor(), a, b)
 
 def blackman_window(
-    size: TensorLike, *, periodic: bool = True, output_datatype: DTypeLike = "float32",
-) -> Tensor:
+    size: T | ArrayLike, *, periodic: bool = True, output_datatype: DTypeLike = "float32",
+) -> T:
     """`0.42 - 0.5 * cos(t) + 0.08 * cos(2 * t)`, as `t` goes once round the circle.
 
     A `periodic` window is the symmetric one of `size + 1` samples, without its last.
@@ -210,7 +211,7 @@ def blackman_window(
     op = operators.BlackmanWindow(periodic=periodic, output_datatype=as_dtype(output_datatype))
     return apply(op, size)
 
-def cast(input: TensorLike, *, to: DTypeLike, saturate: bool = True, round_mode: str = "up") -> Tensor:
+def cast(input: T | ArrayLike, *, to: DTypeLike, saturate: bool = True, round_mode: str = "up") -> T:
     """Converts to the type `to`. Floats become integers by rounding towards zero, and integers wrap.
 
     `saturate` applies to 8-bit floats only, and `round_mode` to float8_e8m0fnu only.
@@ -218,48 +219,48 @@ def cast(input: TensorLike, *, to: DTypeLike, saturate: bool = True, round_mode:
     op = operators.Cast(to=as_dtype(to), saturate=saturate, round_mode=round_mode)
     return apply(op, input)
 
-def ceil(x: TensorLike) -> Tensor:
+def ceil(x: T | ArrayLike) -> T:
     """Rounds up."""
     return apply(operators.Ceil(), x)
 
-def celu(x: TensorLike, *, alpha: float = 1.0) -> Tensor:
+def celu(x: T | ArrayLike, *, alpha: float = 1.0) -> T:
     """`max(x, 0) + min(alpha * (exp(x / alpha) - 1), 0)`."""
     op = operators.Celu(alpha=alpha)
     return apply(op, x)
 
-def clip(input: TensorLike, min: TensorLike | None = None, max: TensorLike | None = None) -> Tensor:
+def clip(input: T | ArrayLike, min: T | ArrayLike | None = None, max: T | ArrayLike | None = None) -> T:
     """Limits `input` to the range from `min` to `max`, which are single numbers. If they cross, `max` wins.
     """
     return apply(operators.Clip(), input, min, max)
 
 def col2im(
-    input: TensorLike, image_shape: Integers, block_shape: Integers, *, strides: Sequence[int] = (),
+    input: T | ArrayLike, image_shape: Integers[T], block_shape: Integers[T], *, strides: Sequence[int] = (),
     dilations: Sequence[int] = (), pads: Sequence[int] = (),
-) -> Tensor:
+) -> T:
     """Adds sliding blocks, `(batch, channels * block size, blocks)`, into a channels-first image."""
     op = operators.Col2Im(strides=as_tuple(strides), dilations=as_tuple(dilations), pads=as_tuple(pads))
     return apply(op, input, as_sizes(image_shape), as_sizes(block_shape))
 
-def compress(input: TensorLike, condition: TensorLike, *, axis: int | None = None) -> Tensor:
+def compress(input: T | ArrayLike, condition: T | ArrayLike, *, axis: int | None = None) -> T:
     """The elements, or slices along `axis`, at which `condition` holds. It may be shorter than they are."""
     op = operators.Compress(axis=axis)
     return apply(op, input, condition)
 
-def concat(*inputs: TensorLike | Sequence[TensorLike], axis: int) -> Tensor:
+def concat(*inputs: Operands[T], axis: int) -> T:
     """Joins tensors along `axis`."""
     op = operators.Concat(axis=axis)
     return apply(op, *as_operands(inputs))
 
-def constant_of_shape(input: Integers, *, value: float = 0, dtype: DTypeLike = "float32") -> Tensor:
+def constant_of_shape(input: Integers[T], *, value: float = 0, dtype: DTypeLike = "float32") -> T:
     """A tensor filled with one number."""
     op = operators.ConstantOfShape(value=value, dtype=as_dtype(dtype))
     return apply(op, as_sizes(input))
 
 def conv(
-    x: TensorLike, w: TensorLike, b: TensorLike | None = None, *, strides: PerAxis = (),
+    x: T | ArrayLike, w: T | ArrayLike, b: T | ArrayLike | None = None, *, strides: PerAxis = (),
     dilations: PerAxis = (), pads: PerAxis = (), auto_pad: str = "NOTSET", group: int = 1,
     channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """Cross-correlation with weights of shape `(output channels, input channels / group, *kernel)`.
 
     `group` cuts the channels into so many groups, each with weights of its own.
@@ -282,10 +283,10 @@ def conv(
     return apply(op, x, w, b)
 
 def conv_integer(
-    x: TensorLike, w: TensorLike, x_zero_point: TensorLike | None = None,
-    w_zero_point: TensorLike | None = None, *, strides: PerAxis = (), dilations: PerAxis = (),
+    x: T | ArrayLike, w: T | ArrayLike, x_zero_point: T | ArrayLike | None = None,
+    w_zero_point: T | ArrayLike | None = None, *, strides: PerAxis = (), dilations: PerAxis = (),
     pads: PerAxis = (), auto_pad: str = "NOTSET", group: int = 1, channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """Conv of `x - x_zero_point` and `w - w_zero_point`, which are 8-bit integers, in int32.
 
     `w` may have a zero point for each output channel.
@@ -311,10 +312,10 @@ def conv_integer(
     return apply(op, x, w, stored_like(x_zero_point, x), stored_like(w_zero_point, w))
 
 def conv_transpose(
-    x: TensorLike, w: TensorLike, b: TensorLike | None = None, *, strides: PerAxis = (),
+    x: T | ArrayLike, w: T | ArrayLike, b: T | ArrayLike | None = None, *, strides: PerAxis = (),
     dilations: PerAxis = (), pads: PerAxis = (), auto_pad: str = "NOTSET", group: int = 1,
     output_padding: PerAxis = (), output_shape: Sequence[int] = (), channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """The gradient of Conv, with weights of shape `(input channels, output channels / group, *kernel)`.
 
     Padding is cut from the result, and `output_padding` is added to its end. `output_shape` gives the spatial
@@ -340,15 +341,15 @@ def conv_transpose(
     )
     return apply(op, x, w, b)
 
-def cos(input: TensorLike) -> Tensor:
+def cos(input: T | ArrayLike) -> T:
     """The cosine."""
     return apply(operators.Cos(), input)
 
-def cosh(input: TensorLike) -> Tensor:
+def cosh(input: T | ArrayLike) -> T:
     """The hyperbolic cosine."""
     return apply(operators.Cosh(), input)
 
-def cum_prod(x: TensorLike, axis: TensorLike, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
+def cum_prod(x: T | ArrayLike, axis: T | ArrayLike, *, exclusive: bool = False, reverse: bool = False) -> T:
     """The running product along `axis`.
 
     `exclusive` leaves each element out of its own total, and `reverse` starts from the end.
@@ -356,7 +357,7 @@ def cum_prod(x: TensorLike, axis: TensorLike, *, exclusive: bool = False, revers
     op = operators.CumProd(exclusive=exclusive, reverse=reverse)
     return apply(op, x, axis)
 
-def cum_sum(x: TensorLike, axis: TensorLike, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
+def cum_sum(x: T | ArrayLike, axis: T | ArrayLike, *, exclusive: bool = False, reverse: bool = False) -> T:
     """The running sum along `axis`.
 
     `exclusive` leaves each element out of its own total, and `reverse` starts from the end.
@@ -365,9 +366,9 @@ def cum_sum(x: TensorLike, axis: TensorLike, *, exclusive: bool = False, reverse
     return apply(op, x, axis)
 
 def dft(
-    input: TensorLike, dft_length: TensorLike | None = None, axis: TensorLike | None = None, *,
+    input: T | ArrayLike, dft_length: T | ArrayLike | None = None, axis: T | ArrayLike | None = None, *,
     inverse: bool = False, onesided: bool = False,
-) -> Tensor:
+) -> T:
     """The discrete Fourier transform along `axis`, by default -2, of `input` cut or padded to `dft_length`.
 
     `onesided` gives half the spectrum of a real signal, or with `inverse` the real signal of such a half.
@@ -376,10 +377,10 @@ def dft(
     return apply(op, input, dft_length, axis)
 
 def deform_conv(
-    x: TensorLike, w: TensorLike, offset: TensorLike, b: TensorLike | None = None,
-    mask: TensorLike | None = None, *, strides: PerAxis = (), dilations: PerAxis = (), pads: PerAxis = (),
+    x: T | ArrayLike, w: T | ArrayLike, offset: T | ArrayLike, b: T | ArrayLike | None = None,
+    mask: T | ArrayLike | None = None, *, strides: PerAxis = (), dilations: PerAxis = (), pads: PerAxis = (),
     group: int = 1, offset_group: int = 1,
-) -> Tensor:
+) -> T:
     """A Conv whose taps are moved by `offset` and weighted by `mask`, anew for each output position.
 
     The channels of `offset` run over (offset group, tap, spatial axis), and `mask`'s over the first two.
@@ -393,8 +394,8 @@ def deform_conv(
     return apply(op, x, w, offset, b, mask)
 
 def depth_to_space(
-    input: TensorLike, *, blocksize: int, mode: str = "DCR", channels_last: bool = False,
-) -> Tensor:
+    input: T | ArrayLike, *, blocksize: int, mode: str = "DCR", channels_last: bool = False,
+) -> T:
     """Spreads the channels of each pixel over a square block of pixels.
 
     A block lies along the channels as (row, column, channel) for "DCR", or else (channel, row, column).
@@ -406,9 +407,9 @@ def depth_to_space(
     return apply(op, input)
 
 def dequantize_linear(
-    x: TensorLike, x_scale: TensorLike, x_zero_point: TensorLike | None = None, *, axis: int = 1,
+    x: T | ArrayLike, x_scale: T | ArrayLike, x_zero_point: T | ArrayLike | None = None, *, axis: int = 1,
     block_size: int = 0, output_dtype: DTypeLike | None = None,
-) -> Tensor:
+) -> T:
     """`(x - x_zero_point) * x_scale`, in the scale's type unless `output_dtype` is given.
 
     There is one scale for the tensor, one for each index along `axis`, or one for each block along it.
@@ -418,16 +419,16 @@ def dequantize_linear(
     op = operators.DequantizeLinear(axis=axis, block_size=block_size, output_dtype=as_dtype(output_dtype))
     return apply(op, x, x_scale, stored_like(x_zero_point, x))
 
-def det(x: TensorLike) -> Tensor:
+def det(x: T | ArrayLike) -> T:
     """The determinant of each square matrix."""
     return apply(operators.Det(), x)
 
 def detection_post_process(
-    encodings: TensorLike, scores: TensorLike, anchors: TensorLike, *, num_classes: int, max_detections: int,
-    nms_score_threshold: float, nms_iou_threshold: float, y_scale: float = 10.0, x_scale: float = 10.0,
-    h_scale: float = 5.0, w_scale: float = 5.0, max_classes_per_detection: int = 1,
+    encodings: T | ArrayLike, scores: T | ArrayLike, anchors: T | ArrayLike, *, num_classes: int,
+    max_detections: int, nms_score_threshold: float, nms_iou_threshold: float, y_scale: float = 10.0,
+    x_scale: float = 10.0, h_scale: float = 5.0, w_scale: float = 5.0, max_classes_per_detection: int = 1,
     detections_per_class: int = 100, use_regular_nms: bool = False,
-) -> tuple[Tensor, ...]:
+) -> tuple[T, ...]:
     """The end of an SSD detector, as in TFLite: decodes boxes against their anchors, and keeps the best.
 
     `encodings` is `(batch, boxes, 4 or more)` and `anchors` is `(boxes, 4)`, both as (y, x, height, width).
@@ -445,76 +446,76 @@ def detection_post_process(
     )
     return apply_all(op, [encodings, scores, anchors])
 
-def div(a: TensorLike, b: TensorLike) -> Tensor:
+def div(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a / b`. An integer quotient is rounded towards zero, and is 0 where `b` is."""
     return apply(operators.Div(), a, b)
 
 def dropout(
-    data: TensorLike, ratio: TensorLike | None = None, training_mode: TensorLike | None = None, *,
+    data: T | ArrayLike, ratio: T | ArrayLike | None = None, training_mode: T | ArrayLike | None = None, *,
     seed: float | None = None,
-) -> Tensor:
+) -> T:
     """In `training_mode`, zeroes a `ratio` of `data` and scales up the rest."""
     op = operators.Dropout(seed=seed)
     return apply(op, data, ratio, training_mode)
 
-def dynamic_quantize_linear(x: TensorLike) -> tuple[Tensor, ...]:
+def dynamic_quantize_linear(x: T | ArrayLike) -> tuple[T, ...]:
     """`x` as uint8 over its own range, widened to hold zero; then the scale and the zero point."""
     return apply_all(operators.DynamicQuantizeLinear(), [x])
 
-def einsum(*inputs: TensorLike | Sequence[TensorLike], equation: str) -> Tensor:
+def einsum(*inputs: Operands[T], equation: str) -> T:
     """The sum of products that `equation` spells, as in NumPy."""
     op = operators.Einsum(equation=equation)
     return apply(op, *as_operands(inputs))
 
-def elu(x: TensorLike, *, alpha: float = 1.0) -> Tensor:
+def elu(x: T | ArrayLike, *, alpha: float = 1.0) -> T:
     """`alpha * (exp(x) - 1)` where `x` is negative, and `x` elsewhere."""
     op = operators.Elu(alpha=alpha)
     return apply(op, x)
 
-def equal(a: TensorLike, b: TensorLike) -> Tensor:
+def equal(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a == b`."""
     return apply(operators.Equal(), a, b)
 
-def erf(input: TensorLike) -> Tensor:
+def erf(input: T | ArrayLike) -> T:
     """The error function."""
     return apply(operators.Erf(), input)
 
-def exp(input: TensorLike) -> Tensor:
+def exp(input: T | ArrayLike) -> T:
     """`e ** input`."""
     return apply(operators.Exp(), input)
 
-def expand(input: TensorLike, shape: Integers) -> Tensor:
+def expand(input: T | ArrayLike, shape: Integers[T]) -> T:
     """Broadcasts `input` against `shape`.
 
     An entry of `shape` may also be one of the names in the shape of `input`, or a scalar value.
     """
     return apply(operators.Expand(), input, named_sizes(shape, input))
 
-def expm1(input: TensorLike) -> Tensor:
+def expm1(input: T | ArrayLike) -> T:
     """`exp(input) - 1`, accurate near 0."""
     return apply(operators.Expm1(), input)
 
-def eye_like(input: TensorLike, *, dtype: DTypeLike | None = None, k: int = 0) -> Tensor:
+def eye_like(input: T | ArrayLike, *, dtype: DTypeLike | None = None, k: int = 0) -> T:
     """Ones on the `k`th diagonal and zeros elsewhere, in the shape of `input`, and in its type or `dtype`."""
     op = operators.EyeLike(dtype=as_dtype(dtype), k=k)
     return apply(op, input)
 
-def flatten(input: TensorLike, *, axis: int = 1) -> Tensor:
+def flatten(input: T | ArrayLike, *, axis: int = 1) -> T:
     """A matrix whose rows run over the axes before `axis`."""
     op = operators.Flatten(axis=axis)
     return apply(op, input)
 
-def floor(x: TensorLike) -> Tensor:
+def floor(x: T | ArrayLike) -> T:
     """Rounds down."""
     return apply(operators.Floor(), x)
 
 def gru(
-    x: TensorLike, w: TensorLike, r: TensorLike, b: TensorLike | None = None,
-    sequence_lens: TensorLike | None = None, initial_h: TensorLike | None = None, *,
+    x: T | ArrayLike, w: T | ArrayLike, r: T | ArrayLike, b: T | ArrayLike | None = None,
+    sequence_lens: T | ArrayLike | None = None, initial_h: T | ArrayLike | None = None, *,
     hidden_size: int | None = None, direction: str = "forward", layout: int = 0,
     activations: Sequence[str] = (), activation_alpha: Sequence[float] = (),
     activation_beta: Sequence[float] = (), clip: float | None = None, linear_before_reset: bool = False,
-) -> tuple[Tensor, ...]:
+) -> tuple[T, ...]:
     """A gated recurrent unit, with gates in the order update, reset, candidate.
 
     With `linear_before_reset`, the reset gate applies after the candidate's recurrent product.
@@ -533,30 +534,30 @@ def gru(
     )
     return apply_all(op, [x, w, r, b, sequence_lens, initial_h])
 
-def gather(data: TensorLike, indices: TensorLike, *, axis: int = 0) -> Tensor:
+def gather(data: T | ArrayLike, indices: T | ArrayLike, *, axis: int = 0) -> T:
     """The slices along `axis` that `indices` name, as `numpy.take` gives them."""
     op = operators.Gather(axis=axis)
     return apply(op, data, indices)
 
-def gather_elements(data: TensorLike, indices: TensorLike, *, axis: int = 0) -> Tensor:
+def gather_elements(data: T | ArrayLike, indices: T | ArrayLike, *, axis: int = 0) -> T:
     """For each index, the element at the index's own position, but at that index along `axis`."""
     op = operators.GatherElements(axis=axis)
     return apply(op, data, indices)
 
-def gather_nd(data: TensorLike, indices: TensorLike, *, batch_dims: int = 0) -> Tensor:
+def gather_nd(data: T | ArrayLike, indices: T | ArrayLike, *, batch_dims: int = 0) -> T:
     """The slices named by the tuples along the last axis of `indices`, after `batch_dims` shared axes."""
     op = operators.GatherND(batch_dims=batch_dims)
     return apply(op, data, indices)
 
-def gelu(x: TensorLike, *, approximate: str = "none") -> Tensor:
+def gelu(x: T | ArrayLike, *, approximate: str = "none") -> T:
     """`x * (1 + erf(x / sqrt(2))) / 2`, or its approximation by "tanh"."""
     op = operators.Gelu(approximate=approximate)
     return apply(op, x)
 
 def gemm(
-    a: TensorLike, b: TensorLike, c: TensorLike | None = None, *, alpha: float = 1.0, beta: float = 1.0,
-    trans_a: bool = False, trans_b: bool = False,
-) -> Tensor:
+    a: T | ArrayLike, b: T | ArrayLike, c: T | ArrayLike | None = None, *, alpha: float = 1.0,
+    beta: float = 1.0, trans_a: bool = False, trans_b: bool = False,
+) -> T:
     """`alpha * a @ b + beta * c`. `b` is a matrix, `a` has any rank, and `c` broadcasts to the result.
 
     `trans_a` and `trans_b` first swap the last two axes. With a `beta` of 0, `c` is not read.
@@ -564,7 +565,7 @@ def gemm(
     op = operators.Gemm(alpha=alpha, beta=beta, trans_a=trans_a, trans_b=trans_b)
     return apply(op, a, b, c)
 
-def global_average_pool(x: TensorLike, *, channels_last: bool = False) -> Tensor:
+def global_average_pool(x: T | ArrayLike, *, channels_last: bool = False) -> T:
     """The mean of each channel.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -573,7 +574,7 @@ def global_average_pool(x: TensorLike, *, channels_last: bool = False) -> Tensor
     op = operators.GlobalAveragePool(channels_last=channels_last)
     return apply(op, x)
 
-def global_lp_pool(x: TensorLike, *, p: float = 2, channels_last: bool = False) -> Tensor:
+def global_lp_pool(x: T | ArrayLike, *, p: float = 2, channels_last: bool = False) -> T:
     """The `p`-norm of each channel.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -582,7 +583,7 @@ def global_lp_pool(x: TensorLike, *, p: float = 2, channels_last: bool = False) 
     op = operators.GlobalLpPool(p=p, channels_last=channels_last)
     return apply(op, x)
 
-def global_max_pool(x: TensorLike, *, channels_last: bool = False) -> Tensor:
+def global_max_pool(x: T | ArrayLike, *, channels_last: bool = False) -> T:
     """The largest element of each channel.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -591,18 +592,18 @@ def global_max_pool(x: TensorLike, *, channels_last: bool = False) -> Tensor:
     op = operators.GlobalMaxPool(channels_last=channels_last)
     return apply(op, x)
 
-def greater(a: TensorLike, b: TensorLike) -> Tensor:
+def greater(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a > b`."""
     return apply(operators.Greater(), a, b)
 
-def greater_or_equal(a: TensorLike, b: TensorLike) -> Tensor:
+def greater_or_equal(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a >= b`."""
     return apply(operators.GreaterOrEqual(), a, b)
 
 def grid_sample(
-    x: TensorLike, grid: TensorLike, *, mode: str = "linear", padding_mode: str = "zeros",
+    x: T | ArrayLike, grid: T | ArrayLike, *, mode: str = "linear", padding_mode: str = "zeros",
     align_corners: bool = False,
-) -> Tensor:
+) -> T:
     """Samples `x` at each point of `grid`, which is `(batch, *output sizes, spatial axes)`.
 
     A point lists its coordinates from the last axis to the first. -1 and 1 are the image's outer edges, or
@@ -612,9 +613,9 @@ def grid_sample(
     return apply(op, x, grid)
 
 def group_normalization(
-    x: TensorLike, scale: TensorLike, bias: TensorLike, *, num_groups: int, epsilon: float = 1e-05,
+    x: T | ArrayLike, scale: T | ArrayLike, bias: T | ArrayLike, *, num_groups: int, epsilon: float = 1e-05,
     channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """Standardises each group of channels of each sample, then applies each channel's `scale` and `bias`.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -624,9 +625,9 @@ def group_normalization(
     return apply(op, x, scale, bias)
 
 def hamming_window(
-    size: TensorLike, *, periodic: bool = True, output_datatype: DTypeLike = "float32", alpha: float = 0.54,
-    beta: float = 0.46,
-) -> Tensor:
+    size: T | ArrayLike, *, periodic: bool = True, output_datatype: DTypeLike = "float32",
+    alpha: float = 0.54, beta: float = 0.46,
+) -> T:
     """`alpha - beta * cos(t)`, as `t` goes once round the circle.
 
     A `periodic` window is the symmetric one of `size + 1` samples, without its last.
@@ -636,7 +637,7 @@ def hamming_window(
     )
     return apply(op, size)
 
-def hann_window(size: TensorLike, *, periodic: bool = True, output_datatype: DTypeLike = "float32") -> Tensor:
+def hann_window(size: T | ArrayLike, *, periodic: bool = True, output_datatype: DTypeLike = "float32") -> T:
     """`0.5 - 0.5 * cos(t)`, as `t` goes once round the circle.
 
     A `periodic` window is the symmetric one of `size + 1` samples, without its last.
@@ -644,16 +645,16 @@ def hann_window(size: TensorLike, *, periodic: bool = True, output_datatype: DTy
     op = operators.HannWindow(periodic=periodic, output_datatype=as_dtype(output_datatype))
     return apply(op, size)
 
-def hard_sigmoid(x: TensorLike, *, alpha: float = 0.2, beta: float = 0.5) -> Tensor:
+def hard_sigmoid(x: T | ArrayLike, *, alpha: float = 0.2, beta: float = 0.5) -> T:
     """`alpha * x + beta`, limited to the range from 0 to 1."""
     op = operators.HardSigmoid(alpha=alpha, beta=beta)
     return apply(op, x)
 
-def hard_swish(x: TensorLike) -> Tensor:
+def hard_swish(x: T | ArrayLike) -> T:
     """`x * clip(x / 6 + 0.5, 0, 1)`."""
     return apply(operators.HardSwish(), x)
 
-def hardmax(input: TensorLike, *, axis: int = -1) -> Tensor:
+def hardmax(input: T | ArrayLike, *, axis: int = -1) -> T:
     """1 at the first largest element along `axis`, and 0 elsewhere.
 
     Maps each line along `axis` to a line of the same length.
@@ -661,13 +662,13 @@ def hardmax(input: TensorLike, *, axis: int = -1) -> Tensor:
     op = operators.Hardmax(axis=axis)
     return apply(op, input)
 
-def identity(input: TensorLike) -> Tensor:
+def identity(input: T | ArrayLike) -> T:
     """Its input."""
     return apply(operators.Identity(), input)
 
 def image_scaler(
-    x: TensorLike, *, scale: float = 1.0, bias: Sequence[float] = (), channels_last: bool = False,
-) -> Tensor:
+    x: T | ArrayLike, *, scale: float = 1.0, bias: Sequence[float] = (), channels_last: bool = False,
+) -> T:
     """`scale * x + bias`, where `bias` is empty or has a number for each channel.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -677,9 +678,9 @@ def image_scaler(
     return apply(op, x)
 
 def instance_normalization(
-    input: TensorLike, scale: TensorLike, b: TensorLike, *, epsilon: float = 1e-05,
+    input: T | ArrayLike, scale: T | ArrayLike, b: T | ArrayLike, *, epsilon: float = 1e-05,
     channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """Standardises each channel of each sample, then applies that channel's `scale` and `b`.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -688,19 +689,19 @@ def instance_normalization(
     op = operators.InstanceNormalization(epsilon=epsilon, channels_last=channels_last)
     return apply(op, input, scale, b)
 
-def is_inf(x: TensorLike, *, detect_negative: bool = True, detect_positive: bool = True) -> Tensor:
+def is_inf(x: T | ArrayLike, *, detect_negative: bool = True, detect_positive: bool = True) -> T:
     """True where `x` is an infinity of a sign that is asked for."""
     op = operators.IsInf(detect_negative=detect_negative, detect_positive=detect_positive)
     return apply(op, x)
 
-def is_nan(x: TensorLike) -> Tensor:
+def is_nan(x: T | ArrayLike) -> T:
     """True where `x` is not a number."""
     return apply(operators.IsNaN(), x)
 
 def lrn(
-    x: TensorLike, *, size: int, alpha: float = 0.0001, beta: float = 0.75, bias: float = 1.0,
+    x: T | ArrayLike, *, size: int, alpha: float = 0.0001, beta: float = 0.75, bias: float = 1.0,
     channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """`x / (bias + alpha / size * sum(x * x)) ** beta`, summed over `size` neighbouring channels.
 
     The first input and output are `(batch, channels, *spatial)`, or `(batch, *spatial, channels)` with
@@ -710,13 +711,13 @@ def lrn(
     return apply(op, x)
 
 def lstm(
-    x: TensorLike, w: TensorLike, r: TensorLike, b: TensorLike | None = None,
-    sequence_lens: TensorLike | None = None, initial_h: TensorLike | None = None,
-    initial_c: TensorLike | None = None, p: TensorLike | None = None, *, hidden_size: int | None = None,
+    x: T | ArrayLike, w: T | ArrayLike, r: T | ArrayLike, b: T | ArrayLike | None = None,
+    sequence_lens: T | ArrayLike | None = None, initial_h: T | ArrayLike | None = None,
+    initial_c: T | ArrayLike | None = None, p: T | ArrayLike | None = None, *, hidden_size: int | None = None,
     direction: str = "forward", layout: int = 0, activations: Sequence[str] = (),
     activation_alpha: Sequence[float] = (), activation_beta: Sequence[float] = (), clip: float | None = None,
     input_forget: bool = False, cell_clip: float | None = None,
-) -> tuple[Tensor, ...]:
+) -> tuple[T, ...]:
     """Long short-term memory, with gates in the order input, output, forget, cell.
 
     `p` weight the cell state in the first three. With `input_forget`, forget is 1 minus input. `cell_clip`,
@@ -737,8 +738,9 @@ def lstm(
     return apply_all(op, [x, w, r, b, sequence_lens, initial_h, initial_c, p])
 
 def layer_normalization(
-    x: TensorLike, scale: TensorLike, b: TensorLike | None = None, *, axis: int = -1, epsilon: float = 1e-05,
-) -> Tensor:
+    x: T | ArrayLike, scale: T | ArrayLike, b: T | ArrayLike | None = None, *, axis: int = -1,
+    epsilon: float = 1e-05,
+) -> T:
     """`(x - mean) / sqrt(variance + epsilon) * scale + b`.
 
     `scale` and `b` broadcast to `x`.
@@ -748,28 +750,28 @@ def layer_normalization(
     op = operators.LayerNormalization(axis=axis, epsilon=epsilon)
     return apply(op, x, scale, b)
 
-def leaky_relu(x: TensorLike, *, alpha: float = 0.01) -> Tensor:
+def leaky_relu(x: T | ArrayLike, *, alpha: float = 0.01) -> T:
     """`alpha * x` where `x` is negative, and `x` elsewhere."""
     op = operators.LeakyRelu(alpha=alpha)
     return apply(op, x)
 
-def less(a: TensorLike, b: TensorLike) -> Tensor:
+def less(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a < b`."""
     return apply(operators.Less(), a, b)
 
-def less_or_equal(a: TensorLike, b: TensorLike) -> Tensor:
+def less_or_equal(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a <= b`."""
     return apply(operators.LessOrEqual(), a, b)
 
-def log(input: TensorLike) -> Tensor:
+def log(input: T | ArrayLike) -> T:
     """The natural logarithm."""
     return apply(operators.Log(), input)
 
-def log1p(input: TensorLike) -> Tensor:
+def log1p(input: T | ArrayLike) -> T:
     """`log(1 + input)`, accurate near 0."""
     return apply(operators.Log1p(), input)
 
-def log_softmax(input: TensorLike, *, axis: int = -1) -> Tensor:
+def log_softmax(input: T | ArrayLike, *, axis: int = -1) -> T:
     """The logarithm of Softmax.
 
     Maps each line along `axis` to a line of the same length.
@@ -777,7 +779,7 @@ def log_softmax(input: TensorLike, *, axis: int = -1) -> Tensor:
     op = operators.LogSoftmax(axis=axis)
     return apply(op, input)
 
-def lp_normalization(input: TensorLike, *, axis: int = -1, p: int = 2) -> Tensor:
+def lp_normalization(input: T | ArrayLike, *, axis: int = -1, p: int = 2) -> T:
     """Divides each line along `axis` by its L1 or L2 norm. A line of zeros stays so.
 
     Maps each line along `axis` to a line of the same length.
@@ -786,10 +788,10 @@ def lp_normalization(input: TensorLike, *, axis: int = -1, p: int = 2) -> Tensor
     return apply(op, input)
 
 def lp_pool(
-    x: TensorLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
+    x: T | ArrayLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
     pads: PerAxis = (), auto_pad: str = "NOTSET", ceil_mode: bool = False, p: float = 2,
     channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """The `p`-norm of each window.
 
     `ceil_mode` adds a last window that overhangs the end, if it starts before the padding there.
@@ -812,14 +814,14 @@ def lp_pool(
     )
     return apply(op, x)
 
-def mat_mul(a: TensorLike, b: TensorLike) -> Tensor:
+def mat_mul(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """`a @ b`, as in NumPy: leading axes broadcast, and a vector loses its axis."""
     return apply(operators.MatMul(), a, b)
 
 def mat_mul_integer(
-    a: TensorLike, b: TensorLike, a_zero_point: TensorLike | None = None,
-    b_zero_point: TensorLike | None = None,
-) -> Tensor:
+    a: T | ArrayLike, b: T | ArrayLike, a_zero_point: T | ArrayLike | None = None,
+    b_zero_point: T | ArrayLike | None = None,
+) -> T:
     """`(a - a_zero_point) @ (b - b_zero_point)` of 8-bit integers, in int32.
 
     There may be a zero point for each row of `a`, and for each column of `b`.
@@ -829,15 +831,15 @@ def mat_mul_integer(
     """
     return apply(operators.MatMulInteger(), a, b, stored_like(a_zero_point, a), stored_like(b_zero_point, b))
 
-def max(*inputs: TensorLike | Sequence[TensorLike]) -> Tensor:
+def max(*inputs: Operands[T]) -> T:
     """The largest of the operands, or NaN if one is."""
     return apply(operators.Max(), *as_operands(inputs))
 
 def max_pool_with_indices(
-    x: TensorLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
+    x: T | ArrayLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
     pads: PerAxis = (), auto_pad: str = "NOTSET", ceil_mode: bool = False, storage_order: bool = False,
     channels_last: bool = False,
-) -> tuple[Tensor, ...]:
+) -> tuple[T, ...]:
     """The largest element of each window.
 
     Also gives its index in the flattened, channels-first `x`. With `storage_order`, that index runs over the
@@ -864,9 +866,9 @@ def max_pool_with_indices(
     return apply_all(op, [x])
 
 def max_pool(
-    x: TensorLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
+    x: T | ArrayLike, *, kernel_shape: PerAxis = (), strides: PerAxis = (), dilations: PerAxis = (),
     pads: PerAxis = (), auto_pad: str = "NOTSET", ceil_mode: bool = False, channels_last: bool = False,
-) -> Tensor:
+) -> T:
     """The largest element of each window.
 
     `ceil_mode` adds a last window that overhangs the end, if it starts before the padding there.
@@ -890,16 +892,16 @@ def max_pool(
     return apply(op, x)
 
 def max_roi_pool(
-    x: TensorLike, rois: TensorLike, *, pooled_shape: Sequence[int], spatial_scale: float = 1.0,
-) -> Tensor:
+    x: T | ArrayLike, rois: T | ArrayLike, *, pooled_shape: Sequence[int], spatial_scale: float = 1.0,
+) -> T:
     """Cuts each region `(image, x1, y1, x2, y2)` into `pooled_shape` bins, and takes the maximum of each."""
     op = operators.MaxRoiPool(pooled_shape=as_tuple(pooled_shape), spatial_scale=spatial_scale)
     return apply(op, x, rois)
 
 def max_unpool(
-    x: TensorLike, i: TensorLike, output_shape: Integers | None = None, *, kernel_shape: PerAxis,
+    x: T | ArrayLike, i: T | ArrayLike, output_shape: Integers[T] | None = None, *, kernel_shape: PerAxis,
     strides: PerAxis = (), pads: PerAxis = (),
-) -> Tensor:
+) -> T:
     """Zeros, with each element of a channels-first `x` at the flat index that MaxPool gave for it.
 
     `kernel_shape` or `strides` or `pads` may be one number for all spatial axes.
@@ -909,34 +911,35 @@ def max_unpool(
     )
     return apply(op, x, i, as_sizes(output_shape))
 
-def mean(*inputs: TensorLike | Sequence[TensorLike]) -> Tensor:
+def mean(*inputs: Operands[T]) -> T:
     """The mean of the operands."""
     return apply(operators.Mean(), *as_operands(inputs))
 
 def mel_weight_matrix(
-    num_mel_bins: TensorLike, dft_length: TensorLike, sample_rate: TensorLike, lower_edge_hertz: TensorLike,
-    upper_edge_hertz: TensorLike, *, output_datatype: DTypeLike = "float32",
-) -> Tensor:
+    num_mel_bins: T | ArrayLike, dft_length: T | ArrayLike, sample_rate: T | ArrayLike,
+    lower_edge_hertz: T | ArrayLike, upper_edge_hertz: T | ArrayLike, *,
+    output_datatype: DTypeLike = "float32",
+) -> T:
     """Triangular filters, `(dft_length // 2 + 1, num_mel_bins)`, that are evenly spaced on the mel scale."""
     op = operators.MelWeightMatrix(output_datatype=as_dtype(output_datatype))
     return apply(
         op, num_mel_bins, dft_length, sample_rate, as_floats(lower_edge_hertz), as_floats(upper_edge_hertz),
     )
 
-def min(*inputs: TensorLike | Sequence[TensorLike]) -> Tensor:
+def min(*inputs: Operands[T]) -> T:
     """The smallest of the operands, or NaN if one is."""
     return apply(operators.Min(), *as_operands(inputs))
 
-def mish(x: TensorLike) -> Tensor:
+def mish(x: T | ArrayLike) -> T:
     """`x * tanh(softplus(x))`."""
     return apply(operators.Mish(), x)
 
-def mod(a: TensorLike, b: TensorLike, *, fmod: bool = False) -> Tensor:
+def mod(a: T | ArrayLike, b: T | ArrayLike, *, fmod: bool = False) -> T:
     """The remainder, with the sign of `b`, or of `a` with `fmod`. An integer one is 0 where `b` is."""
     op = operators.Mod(fmod=fmod)
     return apply(op, a, b)
 
-def mul(a: TensorLike, b: TensorLike, *, overflow: str = "wrap", dtype: DTypeLike | None = None) -> Tensor:
+def mul(a: T | ArrayLike, b: T | ArrayLike, *, overflow: str = "wrap", dtype: DTypeLike | None = None) -> T:
     """`a * b`.
 
     Both operands are first converted to `dtype`, if it is given; operands of mixed types need it.
@@ -947,21 +950,21 @@ def mul(a: TensorLike, b: TensorLike, *, overflow: str = "wrap", dtype: DTypeLik
     return apply(op, a, b)
 
 def multinomial(
-    input: TensorLike, *, sample_size: int = 1, dtype: DTypeLike = "int32", seed: float | None = None,
-) -> Tensor:
+    input: T | ArrayLike, *, sample_size: int = 1, dtype: DTypeLike = "int32", seed: float | None = None,
+) -> T:
     """Draws `sample_size` classes for each row of `input`, which holds unnormalised log-probabilities."""
     op = operators.Multinomial(sample_size=sample_size, dtype=as_dtype(dtype), seed=seed)
     return apply(op, input)
 
-def neg(x: TensorLike) -> Tensor:
+def neg(x: T | ArrayLike) -> T:
     """`-x`."""
     return apply(operators.Neg(), x)
 
 def non_max_suppression(
-    boxes: TensorLike, scores: TensorLike, max_output_boxes_per_class: TensorLike | None = None,
-    iou_threshold: TensorLike | None = None, score_threshold: TensorLike | None = None, *,
+    boxes: T | ArrayLike, scores: T | ArrayLike, max_output_boxes_per_class: T | ArrayLike | None = None,
+    iou_threshold: T | ArrayLike | None = None, score_threshold: T | ArrayLike | None = None, *,
     center_point_box: bool = False,
-) -> Tensor:
+) -> T:
     """Rows of (batch, class, box): the best boxes of each class, less those that overlap a better one.
 
     `boxes` is `(batch, boxes, 4)`, each two opposite corners (y, x, y, x), or with `center_point_box` (x, y,
@@ -976,15 +979,15 @@ def non_max_suppression(
         typed_like(score_threshold, scores),
     )
 
-def non_zero(x: TensorLike) -> Tensor:
+def non_zero(x: T | ArrayLike) -> T:
     """The indices of the elements that are not zero, with a row for each axis."""
     return apply(operators.NonZero(), x)
 
-def not_(x: TensorLike) -> Tensor:
+def not_(x: T | ArrayLike) -> T:
     """True where `x` is false."""
     return apply(operators.Not(), x)
 
-def one_hot(indices: TensorLike, depth: TensorLike, values: TensorLike, *, axis: int = -1) -> Tensor:
+def one_hot(indices: T | ArrayLike, depth: T | ArrayLike, values: T | ArrayLike, *, axis: int = -1) -> T:
     """Along a new `axis` of size `depth`: `values[1]` at each index, and `values[0]` elsewhere.
 
     A negative index counts from the end, and one that is out of range marks nothing.
@@ -992,18 +995,18 @@ def one_hot(indices: TensorLike, depth: TensorLike, values: TensorLike, *, axis:
     op = operators.OneHot(axis=axis)
     return apply(op, indices, depth, values)
 
-def or_(a: TensorLike, b: TensorLike) -> Tensor:
+def or_(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """True where either is."""
     return apply(operators.Or(), a, b)
 
-def p_relu(x: TensorLike, slope: TensorLike) -> Tensor:
+def p_relu(x: T | ArrayLike, slope: T | ArrayLike) -> T:
     """`slope * x` where `x` is negative, and `x` elsewhere. `slope` broadcasts to the shape of `x`."""
     return apply(operators.PRelu(), x, slope)
 
 def pad(
-    data: TensorLike, pads: Integers, constant_value: TensorLike | None = None, axes: Integers | None = None,
-    *, mode: str = "constant",
-) -> Tensor:
+    data: T | ArrayLike, pads: Integers[T], constant_value: T | ArrayLike | None = None,
+    axes: Integers[T] | None = None, *, mode: str = "constant",
+) -> T:
     """Adds `pads` elements around `data`: first the amounts before each of `axes`, then those after.
 
     Negative amounts remove elements, before any are added. Padding `1 2 3` by two in front gives `0 0`
@@ -1016,16 +1019,16 @@ def pad(
     op = operators.Pad(mode=mode)
     return apply(op, data, as_pads(pads), typed_like(constant_value, data), as_integers(axes))
 
-def pow(x: TensorLike, y: TensorLike) -> Tensor:
+def pow(x: T | ArrayLike, y: T | ArrayLike) -> T:
     """`x ** y`, in the type of `x`."""
     return apply(operators.Pow(), x, y)
 
 def q_linear_conv(
-    x: TensorLike, x_scale: TensorLike, x_zero_point: TensorLike, w: TensorLike, w_scale: TensorLike,
-    w_zero_point: TensorLike, y_scale: TensorLike, y_zero_point: TensorLike, b: TensorLike | None = None, *,
-    strides: PerAxis = (), dilations: PerAxis = (), pads: PerAxis = (), auto_pad: str = "NOTSET",
-    group: int = 1, channels_last: bool = False,
-) -> Tensor:
+    x: T | ArrayLike, x_scale: T | ArrayLike, x_zero_point: T | ArrayLike, w: T | ArrayLike,
+    w_scale: T | ArrayLike, w_zero_point: T | ArrayLike, y_scale: T | ArrayLike, y_zero_point: T | ArrayLike,
+    b: T | ArrayLike | None = None, *, strides: PerAxis = (), dilations: PerAxis = (), pads: PerAxis = (),
+    auto_pad: str = "NOTSET", group: int = 1, channels_last: bool = False,
+) -> T:
     """ConvInteger plus the int32 `b`, requantised. The scales and the zero points are inputs.
 
     `group` cuts the channels into so many groups, each with weights of its own.
@@ -1053,9 +1056,9 @@ def q_linear_conv(
     )
 
 def q_linear_mat_mul(
-    a: TensorLike, a_scale: TensorLike, a_zero_point: TensorLike, b: TensorLike, b_scale: TensorLike,
-    b_zero_point: TensorLike, y_scale: TensorLike, y_zero_point: TensorLike,
-) -> Tensor:
+    a: T | ArrayLike, a_scale: T | ArrayLike, a_zero_point: T | ArrayLike, b: T | ArrayLike,
+    b_scale: T | ArrayLike, b_zero_point: T | ArrayLike, y_scale: T | ArrayLike, y_zero_point: T | ArrayLike,
+) -> T:
     """MatMulInteger, requantised. The scales and the zero points are inputs.
 
     A Python number as `a_zero_point` or `y_zero_point` takes the type of `a`. A Python number as
@@ -1067,10 +1070,10 @@ def q_linear_mat_mul(
     )
 
 def quantize_linear(
-    x: TensorLike, y_scale: TensorLike, y_zero_point: TensorLike | None = None, *, axis: int = 1,
+    x: T | ArrayLike, y_scale: T | ArrayLike, y_zero_point: T | ArrayLike | None = None, *, axis: int = 1,
     block_size: int = 0, output_dtype: DTypeLike | None = None, saturate: bool = True,
     precision: DTypeLike | None = None,
-) -> Tensor:
+) -> T:
     """`saturate(round(x / y_scale) + y_zero_point)`, dividing in `precision`, or else in the scale's type.
 
     The result is plain numbers of the zero point's type. Without a typed one, it is `output_dtype` or uint8.
@@ -1083,7 +1086,7 @@ def quantize_linear(
     )
     return apply(op, x, y_scale, typed_as(y_zero_point, output_dtype, "uint8"))
 
-def rms_normalization(x: TensorLike, scale: TensorLike, *, axis: int = -1, epsilon: float = 1e-05) -> Tensor:
+def rms_normalization(x: T | ArrayLike, scale: T | ArrayLike, *, axis: int = -1, epsilon: float = 1e-05) -> T:
     """`x / sqrt(mean(x * x) + epsilon) * scale`, in the type of `scale`.
 
     Normalises over all the axes from `axis` on.
@@ -1092,12 +1095,12 @@ def rms_normalization(x: TensorLike, scale: TensorLike, *, axis: int = -1, epsil
     return apply(op, x, scale)
 
 def rnn(
-    x: TensorLike, w: TensorLike, r: TensorLike, b: TensorLike | None = None,
-    sequence_lens: TensorLike | None = None, initial_h: TensorLike | None = None, *,
+    x: T | ArrayLike, w: T | ArrayLike, r: T | ArrayLike, b: T | ArrayLike | None = None,
+    sequence_lens: T | ArrayLike | None = None, initial_h: T | ArrayLike | None = None, *,
     hidden_size: int | None = None, direction: str = "forward", layout: int = 0,
     activations: Sequence[str] = (), activation_alpha: Sequence[float] = (),
     activation_beta: Sequence[float] = (), clip: float | None = None,
-) -> tuple[Tensor, ...]:
+) -> tuple[T, ...]:
     """`h = tanh(x @ w.T + h @ r.T + b)` at each step.
 
     `x` is `(steps, batch, features)`, and each state `(directions, batch, hidden)`.
@@ -1116,7 +1119,7 @@ def rnn(
 def random_normal(
     *, shape: Sequence[int], dtype: DTypeLike = "float32", seed: float | None = None, mean: float = 0.0,
     scale: float = 1.0,
-) -> Tensor:
+) -> Array:
     """Normally distributed numbers with standard deviation `scale`."""
     op = operators.RandomNormal(
         shape=as_tuple(shape), dtype=as_dtype(dtype), seed=seed, mean=mean, scale=scale,
@@ -1124,9 +1127,9 @@ def random_normal(
     return apply(op)
 
 def random_normal_like(
-    input: TensorLike, *, dtype: DTypeLike | None = None, seed: float | None = None, mean: float = 0.0,
+    input: T | ArrayLike, *, dtype: DTypeLike | None = None, seed: float | None = None, mean: float = 0.0,
     scale: float = 1.0,
-) -> Tensor:
+) -> T:
     """Normally distributed numbers with standard deviation `scale`.
 
     The result has the shape of `input`, and its type unless `dtype` is given.
@@ -1137,15 +1140,15 @@ def random_normal_like(
 def random_uniform(
     *, shape: Sequence[int], dtype: DTypeLike = "float32", seed: float | None = None, low: float = 0.0,
     high: float = 1.0,
-) -> Tensor:
+) -> Array:
     """Numbers spread evenly from `low` up to `high`."""
     op = operators.RandomUniform(shape=as_tuple(shape), dtype=as_dtype(dtype), seed=seed, low=low, high=high)
     return apply(op)
 
 def random_uniform_like(
-    input: TensorLike, *, dtype: DTypeLike | None = None, seed: float | None = None, low: float = 0.0,
+    input: T | ArrayLike, *, dtype: DTypeLike | None = None, seed: float | None = None, low: float = 0.0,
     high: float = 1.0,
-) -> Tensor:
+) -> T:
     """Numbers spread evenly from `low` up to `high`.
 
     The result has the shape of `input`, and its type unless `dtype` is given.
@@ -1153,21 +1156,21 @@ def random_uniform_like(
     op = operators.RandomUniformLike(dtype=as_dtype(dtype), seed=seed, low=low, high=high)
     return apply(op, input)
 
-def range(start: TensorLike, limit: TensorLike, delta: TensorLike) -> Tensor:
+def range(start: T | ArrayLike, limit: T | ArrayLike, delta: T | ArrayLike) -> T:
     """`start`, `start + delta` and so on, up to but not including `limit`."""
     return apply(
         operators.Range(), typed_alike(start, start, limit, delta), typed_alike(limit, start, limit, delta),
         typed_alike(delta, start, limit, delta),
     )
 
-def reciprocal(x: TensorLike) -> Tensor:
+def reciprocal(x: T | ArrayLike) -> T:
     """`1 / x`."""
     return apply(operators.Reciprocal(), x)
 
 def reduce_l1(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The sum of the absolute values.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1176,9 +1179,9 @@ def reduce_l1(
     return apply(op, data, as_integers(axes))
 
 def reduce_l2(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The square root of the sum of the squares.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1187,9 +1190,9 @@ def reduce_l2(
     return apply(op, data, as_integers(axes))
 
 def reduce_log_sum(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The logarithm of the sum.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1198,9 +1201,9 @@ def reduce_log_sum(
     return apply(op, data, as_integers(axes))
 
 def reduce_log_sum_exp(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """`log(sum(exp(data)))`, without overflow.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1209,9 +1212,9 @@ def reduce_log_sum_exp(
     return apply(op, data, as_integers(axes))
 
 def reduce_max(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The largest element, or NaN if one is. Of no elements, the type's lowest value.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1220,9 +1223,9 @@ def reduce_max(
     return apply(op, data, as_integers(axes))
 
 def reduce_mean(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The mean. That of integers is rounded towards zero.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1231,9 +1234,9 @@ def reduce_mean(
     return apply(op, data, as_integers(axes))
 
 def reduce_min(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The smallest element, or NaN if one is. Of no elements, the type's highest value.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1242,9 +1245,9 @@ def reduce_min(
     return apply(op, data, as_integers(axes))
 
 def reduce_prod(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The product.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1253,9 +1256,9 @@ def reduce_prod(
     return apply(op, data, as_integers(axes))
 
 def reduce_sum(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The sum.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1264,9 +1267,9 @@ def reduce_sum(
     return apply(op, data, as_integers(axes))
 
 def reduce_sum_square(
-    data: TensorLike, axes: Integers | None = None, *, keepdims: bool = True,
+    data: T | ArrayLike, axes: Integers[T] | None = None, *, keepdims: bool = True,
     noop_with_empty_axes: bool = False,
-) -> Tensor:
+) -> T:
     """The sum of the squares.
 
     Reduces `axes`. Without any it reduces all, or none with `noop_with_empty_axes`.
@@ -1274,11 +1277,11 @@ def reduce_sum_square(
     op = operators.ReduceSumSquare(keepdims=keepdims, noop_with_empty_axes=noop_with_empty_axes)
     return apply(op, data, as_integers(axes))
 
-def relu(x: TensorLike) -> Tensor:
+def relu(x: T | ArrayLike) -> T:
     """`max(x, 0)`."""
     return apply(operators.Relu(), x)
 
-def reshape(data: TensorLike, shape: Integers, *, allowzero: bool = False) -> Tensor:
+def reshape(data: T | ArrayLike, shape: Integers[T], *, allowzero: bool = False) -> T:
     """The same elements in another shape.
 
     A size of -1 takes what is left, and one of 0 copies the input's, unless `allowzero`.
@@ -1289,12 +1292,12 @@ def reshape(data: TensorLike, shape: Integers, *, allowzero: bool = False) -> Te
     return apply(op, data, named_sizes(shape, data))
 
 def resize(
-    x: TensorLike, roi: TensorLike | None = None, scales: TensorLike | None = None,
-    sizes: Integers | None = None, *, mode: str = "nearest",
+    x: T | ArrayLike, roi: T | ArrayLike | None = None, scales: T | ArrayLike | None = None,
+    sizes: Integers[T] | None = None, *, mode: str = "nearest",
     coordinate_transformation_mode: str = "half_pixel", nearest_mode: str = "round_prefer_floor",
     cubic_coeff_a: float = -0.75, exclude_outside: bool = False, extrapolation_value: float = 0.0,
     antialias: bool = False, axes: Sequence[int] = (), keep_aspect_ratio_policy: str = "stretch",
-) -> Tensor:
+) -> T:
     """Resamples `axes`, by default all, to `sizes` or by `scales`. An empty input counts as absent.
 
     `roi` lists the starts and then the ends, as fractions, of the region that "tf_crop_and_resize" reads.
@@ -1309,17 +1312,17 @@ def resize(
     return apply(op, x, as_floats(roi), as_floats(scales), named_sizes(sizes, x))
 
 def reverse_sequence(
-    input: TensorLike, sequence_lens: TensorLike, *, batch_axis: int = 1, time_axis: int = 0,
-) -> Tensor:
+    input: T | ArrayLike, sequence_lens: T | ArrayLike, *, batch_axis: int = 1, time_axis: int = 0,
+) -> T:
     """Reverses the first `sequence_lens` steps of each sequence. The two axes are 0 and 1, either way."""
     op = operators.ReverseSequence(batch_axis=batch_axis, time_axis=time_axis)
     return apply(op, input, sequence_lens)
 
 def roi_align(
-    x: TensorLike, rois: TensorLike, batch_indices: TensorLike, *, output_height: int = 1,
+    x: T | ArrayLike, rois: T | ArrayLike, batch_indices: T | ArrayLike, *, output_height: int = 1,
     output_width: int = 1, mode: str = "avg", sampling_ratio: int = 0, spatial_scale: float = 1.0,
     coordinate_transformation_mode: str = "half_pixel",
-) -> Tensor:
+) -> T:
     """Resamples each region `(x1, y1, x2, y2)` of `rois`, in the image that `batch_indices` names.
 
     Each output pools `sampling_ratio` squared bilinear samples; with 0, about one for each pixel it covers.
@@ -1331,9 +1334,10 @@ def roi_align(
     return apply(op, x, rois, batch_indices)
 
 def rotary_embedding(
-    x: TensorLike, cos_cache: TensorLike, sin_cache: TensorLike, position_ids: TensorLike | None = None, *,
-    interleaved: bool = False, rotary_embedding_dim: int = 0, num_heads: int | None = None,
-) -> Tensor:
+    x: T | ArrayLike, cos_cache: T | ArrayLike, sin_cache: T | ArrayLike,
+    position_ids: T | ArrayLike | None = None, *, interleaved: bool = False, rotary_embedding_dim: int = 0,
+    num_heads: int | None = None,
+) -> T:
     """Turns pairs of the first `rotary_embedding_dim` features of each head, by default all, by an angle.
 
     `x` is laid out as for Attention. The caches hold each angle's cosine and sine: `(batch, length, pairs)`,
@@ -1345,14 +1349,14 @@ def rotary_embedding(
     )
     return apply(op, x, cos_cache, sin_cache, position_ids)
 
-def round(x: TensorLike) -> Tensor:
+def round(x: T | ArrayLike) -> T:
     """Rounds to the nearest whole number, ties to even."""
     return apply(operators.Round(), x)
 
 def stft(
-    signal: TensorLike, frame_step: TensorLike, window: TensorLike | None = None,
-    frame_length: TensorLike | None = None, *, onesided: bool = True,
-) -> Tensor:
+    signal: T | ArrayLike, frame_step: T | ArrayLike, window: T | ArrayLike | None = None,
+    frame_length: T | ArrayLike | None = None, *, onesided: bool = True,
+) -> T:
     """The Fourier transform of each frame of `(batch, samples, parts)`, as `(batch, frames, bins, 2)`.
 
     A frame has `frame_length` samples, or as many as `window`, which weights them, or as the signal.
@@ -1361,8 +1365,9 @@ def stft(
     return apply(op, signal, frame_step, window, frame_length)
 
 def scatter_elements(
-    data: TensorLike, indices: TensorLike, updates: TensorLike, *, reduction: str = "none", axis: int = 0,
-) -> Tensor:
+    data: T | ArrayLike, indices: T | ArrayLike, updates: T | ArrayLike, *, reduction: str = "none",
+    axis: int = 0,
+) -> T:
     """`data`, with `updates` written where GatherElements would read.
 
     `reduction` combines an element with its updates. With "none", the last update replaces it.
@@ -1371,8 +1376,8 @@ def scatter_elements(
     return apply(op, data, indices, updates)
 
 def scatter_nd(
-    data: TensorLike, indices: TensorLike, updates: TensorLike, *, reduction: str = "none",
-) -> Tensor:
+    data: T | ArrayLike, indices: T | ArrayLike, updates: T | ArrayLike, *, reduction: str = "none",
+) -> T:
     """`data`, with `updates` written where GatherND would read.
 
     `reduction` combines an element with its updates. With "none", the last update replaces it.
@@ -1380,52 +1385,52 @@ def scatter_nd(
     op = operators.ScatterND(reduction=reduction)
     return apply(op, data, indices, updates)
 
-def selu(x: TensorLike, *, alpha: float = 1.6732631921768188, gamma: float = 1.0507010221481323) -> Tensor:
+def selu(x: T | ArrayLike, *, alpha: float = 1.6732631921768188, gamma: float = 1.0507010221481323) -> T:
     """`gamma * elu(x, alpha)`."""
     op = operators.Selu(alpha=alpha, gamma=gamma)
     return apply(op, x)
 
-def shape(data: TensorLike, *, start: int = 0, end: int | None = None) -> Tensor:
+def shape(data: T | ArrayLike, *, start: int = 0, end: int | None = None) -> T:
     """The sizes of axes `start` up to `end`, as int64."""
     op = operators.Shape(start=start, end=end)
     return apply(op, data)
 
-def shrink(input: TensorLike, *, lambd: float = 0.5, bias: float = 0.0) -> Tensor:
+def shrink(input: T | ArrayLike, *, lambd: float = 0.5, bias: float = 0.0) -> T:
     """`input + bias` below `-lambd`, `input - bias` above `lambd`, and 0 between."""
     op = operators.Shrink(lambd=lambd, bias=bias)
     return apply(op, input)
 
-def sigmoid(x: TensorLike) -> Tensor:
+def sigmoid(x: T | ArrayLike) -> T:
     """`1 / (1 + exp(-x))`."""
     return apply(operators.Sigmoid(), x)
 
-def sign(input: TensorLike) -> Tensor:
+def sign(input: T | ArrayLike) -> T:
     """-1, 0 or 1, by the sign of `input`."""
     return apply(operators.Sign(), input)
 
-def sin(input: TensorLike) -> Tensor:
+def sin(input: T | ArrayLike) -> T:
     """The sine."""
     return apply(operators.Sin(), input)
 
-def sinh(input: TensorLike) -> Tensor:
+def sinh(input: T | ArrayLike) -> T:
     """The hyperbolic sine."""
     return apply(operators.Sinh(), input)
 
-def size(data: TensorLike) -> Tensor:
+def size(data: T | ArrayLike) -> T:
     """The number of elements, as an int64 scalar."""
     return apply(operators.Size(), data)
 
 def slice(
-    data: TensorLike, starts: Integers, ends: Integers, axes: Integers | None = None,
-    steps: Integers | None = None,
-) -> Tensor:
+    data: T | ArrayLike, starts: Integers[T], ends: Integers[T], axes: Integers[T] | None = None,
+    steps: Integers[T] | None = None,
+) -> T:
     """`data[start:end:step]` along each of `axes`, by default the first few."""
     return apply(
         operators.Slice(), data, as_integers(starts), as_integers(ends), as_integers(axes),
         as_integers(steps),
     )
 
-def softmax(input: TensorLike, *, axis: int = -1) -> Tensor:
+def softmax(input: T | ArrayLike, *, axis: int = -1) -> T:
     """`exp(input) / sum(exp(input))` along `axis`.
 
     Maps each line along `axis` to a line of the same length.
@@ -1433,17 +1438,17 @@ def softmax(input: TensorLike, *, axis: int = -1) -> Tensor:
     op = operators.Softmax(axis=axis)
     return apply(op, input)
 
-def softplus(x: TensorLike) -> Tensor:
+def softplus(x: T | ArrayLike) -> T:
     """`log(1 + exp(x))`."""
     return apply(operators.Softplus(), x)
 
-def softsign(input: TensorLike) -> Tensor:
+def softsign(input: T | ArrayLike) -> T:
     """`input / (1 + abs(input))`."""
     return apply(operators.Softsign(), input)
 
 def space_to_depth(
-    input: TensorLike, *, blocksize: int, mode: str = "DCR", channels_last: bool = False,
-) -> Tensor:
+    input: T | ArrayLike, *, blocksize: int, mode: str = "DCR", channels_last: bool = False,
+) -> T:
     """Gathers each square block of pixels into the channels of one.
 
     A block lies along the channels as (row, column, channel) for "DCR", or else (channel, row, column).
@@ -1455,21 +1460,21 @@ def space_to_depth(
     return apply(op, input)
 
 def split(
-    input: TensorLike, split: Integers | None = None, *, axis: int = 0, num_outputs: int | None = None,
-) -> tuple[Tensor, ...]:
+    input: T | ArrayLike, split: Integers[T] | None = None, *, axis: int = 0, num_outputs: int | None = None,
+) -> tuple[T, ...]:
     """Cuts `axis` into the lengths `split`, or into `num_outputs` equal parts; the last may be shorter."""
     op = operators.Split(axis=axis, num_outputs=num_outputs)
     return apply_all(op, [input, as_integers(split)])
 
-def sqrt(x: TensorLike) -> Tensor:
+def sqrt(x: T | ArrayLike) -> T:
     """The square root."""
     return apply(operators.Sqrt(), x)
 
-def squeeze(data: TensorLike, axes: Integers | None = None) -> Tensor:
+def squeeze(data: T | ArrayLike, axes: Integers[T] | None = None) -> T:
     """Removes the given axes of size 1, or all of them."""
     return apply(operators.Squeeze(), data, as_integers(axes))
 
-def sub(a: TensorLike, b: TensorLike, *, overflow: str = "wrap", dtype: DTypeLike | None = None) -> Tensor:
+def sub(a: T | ArrayLike, b: T | ArrayLike, *, overflow: str = "wrap", dtype: DTypeLike | None = None) -> T:
     """`a - b`.
 
     Both operands are first converted to `dtype`, if it is given; operands of mixed types need it.
@@ -1479,27 +1484,27 @@ def sub(a: TensorLike, b: TensorLike, *, overflow: str = "wrap", dtype: DTypeLik
     op = operators.Sub(overflow=overflow, dtype=as_dtype(dtype))
     return apply(op, a, b)
 
-def sum(*inputs: TensorLike | Sequence[TensorLike]) -> Tensor:
+def sum(*inputs: Operands[T]) -> T:
     """The sum of the operands."""
     return apply(operators.Sum(), *as_operands(inputs))
 
-def swish(x: TensorLike, *, alpha: float = 1.0) -> Tensor:
+def swish(x: T | ArrayLike, *, alpha: float = 1.0) -> T:
     """`x * sigmoid(alpha * x)`, also called SiLU."""
     op = operators.Swish(alpha=alpha)
     return apply(op, x)
 
-def tan(input: TensorLike) -> Tensor:
+def tan(input: T | ArrayLike) -> T:
     """The tangent."""
     return apply(operators.Tan(), input)
 
-def tanh(input: TensorLike) -> Tensor:
+def tanh(input: T | ArrayLike) -> T:
     """The hyperbolic tangent."""
     return apply(operators.Tanh(), input)
 
 def tensor_scatter(
-    past_cache: TensorLike, update: TensorLike, write_indices: TensorLike | None = None, *, axis: int = -2,
-    mode: str = "linear",
-) -> Tensor:
+    past_cache: T | ArrayLike, update: T | ArrayLike, write_indices: T | ArrayLike | None = None, *,
+    axis: int = -2, mode: str = "linear",
+) -> T:
     """`past_cache`, with `update` written along `axis` from each sample's `write_indices`, by default 0.
 
     A "circular" write wraps round; a "linear" one must fit.
@@ -1507,18 +1512,18 @@ def tensor_scatter(
     op = operators.TensorScatter(axis=axis, mode=mode)
     return apply(op, past_cache, update, write_indices)
 
-def thresholded_relu(x: TensorLike, *, alpha: float = 1.0) -> Tensor:
+def thresholded_relu(x: T | ArrayLike, *, alpha: float = 1.0) -> T:
     """`x` where it is above `alpha`, and 0 elsewhere."""
     op = operators.ThresholdedRelu(alpha=alpha)
     return apply(op, x)
 
-def tile(input: TensorLike, repeats: Integers) -> Tensor:
+def tile(input: T | ArrayLike, repeats: Integers[T]) -> T:
     """Repeats the whole of `input` along each axis."""
     return apply(operators.Tile(), input, as_sizes(repeats))
 
 def top_k(
-    x: TensorLike, k: TensorLike, *, axis: int = -1, largest: bool = True, sorted: bool = True,
-) -> tuple[Tensor, ...]:
+    x: T | ArrayLike, k: T | ArrayLike, *, axis: int = -1, largest: bool = True, sorted: bool = True,
+) -> tuple[T, ...]:
     """The `k` largest or smallest elements along `axis`, best first, and their indices.
 
     Among equals the lower index comes first. NaN counts as the largest number.
@@ -1527,9 +1532,9 @@ def top_k(
     return apply_all(op, [x, k])
 
 def training_batch_normalization(
-    x: TensorLike, scale: TensorLike, b: TensorLike, input_mean: TensorLike, input_var: TensorLike, *,
-    epsilon: float = 1e-05, momentum: float = 0.9,
-) -> tuple[Tensor, ...]:
+    x: T | ArrayLike, scale: T | ArrayLike, b: T | ArrayLike, input_mean: T | ArrayLike,
+    input_var: T | ArrayLike, *, epsilon: float = 1e-05, momentum: float = 0.9,
+) -> tuple[T, ...]:
     """BatchNormalization of a channels-first `x` by its own statistics.
 
     Also gives `input_mean` and `input_var`, each moved `1 - momentum` of the way towards those of `x`.
@@ -1537,17 +1542,17 @@ def training_batch_normalization(
     op = operators.TrainingBatchNormalization(epsilon=epsilon, momentum=momentum)
     return apply_all(op, [x, scale, b, input_mean, input_var])
 
-def transpose(data: TensorLike, *, perm: Sequence[int] = ()) -> Tensor:
+def transpose(data: T | ArrayLike, *, perm: Sequence[int] = ()) -> T:
     """Axis `i` of the result is axis `perm[i]` of the input. An empty `perm` reverses the axes."""
     op = operators.Transpose(perm=as_tuple(perm))
     return apply(op, data)
 
-def trilu(input: TensorLike, k: TensorLike | None = None, *, upper: bool = True) -> Tensor:
+def trilu(input: T | ArrayLike, k: T | ArrayLike | None = None, *, upper: bool = True) -> T:
     """Zeroes each matrix below its `k`th diagonal, or above it if `upper` is off."""
     op = operators.Trilu(upper=upper)
     return apply(op, input, k)
 
-def unique(x: TensorLike, *, axis: int | None = None, sorted: bool = True) -> tuple[Tensor, ...]:
+def unique(x: T | ArrayLike, *, axis: int | None = None, sorted: bool = True) -> tuple[T, ...]:
     """The distinct elements, or slices along `axis`: in rising order if `sorted`, else as they first occur.
 
     Also gives where each first occurs, which of them each input is, and how often each occurs.
@@ -1555,14 +1560,14 @@ def unique(x: TensorLike, *, axis: int | None = None, sorted: bool = True) -> tu
     op = operators.Unique(axis=axis, sorted=sorted)
     return apply_all(op, [x])
 
-def unsqueeze(data: TensorLike, axes: Integers) -> Tensor:
+def unsqueeze(data: T | ArrayLike, axes: Integers[T]) -> T:
     """Inserts axes of size 1. `axes` are their places in the result."""
     return apply(operators.Unsqueeze(), data, as_integers(axes))
 
-def where(condition: TensorLike, x: TensorLike, y: TensorLike) -> Tensor:
+def where(condition: T | ArrayLike, x: T | ArrayLike, y: T | ArrayLike) -> T:
     """`x` where the condition holds, and `y` elsewhere."""
     return apply(operators.Where(), condition, x, y)
 
-def xor(a: TensorLike, b: TensorLike) -> Tensor:
+def xor(a: T | ArrayLike, b: T | ArrayLike) -> T:
     """True where exactly one is."""
     return apply(operators.Xor(), a, b)

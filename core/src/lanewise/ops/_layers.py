@@ -6,20 +6,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, as_tensor
+from lanewise._frontend.apply import T, as_tensor
 from lanewise._frontend.arguments import as_tuple
+from lanewise._ir.types import Array
 from lanewise.ops import _derived as ops
-from lanewise.ops._arguments import as_operands
+from lanewise.ops._arguments import Operands, as_operands
 
 _BEFORE_THE_START = -(2**63)
 
 
-def stack(*inputs: TensorLike | Sequence[TensorLike], axis: int = 0) -> Tensor:
+def stack(*inputs: Operands[T], axis: int = 0) -> T:
     """Joins tensors of one shape along a new `axis`."""
 
-    def with_axis(x: TensorLike) -> TensorLike:
+    def with_axis(x: T | ArrayLike) -> T | Array:
         if isinstance(x, np.ndarray) and type(axis) is int and -x.ndim - 1 <= axis <= x.ndim:
             return np.expand_dims(x, axis)  # An eager Unsqueeze would copy it.
         return ops.unsqueeze(x, axis)
@@ -27,13 +29,13 @@ def stack(*inputs: TensorLike | Sequence[TensorLike], axis: int = 0) -> Tensor:
     return ops.concat(*map(with_axis, as_operands(inputs)), axis=axis)
 
 
-def flip(x: TensorLike, *, axes: int | Sequence[int]) -> Tensor:
+def flip(x: T | ArrayLike, *, axes: int | Sequence[int]) -> T:
     """Reverses the order along each of `axes`."""
     count = len(as_tuple(axes))
     return ops.slice(x, [-1] * count, [_BEFORE_THE_START] * count, axes, [-1] * count)
 
 
-def channel_shuffle(x: TensorLike, *, groups: int, axis: int = 1) -> Tensor:
+def channel_shuffle(x: T | ArrayLike, *, groups: int, axis: int = 1) -> T:
     """Cuts `axis` into `groups`, and interleaves them."""
     x = as_tensor(x)
     if not -x.ndim <= axis < x.ndim:
@@ -45,8 +47,8 @@ def channel_shuffle(x: TensorLike, *, groups: int, axis: int = 1) -> Tensor:
 
 
 def space_to_batch(
-    x: TensorLike, *, block_shape: Sequence[int], pads: Sequence[tuple[int, int]] = ()
-) -> Tensor:
+    x: T | ArrayLike, *, block_shape: Sequence[int], pads: Sequence[tuple[int, int]] = ()
+) -> T:
     """TensorFlow's: pads the axes after the batch, then makes a batch of each position in a block."""
     blocks, x = _blocks(block_shape), as_tensor(x)
     count = len(blocks)
@@ -65,8 +67,8 @@ def space_to_batch(
 
 
 def batch_to_space(
-    x: TensorLike, *, block_shape: Sequence[int], crops: Sequence[tuple[int, int]] = ()
-) -> Tensor:
+    x: T | ArrayLike, *, block_shape: Sequence[int], crops: Sequence[tuple[int, int]] = ()
+) -> T:
     """The inverse of `space_to_batch`."""
     blocks, x = _blocks(block_shape), as_tensor(x)
     count, sizes = len(blocks), _sizes(x, 1, x.ndim)
@@ -87,7 +89,7 @@ def _blocks(block_shape: Sequence[int]) -> tuple[int, ...]:
     return blocks
 
 
-def _sizes(x: Tensor, start: int, end: int) -> list[Any]:
+def _sizes(x: T | Array, start: int, end: int) -> list[Any]:
     """Each is a number, or a value where it is known only when the model runs."""
     return [
         size if isinstance(size, int) else ops.shape(x, start=axis, end=axis + 1)

@@ -8,20 +8,20 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply, as_tensor, type_of
+from lanewise._frontend.apply import T, apply, as_tensor, type_of
 from lanewise._frontend.arguments import as_dtype, shape_of
 from lanewise._frontend.graph import checked_quantization
 from lanewise._ir.types import Quantized
 
 
 def quantize(
-    x: TensorLike,
+    x: T | ArrayLike,
     scale: ArrayLike | Quantized,
     zero_point: ArrayLike = 0,
     *,
     dtype: DTypeLike = "int8",
     axis: int | None = None,
-) -> Tensor:
+) -> T:
     """`x`, float32 or quantised, as integers that stand for `scale * (stored - zero_point)`.
 
     With an `axis`, there is a scale for each index along it. `scale` may instead be another tensor's
@@ -32,12 +32,12 @@ def quantize(
 
 
 def dequantize(
-    x: TensorLike,
+    x: T | ArrayLike,
     scale: ArrayLike | Quantized | None = None,
     zero_point: ArrayLike = 0,
     *,
     axis: int | None = None,
-) -> Tensor:
+) -> T:
     """The float32 numbers that `x` stands for. Plain integers, such as an array's, need a `scale`."""
     type = type_of(x)
     if scale is None and type.quantization is None:
@@ -50,7 +50,9 @@ def dequantize(
     return apply(operators.DequantizeLinear(axis=element.axis or 0), stored, *parameters)
 
 
-def _element(x: TensorLike, storage: Any, scale: Any, zero_point: ArrayLike, axis: int | None) -> Quantized:
+def _element(
+    x: T | ArrayLike, storage: Any, scale: Any, zero_point: ArrayLike, axis: int | None
+) -> Quantized:
     if isinstance(scale, Quantized):
         return checked_quantization(scale.storage, type_of(x).shape, scale)
     axis = axis + len(shape_of(x)) if axis is not None and axis < 0 else axis

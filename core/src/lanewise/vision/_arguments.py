@@ -7,10 +7,10 @@ from collections.abc import Sequence, Sized
 from typing import Any, Literal, TypeAlias, TypeGuard
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor
+from lanewise._frontend.apply import T, as_type
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.types import Array, format_shape
 
@@ -96,10 +96,10 @@ def fixed_matrix(name: str, given: Any) -> Array:
     return matrix
 
 
-def as_floats(name: str, given: Any, dtype: DTypeLike = np.float32) -> Tensor:
+def as_floats(name: str, given: T | ArrayLike, dtype: DTypeLike = np.float32) -> T | Array:
     """Numbers that may change from call to call. A list must become an array, or it is compiled in."""
     if isinstance(given, Symbol):
-        return given.astype(dtype)
+        return as_type(given, dtype)
     try:
         with np.errstate(over="ignore"):
             return np.asarray(given, dtype)
@@ -107,9 +107,9 @@ def as_floats(name: str, given: Any, dtype: DTypeLike = np.float32) -> Tensor:
         raise InputError(f"{name} must be an array of numbers, not {given!r}") from None
 
 
-def as_boxes(given: Any) -> Tensor:
+def as_boxes(given: T | ArrayLike) -> T | Array:
     boxes = as_floats("boxes", given)
-    if isinstance(boxes, Symbol):
+    if not isinstance(boxes, np.ndarray):
         return boxes
     if boxes.shape != (0,) and boxes.shape[1:] != (4,):
         raise InputError(f"boxes must have shape (n, 4), not {format_shape(boxes.shape)}")

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all, as_tensor
+from lanewise._frontend.apply import T, apply, apply_all, as_tensor, as_type
 from lanewise._frontend.arguments import shape_of
 from lanewise._frontend.symbol import Symbol
-from lanewise._ir.types import format_shape
+from lanewise._ir.types import Array, format_shape
 
 from ._arguments import as_boxes, as_floats, as_level, height_and_width, real, whole
 
 
 def nms(
-    boxes: TensorLike,
-    scores: TensorLike,
+    boxes: T | ArrayLike,
+    scores: T | ArrayLike,
     iou_threshold: float = 0.5,
     *,
     score_threshold: float | None = None,
-    classes: TensorLike | None = None,
+    classes: T | ArrayLike | None = None,
     limit: int | None = None,
-) -> Tensor:
+) -> T:
     """The int64 indices of the best of `(n, 4)` boxes, best first, and at most `limit` of them.
 
     A score must exceed `score_threshold`. A box is dropped if its intersection over union with a kept box
@@ -37,19 +40,19 @@ def nms(
     indices, count = apply_all(op, [as_boxes(boxes), as_floats("scores", scores), labels])
     if isinstance(indices, Symbol):
         return apply(operators.Slice(), indices, [0], count)
-    return indices[: count[0]]
+    return cast("T", indices[: count[0]])
 
 
-def _as_labels(classes: TensorLike) -> Tensor:
+def _as_labels(classes: T | ArrayLike) -> T | Array:
     labels = as_tensor(classes)
     if labels.dtype in (np.int32, np.int64):
         return labels
     if labels.dtype.kind not in "iub" and shape_of(labels) != (0,):
         raise InputError(f"classes must be integers, not {labels.dtype}")
-    return labels.astype(np.int64)
+    return as_type(labels, np.int64)
 
 
-def letterbox(image: TensorLike, size: tuple[int, int], *, border_value: float = 0) -> Tensor:
+def letterbox(image: T | ArrayLike, size: tuple[int, int], *, border_value: float = 0) -> T:
     """The image, resized bilinearly to fit `size` with its proportions kept, and padded with `border_value`.
 
     An odd spare pixel goes below or to the right. `unletterbox` takes positions back to the image.
@@ -57,7 +60,7 @@ def letterbox(image: TensorLike, size: tuple[int, int], *, border_value: float =
     return apply(operators.Letterbox(height_and_width(size), as_level(border_value)), image)
 
 
-def unletterbox(points: TensorLike, image_size: tuple[int, int], size: tuple[int, int]) -> Tensor:
+def unletterbox(points: T | ArrayLike, image_size: tuple[int, int], size: tuple[int, int]) -> T:
     """Positions in a `letterbox` of `size`, taken back to its image, which has `image_size`.
 
     The last axis holds x, y pairs, such as a box's two corners. As for boxes, whole numbers lie on the

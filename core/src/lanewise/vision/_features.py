@@ -5,18 +5,19 @@ from __future__ import annotations
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all, as_tensor
+from lanewise._frontend.apply import T, apply, apply_all, as_tensor
 from lanewise._ir.types import format_shape
 
 from ._arguments import real, whole, word
 
 
 def canny(
-    image: TensorLike, low: float, high: float, *, size: int = 3, norm: Literal["l1", "l2"] = "l1"
-) -> Tensor:
+    image: T | ArrayLike, low: float, high: float, *, size: int = 3, norm: Literal["l1", "l2"] = "l1"
+) -> T:
     """A uint8 image that is 255 on the edges, and 0 elsewhere.
 
     An edge is a peak of the gradient's magnitude that is above `low`, and is 8-connected through such peaks
@@ -27,7 +28,7 @@ def canny(
     return apply(op, image)
 
 
-def fast_corners(image: TensorLike, threshold: int, *, suppress: bool = True) -> Tensor:
+def fast_corners(image: T | ArrayLike, threshold: int, *, suppress: bool = True) -> T:
     """`(n, 3)` float32 rows of x, y and strength: strongest first, and then in reading order.
 
     Around a corner, nine adjacent pixels of a ring of sixteen are all brighter, or all darker, by more than
@@ -38,15 +39,15 @@ def fast_corners(image: TensorLike, threshold: int, *, suppress: bool = True) ->
 
 
 def optical_flow(
-    previous: TensorLike,
-    current: TensorLike,
-    points: TensorLike,
+    previous: T | ArrayLike,
+    current: T | ArrayLike,
+    points: T | ArrayLike,
     *,
     window: int = 21,
     levels: int = 4,
     iterations: int = 30,
     epsilon: float = 0.01,
-) -> tuple[Tensor, Tensor]:
+) -> tuple[T, T]:
     """Where the `(n, 2)` float32 `points` of one image are in the next, and whether each was found.
 
     Lucas and Kanade's method matches the `window` by `window` pixels around each point. It goes from coarse
@@ -69,7 +70,7 @@ def optical_flow(
     return moved, found
 
 
-def hog(image: TensorLike, *, cell: int = 8, bins: int = 9) -> Tensor:
+def hog(image: T | ArrayLike, *, cell: int = 8, bins: int = 9) -> T:
     """Histograms of oriented gradients: float32 `(height // cell - 1, width // cell - 1, 2, 2, bins)`.
 
     That is a block of 2x2 cells at each cell but the last, rows before columns. A cell's histogram covers the
@@ -79,8 +80,8 @@ def hog(image: TensorLike, *, cell: int = 8, bins: int = 9) -> Tensor:
 
 
 def hog_detect(
-    image: TensorLike, weights: TensorLike, bias: float = 0, *, threshold: float = 0, cell: int = 8
-) -> tuple[Tensor, Tensor]:
+    image: T | ArrayLike, weights: T | ArrayLike, bias: float = 0, *, threshold: float = 0, cell: int = 8
+) -> tuple[T, T]:
     """The float32 `(n, 4)` boxes and `(n,)` scores of the windows above `threshold`, best first.
 
     The float32 `weights` are shaped as the `hog` of one window, which slides a cell at a time, at one scale.
@@ -97,7 +98,7 @@ def hog_detect(
     return boxes, scores
 
 
-def connected_components(mask: TensorLike, *, connectivity: int = 8) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def connected_components(mask: T | ArrayLike, *, connectivity: int = 8) -> tuple[T, T, T, T]:
     """The `(labels, boxes, areas, centres)` of the regions that are not 0 in a uint8 or bool mask.
 
     `labels` is `(height, width)`, with 0 for the background. Regions count from 1, in the reading order of

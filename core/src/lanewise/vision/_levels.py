@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply
+from lanewise._frontend.apply import T, apply
 from lanewise._ir.op import Op
 from lanewise._operators import checks
 from lanewise._operators.image_color import BAYER_PATTERNS, FORMATS
@@ -24,12 +25,12 @@ _HEAVIEST_WEIGHT = 1e30  # No product with an integer pixel overflows float32.
 
 
 def convert_color(
-    image: TensorLike | Sequence[TensorLike],
+    image: T | ArrayLike | Sequence[T | ArrayLike],
     source: str,
     target: str,
     matrix: Literal["bt601", "bt709"] = "bt601",
     full_range: bool = False,
-) -> Tensor:
+) -> T:
     """Convert between any two of "rgb", "bgr", "rgba", "bgra", "gray" and the YUV formats.
 
     A frame of "nv12", "nv21", "i420" or "yv12" is `(height * 3 // 2, width)`. As a source it may be a tuple
@@ -40,12 +41,16 @@ def convert_color(
     of "bayer_rggb", "bayer_bggr", "bayer_grbg" and "bayer_gbrg", whose names spell the top left 2x2 pixels.
     """
     source, target = (_FORMAT_ALIASES.get(word(name), word(name)) for name in (source, target))
-    planes = image if isinstance(image, tuple | list) else [image]
+    planes: Sequence[T | ArrayLike] = _as_planes(image)
     if source in FORMATS and target in FORMATS:
         return apply(operators.ConvertColor(source, target, word(matrix), bool(full_range)), *planes)
     op = _hsv_or_bayer_conversion(source, target)
     checks.expect_choice(f"the number of {source} planes", len(planes), [1])
     return apply(op, *planes)
+
+
+def _as_planes(image: Any) -> Sequence[Any]:
+    return image if isinstance(image, tuple | list) else [image]
 
 
 def _hsv_or_bayer_conversion(source: str, target: str) -> Op:
@@ -60,7 +65,7 @@ def _hsv_or_bayer_conversion(source: str, target: str) -> Op:
     return operators.Demosaic(_BAYER_FORMATS[source], is_bgr=target == "bgr")
 
 
-def add_weighted(a: TensorLike, alpha: float, b: TensorLike, beta: float, offset: float = 0) -> Tensor:
+def add_weighted(a: T | ArrayLike, alpha: float, b: T | ArrayLike, beta: float, offset: float = 0) -> T:
     """`a * alpha + b * beta + offset` in the type of `a`, rounded and saturated.
 
     `a` is uint8, uint16, int16 or float32. `b` has its shape, and its type or uint8.
@@ -72,7 +77,7 @@ def add_weighted(a: TensorLike, alpha: float, b: TensorLike, beta: float, offset
     return apply(operators.AddWeighted(), a, b, np.array(weights, np.float32))
 
 
-def lookup(image: TensorLike, table: TensorLike) -> Tensor:
+def lookup(image: T | ArrayLike, table: T | ArrayLike) -> T:
     """`table[image]`, for a table of 256 uint8, int8, int16, int32 or float32 entries.
 
     A list of grey levels counts as uint8.
@@ -82,6 +87,6 @@ def lookup(image: TensorLike, table: TensorLike) -> Tensor:
     return apply(operators.TableLookup(), image, table)
 
 
-def equalize_histogram(image: TensorLike) -> Tensor:
+def equalize_histogram(image: T | ArrayLike) -> T:
     """A grey image with its levels spread evenly. The darkest becomes 0, and a flat image is unchanged."""
     return lookup(image, apply(operators.EqualizingTable(), image))

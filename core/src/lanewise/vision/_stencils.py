@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply, apply_all, type_of
+from lanewise._frontend.apply import T, apply, apply_all, type_of
 from lanewise._frontend.arguments import as_dtype
 from lanewise._operators import Convolve, Dilate, Erode, GaussianBlur, Median, Op, Scharr, ShapedRank, Sobel
 
@@ -14,14 +14,14 @@ from ._arguments import Border, Mask, Size, as_mask, fixed_matrix, is_size, outs
 
 
 def convolve(
-    image: TensorLike,
+    image: T | ArrayLike,
     kernel: ArrayLike,
     scale: int | None = None,
     dtype: DTypeLike | None = None,
     *,
     border: Border = "replicate",
     border_value: float = 0,
-) -> Tensor:
+) -> T:
     """The sum of `kernel` times the pixels under it, divided by `scale` toward zero, and saturated.
 
     `kernel` has odd sides and int16 coefficients, and is not flipped. `scale` defaults to the absolute value
@@ -39,21 +39,21 @@ def convolve(
 
 
 def gaussian(
-    image: TensorLike,
+    image: T | ArrayLike,
     size: Size,
     sigma: float | None = None,
     *,
     border: Border = "replicate",
     border_value: float = 0,
-) -> Tensor:
+) -> T:
     """A Gaussian blur with OpenCV's coefficients and rounding. By default `sigma` follows from `size`."""
     spread = 0.0 if sigma is None else real("sigma", sigma)
     return apply(GaussianBlur(stencil_size(size), spread, **outside(border, border_value)), image)
 
 
 def sobel(
-    image: TensorLike, size: int = 3, *, border: Border = "replicate", border_value: float = 0
-) -> tuple[Tensor, Tensor]:
+    image: T | ArrayLike, size: int = 3, *, border: Border = "replicate", border_value: float = 0
+) -> tuple[T, T]:
     """The derivatives `(gx, gy)`: of uint8, int16 for `size` 3 or 5 and int32 for 7.
 
     uint16 gives int32, and float32 stays float32.
@@ -62,31 +62,29 @@ def sobel(
     return gx, gy
 
 
-def scharr(
-    image: TensorLike, *, border: Border = "replicate", border_value: float = 0
-) -> tuple[Tensor, Tensor]:
+def scharr(image: T | ArrayLike, *, border: Border = "replicate", border_value: float = 0) -> tuple[T, T]:
     """The derivatives `(gx, gy)`, as a 3x3 `sobel` gives them, but smoothed by 3 10 3."""
     gx, gy = apply_all(Scharr(**outside(border, border_value)), [image])
     return gx, gy
 
 
 def erode(
-    image: TensorLike, size: Size | Mask, *, border: Border = "replicate", border_value: float = 0
-) -> Tensor:
+    image: T | ArrayLike, size: Size | Mask, *, border: Border = "replicate", border_value: float = 0
+) -> T:
     """The minimum of the `size` pixels around each. `size` may be a 2-D bool array that marks them."""
     return apply(_rank_filter(Erode, "minimum", size, border, border_value), image)
 
 
 def dilate(
-    image: TensorLike, size: Size | Mask, *, border: Border = "replicate", border_value: float = 0
-) -> Tensor:
+    image: T | ArrayLike, size: Size | Mask, *, border: Border = "replicate", border_value: float = 0
+) -> T:
     """The maximum of the `size` pixels around each. `size` may be a 2-D bool array that marks them."""
     return apply(_rank_filter(Dilate, "maximum", size, border, border_value), image)
 
 
 def median(
-    image: TensorLike, size: Size | Mask, *, border: Border = "replicate", border_value: float = 0
-) -> Tensor:
+    image: T | ArrayLike, size: Size | Mask, *, border: Border = "replicate", border_value: float = 0
+) -> T:
     """The median of the `size` pixels around each. `size` may be a 2-D bool array that marks them.
 
     Of an even number of pixels, it is the upper of the middle two.

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanewise import _operators as operators
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply
+from lanewise._frontend.apply import T, apply
 from lanewise._frontend.symbol import Symbol
 from lanewise._ir.types import Array, format_shape
 
@@ -18,14 +19,14 @@ Interpolation: TypeAlias = Literal["nearest", "bilinear"]
 
 
 def warp_affine(
-    image: TensorLike,
-    matrix: TensorLike,
+    image: T | ArrayLike,
+    matrix: T | ArrayLike,
     size: tuple[int, int],
     *,
     interpolation: Interpolation = "bilinear",
     border: Border = "constant",
     border_value: float = 0,
-) -> Tensor:
+) -> T:
     """The image moved by the 2x3 `matrix`, which maps a source `(x, y, 1)` to its place in the result.
 
     The result always has `size`, which is `(height, width)`, so the "valid" border acts as "constant".
@@ -37,28 +38,28 @@ def warp_affine(
 
 
 def warp_perspective(
-    image: TensorLike,
-    matrix: TensorLike,
+    image: T | ArrayLike,
+    matrix: T | ArrayLike,
     size: tuple[int, int],
     *,
     interpolation: Interpolation = "bilinear",
     border: Border = "constant",
     border_value: float = 0,
-) -> Tensor:
+) -> T:
     """As `warp_affine`, for `(3, 3)` or `(n, 3, 3)` matrices from the source to the result."""
     warp = operators.WarpPerspective(height_and_width(size), **_sampling(interpolation, border, border_value))
     return apply(warp, image, _inverse(operators.InvertPerspective(), matrix, rows=3))
 
 
 def remap(
-    image: TensorLike,
-    x: TensorLike,
-    y: TensorLike,
+    image: T | ArrayLike,
+    x: T | ArrayLike,
+    y: T | ArrayLike,
     *,
     interpolation: Interpolation = "bilinear",
     border: Border = "constant",
     border_value: float = 0,
-) -> Tensor:
+) -> T:
     """The image sampled at the positions in the maps `x` and `y`, whose shape the result has.
 
     A position that is not finite gives `border_value`.
@@ -68,14 +69,14 @@ def remap(
 
 
 def crop_and_resize(
-    image: TensorLike,
-    boxes: TensorLike,
+    image: T | ArrayLike,
+    boxes: T | ArrayLike,
     size: tuple[int, int],
     *,
     interpolation: Interpolation = "bilinear",
     border: Border = "replicate",
     border_value: float = 0,
-) -> Tensor:
+) -> T:
     """`(n, *size)` crops, with the image's channels, for `(n, 4)` boxes of (x0, y0, x1, y1).
 
     Boxes lie along pixel edges, so whole ones mean `image[y0:y1, x0:x1]`. A box that is not finite gives
@@ -91,7 +92,7 @@ def _sampling(interpolation: str, border: str, border_value: float) -> dict[str,
     return {"interpolation": word(interpolation), **outside(border, border_value)}
 
 
-def _inverse(invert: operators.InverseMatrices, matrix: TensorLike, rows: int) -> Tensor:
+def _inverse(invert: operators.InverseMatrices, matrix: T | ArrayLike, rows: int) -> T | Array:
     is_float32 = isinstance(matrix, Symbol) and matrix.dtype != np.float64
     given = as_floats("matrix", matrix, np.float32 if is_float32 else np.float64)
     if isinstance(given, Symbol):
