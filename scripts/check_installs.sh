@@ -14,12 +14,16 @@ classifies_with() {
         tee -a /dev/stderr | grep espresso >/dev/null
 }
 
-echo "-- from wheels, each built from its sdist"
-uv build --quiet --all-packages --project "$ROOT" --out-dir dist
+git -C "$ROOT" grep -ohE '"[a-z_-]+>=[0-9.]+' -- '*pyproject.toml' | tr -d '"' |
+    uv pip compile --quiet --no-deps --resolution lowest - >oldest.txt
+
+echo "-- from wheels, each built from its sdist, with every dependency at its declared lower bound"
+uv build --quiet --all-packages --project "$ROOT" --build-constraints oldest.txt --out-dir dist
 ls dist/lanewise_neon-*-cp311-abi3-*.whl
 uv venv --quiet --python python3 wheels
-uv pip install --quiet --python wheels dist/*.whl pytest
+uv pip install --quiet --python wheels dist/*.whl --requirements oldest.txt onnxruntime
 classifies_with wheels --backends neon
+(cd "$ROOT" && "$WORK/wheels/bin/pytest" -q -n 2 tests/cli tests/models/test_cases.py)
 
 echo "-- the example backends, with the kit"
 cp -r "$ROOT/plugins/example_backend" .

@@ -39,15 +39,15 @@ def _parse(url: str) -> tuple[str, str | None, PurePosixPath]:
 def _download(url: str, repository: str, revision: str | None, file: PurePosixPath) -> Path:
     # Every process that loads plugins imports this module, and few of them download.
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
     name = str(file)
     try:
         return Path(hf_hub_download(repository, name, revision=revision))
-    except RemoteEntryNotFoundError as error:
-        raise lw.ModelError(
-            f"could not download {url!r}: {repository} has no file called {name!r}"
-        ) from error
     except Exception as error:  # The client lets its HTTP library's own errors through.
+        # The local kind means that the hub was out of reach, and the file not in the cache.
+        if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
+            cause = f"{repository} has no file called {name!r}"
+            raise lw.ModelError(f"could not download {url!r}: {cause}") from error
         cause = " ".join(str(error).split())
         raise lw.ModelError(f"could not download {name!r} for {url!r}: {cause}") from error
