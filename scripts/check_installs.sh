@@ -23,7 +23,7 @@ ls dist/lanewise_neon-*-cp311-abi3-*.whl
 uv venv --quiet --python python3 wheels
 uv pip install --quiet --python wheels dist/*.whl --requirements oldest.txt onnxruntime
 classifies_with wheels --backends neon
-(cd "$ROOT" && "$WORK/wheels/bin/pytest" -q -n 2 tests/cli tests/models/test_cases.py)
+(cd "$ROOT" && "$WORK/wheels/bin/pytest" -q -n 2 -m "not opencl" tests/cli tests/ops tests/models/test_cases.py)
 
 echo "-- the example backends, with the kit"
 cp -r "$ROOT/plugins/example_backend" .

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 import numpy as np
 import onnx
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, file_download, utils
 from onnx import helper, numpy_helper
 
 import lanewise as lw
@@ -55,6 +55,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
+def configure_client(monkeypatch, **settings):
+    """Before version 1.0, the client also keeps its settings in `file_download` and in open sessions."""
+    for name, value in settings.items():
+        monkeypatch.setattr(constants, name, value)
+        monkeypatch.setattr(file_download, name, value, raising=False)
+    if hasattr(utils, "reset_sessions"):
+        utils.reset_sessions()
+
+
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     with Hub() as server:
@@ -68,8 +77,7 @@ def hub(tmp_path, monkeypatch):
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
             "HF_HUB_DISABLE_TELEMETRY": True,
         }
-        for name, value in settings.items():
-            monkeypatch.setattr(constants, name, value)
+        configure_client(monkeypatch, **settings)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -137,7 +145,7 @@ def test_the_files_that_a_model_names_are_fetched_and_kept(hub, monkeypatch, mak
     assert set(hub.asked) == {file, stored_as}
 
     hub.asked.clear()
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    configure_client(monkeypatch, HF_HUB_OFFLINE=True)
     assert added_by(f"hf://me/net/{file}") == 7
     assert not hub.asked
 
@@ -170,7 +178,7 @@ def test_a_missing_file_is_named(hub, monkeypatch, make):
         lw.load("hf://me/net/other.onnx")
     with pytest.raises(lw.ModelError, match=r"has no file called 'lost\.bin'"):
         lw.load("hf://me/net/net.onnx")
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    configure_client(monkeypatch, HF_HUB_OFFLINE=True)
     with pytest.raises(lw.ModelError, match=r"could not download 'lost\.bin'"):
         lw.load("hf://me/net/net.onnx")
 
