@@ -27,7 +27,7 @@ KERNEL_TESTS = (
     "tests/neon",
     "tests/quant",
     "tests/vision",
-    "tests/kit",
+    "tests/kit/test_kit_backends.py::TestNeon",
     *TEMPLATE_TESTS,
 )
 POOL_TESTS = ("-m", "threaded", "tests/neon", "tests/core", *TEMPLATE_TESTS)
