@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lanewise._errors import InputError, out_of_memory
-from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo
+from lanewise._ir.graph import Network, Program
+from lanewise._ir.types import DENSE_AND_ALIGNED, Array, TensorInfo, TensorType
+from lanewise._ir.value import Value
 from lanewise._model.blueprint import Blueprint
 from lanewise._model.inputs import by_name, by_position, convert, describe, output_buffers
 from lanewise._model.overriding import variants_of
@@ -127,6 +129,19 @@ class Model:
         from lanewise._model.saving import save
 
         save(self._blueprint, self._executor if packed else None, path)
+
+    def to_network(self) -> Network:
+        """The model as plugins see it: simplified, but not yet fitted to any backend."""
+        network = self._blueprint.network
+        program = network.program
+        labelled = {
+            value: Value(TensorType(value.element, info.shape), info.name)
+            for value, info in zip(program.inputs, self._inputs, strict=True)
+        }
+        nodes = [node.reading(labelled) for node in program.nodes]
+        outputs = (labelled.get(value, value) for value in program.outputs)
+        program = Program.of(labelled.values(), nodes, outputs)
+        return Network(program, network.outputs, self.metadata, network.defaults)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from lanewise._model.compile import compile  # That module imports this one.

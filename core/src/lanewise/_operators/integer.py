@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -9,15 +10,17 @@ from typing import Any, TypeVar
 import numpy as np
 
 from lanewise._errors import ModelError
+from lanewise._ir.types import Quantized
 
 from . import checks
 from .base import LANEWISE, ONNX, TRAIT, Builder, DType, Element, Node, OnFloats, Op, Shape, Value, function
 from .checks import FLOAT32, INT32
 from .convolution import Conv
-from .elementwise import Add
+from .elementwise import Add, Mul
 from .matrix import MatMul
 from .pooling import AveragePool
-from .quantize import Dequantize, is_single
+from .quantize import Dequantize, Quantize, is_single
+from .structural import Reinterpret
 
 OpT = TypeVar("OpT", bound=Op)
 
@@ -190,3 +193,18 @@ class IntegerAveragePool(AveragePool, domain=LANEWISE):
         if x is None or x.quantization is None or x.quantization.axis is not None:
             raise ModelError("it takes a quantised tensor with one scale")
         return [x.element]
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value]:
+        pool = recast(self, AveragePool)
+        if x.dtype.itemsize == 1 and self._has_no_ties():
+            return [builder.add(pool, x, element=x.element)]
+        whole = Quantized.of(x.dtype, 1)
+        mean = builder.add(pool, builder.add(Dequantize(), builder.add(Reinterpret(whole), x)))
+        nudged = builder.add(Mul(), mean, Value.of(1 + 2**-22, FLOAT32))  # Halves round away from zero.
+        return [builder.add(Reinterpret(x.element), builder.add(Quantize(), nudged, element=whole))]
+
+    def _has_no_ties(self) -> bool:
+        """The mean of an odd number of bytes is further from a half than float32 can err, up to a point."""
+        count = math.prod(self.kernel_shape)
+        is_whole = not (self.auto_pad.startswith("SAME") or any(self.pads) or self.ceil_mode)
+        return is_whole and count % 2 == 1 and count < 1000

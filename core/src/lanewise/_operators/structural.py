@@ -10,6 +10,7 @@ from lanewise._errors import ModelError
 from lanewise._ir.types import Quantized
 
 from .base import LANEWISE, Builder, Dim, DType, Element, Op, Shape, Value
+from .checks import INT64
 
 
 class Sizes(Op, domain=LANEWISE):
@@ -32,6 +33,21 @@ class Sizes(Op, domain=LANEWISE):
 
     def infer_dims(self, *inputs: Value) -> Sequence[Dim]:
         return [at if isinstance(at, int) else inputs[at[0]].shape[at[1]] for at in self.entries]
+
+    def expand(self, builder: Builder, *inputs: Value) -> Sequence[Value]:
+        from .elementwise import cast  # Here, as most families import this one.
+        from .movement import Concat
+        from .shape import Shape as ShapeOf
+        from .shape import Squeeze
+
+        parts = [
+            Value.of([at], INT64)
+            if isinstance(at, int)
+            else builder.add(ShapeOf(at[1], at[1] + 1), inputs[at[0]])
+            for at in self.entries
+        ] or [Value.of([], INT64)]
+        vector = builder.add(Concat(0), *parts) if len(parts) > 1 else parts[0]
+        return [cast(builder, builder.add(Squeeze(), vector) if self.scalar else vector, self.dtype)]
 
 
 class Reinterpret(Op, domain=LANEWISE):

@@ -52,6 +52,7 @@ from lanewise._operators.composite import Composite, Subgraph
 from lanewise._operators.fused import RESULT, Fused, Link, anchor_of
 from lanewise._operators.geometry import Geometry, WindowAxis
 from lanewise._passes.epilogues import fuse_epilogues
+from lanewise._passes.layout import choose_layouts
 from lanewise._passes.manager import Pass, run_passes
 from lanewise._passes.rules import Decline, Rewriter, Rule, rewrite, rule
 from lanewise._windows.access import AccessWindow, RectangleAccess, StaticAccess, TransposedAccess, fit_window
@@ -138,6 +139,7 @@ __all__ = [
     "WindowAxis",
     "aligned_empty",
     "anchor_of",
+    "choose_layouts",
     "dense_strides",
     "fit_window",
     "fuse_epilogues",

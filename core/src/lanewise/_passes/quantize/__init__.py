@@ -9,10 +9,7 @@ from lanewise import _operators as ops
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.op import Op
-from lanewise._ir.types import Quantized
 from lanewise._ir.value import Value
-from lanewise._operators.checks import FLOAT32
-from lanewise._operators.integer import recast
 from lanewise._passes.quantize import gemm
 from lanewise._passes.quantize.operands import converted, float_inputs, has_quantized_operand
 from lanewise._passes.rules import rewrite
@@ -49,8 +46,6 @@ def in_float(builder: Builder, node: Node[Op]) -> Sequence[Value] | None:
     sums of 16-bit data do not fit 32 bits, and multiply faster as floats than in 64.
     """
     op, element = node.op, node.output.quantization
-    if is_a(node, ops.IntegerAveragePool) and _has_wide_data(node):
-        return [_mean_of_integers(builder, node)]
     if not has_quantized_operand(node) or type(op) in _WITHOUT_FLOAT_FORM or op.bodies():
         return None
     if is_a(op, *gemm.OPERATORS) and gemm.has_quantized_factors(node) and not _has_wide_data(node):
@@ -85,12 +80,3 @@ def _product_with_small_weights(builder: Builder, node: Node[Op]) -> Sequence[Va
     )
     program = plain.program(inputs, [plain.add(node.op, *float_inputs(plain, node))])
     return builder.inline(rewrite(program, [multiply_packed_weights]), inputs)
-
-
-def _mean_of_integers(builder: Builder, node: Node[ops.IntegerAveragePool]) -> Value:
-    x = node.inputs[0]
-    whole = Quantized.of(x.dtype, 1)
-    stored = builder.add(ops.Dequantize(), builder.add(ops.Reinterpret(whole), x))
-    mean = builder.add(recast(node.op, ops.AveragePool), stored)
-    nudged = builder.add(ops.Mul(), mean, Value.of(1 + 2**-22, FLOAT32))  # Halves round away from zero.
-    return builder.add(ops.Reinterpret(x.element), builder.add(ops.Quantize(), nudged, element=whole))
