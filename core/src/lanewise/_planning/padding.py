@@ -23,9 +23,9 @@ def add_padding(uses: Sequence[Use]) -> None:
         for value, access in needs.access.items():
             if needs.window is not None and value in owned:
                 layouts[value] = access.grow_padding(needs.window, layouts.get(value) or _as_rows(value))
-    for node, *_, needs in (use.work for use in uses):
-        for value in (*node.present_inputs, *node.outputs):
-            if 0 not in needs.gaps.get(value, ()):
+    for work in (use.work for use in uses):
+        for value in (*work.node.present_inputs, *work.node.outputs):
+            if 0 not in work.needs.gaps.get(value, ()):
                 layouts.pop(value, None)
     for value, layout in layouts.items():
         if any(layout.padding):
