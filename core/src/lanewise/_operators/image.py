@@ -101,6 +101,8 @@ class Stencil(Bordered, domain=TRAIT):
     With the "valid" border, the result is cropped to where all of those lie inside the image.
     """
 
+    _channel_counts: ClassVar[tuple[int, ...]] = (1, 3, 4)
+
     @property
     def extent(self) -> tuple[int, int]:
         raise NotImplementedError
@@ -120,7 +122,7 @@ class Stencil(Bordered, domain=TRAIT):
         return RectangleAccess(-top, -left * channels, height, step + (width - 1) * channels)
 
     def infer_shapes(self, image: Value) -> Sequence[Shape]:
-        return [self.result_shape(image_shape(image))]
+        return [self.result_shape(image_shape(image, self._channel_counts))]
 
     def result_shape(self, shape: Shape) -> Shape:
         if self.border != "valid":

@@ -51,13 +51,11 @@ class SuppressNonMaxima(Stencil, domain=LANEWISE):
     """Zeroes a pixel unless it is at least its four earlier neighbours and above its four later ones."""
 
     accepts = ("float32",)
+    _channel_counts = (1,)
 
     @property
     def extent(self) -> tuple[int, int]:
         return 3, 3
-
-    def infer_shapes(self, image: Value) -> Sequence[Shape]:
-        return [self.result_shape(image_shape(image, [1]))]
 
 
 class SelectCorners(ImageOp, domain=LANEWISE):

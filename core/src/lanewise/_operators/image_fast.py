@@ -19,6 +19,7 @@ class RingContrast(Stencil, domain=LANEWISE):
 
     threshold: int
 
+    _channel_counts = (1,)
     RADIUS: ClassVar[int] = 3
     RING: ClassVar[tuple[tuple[int, int], ...]] = (  # Rows and columns, clockwise from the top.
         (0, 3), (0, 4), (1, 5), (2, 6), (3, 6), (4, 6), (5, 5), (6, 4),
@@ -33,19 +34,15 @@ class RingContrast(Stencil, domain=LANEWISE):
     def extent(self) -> tuple[int, int]:
         return 2 * self.RADIUS + 1, 2 * self.RADIUS + 1
 
-    def infer_shapes(self, image: Value) -> Sequence[Shape]:
-        return [self.result_shape(image_shape(image, [1]))]
-
 
 class StrictMaxima(Stencil, domain=LANEWISE):
     """Zeroes a pixel unless it is above all eight of its neighbours."""
 
+    _channel_counts = (1,)
+
     @property
     def extent(self) -> tuple[int, int]:
         return 3, 3
-
-    def infer_shapes(self, image: Value) -> Sequence[Shape]:
-        return [self.result_shape(image_shape(image, [1]))]
 
 
 class FastCorners(ImageOp, domain=LANEWISE):
