@@ -14,6 +14,8 @@ from lanewise._system import physical_memory_bytes
 
 
 class Limits(Record):
+    """The most that a model may have or use. An importer gets them as `limits`, and checks what it reads."""
+
     rank: int = 16
     nodes: int = 200_000
     nesting: int = 32
@@ -23,6 +25,7 @@ class Limits(Record):
 
     @classmethod
     def from_mapping(cls, raised: Mapping[str, int] | None) -> Limits:
+        """The defaults, with the changes that a user gave as `limits=`."""
         known = [field.name for field in fields(cls)]
         for key, amount in (raised or {}).items():
             if key not in known:

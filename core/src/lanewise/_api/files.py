@@ -87,6 +87,7 @@ class ModelFile:
         return array
 
     def check_unchanged(self, *, was_cut_short: bool = False) -> None:
+        """Raise `ModelError` if the file has changed since it was opened, or if a read `was_cut_short`."""
         if self.path is not None:
             with self._opened() as descriptor:
                 if was_cut_short or self._is_modified(descriptor):

@@ -22,9 +22,12 @@ API_VERSION = 1
 
 hookspec = pluggy.HookspecMarker("lanewise")
 hookimpl = pluggy.HookimplMarker("lanewise")
+"""Marks a function of a plugin as its answer to the hook of the same name. Others are never called."""
 
 
 class BackendInfo(Record, kw_only=True):
+    """What is known of a backend before its device is opened. `id` is its name in `backends=`."""
+
     id: str
     aliases: Collection[str] = ()
     priority: int = 0  # Higher comes first among the defaults.
@@ -45,6 +48,8 @@ class Settings(Record, kw_only=True):
 
 
 class Device(Protocol):
+    """Any object that `lanewise_open_device` returns. Later hooks get it as `device`."""
+
     @property
     def description(self) -> str:
         """What `lanewise backends` shows, such as the instruction set in use.

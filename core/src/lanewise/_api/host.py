@@ -76,6 +76,7 @@ class HostFactory(TensorHandleFactory):
 
 
 HOST = HostFactory()
+"""The factory of ordinary memory, in which a backend works unless it lists factories of its own."""
 
 
 class HostKernel(Kernel):
@@ -94,6 +95,7 @@ class HostKernel(Kernel):
         outputs: Sequence[TensorHandle],
         scratch: TensorHandle | None,
     ) -> None:
+        """Map the operands, and call the function on them."""
         with ExitStack() as stack:
             arrays = [None if it is None else stack.enter_context(it.map("r")) for it in inputs]
             results = tuple(stack.enter_context(handle.map("w")) for handle in outputs)

@@ -60,6 +60,8 @@ class LoopStage(NamedTuple):
 
 
 class LoopPlan(NamedTuple):
+    """A loop's body, with the stages of that body and of any loops inside it."""
+
     body: LoopBody
     stages: Sequence[LoopStage]
     result_dtypes: Sequence[DType]  # Of the carried values, and then of the scanned.

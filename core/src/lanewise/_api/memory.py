@@ -42,7 +42,8 @@ class MemoryManager(ABC):
         """A block of at least one byte, uninitialised. Raises `BackendError` if there is no room."""
 
     @abstractmethod
-    def release(self, block: Block) -> None: ...
+    def release(self, block: Block) -> None:
+        """Take back a block that `acquire` gave."""
 
 
 class TensorHandle(ABC):
@@ -88,7 +89,8 @@ class TensorHandleFactory(ABC):
     exports: bool = False  # What `map` gives is host memory that stays valid while the block does.
 
     @abstractmethod
-    def create(self, type: TensorType, block: Block, place: Place) -> TensorHandle: ...
+    def create(self, type: TensorType, block: Block, place: Place) -> TensorHandle:
+        """A handle for the tensor at `place` in `block`. It must not allocate or copy the tensor."""
 
     def import_array(self, array: Array) -> Block | None:
         """A block over a dense `array`'s memory, or None, as for a misaligned one: then core copies."""
@@ -104,5 +106,6 @@ class Operand(NamedTuple):
     block: Block = None  # Where the slot is FIXED.
 
     def handle(self, blocks: Sequence[Block]) -> TensorHandle:
+        """The tensor's handle, given the blocks that a task is run on."""
         slot = self.place.slot
         return self.factory.create(self.type, self.block if slot == FIXED else blocks[slot], self.place)

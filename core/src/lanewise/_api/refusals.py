@@ -17,9 +17,11 @@ class Refusals:
         return bool(self._names)
 
     def add(self, reason: str, name: str) -> None:
+        """Note that the node or tensor called `name` cannot be imported, and why."""
         self._names.setdefault(reason, {})[name] = None
 
     def error(self) -> UnsupportedError:
+        """The error to raise, which has each reason once, with the names that it applies to."""
         lines = []
         for reason, names in self._names.items():
             shown = ", ".join(map(repr, list(names)[:_NAMES_SHOWN]))

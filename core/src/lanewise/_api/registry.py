@@ -21,6 +21,7 @@ class TensorHandleFactoryRegistry:
             self.register_memory_manager(factory.manager)
 
     def register_memory_manager(self, manager: MemoryManager) -> None:
+        """Add `manager`, unless it is there already."""
         self._managers[manager] = None
 
     @property
@@ -29,6 +30,7 @@ class TensorHandleFactoryRegistry:
         return list(self._managers)
 
     def get_factory(self, id: str) -> TensorHandleFactory | None:
+        """The factory that was registered with this id, if any."""
         return self._factories.get(id)
 
     def acquire_memory(self, sizes_bytes: Mapping[MemoryManager, int]) -> dict[MemoryManager, Block]:

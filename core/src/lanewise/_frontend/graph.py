@@ -46,6 +46,7 @@ class Graph:
 
     @property
     def outputs(self) -> tuple[TensorInfo, ...]:
+        """As `inputs`, in the order in which they were added."""
         return tuple(info for info, _ in self._outputs.values())
 
     def input(

@@ -37,6 +37,7 @@ class Builder:
         return self.append(make_node(op, inputs, name=name or self.name, count=count, elements=elements))
 
     def append(self, node: Node[Op]) -> tuple[Value, ...]:
+        """Add a node that is already made, without validating it, and return its outputs."""
         self.nodes.append(node)
         return node.outputs
 
@@ -49,4 +50,5 @@ class Builder:
         return [copies.get(value, value) for value in program.outputs]
 
     def program(self, inputs: Iterable[Value], outputs: Iterable[Value]) -> Program:
+        """The program of those nodes so far that `outputs` need."""
         return Program.of(inputs, self.nodes, outputs)

@@ -57,6 +57,7 @@ class Constant:
         self._held = self.read()
 
     def release(self) -> None:
+        """Undo `hold`. Elements that cannot be produced again stay."""
         if self._produce is not None:
             self._held = None
 

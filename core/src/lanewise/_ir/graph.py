@@ -34,10 +34,12 @@ class Node(Generic[OpT]):
 
     @property
     def present_inputs(self) -> list[Value]:
+        """The inputs, without the absent ones."""
         return [value for value in self.inputs if value is not None]
 
     @property
     def output(self) -> Value:
+        """The first output, which for most operators is the only one."""
         return self.outputs[0]
 
     @property
@@ -116,6 +118,7 @@ class Program(Record):
 
     @cached_property
     def producers(self) -> Mapping[Value, Node[Op]]:
+        """The node that gives each value. Inputs and constants are absent."""
         return {value: node for node in self.nodes for value in node.outputs}
 
     @cached_property
@@ -157,4 +160,5 @@ class Network(Record):
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
+        """The names and types of the program's inputs."""
         return tuple(TensorInfo.of(value.name, value.type) for value in self.program.inputs)

@@ -134,6 +134,7 @@ class Pointwise(Op, domain=registry.TRAIT):
     """Each output element depends only on the input elements at its own, broadcast, position."""
 
     def broadcast_inputs(self, inputs: Sequence[Value | None]) -> Sequence[int]:
+        """All of them."""
         return range(len(inputs))
 
 
@@ -151,4 +152,5 @@ class Spatial(Op, domain=registry.TRAIT, kw_only=True):
         return shape[0], shape[1], shape[2:]
 
     def join_shape(self, batch: Dim, channels: Dim, spatial: Sequence[Dim]) -> Shape:
+        """The inverse of `split_shape`."""
         return (batch, *spatial, channels) if self.channels_last else (batch, channels, *spatial)

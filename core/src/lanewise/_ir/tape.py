@@ -160,6 +160,7 @@ class Tape:
         self._bands.append((sizes, least))
 
     def hint(self, size: TracedSize) -> int:
+        """The typical value of `size`, with guards that a replay's inputs lie in the same bands."""
         if self._state == "frozen":  # Steps that are linked later must choose as the template's would.
             return max(size.typical, 1) if self.is_free(size) else size.value
         if self._resolved(size) is not size:

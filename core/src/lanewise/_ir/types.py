@@ -15,7 +15,9 @@ from lanewise._ir.record import Record
 from lanewise._ir.size import TracedSize
 
 Array: TypeAlias = NDArray[Any]
+"""A NumPy array of any type."""
 DType: TypeAlias = np.dtype[Any]
+"""A NumPy dtype."""
 Dim: TypeAlias = int | str | None
 """A size, a name for a size, or unknown.
 
@@ -23,6 +25,7 @@ In a user's graph, names are only labels. Compilation renames them, so that in p
 equal names are the same size. Two different names may still be.
 """
 Shape: TypeAlias = tuple[Dim, ...]
+"""A `Dim` for each axis."""
 _ONLY_INT = frozenset([int, TracedSize])
 _PLAIN_INT = frozenset([int])
 DENSE_AND_ALIGNED = 0x101  # NumPy's flags C_CONTIGUOUS and ALIGNED.
@@ -75,6 +78,7 @@ class Quantized(Record):
 
 
 Element: TypeAlias = DType | Quantized
+"""A tensor's type without its shape."""
 
 
 class TensorType(NamedTuple):
@@ -90,10 +94,12 @@ class TensorType(NamedTuple):
 
     @property
     def quantization(self) -> Quantized | None:
+        """The scale and the zero point, if it is quantised."""
         return self.element if isinstance(self.element, Quantized) else None
 
     @property
     def is_concrete(self) -> bool:
+        """Whether every size is a number, which may be traced."""
         return self.shape is not None and _ONLY_INT.issuperset(map(type, self.shape))
 
     @property
@@ -103,6 +109,7 @@ class TensorType(NamedTuple):
 
     @property
     def size_bytes(self) -> int:
+        """The size of a dense tensor of a concrete type."""
         return math.prod(self.sizes) * self.dtype.itemsize
 
     def __str__(self) -> str:
@@ -119,6 +126,7 @@ class TensorInfo(NamedTuple):
 
     @classmethod
     def of(cls, name: str, type: TensorType) -> TensorInfo:
+        """The description of a tensor that has this name and type."""
         return cls(name, type.shape, type.dtype, type.quantization)
 
 

@@ -54,6 +54,7 @@ class Value:
 
     @property
     def element(self) -> Element:
+        """A NumPy dtype, or a `Quantized`."""
         return self.type.element
 
     @property
@@ -69,6 +70,7 @@ class Value:
 
     @property
     def quantization(self) -> Quantized | None:
+        """The scale and the zero point, if it is quantised."""
         return self.type.quantization
 
     @property
@@ -81,6 +83,7 @@ class Value:
 
     @property
     def rank(self) -> int:
+        """The number of axes. Raises `Unknown` where `shape` does."""
         return len(self.shape)
 
     @property
@@ -90,6 +93,7 @@ class Value:
 
     @property
     def is_constant(self) -> bool:
+        """Whether `array` can give its elements."""
         return self.constant is not None
 
     def array(self) -> Array:

@@ -48,10 +48,12 @@ class Model:
 
     @property
     def outputs(self) -> tuple[TensorInfo, ...]:
+        """As `inputs`, in the order in which a call returns them."""
         return self._outputs
 
     @property
     def metadata(self) -> dict[str, str]:
+        """A copy of the file's own key-value pairs."""
         return dict(self._blueprint.network.metadata)
 
     def run(

@@ -13,6 +13,8 @@ from .elementwise import IsInf as IsInf  # Pickles from release 0.1.0 look for i
 
 
 class Bitwise(Binary, domain=TRAIT):
+    """Combines two tensors of integers of one type, bit by bit."""
+
     infer_dtypes = one_type(checks.integer_type)
 
 

@@ -26,6 +26,7 @@ class BlockMove(Spatial, domain=TRAIT, kw_only=True):
     moves_data = True
 
     def image_dims(self, x: Value) -> tuple[Dim, Dim, Shape]:
+        """The batch, the channels and the two spatial sizes of `x`. Also checks the attributes."""
         checks.expect_choice("mode", self.mode, ("DCR", "CRD"))
         checks.expect_at_least(1, blocksize=self.blocksize)
         return self.split_shape(checks.expect_rank("x", x, 4))

@@ -169,6 +169,7 @@ class Arithmetic(Binary, domain=TRAIT):
         return _within(a.dtype, [self.combine_dims(*pair) for pair in checks.aligned_dims(a, b)])
 
     def combine_dims(self, a: Dim, b: Dim) -> Dim:
+        """The operator on two sizes, which may be open, as far as the result is known."""
         raise NotImplementedError
 
     def expand(self, builder: Builder, a: Value, b: Value) -> Sequence[Value] | None:
@@ -285,6 +286,8 @@ class Mean(OnFloats, Variadic, domain=ONNX):
 
 
 class Comparison(Binary, domain=TRAIT):
+    """Compares two tensors of numbers of one type, and gives bools."""
+
     def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
         checks.number_type(a, b)
         return [BOOL]
@@ -326,6 +329,8 @@ class GreaterOrEqual(Comparison, domain=ONNX):
 
 
 class Logical(Binary, domain=TRAIT):
+    """Combines two tensors of bools."""
+
     def infer_dtypes(self, a: DType, b: DType) -> Sequence[DType]:
         return [checks.bool_type(a, b)]
 

@@ -30,6 +30,7 @@ class FixedPoint(NamedTuple):
 
     @classmethod
     def of(cls, ratio: float) -> FixedPoint:
+        """The nearest to `ratio`. One that is too small to hold becomes 0."""
         if not 0 <= ratio < 2**29:
             raise ModelError(f"a ratio of scales must be from 0 up to 2**29, not {ratio}")
         fraction, shift = math.frexp(ratio)
@@ -82,6 +83,7 @@ class IntegerLSTM(Op, domain=LANEWISE, kw_only=True):
 
     @property
     def gates(self) -> int:
+        """The number of gates that have weights."""
         return len(self.input_ratios)
 
     def infer_dtypes(self, *dtypes: DType | None) -> Sequence[DType]:

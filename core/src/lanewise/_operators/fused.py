@@ -13,10 +13,13 @@ from lanewise._ir.types import Element, TensorType
 from lanewise._ir.value import Value
 from lanewise._operators.composite import Composite
 
-RESULT = -1  # Among a link's operands: the result so far.
+RESULT = -1
+"""Among a link's operands: the result so far."""
 
 
 class Link(NamedTuple):
+    """One pointwise operator in the chain of a `Fused` node."""
+
     op: Op
     operands: tuple[int | None, ...]  # Each is RESULT, an index into the node's inputs, or absent.
     element: Element  # Of this link's result.

@@ -36,6 +36,7 @@ class WindowAxis(NamedTuple):
 
     @property
     def is_padded(self) -> bool:
+        """Whether a window reaches outside the input."""
         return self.before != 0 or self.inputs_for(self.output) > self.input
 
 
@@ -58,6 +59,7 @@ class Geometry(NamedTuple):
 
     @property
     def axes(self) -> list[WindowAxis]:
+        """The same numbers, axis by axis."""
         return list(map(WindowAxis, *self))
 
 
@@ -93,12 +95,14 @@ class Sliding(Spatial, domain=TRAIT, kw_only=True):
         return self.count_windows(axis, size), axis.before, axis.after
 
     def count_windows(self, axis: WindowAxis, size: int) -> int:
+        """How many windows fit along an axis of `size`, with its declared padding."""
         padded = axis.before + size + axis.after
         if padded < axis.extent:
             raise ModelError(f"a window of {axis.extent} does not fit an axis of {padded}, padding included")
         return (padded - axis.extent) // axis.stride + 1
 
     def share_padding(self, total: int) -> tuple[int, int]:
+        """The parts of `total` that go before and after, under a "SAME" `auto_pad`."""
         half = total // 2
         return (half, total - half) if self.auto_pad == "SAME_UPPER" else (total - half, half)
 
@@ -114,6 +118,7 @@ class Sliding(Spatial, domain=TRAIT, kw_only=True):
         return [WindowAxis(1, 1, *each) for each in fields]
 
     def output_dims(self, spatial: Shape, kernel: Sequence[Dim]) -> list[Dim]:
+        """The output's spatial sizes, given the input's and the window's. Those not yet known are None."""
         if len(kernel) != len(spatial):
             raise ModelError(f"a window of {len(kernel)} axes cannot slide over {len(spatial)} spatial axes")
         sizes = [size for size in kernel if isinstance(size, int)]
@@ -128,14 +133,17 @@ class Sliding(Spatial, domain=TRAIT, kw_only=True):
         return dims
 
     def keeps_size(self, axis: WindowAxis) -> bool:
+        """Whether the output is as long as the input along `axis`, whatever that length is."""
         return axis.stride == 1 and (
             self.auto_pad.startswith("SAME") or axis.before + axis.after == axis.extent - 1
         )
 
     def resolve(self, x: Value, kernel: Sequence[int]) -> Geometry:
+        """Where a window of shape `kernel` lies on `x`, whose shape is concrete."""
         return self.slide(x.sizes[1:-1] if self.channels_last else x.sizes[2:], kernel)
 
     def slide(self, sizes: tuple[int, ...], kernel: Sequence[int]) -> Geometry:
+        """Where a window of shape `kernel` lies on an input of these spatial sizes."""
         axes = self.window_axes(kernel)
         output, before, after = zip(*map(self.place, range(len(axes)), axes, sizes), strict=True)
         _, _, taps, strides, dilations, _, _ = zip(*axes, strict=True)

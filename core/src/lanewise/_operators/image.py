@@ -105,6 +105,7 @@ class Stencil(Bordered, domain=TRAIT):
 
     @property
     def extent(self) -> tuple[int, int]:
+        """The height and the width of the rectangle that each result depends on."""
         raise NotImplementedError
 
     def __post_init__(self) -> None:
@@ -125,6 +126,7 @@ class Stencil(Bordered, domain=TRAIT):
         return [self.result_shape(image_shape(image, self._channel_counts))]
 
     def result_shape(self, shape: Shape) -> Shape:
+        """The shape of the result for an image of `shape`. Only the "valid" border makes it smaller."""
         if self.border != "valid":
             return shape
         known = [dim if isinstance(dim, int) else 0 for dim in shape[:2]]
@@ -143,6 +145,8 @@ class Stencil(Bordered, domain=TRAIT):
 
 @function(size="stencil_size")
 class SizedStencil(Stencil, domain=TRAIT):
+    """A stencil whose attribute `size` is its extent."""
+
     size: tuple[int, int]
 
     @property

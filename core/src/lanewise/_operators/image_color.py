@@ -72,10 +72,12 @@ class ConvertColor(ImageOp, domain=LANEWISE):
 
     @property
     def from_yuv(self) -> bool:
+        """Whether the source is a YUV format."""
         return self.source not in _CHANNELS
 
     @property
     def to_yuv(self) -> bool:
+        """Whether the target is a YUV format."""
         return self.target not in _CHANNELS
 
     def infer_shapes(self, *planes: Value) -> Sequence[Shape]:
@@ -90,6 +92,7 @@ class ConvertColor(ImageOp, domain=LANEWISE):
         return [(height * 3 // 2 if isinstance(height, int) else None, width)]
 
     def frame_size(self, planes: Sequence[Value]) -> tuple[Dim, Dim]:
+        """The picture's height and width. Refuses planes that do not fit the formats."""
         counts = sorted({1, _PLANES_420.get(self.source, 1)})
         checks.expect_choice(f"the number of {self.source} planes", len(planes), counts)
         channels = (
@@ -144,6 +147,7 @@ class ConvertColor(ImageOp, domain=LANEWISE):
 
     @property
     def decoding(self) -> Decoding:
+        """The fixed-point coefficients that turn this YUV into red, green and blue."""
         red, blue = _RED_AND_BLUE_IN_LUMA[self.matrix]
         black, luma_range, chroma_range = self._ranges
         red_v, blue_u, green = 2 * (1 - red), 2 * (1 - blue), 1 - red - blue

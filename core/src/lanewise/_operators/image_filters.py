@@ -77,18 +77,22 @@ class LinearFilter(Stencil, domain=TRAIT):
 
     @property
     def weights(self) -> Array:
+        """The whole-number coefficients, of the filter's `extent`."""
         raise NotImplementedError
 
     @property
     def divisor(self) -> int:
+        """What the sum is divided by. By default it is the sum of the weights."""
         return int(self.weights.sum())
 
     @property
     def bias(self) -> int:
+        """What is added before the division. By default it makes that round to the nearest."""
         return self.divisor // 2
 
     @cached_property
     def factors(self) -> tuple[Array, Array] | None:
+        """A column and a row whose outer product is `weights`, if the filter is separable."""
         return FilterTerms(self.weights, self.divisor, self.bias).factors
 
     def terms(self, dtype: DType) -> FilterTerms:
@@ -100,6 +104,8 @@ class LinearFilter(Stencil, domain=TRAIT):
 
 
 class Convolve(LinearFilter, domain=LANEWISE):
+    """The filter whose weights are `kernel` and whose divisor is `scale`. Its result has `dtype`."""
+
     kernel: tuple[tuple[int, ...], ...]
     scale: int = 1
     dtype: DType = np.dtype(np.uint8)
@@ -188,6 +194,7 @@ class Gradient(Stencil, domain=TRAIT):
 
     @property
     def along_x(self) -> Array:
+        """The square kernel that gives `gx`."""
         raise NotImplementedError
 
     @property
@@ -211,6 +218,8 @@ class Gradient(Stencil, domain=TRAIT):
 
 
 class Sobel(Gradient, domain=LANEWISE):
+    """The gradient that smooths by binomial weights. `size` is 3, 5 or 7."""
+
     size: int = 3
 
     def __post_init__(self) -> None:
@@ -223,6 +232,8 @@ class Sobel(Gradient, domain=LANEWISE):
 
 
 class Scharr(Gradient, domain=LANEWISE):
+    """The 3x3 gradient that smooths by 3 10 3."""
+
     @property
     def along_x(self) -> Array:
         return np.outer((3, 10, 3), (-1, 0, 1))

@@ -44,6 +44,7 @@ class LucasKanade(ImageOp, domain=TRAIT):
         return [FLOAT32, BOOL]
 
     def result_shapes(self, points: Value, images: Sequence[Value]) -> Sequence[Shape]:
+        """The shapes of the moved points and of their flags. `images` alternates previous and current."""
         for previous, current in zip(images[::2], images[1::2], strict=True):
             image_shape(previous, [1])
             image_shape(current, [1])

@@ -54,6 +54,8 @@ class AffineInverses(InverseMatrices, domain=TRAIT):
 
 
 class InvertAffine(AffineInverses, domain=LANEWISE):
+    """The inverse of each 2x3 matrix."""
+
     def infer_shapes(self, matrix: Value) -> Sequence[Shape]:
         return [_matrix_shape(matrix, 2)]
 

@@ -56,6 +56,8 @@ class Upsampling(ImageOp, domain=TRAIT):
 
 
 class PyramidUp(Upsampling, domain=LANEWISE):
+    """Upsamples an image to twice its height and width."""
+
     def infer_shapes(self, image: Value) -> Sequence[Shape]:
         shape = _level_shape(image)
         return [(*(2 * side if isinstance(side, int) else None for side in shape[:2]), *shape[2:])]

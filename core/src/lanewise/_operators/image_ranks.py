@@ -23,6 +23,7 @@ class RankFilter(Stencil, domain=TRAIT):
 
     @property
     def count(self) -> int:
+        """The number of pixels in the footprint."""
         return int(self.footprint.sum())
 
     @property
@@ -32,18 +33,24 @@ class RankFilter(Stencil, domain=TRAIT):
 
 
 class Erode(SizedStencil, RankFilter, domain=LANEWISE):
+    """The minimum of the `size` pixels around each."""
+
     @property
     def rank(self) -> int:
         return 0
 
 
 class Dilate(SizedStencil, RankFilter, domain=LANEWISE):
+    """The maximum of the `size` pixels around each."""
+
     @property
     def rank(self) -> int:
         return self.count - 1
 
 
 class Median(SizedStencil, RankFilter, domain=LANEWISE):
+    """The median of the `size` pixels around each."""
+
     @property
     def rank(self) -> int:
         return self.count // 2

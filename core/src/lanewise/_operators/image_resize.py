@@ -142,6 +142,7 @@ class SizedLike(ImageOp, domain="lanewise.eager", register=False):
     op: Op
 
     def at_size(self, like: Value) -> Op:
+        """The inner operator, with the first two sizes of `like` as its result's size."""
         return self.op.with_result_size(like.shape[:2])
 
     def infer_elements(self, inputs: Sequence[Value | None]) -> Sequence[Element]:

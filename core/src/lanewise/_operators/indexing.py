@@ -16,6 +16,8 @@ from .checks import INT64
 
 @function(rename={"x": "data"})
 class Lookup(Op, domain=TRAIT):
+    """Picks elements of its first input at the indices in its second."""
+
     moves_data = True
     infer_dtypes = one_type(checks.same_type, indices=1)
 

@@ -84,6 +84,7 @@ class Picked(NamedTuple):
     step: int = 1
 
     def as_range(self) -> range:
+        """The indices that are picked."""
         start, step = self.start if self.length else 0, self.step if self.length > 1 else 1
         return range(start, start + self.length * step, step)
 

@@ -36,6 +36,7 @@ class NBits(Op, domain=TRAIT, kw_only=True):
         return -(-self.depth // self.block_size)
 
     def packed_bytes(self, count: int) -> int:
+        """The bytes that hold `count` codes."""
         return -(-count * self.bits // 8)
 
     def _real_dtype(self, codes: DType, scales: DType, zero_points: DType | None) -> DType:

@@ -85,6 +85,7 @@ class TrailingNormalization(Op, domain=TRAIT):
     epsilon: float = 1e-5
 
     def normalized_axes(self, rank: int) -> tuple[int, ...]:
+        """`axis` and those after it, in a tensor of `rank` axes."""
         return tuple(range(checks.normal_axis(self.axis, rank), rank))
 
 

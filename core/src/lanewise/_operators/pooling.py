@@ -87,6 +87,7 @@ class GlobalPool(OnFloats, Spatial, domain=TRAIT):
         return [self.join_shape(batch, channels, (1,) * len(spatial))]
 
     def spatial_axes(self, rank: int) -> tuple[int, ...]:
+        """The axes that are pooled, in a tensor of `rank` axes."""
         return tuple(range(1, rank - 1) if self.channels_last else range(2, rank))
 
     def flops(self, node: Node[Op]) -> int:

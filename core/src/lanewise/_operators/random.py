@@ -50,6 +50,8 @@ class Bernoulli(RandomLike, domain=ONNX):
 
 
 class RandomOfShape(Op, domain=TRAIT, kw_only=True):
+    """The result has `shape` and `dtype`."""
+
     shape: tuple[int, ...]
     dtype: DType = FLOAT32
     seed: float | None = None

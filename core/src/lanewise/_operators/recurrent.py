@@ -20,6 +20,8 @@ _ACTIVATIONS: dict[str, tuple[float, ...]] = {
 
 
 class GateFunction(NamedTuple):
+    """An activation of a recurrent layer, with its parameters."""
+
     name: str  # In lower case.
     parameters: tuple[float, ...]
 
@@ -49,6 +51,7 @@ class Recurrent(Op, domain=TRAIT, kw_only=True):
 
     @property
     def directions(self) -> int:
+        """2 for a bidirectional layer, and otherwise 1."""
         return 2 if self.direction == "bidirectional" else 1
 
     def gate_functions(self) -> list[list[GateFunction]]:

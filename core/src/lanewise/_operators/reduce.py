@@ -63,6 +63,8 @@ class ReduceProd(Reduce, domain=ONNX):
 
 
 class Extreme(Reduce, domain=TRAIT):
+    """A reduction to the largest or the smallest element, of numbers or of bools."""
+
     infer_dtypes = one_type(checks.number_or_bool_type, axes=1)
 
 
@@ -78,9 +80,11 @@ class SumOfTerms(Reduce, domain=TRAIT):
     """A function of a sum of terms."""
 
     def term(self, builder: Builder, x: Value) -> Value:
+        """Add the nodes that turn each element of `x` into its term of the sum."""
         return x
 
     def finish(self, builder: Builder, total: Value) -> Value:
+        """Add the nodes that turn the sum of the terms into the result."""
         return total
 
     def expand(self, builder: Builder, x: Value, axes: Value | None = None) -> Sequence[Value] | None:

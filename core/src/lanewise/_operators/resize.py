@@ -82,6 +82,7 @@ class Resize(Op, domain=ONNX):
         return [tuple(shape)]
 
     def resized_axes(self, rank: int) -> tuple[int, ...]:
+        """`axes` counted from the front, or all of the `rank` axes if it is empty."""
         return checks.normal_axes(self.axes or range(rank), rank)
 
     def taps(

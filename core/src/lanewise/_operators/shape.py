@@ -190,6 +190,7 @@ class Transpose(View, domain=ONNX):
     perm: tuple[int, ...] = ()
 
     def permutation(self, rank: int) -> tuple[int, ...]:
+        """`perm`, checked, or its default for a tensor of `rank` axes."""
         if self.perm and sorted(self.perm) != list(range(rank)):
             raise ModelError(f"perm {self.perm} is not a permutation of {rank} axes")
         return self.perm or tuple(reversed(range(rank)))
@@ -285,6 +286,7 @@ class Range(OnNumbers, domain=ONNX):
 
     @staticmethod
     def length(start: float, limit: float, delta: float) -> int:
+        """The number of elements from `start` up to `limit`, in steps of `delta`."""
         if delta == 0 or not all(isinstance(it, int) or math.isfinite(it) for it in (start, limit, delta)):
             raise ModelError(f"a range from {start} to {limit} in steps of {delta} has no end")
         if isinstance(delta, int):

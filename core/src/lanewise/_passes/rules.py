@@ -27,11 +27,14 @@ Replacement: TypeAlias = Value | Sequence[Value] | Decline | None
 
 
 class Rule(NamedTuple):
+    """What `rule` makes: a function, and the operators of the nodes that it is offered."""
+
     roots: tuple[str | type[Op], ...]
     apply: Callable[[Node[Any], Rewriter], Replacement]
 
     @property
     def name(self) -> str:
+        """The function's name, which `explain` shows."""
         return getattr(self.apply, "__name__", "a rule")
 
 
@@ -88,6 +91,7 @@ class Rewriter(Builder):
         return self._reads[value]
 
     def append(self, node: Node[Op]) -> tuple[Value, ...]:
+        """Add a node to the current rule's replacement. It is dropped if the rule declines."""
         self._added.append(node)
         self._producers.update(dict.fromkeys(node.outputs, node))
         return node.outputs

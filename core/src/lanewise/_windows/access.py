@@ -17,6 +17,8 @@ _MAX_EXACT_DENOMINATOR = 1 << 10
 
 
 class AccessWindow(ABC):
+    """The elements of one operand that each step of a kernel's `Window` touches."""
+
     @abstractmethod
     def touched(self, window: Window) -> tuple[range, range]:
         """The rows and the columns that all of `window` touches. They may lie outside the tensor."""
@@ -100,10 +102,12 @@ class RectangleAccess(AccessWindow, Record):
 
     @classmethod
     def horizontal(cls, x: int, width: int, scale_x: float = 1) -> RectangleAccess:
+        """`width` elements of one row."""
         return cls(0, x, 1, width, 1, scale_x)
 
     @classmethod
     def vertical(cls, y: int, height: int, scale_y: float = 1) -> RectangleAccess:
+        """`height` elements of one column."""
         return cls(y, 0, height, 1, scale_y, 1)
 
     @property
@@ -115,6 +119,7 @@ class RectangleAccess(AccessWindow, Record):
         return _Reach(self.x, self.width, self.scale_x)
 
     def touched(self, window: Window) -> tuple[range, range]:
+        """The rows and the columns from the first step's rectangle to the last's."""
         rows, columns = self._bounds(window)
         return range(*rows), range(*columns)
 
@@ -122,6 +127,7 @@ class RectangleAccess(AccessWindow, Record):
         return self._rows.bounds(window.y), self._columns.bounds(window.x)
 
     def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
+        """`window` less the steps at its edges whose rectangles reach beyond a fixed layout's padding."""
         if layout.resizable:
             return window
         (height, width), room = layout.shape[-2:], layout.padding
@@ -133,6 +139,7 @@ class RectangleAccess(AccessWindow, Record):
     def valid_region(
         self, window: Window, source: ValidRegion, border: BorderSize = NO_BORDER
     ) -> ValidRegion:
+        """What the steps cover of `source`, less its undefined `border`."""
         (top, left), (bottom, right) = source.anchor[-2:], source.ends[-2:]
         planes = zip(window.spans[:-2], source.anchor, source.ends, strict=False)
         starts, ends = zip(
@@ -150,17 +157,20 @@ class TransposedAccess(AccessWindow, Record):
     rectangle: RectangleAccess
 
     def touched(self, window: Window) -> tuple[range, range]:
+        """The rectangle's, with the window's x and y exchanged."""
         return self.rectangle.touched(_transposed(window))
 
     def _bounds(self, window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
         return self.rectangle._bounds(_transposed(window))
 
     def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
+        """The rectangle's, with the window's x and y exchanged."""
         return _transposed(self.rectangle.shrink_window(_transposed(window), layout))
 
     def valid_region(
         self, window: Window, source: ValidRegion, border: BorderSize = NO_BORDER
     ) -> ValidRegion:
+        """The rectangle's, with x and y exchanged in the window, the source and the border."""
         source = ValidRegion(*((*axes[:-2], axes[-1], axes[-2]) for axes in source))
         border = BorderSize(border.left, border.bottom, border.right, border.top)
         return self.rectangle.valid_region(_transposed(window), source, border)
@@ -177,9 +187,11 @@ class StaticAccess(AccessWindow, Record):
     columns: range
 
     def touched(self, window: Window) -> tuple[range, range]:
+        """`rows` and `columns`, whatever the window."""
         return self.rows, self.columns
 
     def shrink_window(self, window: Window, layout: PaddedLayout) -> Window:
+        """All of `window` if the layout has or can get the room, and otherwise no step at all."""
         if (
             layout.resizable
             or self.grow_padding(window, layout._replace(resizable=True)).padding == layout.padding
@@ -190,6 +202,7 @@ class StaticAccess(AccessWindow, Record):
     def valid_region(
         self, window: Window, source: ValidRegion, border: BorderSize = NO_BORDER
     ) -> ValidRegion:
+        """The part of `source` that lies within `rows` and `columns`."""
         starts = (*source.anchor[:-2], self.rows.start, self.columns.start)
         return source.intersect(
             ValidRegion.between(starts, (*source.ends[:-2], self.rows.stop, self.columns.stop))

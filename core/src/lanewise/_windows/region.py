@@ -24,6 +24,7 @@ class BorderSize(NamedTuple):
         return cls(vertical, horizontal, vertical, horizontal)
 
     def union(self, other: BorderSize) -> BorderSize:
+        """The larger amount on each side."""
         return BorderSize(*map(max_size, self, other))
 
 
@@ -38,17 +39,21 @@ class ValidRegion(NamedTuple):
 
     @classmethod
     def whole(cls, shape: tuple[int, ...]) -> ValidRegion:
+        """All of a tensor of `shape`."""
         return cls((0,) * len(shape), shape)
 
     @classmethod
     def between(cls, starts: tuple[int, ...], ends: tuple[int, ...]) -> ValidRegion:
+        """The box from `starts` up to `ends`. It is empty where an end comes before its start."""
         return cls(starts, tuple(max_size(0, end - start) for start, end in zip(starts, ends, strict=True)))
 
     @property
     def ends(self) -> tuple[int, ...]:
+        """The first position beyond the box, along each axis."""
         return tuple(start + size for start, size in zip(self.anchor, self.shape, strict=True))
 
     def intersect(self, other: ValidRegion) -> ValidRegion:
+        """The box that lies in both."""
         starts, ends = map(max_size, self.anchor, other.anchor), map(min_size, self.ends, other.ends)
         return self.between(tuple(starts), tuple(ends))
 
@@ -69,6 +74,7 @@ class PaddedLayout(NamedTuple):
 
     @property
     def padded_shape(self) -> tuple[int, ...]:
+        """The shape with the padding included."""
         *planes, height, width = self.shape
         top, right, bottom, left = self.padding
         return (*planes, top + height + bottom, left + width + right)
@@ -81,8 +87,10 @@ class PaddedLayout(NamedTuple):
 
     @property
     def first_offset_bytes(self) -> int:
+        """Where the first element lies, after the padding above it and to its left."""
         return (self.padding.top * self.padded_shape[-1] + self.padding.left) * self.item_bytes
 
     @property
     def total_bytes(self) -> int:
+        """The size with the padding included."""
         return math.prod(self.padded_shape) * self.item_bytes

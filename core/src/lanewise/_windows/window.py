@@ -29,6 +29,7 @@ class Span(Record):
 
     @property
     def iterations(self) -> int:
+        """The number of steps."""
         return (self.end - self.start) // self.step if self.step else 0
 
     def split(self, part: int, parts: int) -> Span:
@@ -62,17 +63,21 @@ class Window(Record):
 
     @property
     def y(self) -> Span:
+        """The span of the rows."""
         return self.spans[-2]
 
     @property
     def x(self) -> Span:
+        """The span of the columns."""
         return self.spans[-1]
 
     @property
     def iterations(self) -> int:
+        """The number of positions."""
         return math.prod(span.iterations for span in self.spans)
 
     def with_plane(self, y: Span, x: Span) -> Window:
+        """This window with other spans for its rows and columns."""
         return Window((*self.spans[:-2], y, x))
 
     def split(self, axis: int, part: int, parts: int) -> Window:

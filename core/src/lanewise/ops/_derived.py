@@ -1120,7 +1120,10 @@ def random_normal(
     *, shape: Sequence[int], dtype: DTypeLike = "float32", seed: float | None = None, mean: float = 0.0,
     scale: float = 1.0,
 ) -> Array:
-    """Normally distributed numbers with standard deviation `scale`."""
+    """Normally distributed numbers with standard deviation `scale`.
+
+    The result has `shape` and `dtype`.
+    """
     op = operators.RandomNormal(
         shape=as_tuple(shape), dtype=as_dtype(dtype), seed=seed, mean=mean, scale=scale,
     )
@@ -1141,7 +1144,10 @@ def random_uniform(
     *, shape: Sequence[int], dtype: DTypeLike = "float32", seed: float | None = None, low: float = 0.0,
     high: float = 1.0,
 ) -> Array:
-    """Numbers spread evenly from `low` up to `high`."""
+    """Numbers spread evenly from `low` up to `high`.
+
+    The result has `shape` and `dtype`.
+    """
     op = operators.RandomUniform(shape=as_tuple(shape), dtype=as_dtype(dtype), seed=seed, low=low, high=high)
     return apply(op)
 
