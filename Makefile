@@ -4,7 +4,7 @@ VENV := $(CURDIR)/build/venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
 
-.PHONY: demo test lint bench fuzz wheels platforms dev clean
+.PHONY: demo test lint docs bench fuzz wheels platforms dev clean
 
 demo: $(BIN)/uv
 	@echo "Installing Lanewise. The first time, this compiles its kernels, which takes a minute or two."
@@ -21,6 +21,10 @@ lint: dev
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+docs: $(BIN)/uv
+	$(INSTALL) --group docs
+	$(BIN)/python -m scripts.docs
 
 bench: $(BIN)/uv
 	$(INSTALL) --group corpus
