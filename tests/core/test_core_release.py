@@ -39,8 +39,7 @@ class Releasing(FakeBackend):
 
 @pytest.fixture
 def two_plans(monkeypatch):
-    monkeypatch.setattr(cache, "_MAX_BYTES", 0)
-    monkeypatch.setattr(cache, "_MIN_PLANS", 2)
+    monkeypatch.setattr(cache, "_MAX_COMPILED_PLANS", 2)
 
 
 def relu_model():

@@ -15,7 +15,7 @@ from lanewise._api.kernel import Call, Kernel, Task, TaskTemplate
 from lanewise._api.loops import LoopDriver, LoopPlan
 from lanewise._api.memory import Block, MemoryManager, TensorHandleFactory
 from lanewise._discovery import Plugin
-from lanewise._errors import BackendError, Error, InputError
+from lanewise._errors import BackendError, Error, InputError, UnsupportedError
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
 from lanewise._ir.record import replace
@@ -79,7 +79,9 @@ class Backend:
         return rewritten
 
     def create_kernel(self, node: Node[Op]) -> Kernel | None:
-        kernel: Kernel | None = self._hook.lanewise_create_kernel(node=node, device=self.device)
+        kernel: Kernel | str | None = self._hook.lanewise_create_kernel(node=node, device=self.device)
+        if isinstance(kernel, str):
+            raise UnsupportedError(kernel)
         return kernel
 
     def evaluator(self, node: Node[Op]) -> Callable[[Sequence[Array | None]], Sequence[Array]] | None:

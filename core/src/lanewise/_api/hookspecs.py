@@ -80,11 +80,14 @@ class Hooks:
         """
 
     @hookspec(firstresult=True)
-    def lanewise_create_kernel(self, node: Node[Op], device: Any) -> Kernel | None:
+    def lanewise_create_kernel(self, node: Node[Op], device: Any) -> Kernel | str | None:
         """Return the kernel for a supported `node` at concrete shapes.
 
         Called for each new set of shapes. For an operator that has an expansion, as `Fused` has, return
         None to be asked for its parts instead.
+
+        To refuse these shapes, return the reason or raise `UnsupportedError`. The node then goes to the next
+        backend, for these shapes alone. The kernel's `configure` and `prepare` may raise that too.
         """
 
     @hookspec(firstresult=True)

@@ -7,6 +7,7 @@ from dataclasses import field
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 from lanewise._api.memory import Block, Operand, TensorHandle
+from lanewise._ir.graph import Program
 from lanewise._ir.record import Record
 from lanewise._ir.types import Array
 from lanewise._ir.value import Value
@@ -49,13 +50,27 @@ class Needs(Record):
 
 
 class Weights(Protocol):
-    """The model's store of packed constants."""
+    """The model's store of packed constants, and of the blobs that a compiler makes."""
 
     def packed(self, sources: Sequence[Value], form: str, pack: Callable[..., Array]) -> Operand:
         """`pack(*arrays of sources)` in the backend's memory, made once and shared by every plan.
 
         `form` must name all else that the result depends on, such as the tile and the instruction set.
         On the host the result is 64-byte aligned; building it in `aligned_empty` saves a copy.
+        It is valid until the kernel's `release`.
+        """
+
+    def compiled(self, program: Program, compiler: str, compile: Callable[[Program], bytes]) -> bytes:
+        """`compile(program)`, made once for equal programs, and saved and pickled with the model.
+
+        The blob stays in host memory. It is found again by the backend's id, by `compiler`, and by the
+        program's operators, types, shapes and constants, so it serves on a machine with any CPU.
+
+        Args:
+            program: What the blob computes, such as `SubgraphKernel.program`.
+            compiler: Names all else that the blob depends on: the compiler's version, its options and the
+                kind of device.
+            compile: Gives the blob. If it raises `UnsupportedError`, that refusal is saved instead.
         """
 
 

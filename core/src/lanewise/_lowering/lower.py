@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lanewise import _operators as ops
 from lanewise._backends import Backend
@@ -27,9 +27,12 @@ def lower(
     folder: Folder,
     *,
     optimize: bool = True,
+    refusals: Mapping[str, str] | None = None,
 ) -> Lowered:
-    target = _Target(backends, reference, folder)
-    lowered = Lowered(run_nested(program, LOWERING if optimize else PLACING, target), target.placements)
+    """`refusals` has the reasons of any backends that have already handed `program` over."""
+    target = _Target(backends, reference, folder, refusals)
+    placed = run_nested(program, LOWERING if optimize else PLACING, target)
+    lowered = Lowered(placed, target.placements, target.rewrites)
     _warn_of_fallbacks(lowered)
     return lowered
 

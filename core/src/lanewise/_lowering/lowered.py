@@ -20,9 +20,17 @@ class Placement(NamedTuple):
     early: bool = False  # Follows from shapes, so the reference computes it when a plan is made.
 
 
+class Rewrite(NamedTuple):
+    """A run of nodes, before and after its backend's own passes."""
+
+    original: Program
+    rewritten: Program
+
+
 class Lowered(NamedTuple):
     program: Program
     placements: dict[Value, Placement]  # By a node's first output, for the nodes of subgraphs too.
+    rewrites: Mapping[Value, Rewrite] = {}  # Likewise, for each node that was made of a run.
 
     def placement(self, node: Node[Op]) -> Placement:
         return self.placements[node.outputs[0]]
@@ -32,7 +40,8 @@ class Lowered(NamedTuple):
         backend, refusals, early = self.placement(node)
         if not backend.info.reference or not refusals or early or node.is_view:
             return False
-        return node.op.is_heavy or any(map(_may_be_large, (*node.present_inputs, *node.outputs)))
+        is_heavy = any(part.is_heavy for part in (node.op, *node.op.parts()))
+        return is_heavy or any(map(_may_be_large, (*node.present_inputs, *node.outputs)))
 
 
 def _may_be_large(value: Value) -> bool:

@@ -12,7 +12,7 @@ from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op, Spatial
 from lanewise._ir.value import Value
 from lanewise._lowering.early import early_values
-from lanewise._lowering.lowered import Placement
+from lanewise._lowering.lowered import Placement, Rewrite
 from lanewise._passes.fold import Folder, expanded, respelt
 from lanewise._passes.layout import in_other_layout
 
@@ -22,9 +22,18 @@ _MAX_LISTED = 20
 class Placer:
     """Places the nodes of a model's programs, and remembers where each went and why."""
 
-    def __init__(self, backends: Sequence[Backend], reference: Backend | None, folder: Folder) -> None:
+    def __init__(
+        self,
+        backends: Sequence[Backend],
+        reference: Backend | None,
+        folder: Folder,
+        refusals: Mapping[str, str] | None = None,
+    ) -> None:
+        """`refusals` has the reasons of backends that came before these, and are no longer asked."""
         self.backends, self.folder, self._reference = backends, folder, reference
         self.placements: dict[Value, Placement] = {}
+        self.rewrites: dict[Value, Rewrite] = {}
+        self._refusals = refusals or {}
         self._early: set[Value] = set()  # See `early_values`.
 
     def place(self, program: Program, failures: Mapping[str, str] | None = None) -> Program:
@@ -67,7 +76,7 @@ class Placer:
     def _place(self, node: Node[Op], failures: Mapping[str, str]) -> tuple[Program | None, dict[str, str]]:
         if node.op._is_placed_in_parts and (parts := respelt(node, expanded)):
             return self.place(parts, failures), {}
-        refusals = {}
+        refusals = dict(self._refusals)
         for backend in self.backends:
             form = failures.get(backend.id) or self.offer(node, backend)
             if isinstance(form, str):

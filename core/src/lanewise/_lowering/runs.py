@@ -14,7 +14,7 @@ from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._lowering.crops import with_own_conversions
-from lanewise._lowering.lowered import Placement
+from lanewise._lowering.lowered import Placement, Rewrite
 from lanewise._lowering.place import Placer
 from lanewise._passes.manager import Pass
 
@@ -57,7 +57,9 @@ def _rewritten(subgraph: Program, backend: Backend, placer: Placer, failures: Ma
             raise kind(f"backend {backend.id!r} was the last choice, and {failures[backend.id]}") from error
         return rewrite_runs(placer.place(subgraph, failures), placer, failures)
     by_name = {node.name: placer.placements[node.outputs[0]] for node in reversed(subgraph.nodes)}
+    rewrite = Rewrite(subgraph, rewritten)
     for node in rewritten.nodes:
+        placer.rewrites[node.outputs[0]] = rewrite
         placer.placements.setdefault(node.outputs[0], by_name.get(node.name, Placement(backend)))
     for old, new in zip(subgraph.outputs, rewritten.outputs, strict=True):
         new.name = new.name or old.name

@@ -144,8 +144,10 @@ def build(
 
     blueprint = Blueprint(network, tuple(inputs), options, backends)
     executor = Executor(lowered, backends, reference, folder, shared)
-    if saved is not None and outputs is None:
-        saved.offer_packed_forms(executor.resources.weights, lowered, backends)
+    if saved is not None:
+        saved.offer_blobs(executor.resources.weights)
+        if outputs is None:
+            saved.offer_packed_forms(executor.resources.weights, lowered, backends)
     if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
         executor.plan_ahead([type.sizes for type in types])
     return Model(blueprint, executor, log)

@@ -12,9 +12,11 @@ from lanewise._ir.op import Op
 from lanewise._ir.value import Value
 from lanewise._lowering.edges import Strategy, choose_factory, cross
 from lanewise._lowering.lowered import Lowered
+from lanewise._model.parts import summarize_parts
 from lanewise._model.replanning import reasons_for_replanning
 from lanewise._model.tables import Lines, Report, Table
 from lanewise._passes.log import Outcome, PassLog, RuleReport
+from lanewise._planning.plan import Handover
 from lanewise._runtime.executor import Executor
 
 
@@ -37,6 +39,8 @@ class NodeReport:
     outputs: tuple[str, ...]
     is_fallback: bool = False
     """Whether it does real work on the reference backend. The table lists these first."""
+    summary: str = ""
+    """`op` and `fused` in a few words, such as "Conv+Relu" or "64 operators: 52 Conv, 10 Add, ..."."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,19 @@ class EdgeReport:
     """How the value gets across."""
     source: str
     target: str
+
+
+@dataclass(frozen=True)
+class HandoverReport:
+    """A backend accepted a node, but refused it at one set of shapes."""
+
+    node: str
+    backend: str
+    shapes: str
+    """Those of the node's inputs."""
+    reason: str
+    takers: tuple[str, ...]
+    """The backends that run it at those shapes."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,9 +83,16 @@ class Explanation(Report):
     """With `passes=True`, the rules that fired or declined."""
     replanning: Sequence[str] = ()
     """How often and why, if new shapes keep being planned in Python."""
+    handovers: Sequence[HandoverReport] = ()
+    """The latest shapes that backends have refused. `nodes` shows only the shapes that were planned last."""
 
     def _sections(self) -> list[Table | Lines]:
         sections: list[Table | Lines] = [self._node_table(), self._summary()]
+        if self.handovers:
+            rows = [
+                [it.node, it.shapes, it.backend, ", ".join(it.takers), it.reason] for it in self.handovers
+            ]
+            sections.append(Table(["node", "at shapes", "refused by", "handed to", "because"], rows))
         if self.passes:
             rules = [[it.pass_name, it.rule, it.node, it.op, it.declined or ""] for it in self.rules]
             sections.append(Table(["pass", "outcome"], list(self.passes.items())))
@@ -79,7 +103,7 @@ class Explanation(Report):
         rows = []
         for it in sorted(self.nodes, key=lambda node: not node.is_fallback):
             refusals = "; ".join(f"{backend}: {reason}" for backend, reason in it.refusals.items())
-            rows.append([it.name, "+".join([it.op, *it.fused]), it.backend, it.kernel or "", refusals])
+            rows.append([it.name, it.summary, it.backend, it.kernel or "", refusals])
         return Table(["node", "operator", "backend", "kernel", "refused by"], rows)
 
     def _summary(self) -> Lines:
@@ -97,10 +121,11 @@ class Explanation(Report):
 
 
 def explain(executor: Executor, log: PassLog | None) -> Explanation:
-    lowered = executor.resources.lowered
+    notes = executor.planner.notes
+    lowered = notes.latest_lowering()
     labels = _Labels(lowered.program)
     nodes = [
-        _report(node, lowered, executor.planner.kernel_names.get(node), labels)
+        _report(node, lowered, notes.kernel_names.get(node), labels)
         for node in lowered.program.walk()
         if not lowered.placement(node).early
     ]
@@ -111,7 +136,8 @@ def explain(executor: Executor, log: PassLog | None) -> Explanation:
         weight_bytes = sum({it.constant: it.type.size_bytes for it in read if it.constant}.values())
     passes, rules = (dict(log.outcomes), log.final_rules()) if log else ({}, [])
     replanning = reasons_for_replanning(list(executor.planner.stages))
-    return Explanation(nodes, edges, arena_bytes, weight_bytes, passes, rules, replanning)
+    handovers = dict.fromkeys(_handover_report(it, labels) for it in notes.handovers.copy())
+    return Explanation(nodes, edges, arena_bytes, weight_bytes, passes, rules, replanning, [*handovers])
 
 
 class _Labels(dict[Value, str]):
@@ -141,9 +167,16 @@ def _report(node: Node[Op], lowered: Lowered, kernel: str | None, labels: _Label
     outputs = tuple(labels[value] for value in node.outputs)
     name = node.name or outputs[0]
     is_fallback = lowered.is_fallback(node)
+    summary = summarize_parts(node.op)
     return NodeReport(
-        name, main, tuple(fused), backend.id, kernel, dict(refusals), inputs, outputs, is_fallback
+        name, main, tuple(fused), backend.id, kernel, dict(refusals), inputs, outputs, is_fallback, summary
     )
+
+
+def _handover_report(handover: Handover, labels: _Labels) -> HandoverReport:
+    node = handover.nodes[0]
+    name = node.name or labels[node.output]
+    return HandoverReport(name, handover.backend, handover.shapes, handover.reason, handover.takers)
 
 
 def _edges(program: Program, lowered: Lowered, labels: _Labels) -> Iterator[EdgeReport]:

@@ -149,7 +149,7 @@ class Model:
         from lanewise._model.compile import compile  # That module imports this one.
         from lanewise._model.saving import to_bytes
 
-        return compile, (to_bytes(self._blueprint),)
+        return compile, (to_bytes(self._blueprint, self._executor),)
 
     def __repr__(self) -> str:
         return f"<lanewise.Model from {describe(self._inputs)} to {describe(self._outputs)}>"

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from lanewise._api.memory import Block
+from lanewise._model.parts import summarize_parts
 from lanewise._model.tables import Lines, Report, Table
 from lanewise._planning.plan import KernelStep, Late, Observer, Step
 
@@ -95,7 +96,7 @@ def _timed(step: Step | Late, seconds: float, calls: int) -> KernelTime:
     node, backend, kernel = step.work.node, step.work.backend, step.work.kernel
     flops = calls * node.op.flops(node) if isinstance(step, KernelStep) else 0
     size = sum(it.type.size_bytes for it in {*node.present_inputs, *node.outputs} if it.type.is_concrete)
-    op = "+".join(part.name for part in node.op.parts())
+    op = summarize_parts(node.op)
     return KernelTime(
         node.name, op, backend.id, kernel.name, seconds, flops, calls * size, backend.info.reference
     )

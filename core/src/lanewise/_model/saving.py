@@ -1,15 +1,16 @@
-"""Writes a model: a durable part that every release reads, and packed weights that only this one does."""
+"""Writes a model: a durable part that every release reads, and then packed weights and compiled blobs."""
 
 from __future__ import annotations
 
 import contextlib
 import io
 import os
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from lanewise._errors import Error, InputError
 from lanewise._model.blueprint import Blueprint
 from lanewise._runtime.executor import Executor
+from lanewise._saved.blobs import write_blobs
 from lanewise._saved.container import Writer
 from lanewise._saved.destination import open_destination
 from lanewise._saved.encode import encode_network
@@ -19,33 +20,33 @@ _TYPICAL_SIZE = 128  # For an unknown size other than the batch, when weights ar
 
 
 def save(blueprint: Blueprint, executor: Executor | None, path: str | os.PathLike[str]) -> None:
-    """Without an `executor`, the file has no packed weights."""
+    """Without an `executor`, the file has only the durable part."""
     if executor is not None:
         _pack_ahead(blueprint, executor)
     try:
         with open_destination(os.path.expanduser(path)) as stream:
-            _write(stream, blueprint, executor)
+            _write(stream, blueprint, executor, with_forms=True)
     except OSError as error:
         raise InputError(f"cannot save the model as {str(path)!r}: {error.strerror}") from error
 
 
-def to_bytes(blueprint: Blueprint) -> bytes:
-    """The durable part alone, since a pickle is often opened on another kind of machine."""
+def to_bytes(blueprint: Blueprint, executor: Executor | None = None) -> bytes:
+    """With the `executor`'s blobs but not its forms, since a pickle is often opened on another CPU."""
     stream = io.BytesIO()
-    _write(stream, blueprint, None)
+    _write(stream, blueprint, executor, with_forms=False)
     return stream.getvalue()
 
 
-def _write(stream: BinaryIO, blueprint: Blueprint, executor: Executor | None) -> None:
+def _write(stream: BinaryIO, blueprint: Blueprint, executor: Executor | None, *, with_forms: bool) -> None:
     writer = Writer(stream)
     network = encode_network(blueprint.network, blueprint.inputs, writer)
-    packed = executor and _packed_forms(blueprint, executor, writer)
-    writer.finish({"network": network, "options": blueprint.options._asdict(), "packed": packed})
-
-
-def _packed_forms(blueprint: Blueprint, executor: Executor, writer: Writer) -> dict[str, Any]:
-    resources = executor.resources
-    return write_forms(resources.weights, resources.lowered, blueprint.backends, writer)
+    index: dict[str, object] = {"network": network, "options": blueprint.options._asdict(), "packed": None}
+    if executor is not None:
+        store, lowered = executor.resources.weights, executor.resources.lowered
+        if with_forms:
+            index["packed"] = write_forms(store, lowered, blueprint.backends, writer)
+        index["blobs"] = write_blobs(store.blobs, lowered, writer)
+    writer.finish(index)
 
 
 def _pack_ahead(blueprint: Blueprint, executor: Executor) -> None:

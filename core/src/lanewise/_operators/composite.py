@@ -51,6 +51,12 @@ class Subgraph(Composite, domain=TRAIT):
         body = Program(tuple(inputs), tuple(nodes), tuple(outputs))
         return Node(cls(body, **fields), body.inputs, body.outputs, name)
 
+    @classmethod
+    def wrap_all(cls, subgraph: Program, **fields: Any) -> Program:
+        """`subgraph` as one node, for `lanewise_optimize_subgraph` to return. `fields` are the subclass's."""
+        whole = cls.wrap(subgraph.nodes, subgraph.outputs, subgraph.nodes[0].name, **fields)
+        return Program(subgraph.inputs, (whole,), whole.outputs)
+
     def add_inner_nodes(self, builder: Builder, inputs: Sequence[Value]) -> Sequence[Value]:
         return builder.inline(self.body, inputs)
 

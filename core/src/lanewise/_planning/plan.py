@@ -9,13 +9,17 @@ from typing import NamedTuple, TypeAlias
 from lanewise._api.host import HostHandle
 from lanewise._api.kernel import Call, Task, TaskTemplate
 from lanewise._api.memory import Block, Operand
+from lanewise._ir.graph import Node
+from lanewise._ir.op import Op
 from lanewise._ir.tape import Registers, Tape
 from lanewise._ir.types import Array, DType
+from lanewise._lowering.lowered import Placement
+from lanewise._planning.blobs import Answer
+from lanewise._planning.forms import Form
 from lanewise._planning.leases import Lease
 from lanewise._planning.replayed import operands_template
 from lanewise._planning.stages import Placed, Stage
 from lanewise._planning.transfers import Copy, Loan
-from lanewise._planning.weights import Form
 from lanewise._planning.work import Work
 
 
@@ -65,6 +69,20 @@ class Holdings(NamedTuple):
 
     forms: Sequence[Form]  # Constants that only this plan has.
     leases: Sequence[Lease]
+    answers: Sequence[Answer]  # Its blobs, and the compiler's refusals.
+    new_blob_bytes: int  # Of the blobs that it was the first to hold.
+    first_node: Node[Op] | None  # Of the model. Unlike a stage, it is the same for every shape.
+
+
+class Handover(NamedTuple):
+    """A backend refused some of the model's nodes at one set of shapes, and later backends took them."""
+
+    nodes: tuple[Node[Op], ...]
+    backend: str
+    shapes: str
+    reason: str
+    takers: tuple[str, ...]
+    placement: Placement  # Of the main node among those that run instead.
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -86,3 +104,4 @@ class Plan:
     registers: Registers | None = None  # Of its template's replay.
     rooms: Sequence[tuple[int, ...]] = ()  # For each of the stage's pairs: see `updates.py`.
     overwritable: Collection[tuple[int, int]] = ()  # Each (output, input) that may be one array.
+    handovers: Sequence[Handover] = ()

@@ -62,6 +62,10 @@ class Stage:
         # Plans that leave the same work share one stage for it, and so its templates.
         self.successors: MutableMapping[Hashable, Stage] = WeakValueDictionary()
 
+    def model_node(self, node: Node[Op]) -> Node[Op]:
+        """The node of the model's lowered program behind one of this stage's."""
+        return self.origins.get(node, node)
+
 
 class Arguments(NamedTuple):
     """What planning knows of a call. In a template, its numbers are traced on `tape`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, MutableMapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -12,11 +11,15 @@ import numpy as np
 
 from lanewise._api.host import CACHE_LINE_BYTES, HOST, aligned_empty
 from lanewise._api.memory import FIXED, Operand, Place, TensorHandleFactory
-from lanewise._backends import Backend
+from lanewise._errors import UnsupportedError
 from lanewise._ir.constant import Constant
 from lanewise._ir.graph import Program
-from lanewise._ir.types import Array, TensorType, dense, dense_strides
+from lanewise._ir.types import Array, dense, dense_strides
 from lanewise._ir.value import Value
+from lanewise._planning.blobs import Answer, BlobStore, CompileRequest, PackRequest, Request
+from lanewise._planning.forms import Form
+from lanewise._planning.stages import Placed
+from lanewise._planning.substitutes import Source
 
 _PLAIN = ""  # The form of a constant that is read as it is.
 _plan_numbers = itertools.count()
@@ -31,25 +34,6 @@ class FormKey(NamedTuple):
 class FormUse(NamedTuple):
     plan: int  # The latest that asked for the form. Plans are numbered as they are made.
     source_bytes: int
-
-
-class Form:
-    """An array in a factory's memory, which goes back to its manager with the last plan that reads it."""
-
-    def __init__(self, array: Array, factory: TensorHandleFactory) -> None:
-        type, place = TensorType(array.dtype, array.shape), Place(FIXED, 0, dense_strides(array.shape))
-        self.size_bytes = array.nbytes
-        if factory is HOST:
-            self.operand = Operand(type, factory, place, array)
-            return
-        self.operand = Operand(type, factory, place, factory.manager.acquire(max(array.nbytes, 1)))
-        weakref.finalize(self, factory.manager.release, self.operand.block).atexit = False
-        if array.size:
-            self.operand.handle(()).write(array)
-
-    def read(self) -> Array:
-        with self.operand.handle(()).map("r") as array:
-            return array if self.operand.factory is HOST else array.copy()
 
 
 SharedForms: TypeAlias = MutableMapping[Hashable, Form]
@@ -69,10 +53,11 @@ class WeightStore:
         self.uses: dict[FormKey, FormUse] = {}
         self.saved: Mapping[FormKey, Callable[[], Array]] = {}  # Packed earlier, and read on first use.
         self.shared = shared
+        self.blobs = BlobStore()
 
     @property
     def size_bytes(self) -> int:
-        return sum(form.size_bytes for form in list(self.forms.values()))
+        return sum(form.size_bytes for form in list(self.forms.values())) + self.blobs.size_bytes
 
     def packed_forms(self) -> dict[FormKey, Form]:
         return {key: form for key, form in list(self.forms.items()) if key.form != _PLAIN}
@@ -84,13 +69,15 @@ class PlanWeights:
     def __init__(self, store: WeightStore) -> None:
         self._store, self._number = store, next(_plan_numbers)
         self.own: dict[Hashable, Form] = {}
+        self.answers: list[Answer] = []
+        self.new_blob_bytes = 0  # Of the blobs that no other plan had.
         self.held: set[Constant] = set()  # Accessors that were called, and whose arrays are being kept.
 
     def plain(self, value: Value, factory: TensorHandleFactory) -> Operand:
-        form = self._form([value], factory.id, _PLAIN, factory, dense)
+        form = self.form([value], factory.id, _PLAIN, factory, dense)
         return form.operand._replace(type=value.type, place=Place(FIXED, 0, dense_strides(value.sizes)))
 
-    def _form(
+    def form(
         self,
         sources: Sequence[Value],
         owner: str,
@@ -98,6 +85,7 @@ class PlanWeights:
         factory: TensorHandleFactory,
         make: Callable[..., Array],
     ) -> Form:
+        """A form that the model keeps, unless its sources are the plan's own."""
         store, constants = self._store, tuple([value.constant for value in sources])
         numbers = tuple([store.numbers.get(constant, -1) for constant in constants if constant])
         if -1 in numbers:
@@ -108,16 +96,39 @@ class PlanWeights:
         store.uses[key] = FormUse(self._number, sum([value.type.size_bytes for value in sources]))
         if key not in store.forms:
             saved = store.saved.get(key)
-            store.forms[key] = Form(saved(), factory) if saved else self._make(sources, key, factory, make)
+            store.forms[key] = Form(saved(), factory) if saved else self.made(sources, key[:2], factory, make)
         return store.forms[key]
 
-    def _make(
-        self, sources: Sequence[Value], key: FormKey, factory: TensorHandleFactory, make: Callable[..., Array]
+    def blob(
+        self, request: Request, key: Hashable, factory: TensorHandleFactory, make: Callable[[], Form]
     ) -> Form:
+        """A form that only plans keep: another plan's, the saved model's, or else a new one."""
+        blobs = self._store.blobs
+        try:
+            form = blobs.forms.get(key)
+            if form is None:
+                form = blobs.forms[key] = blobs.obtain(request, factory, make)
+                self.new_blob_bytes += form.size_bytes
+        except UnsupportedError as refusal:
+            self.answers.append(blobs.record(request, str(refusal)))
+            raise
+        self.answers.append(blobs.record(request, form))
+        return form
+
+    def made(
+        self,
+        sources: Sequence[Value],
+        name: Hashable,
+        factory: TensorHandleFactory,
+        make: Callable[..., Array],
+    ) -> Form:
+        """A new form, unless a model that shares its forms with this one has it."""
         arrays, shared = self._read(sources), self._store.shared
         if shared is None:
             return Form(make(*arrays), factory)
-        contents = (key.backend, key.form, *map(_digest, sources, arrays))
+        from lanewise._ir.digest import digest  # Loading OpenSSL takes milliseconds.
+
+        contents = name, digest(sources)
         form = shared[contents] = shared.get(contents) or Form(make(*arrays), factory)
         return form
 
@@ -128,15 +139,31 @@ class PlanWeights:
         return [value.array() for value in sources]
 
 
-class BackendWeights(NamedTuple):
-    """The `Weights` that one backend's kernels get."""
+class KernelWeights(NamedTuple):
+    """The `Weights` that one kernel gets."""
 
     plan: PlanWeights
-    backend: Backend
+    placed: Placed
+    source: Source | None  # None on a backend with templates, whose forms serve every shape.
 
     def packed(self, sources: Sequence[Value], form: str, pack: Callable[..., Array]) -> Operand:
-        factory = self.backend.factories[0]
-        return self.plan._form(sources, self.backend.id, form, factory, partial(_packed, pack)).operand
+        node, backend, _ = self.placed
+        factory, make = backend.factories[0], partial(_packed, pack)
+        if self.source is None:
+            return self.plan.form(sources, backend.id, form, factory, make).operand
+        request = PackRequest(backend, form, tuple(sources), node, self.source)
+        key = backend.id, form, *(value.constant for value in sources)
+        make_form = partial(self.plan.made, sources, (backend.id, form), factory, make)
+        return self.plan.blob(request, key, factory, make_form).operand
+
+    def compiled(self, program: Program, compiler: str, compile: Callable[[Program], bytes]) -> bytes:
+        from lanewise._ir.digest import digest  # Loading OpenSSL takes milliseconds.
+
+        if not (isinstance(program, Program) and isinstance(compiler, str)):
+            raise TypeError("`compiled` takes a Program, the compiler's version as a str, and a function")
+        request = CompileRequest(self.placed.backend, compiler, digest(program))
+        blob = self.plan.blob(request, request, HOST, lambda: Form(_as_array(compile(program)), HOST))
+        return blob.read().tobytes()
 
 
 def accessors_of(values: Sequence[Value | None]) -> Iterator[Constant]:
@@ -155,7 +182,7 @@ def _packed(pack: Callable[..., Array], *sources: Array) -> Array:
     return aligned
 
 
-def _digest(value: Value, array: Array) -> Hashable:
-    import hashlib  # Loading OpenSSL takes milliseconds, and only `jit` comes here.
-
-    return value.type, hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).digest()
+def _as_array(blob: bytes) -> Array:
+    if not isinstance(blob, bytes | bytearray | memoryview):
+        raise TypeError(f"the function given to `compiled` returned {type(blob).__name__}, not bytes")
+    return np.frombuffer(bytes(blob), np.uint8)

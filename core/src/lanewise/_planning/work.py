@@ -10,7 +10,7 @@ import numpy as np
 from lanewise import _operators as ops
 from lanewise._api.kernel import Kernel, Needs
 from lanewise._backends import Backend
-from lanewise._errors import BackendError
+from lanewise._errors import BackendError, UnsupportedError
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
 from lanewise._ir.tape import Tape
@@ -21,6 +21,7 @@ from lanewise._passes.fold import Folder, expanded, respelt
 from lanewise._planning.islands import Island, with_islands
 from lanewise._planning.leases import Lease, lease_on
 from lanewise._planning.stages import Placed, opened_node, tracing_backend
+from lanewise._planning.substitutes import Substitute, Substitutes
 
 
 class Work(NamedTuple):
@@ -33,6 +34,10 @@ class Work(NamedTuple):
     needs: Needs
     lease: Lease | None = None
 
+    @property
+    def placed(self) -> Placed:
+        return Placed(self.node, self.backend, self.origin)
+
     def read_inputs(self) -> list[Value | None]:
         """The node's inputs, with None for those that running does not read."""
         absorbed = self.needs.absorbed
@@ -43,11 +48,23 @@ class Configurer:
     """Makes kernels, and notes the values that are only views of others and so need none."""
 
     def __init__(
-        self, backends: Sequence[Backend], reference: Backend | None, folder: Folder, tape: Tape | None
+        self,
+        backends: Sequence[Backend],
+        reference: Backend | None,
+        folder: Folder,
+        tape: Tape | None,
+        substitutes: Substitutes,
     ) -> None:
         self._backends, self._reference, self._folder, self._tape = backends, reference, folder, tape
+        self._substitutes = substitutes
+        self._made: dict[Node[Op], Work] = {}  # Kept, so that a handover makes no other kernel again.
+        self.start()
+
+    def start(self) -> None:
+        """Begin a walk over the plan's nodes."""
         self._cast: set[Value] = set()
         self.roots: dict[Value, Value] = {}  # For each view, the value whose bytes it is.
+        self.refusals: list[tuple[Placed, str]] = []
 
     def configure(self, nodes: Sequence[Placed], outputs: Sequence[Value]) -> Iterator[Work]:
         """The work of `nodes`. `outputs` are the values that are read after them."""
@@ -57,15 +74,18 @@ class Configurer:
             node = placed.node
             if self._tape is not None:
                 self._tape.subject = placed.origin
-            if node.is_view:
+            if node in self._substitutes:
+                yield from self._configure_substitute(node)
+            elif node.is_view:
                 self._alias(node.output, node.inputs[0])
-            elif all(0 in value.sizes for value in node.outputs):
-                continue
-            elif not (_was_open(placed.origin) and _outgrows_anchor(node)) and (work := work_for(placed)):
-                yield from self.casts(work.read_inputs())
-                yield work
-            else:
-                yield from self._configure_parts(*placed)
+            elif not all(0 in value.sizes for value in node.outputs):
+                yield from self._configure_node(placed)
+
+    def work_for(self, placed: Placed) -> Work | None:
+        """The node's work, which is made only once."""
+        if placed.node not in self._made and (work := work_for(placed)):
+            self._made[placed.node] = work
+        return self._made.get(placed.node)
 
     def casts(self, read: Sequence[Value | None]) -> Iterator[Work]:
         """Traced values lie in the tape's registers, as int64. Those of other types are made from there."""
@@ -77,7 +97,21 @@ class Configurer:
                 backend = tracing_backend(node, self._backends) or self._reference or self._backends[0]
                 yield from self.configure([Placed(node, backend, node)], [value])
 
-    def _configure_parts(self, node: Node[Op], backend: Backend, origin: Node[Op]) -> Iterator[Work]:
+    def _configure_node(self, placed: Placed) -> Iterator[Work]:
+        node = placed.node
+        try:
+            work = None if _was_open(placed.origin) and _outgrows_anchor(node) else self.work_for(placed)
+        except UnsupportedError as refusal:
+            self.refusals.append((placed, str(refusal)))
+            return
+        if work is None:
+            self._substitutes.add_parts(placed, self._parts(*placed))
+            yield from self._configure_substitute(node)
+        else:
+            yield from self.casts(work.read_inputs())
+            yield work
+
+    def _parts(self, node: Node[Op], backend: Backend, origin: Node[Op]) -> Substitute:
         parts = respelt(node, expanded)
         if parts is None:
             raise BackendError(f"backend {backend.id!r} accepted {node}, but made no kernel for it")
@@ -86,8 +120,12 @@ class Configurer:
         for part in parts.nodes:
             refused = not part.is_view and backend.refusal(part) is not None
             placed.append(Placed(part, self._reference if refused and self._reference else backend, origin))
-        yield from self.configure(placed, parts.outputs)
-        for old, new in zip(node.outputs, parts.outputs, strict=True):
+        return Substitute(placed, dict(zip(node.outputs, parts.outputs, strict=True)))
+
+    def _configure_substitute(self, node: Node[Op]) -> Iterator[Work]:
+        nodes, results = self._substitutes[node]
+        yield from self.configure(nodes, [*results.values()])
+        for old, new in results.items():
             self._alias(old, new)
 
     def _alias(self, view: Value, source: Value) -> None:
@@ -106,6 +144,8 @@ def work_for(placed: Placed) -> Work | None:
             return None
         lease = lease_on(kernel)
         return Work(*placed, kernel, kernel.configure(), lease)
+    except UnsupportedError:
+        raise  # Naming the node would pin its traced sizes.
     except Exception as error:
         raise placed.backend.blame(error, f"making a kernel for {placed.node}") from error
 

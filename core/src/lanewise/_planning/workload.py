@@ -4,42 +4,25 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from lanewise._api.host import HOST
 from lanewise._api.kernel import Call
-from lanewise._api.memory import MemoryManager, Operand, TensorHandleFactory
-from lanewise._backends import Backend
-from lanewise._errors import BackendError
+from lanewise._api.memory import Operand, TensorHandleFactory
 from lanewise._ir.value import Value
-from lanewise._lowering.lowered import Lowered
-from lanewise._passes.fold import Folder
 from lanewise._planning.aliases import gap_axes
 from lanewise._planning.buffers import Connector, Transfer, Use, choose_factories
 from lanewise._planning.cutting import cut
-from lanewise._planning.islands import Island, island_stage
+from lanewise._planning.islands import Island
+from lanewise._planning.kernels import PlanKernels
 from lanewise._planning.memory_map import MemoryMap
 from lanewise._planning.output_copies import copy_outputs
 from lanewise._planning.overwrites import overwritable_inputs
-from lanewise._planning.plan import Holdings, IslandStep, KernelStep, Late, Plan, RunStage
-from lanewise._planning.stages import Arguments, Placed, Stage, opened_node
+from lanewise._planning.plan import Holdings, IslandStep, KernelStep, Plan
+from lanewise._planning.resources import Resources
+from lanewise._planning.stages import Arguments, Stage
 from lanewise._planning.transfers import Copy, Loan
 from lanewise._planning.updates import Room, Updater
-from lanewise._planning.weights import BackendWeights, PlanWeights, WeightStore, accessors_of
-from lanewise._planning.work import Configurer, work_for
-
-
-class Resources(NamedTuple):
-    """What all of a model's plans share."""
-
-    lowered: Lowered
-    backends: Sequence[Backend]
-    reference: Backend | None
-    folder: Folder
-    weights: WeightStore
-    managers: Sequence[MemoryManager]
-    run_island: RunStage
+from lanewise._planning.weights import PlanWeights, accessors_of
 
 
 def lay_out(stage: Stage, arguments: Arguments, resources: Resources) -> Plan:
@@ -47,10 +30,13 @@ def lay_out(stage: Stage, arguments: Arguments, resources: Resources) -> Plan:
     workload = _Workload(resources, arguments)
     workload.validate_nodes(stage)
     workload.configure_tensors()
-    workload.configure_nodes()
     try:
-        workload.allocate_constants()
-        workload.prepare_tasks()
+        while True:
+            workload.configure_nodes()
+            workload.allocate_constants()
+            workload.prepare_tasks()
+            if not workload.hand_over_refused_nodes():
+                break
     finally:
         workload.release_constants()
     workload.allocate_tensors()
@@ -70,6 +56,7 @@ class _Workload:
         tensors = (v for node, *_ in self._cut.nodes for v in (*node.present_inputs, *node.outputs))
         for value in itertools.chain(tensors, self._cut.outputs):
             self._limits.check_tensor(value)
+        self._kernels = PlanKernels(stage, self._cut, self._resources, self._tape)
 
     def configure_tensors(self) -> None:
         """Choose the kind of memory for each tensor. None has any yet."""
@@ -77,26 +64,10 @@ class _Workload:
 
     def configure_nodes(self) -> None:
         """Make the kernels, and hear what they need."""
-        resources, outputs = self._resources, self._cut.outputs
-        configurer = Configurer(resources.backends, resources.reference, resources.folder, self._tape)
-        self._works = [*configurer.configure(self._cut.nodes, outputs), *configurer.casts(outputs)]
-        self._roots = configurer.roots
-        copies, self._outputs = copy_outputs(self._cut.inputs, outputs, self._roots, resources.backends)
-        self._works += copies
-        self._late = [self._configure_late(*late) for late in self._cut.late]
-
-    def _configure_late(self, placed: Placed, positions: list[int | None]) -> Late:
-        node, backend, origin = placed
-        if self._tape is not None:
-            placed = Placed(opened_node(node), backend, origin)
-        if node.op.bodies():  # Core runs Loop and Scan itself.
-            return Late(placed, None, positions)
-        if self._tape is None or backend.info.reference or (backend.traces and node.op.sized_by_data):
-            if work := work_for(placed):
-                return Late(placed, work, positions)
-            if self._tape is None:
-                raise BackendError(f"backend {backend.id!r} made no kernel for {node}")
-        return Late(placed, None, positions, island_stage([placed], placed.node.outputs)[1])
+        works, self._late, self._roots = self._kernels.configure()
+        inputs, outputs = self._cut.inputs, self._cut.outputs
+        copies, self._outputs = copy_outputs(inputs, outputs, self._roots, self._resources.backends)
+        self._works = [*works, *copies]
 
     def allocate_constants(self) -> None:
         """Fill each backend's memory with the constants that its kernels read as they are."""
@@ -109,19 +80,16 @@ class _Workload:
         """Let kernels pack their weights, and release each accessor's array after its last reader."""
         works = [*self._works, *(late.work for late in self._late if late.work)]
         self._leases = [work.lease for work in works if work.lease]
-        for lease in self._leases:
-            lease.weights = self._weights
         last_readers = {accessor: work for work in works for accessor in accessors_of(work.node.inputs)}
         for work in works:
-            if self._tape is not None:
-                self._tape.subject = work.origin
-            try:
-                work.kernel.prepare(BackendWeights(self._weights, work.backend))
-            except Exception as error:
-                raise work.backend.blame(error, f"preparing {work.node}") from error
+            self._kernels.prepare(work, self._weights)
             for accessor in self._weights.held.intersection(accessors_of(work.node.inputs)):
                 if last_readers[accessor] is work:
                     accessor.release()
+
+    def hand_over_refused_nodes(self) -> bool:
+        """Give what a backend has refused at these shapes to the next ones. False if there is nothing."""
+        return self._kernels.hand_over()
 
     def release_constants(self) -> None:
         while self._weights.held:
@@ -177,9 +145,20 @@ class _Workload:
             late=self._late,
             rest=self._cut.rest,
             carried=self._cut.carried,
-            holdings=Holdings(list(self._weights.own.values()), self._leases),
+            holdings=self._holdings(),
             rooms=self._rooms,
             overwritable=() if self._stage.pairs else self._overwritable,
+            handovers=self._kernels.handovers,
+        )
+
+    def _holdings(self) -> Holdings:
+        weights, first = (
+            self._weights,
+            next(itertools.chain(self._cut.nodes, (it.placed for it in self._late)), None),
+        )
+        first_node = first and self._stage.model_node(first.origin)
+        return Holdings(
+            [*weights.own.values()], self._leases, weights.answers, weights.new_blob_bytes, first_node
         )
 
     def _call(self, use: Use) -> KernelStep | IslandStep:

@@ -16,10 +16,10 @@ from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
 from lanewise._planning.plan import IslandStep, KernelStep, Late, Observer, Plan
+from lanewise._planning.resources import Resources
 from lanewise._planning.stages import Pair, Stage
 from lanewise._planning.transfers import Loan
 from lanewise._planning.weights import SharedForms, WeightStore
-from lanewise._planning.workload import Resources
 from lanewise._runtime.arena_pool import ArenaPool
 from lanewise._runtime.binding import bind_outputs, delivered, gapped_strides, span
 from lanewise._runtime.bodies import Bodies

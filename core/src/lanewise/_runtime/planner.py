@@ -8,17 +8,17 @@ from typing import ClassVar
 from weakref import WeakSet
 
 from lanewise._collector import collector_paused
-from lanewise._ir.graph import Node
-from lanewise._ir.op import Op
 from lanewise._ir.types import Array
 from lanewise._planning.arguments import Strides, call_numbers, exact_arguments, traced_arguments
 from lanewise._planning.linking import link_tasks
-from lanewise._planning.plan import KernelStep, Late, Plan
+from lanewise._planning.plan import Plan
+from lanewise._planning.resources import Resources
 from lanewise._planning.stages import Stage
 from lanewise._planning.template import Template, frozen
-from lanewise._planning.workload import Resources, lay_out
+from lanewise._planning.workload import lay_out
 from lanewise._runtime.binding import check_shapes
 from lanewise._runtime.cache import PlanCache
+from lanewise._runtime.notes import PlanNotes
 from lanewise._system import after_fork
 
 DENSE: Strides = {}
@@ -28,7 +28,7 @@ _MAX_TEMPLATES = 64  # For a stage. A new shape may try them all.
 class Planner:
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
-        self.kernel_names: dict[Node[Op], str] = {}  # For each lowered node, in the latest plan.
+        self.notes = PlanNotes(resources.lowered)
         self.arena_bytes: int | None = None  # The most that any plan has needed.
         self.stages: WeakSet[Stage] = WeakSet()  # Those that have been planned.
         self.templates_made = 0
@@ -96,16 +96,11 @@ class Planner:
                 plan = template.plan(call_numbers(stage, arrays, strides))
                 assert plan is not None
             history.planned += not with_steps
-            self._note(stage, laid_out)
+            self.stages.add(stage)
+            self.notes.add(stage, laid_out)
             self.arena_bytes = max(self.arena_bytes or 0, sum(plan.arena_sizes))
             self._plans.add_planned(key, plan, len(laid_out.steps))
             return plan
-
-    def _note(self, stage: Stage, plan: Plan) -> None:
-        self.stages.add(stage)
-        works = [step.work for step in (*plan.steps, *plan.late) if isinstance(step, KernelStep | Late)]
-        for work in filter(None, reversed(works)):
-            self.kernel_names[stage.origins.get(work.origin, work.origin)] = work.kernel.name
 
 
 class _Lock:

@@ -41,6 +41,12 @@ class Fingerprint:
         return stored.get("times") == _times(self._code) or stored.get("code") == _contents(self._code)
 
 
+def backend_build(backend: Backend) -> str:
+    """The part of a fingerprint that is one backend's own: its device and its code."""
+    code = _contents(tuple(_code_paths(backend.plugin.module)))
+    return f"{backend.description} (code {code:08x})".lstrip()
+
+
 def _nodes_checksum(lowered: Lowered, numbers: Mapping[Constant, int]) -> int:
     """Sizes of activations are left out, as a form's name already says how it depends on them."""
     nodes = [

@@ -14,7 +14,8 @@ from lanewise._api.host import aligned_empty
 from lanewise._backends import Backend
 from lanewise._ir.types import Array
 from lanewise._lowering.lowered import Lowered
-from lanewise._planning.weights import Form, FormKey, FormUse, WeightStore
+from lanewise._planning.forms import Form
+from lanewise._planning.weights import FormKey, FormUse, WeightStore
 from lanewise._saved.container import Section, Writer, verified
 from lanewise._saved.decode import decode_dtype
 from lanewise._saved.fingerprint import Fingerprint
@@ -31,9 +32,9 @@ def write_forms(
 ) -> dict[str, Any]:
     """Add the forms to `writer`, which holds the durable part so far, and return their part of the index."""
     room_bytes = max(int(_MAX_GROWTH * writer.size_bytes), _ALWAYS_ALLOWED_BYTES)
-    arrays = ((key, form.read()) for key, form in _worth_saving(store, backends, room_bytes).items())
+    arrays = ((key, form.read()) for key, form in _worth_saving(store, room_bytes).items())
     forms = [
-        [*key, array.dtype.name, array.shape, writer.add(array, _checksum)]
+        [*key, array.dtype.name, array.shape, writer.add(array, quick_checksum)]
         for key, array in arrays
         if not array.dtype.names
     ]
@@ -49,14 +50,10 @@ def mapped_forms(file: ModelFile, packed: dict[str, Any]) -> dict[FormKey, Calla
     }
 
 
-def _worth_saving(store: WeightStore, backends: Sequence[Backend], room_bytes: int) -> dict[FormKey, Form]:
-    """The forms in use, in their order. Where there is too little room, those that grew most are left out.
-
-    A backend that plans each set of shapes apart keeps all its forms: each may be a compiled program.
-    """
-    forms, tracing = store.packed_forms(), {it.id for it in backends if it.traces}
-    kept = {key for key in forms if key.backend not in tracing}
-    in_use = _latest([key for key in forms if key not in kept], store.uses)
+def _worth_saving(store: WeightStore, room_bytes: int) -> dict[FormKey, Form]:
+    """The forms in use, in their order. Where there is too little room, those that grew most are left out."""
+    forms, kept = store.packed_forms(), set()
+    in_use = _latest([*forms], store.uses)
     for key in sorted(in_use, key=lambda key: forms[key].size_bytes / max(store.uses[key].source_bytes, 1)):
         if forms[key].size_bytes <= room_bytes:
             room_bytes -= forms[key].size_bytes
@@ -73,16 +70,20 @@ def _latest(keys: Sequence[FormKey], uses: Mapping[FormKey, FormUse]) -> list[Fo
 
 
 def _mapped(file: ModelFile, memory: Array, dtype: str, shape: list[int], fields: list[int]) -> Array:
-    section = Section(*fields)
+    return mapped_bytes(file, memory, Section(*fields)).view(decode_dtype(dtype)).reshape(shape)
+
+
+def mapped_bytes(file: ModelFile, memory: Array, section: Section) -> Array:
+    """A section of the disposable part, checked and aligned. `memory` is the whole file."""
     file.check_unchanged()
     data = memory[section.offset : section.offset + section.size_bytes]
     if file.path is None:  # Bytes lie wherever Python put them.
         data, unaligned = aligned_empty(data.shape, np.uint8), data
         data[...] = unaligned
-    return verified(file, section, data, _checksum).view(decode_dtype(dtype)).reshape(shape)
+    return verified(file, section, data, quick_checksum)
 
 
-def _checksum(data: Array) -> int:
+def quick_checksum(data: Array) -> int:
     """The CRC32 of the sums of columns of 64-bit words, which is several times quicker than that of all."""
     whole_bytes = data.size - data.size % (8 * _COLUMNS)
     sums = np.add.reduce(data[:whole_bytes].view(np.uint64).reshape(-1, _COLUMNS))

@@ -26,10 +26,18 @@ class SavedModel:
             self.network = decode_network(index["network"], file)
             self.options: dict[str, Any] = dict(index["options"])
             self._packed = index["packed"]
+            self._blobs = index.get("blobs")
         except Error:
             raise
         except _MALFORMED as error:
             raise ModelError(f"{file} is damaged: {type(error).__name__}: {error}") from error
+
+    def offer_blobs(self, store: WeightStore) -> None:
+        """Let `store` take blobs from the mapped file. Each has a key of its own, so none can be misused."""
+        if self._blobs:
+            from lanewise._saved.blobs import BlobReader, Entry  # Few models need it.
+
+            store.blobs.saved = BlobReader(self._file, [Entry(*it) for it in self._blobs])
 
     def offer_packed_forms(self, store: WeightStore, lowered: Lowered, backends: Sequence[Backend]) -> None:
         """Let `store` take forms from the mapped file, if this code on this machine would make the same."""

@@ -29,6 +29,7 @@ from lanewise._api.memory import (
 )
 from lanewise._api.refusals import Refusals
 from lanewise._api.registry import TensorHandleFactoryRegistry
+from lanewise._api.subgraph_kernel import SubgraphKernel
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
 from lanewise._ir.graph import Network, Node, Program, is_a
@@ -120,6 +121,7 @@ __all__ = [
     "StageTemplate",
     "StaticAccess",
     "Subgraph",
+    "SubgraphKernel",
     "Tape",
     "Task",
     "TaskTemplate",

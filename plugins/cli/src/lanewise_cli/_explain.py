@@ -46,18 +46,17 @@ def _plan_one_batch(model: lw.Model) -> None:
             note("the kernels and the arena are for a batch of 1; --shape gives another")
 
 
-def _operators(node: Any) -> str:
-    return "+".join([node.op, *node.fused])
-
-
 def _text(model: lw.Model, explanation: Any) -> str:
     """The nodes first, so that the summary, or the rules if they were asked for, stay on the screen."""
     nodes, edges = explanation.nodes, explanation.edges
-    rows = ([node.backend, _operators(node), node.kernel or "", node.name] for node in nodes)
+    rows = ([node.backend, node.summary, node.kernel or "", node.name] for node in nodes)
     parts = [table(["backend", "operator", "kernel", "node"], rows), _tensors(model), _by_backend(nodes)]
     if refusals := Counter((node.op, *refusal) for node in nodes for refusal in node.refusals.items()):
         rows = ([str(count), *refusal] for refusal, count in refusals.most_common())
         parts.append(table([">nodes", "operator", "refused by", "because"], rows))
+    if handovers := explanation.handovers:
+        rows = ([it.node, it.shapes, it.backend, ", ".join(it.takers), it.reason] for it in handovers)
+        parts.append(table(["node", "at shapes", "refused by", "handed to", "because"], rows))
     if edges:
         rows = ([edge.source, edge.target, edge.strategy, edge.value] for edge in edges)
         parts.append(table(["from", "to", "crossing", "value"], rows))
@@ -114,7 +113,7 @@ def _dot(model: lw.Model, explanation: Any) -> str:
             label = _quoted(info.name, f"{info.dtype}{format_shape(info.shape)}")
             lines.append(f"{kind}{index} [shape=ellipse, label={label}]")
     for index, node in enumerate(nodes):
-        label = _quoted(_operators(node), node.name, node.backend)
+        label = _quoted(node.summary, node.name, node.backend)
         lines.append(f'node{index} [label={label}, fillcolor="{colours[node.backend]}"]')
         for value in filter(sources.__contains__, dict.fromkeys(node.inputs)):
             strategy = crossings.get((value, node.backend))
