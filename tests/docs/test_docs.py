@@ -71,6 +71,26 @@ def test_the_tutorials_backends_pass_the_kit(tutorial):
     assert "9 passed" in result.stdout  # Five operators, and each backend's two contracts.
 
 
+MAT_MUL_HOOKS = """
+LANEWISE_API = 1
+lanewise_backend = hookimpl(lambda: plugin.BackendInfo(id="tiny"))
+lanewise_supports = hookimpl(lambda node: plugin.is_a(node, operators.MatMul))
+lanewise_create_kernel = hookimpl(lambda node: MatMulKernel(node))
+del lanewise_link, lanewise_link_template
+"""
+MAT_MUL_RUN = """
+import lanewise as lw, numpy as np
+x, matrix = np.float32([[1, 2]]), np.float32([[1, 2, 3], [4, 5, 6]])
+print(lw.jit(lambda x: x @ matrix, backends=["tiny"])(x).tolist())
+"""
+
+
+def test_the_kernel_that_packs_its_weights_multiplies(tutorial):
+    (tutorial / "lanewise_tiny.py").write_text(script_of(ROOT / "docs/kernels.md") + MAT_MUL_HOOKS)
+    result = python(tutorial, "-c", MAT_MUL_RUN)
+    assert result.stdout == "[[9.0, 12.0, 15.0]]\n", result.stderr
+
+
 def test_the_kit_and_check_find_a_planted_bug(tutorial):
     plant(tutorial / "lanewise_tiny.py", "np.maximum(x, 0,", "np.maximum(x, 0.1,")
     model = onnx.parser.parse_model("""

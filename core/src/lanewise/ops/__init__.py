@@ -1,6 +1,7 @@
 """Every operator as a function: on a graph's values it adds a node, and on arrays alone it runs at once.
 
 Names are ONNX's, in snake case. Inputs are positional or keyword, and attributes are keyword-only.
+In signatures, `T` is `Symbol` if any operand is one, and otherwise an array.
 """
 
 import sys as _sys

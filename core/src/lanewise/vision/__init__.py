@@ -7,6 +7,8 @@ function says otherwise. `border` says what lies outside it:
 - "constant": `border_value`.
 - "reflect": the mirror image, without repeating the edge (`32|123`).
 - "valid": nothing. The result is cropped to the pixels that need nothing from outside.
+
+In signatures, `T` is `Symbol` if any operand is one, and otherwise an array.
 """
 
 import sys as _sys
