@@ -133,7 +133,7 @@ def test_outputs_that_do_not_suit_the_suffix_leave_the_file_alone(run, outputs, 
     assert Path(name).read_text() == "precious"
 
 
-@pytest.mark.parametrize(("name", "is_noted"), [("a.ONNX", True), ("a.png", True), ("a.lw", False)])
+@pytest.mark.parametrize(("name", "is_noted"), [("a.TFLITE", True), ("a.png", True), ("a.lw", False)])
 def test_compile_says_when_the_suffix_is_another_formats(run, lanewise, name, is_noted):
     run([GREY])
     lanewise("compile", "net.lw", "-o", name)

@@ -9,7 +9,6 @@ from unittest import mock
 
 import onnx_judge
 import open_sizes
-from graph_to_onnx import NotInOnnx, to_onnx
 from random_graphs import listing
 from surroundings import feeds_of, noting, small_machine
 from trials import distance
@@ -33,8 +32,8 @@ class Comparison:
 
     @functools.cached_property
     def _file(self):
-        with contextlib.suppress(NotInOnnx):
-            return to_onnx(self._graph.program)
+        with contextlib.suppress(lw.UnsupportedError):
+            return onnx_judge.to_onnx(self._graph.program)
 
     def __str__(self):
         return listing(self._network.program)
@@ -70,8 +69,8 @@ class Comparison:
         """Returns whether it judged the graph. It has not, if ONNX's own evaluator sides with us."""
         if not self._file:
             return False
-        # Its multiplications of uint8 by int8 saturate on x86 without VNNI.
-        own, file = self._cases[0], to_onnx(self._graph.program, unsigned_factors=True)
+        own, unsigned = self._cases[0], onnx_judge.with_unsigned_factors(self._graph.program)
+        file = self._file if unsigned is self._graph.program else onnx_judge.to_onnx(unsigned)
         if (results := onnx_judge.verdict(self._graph, file, feeds_of(own.arrays))) is None:
             return False
         if not (dispute := self._difference(own.trial, results, exact_sums=False)):

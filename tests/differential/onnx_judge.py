@@ -9,10 +9,12 @@ import onnxruntime
 from onnx import defs
 from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as runtime
-from tests.differential.graph_to_onnx import NotInOnnx, to_onnx
 
-from lanewise.plugin import Builder, Value, is_a
+import lanewise_onnx
+from lanewise import UnsupportedError
+from lanewise.plugin import Builder, Value, is_a, rewrite, rule
 from lanewise.plugin import operators as ops
+from lanewise.testing._reference import network_of
 
 _PARTIAL_FUNCTIONS = (
     ops.Acos, ops.Acosh, ops.Asin, ops.Atanh, ops.Div, ops.Log, ops.Log1p, ops.Mod, ops.Pow, ops.ReduceLogSum,
@@ -23,6 +25,32 @@ _ONLY_COPY = (ops.Concat, ops.Split, ops.Slice, ops.Transpose, ops.Reshape)
 _LACKS_THE_TYPE = (runtime.NotImplemented, runtime.InvalidGraph)
 _REFUSALS = (*_LACKS_THE_TYPE, runtime.Fail, runtime.InvalidArgument, runtime.RuntimeException)
 _OLDEST_OPSET = 21
+_GRAPHS_OPSET = 24  # It has Attention and the like, which ONNX Runtime then runs with kernels of its own.
+
+
+def to_onnx(program, opset=_GRAPHS_OPSET):
+    return lanewise_onnx.export(network_of(program), opset=opset)
+
+
+def with_unsigned_factors(program):
+    """Without VNNI, ONNX Runtime saturates where uint8 multiplies int8. Two uint8 give the same products."""
+    return rewrite(program, [_shift_signed_factor], sweeps=1)
+
+
+@rule(ops.ConvInteger, ops.MatMulInteger, ops.QLinearConv, ops.QLinearMatMul)
+def _shift_signed_factor(node, graph):
+    # The position of each factor, and of its zero point.
+    factors = ((0, 2), (3, 5)) if is_a(node, ops.QLinearConv, ops.QLinearMatMul) else ((0, 2), (1, 3))
+    signed = [at for at in factors if node.inputs[at[0]].dtype == np.int8]
+    if len(signed) != 1:
+        return None
+    inputs = [*node.inputs, None, None]
+    for at in signed[0]:
+        wide = graph.add(ops.Cast(np.dtype(np.int32)), inputs[at] or Value.of(0, np.int8))
+        inputs[at] = graph.add(
+            ops.Cast(np.dtype(np.uint8)), graph.add(ops.Add(), wide, Value.of(128, np.int32))
+        )
+    return graph.add(node.op, *inputs)
 
 
 def _run(file, feeds):
@@ -63,8 +91,8 @@ def run_operator(op, inputs, count=None):
     (node,) = program.nodes
     if _is_unimplemented(node) or _departs(node, Value.array):
         return None
-    with contextlib.suppress(NotInOnnx, *_LACKS_THE_TYPE):
-        return _run(to_onnx(program, unsigned_factors=True, opset=opset_for(type(op))), {})
+    with contextlib.suppress(UnsupportedError, *_LACKS_THE_TYPE):
+        return _run(to_onnx(with_unsigned_factors(program), opset_for(type(op))), {})
 
 
 def second_opinion(file, feeds):

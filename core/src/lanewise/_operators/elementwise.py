@@ -13,7 +13,7 @@ from lanewise._ir.size import max_size, min_size
 
 from . import checks
 from .base import ONNX, TRAIT, Builder, Dim, DType, OnFloats, OnNumbers, Pointwise, Shape, Value, function
-from .checks import BOOL
+from .checks import BOOL, FLOAT32, INT64
 
 
 class Unary(OnNumbers, Pointwise, domain=TRAIT):
@@ -85,6 +85,12 @@ class Exp(_Transcendental, domain=ONNX):
 class Expm1(_Transcendental, domain=ONNX):
     """`exp(x) - 1`, accurate near 0."""
 
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value] | None:
+        if x.real_dtype.itemsize < FLOAT32.itemsize:  # Each step would be rounded.
+            return None
+        one_more = builder.add(Add(), builder.add(Exp(), x), Value.of(1, x.real_dtype))
+        return [builder.add(Mul(), builder.add(Tanh(), scaled(builder, x, 0.5)), one_more)]
+
 
 class Log(_Transcendental, domain=ONNX):
     """The natural logarithm."""
@@ -92,6 +98,17 @@ class Log(_Transcendental, domain=ONNX):
 
 class Log1p(_Transcendental, domain=ONNX):
     """`log(1 + x)`, accurate near 0."""
+
+    def expand(self, builder: Builder, x: Value) -> Sequence[Value] | None:
+        """Corrects the logarithm by the share of `x` that survived adding 1."""
+        if x.real_dtype.itemsize < FLOAT32.itemsize:  # Each step would be rounded.
+            return None
+        add, one = builder.add, Value.of(1, x.real_dtype)
+        total = add(Add(), x, one)
+        logarithm, survived = add(Log(), total), add(Sub(), total, one)
+        corrected = add(Mul(), logarithm, add(Div(), x, survived))
+        y = add(Where(), add(Equal(), survived, x), logarithm, corrected)
+        return [add(Where(), add(Equal(), total, one), x, y)]
 
 
 class Erf(_Transcendental, domain=ONNX):
@@ -173,12 +190,30 @@ class Arithmetic(Binary, domain=TRAIT):
         raise NotImplementedError
 
     def expand(self, builder: Builder, a: Value, b: Value) -> Sequence[Value] | None:
-        """A float `dtype` as casts. fp16 is combined in float32, which rounds to the same result."""
-        if self.dtype is None or self.dtype.kind != "f" or a.quantization or b.quantization:
+        """By casts and bounds. fp16 is combined in float32, which rounds to the same result."""
+        if a.quantization or b.quantization or (self.dtype is None and self.overflow == "wrap"):
             return None
+        if self.dtype is None or self.dtype.kind != "f":
+            return self._on_integers(builder, a, b)
         wide = np.promote_types(self.dtype, np.float32)
         a, b = (cast(builder, cast(builder, x, self.dtype), wide) for x in (a, b))
         return [cast(builder, builder.add(type(self)(), a, b), self.dtype)]
+
+    def _on_integers(self, builder: Builder, a: Value, b: Value) -> Sequence[Value] | None:
+        dtype, plain = a.dtype if self.dtype is None else self.dtype, type(self)()
+        if self.overflow == "wrap" or dtype.kind not in "iu":
+            return [builder.add(plain, cast(builder, a, dtype), cast(builder, b, dtype))]
+        # Two int32 multiply without overflow in int64.
+        if not (np.can_cast(dtype, np.int32) and all(np.can_cast(x.dtype, INT64) for x in (a, b))):
+            return None
+        low, high = (Value.of(bound, INT64) for bound in (np.iinfo(dtype).min, np.iinfo(dtype).max))
+
+        def saturated(x: Value) -> Value:
+            wide = cast(builder, x, INT64)
+            fits = np.can_cast(x.dtype, dtype)
+            return wide if fits else builder.add(Min(), builder.add(Max(), wide, low), high)
+
+        return [cast(builder, saturated(builder.add(plain, saturated(a), saturated(b))), dtype)]
 
 
 class Add(Arithmetic, domain=ONNX):
@@ -228,6 +263,15 @@ class Mod(Binary, domain=ONNX):
             return (-(-a % abs(b)) if a < 0 else a % abs(b)) if self.fmod else a % b
 
         return _on_sizes(remainder, a, b)
+
+    def expand(self, builder: Builder, a: Value, b: Value) -> Sequence[Value] | None:
+        """Of floats, by `fmod`."""
+        if self.fmod or not checks.is_float(a.real_dtype):
+            return None
+        add = builder.add
+        rest = add(Mod(fmod=True), a, b)
+        has_other_sign = add(Less(), add(Mul(), add(Sign(), rest), b), Value.of(0, a.real_dtype))
+        return [add(Where(), has_other_sign, add(Add(), rest, b), rest)]
 
 
 @function(rename={"a": "x", "b": "y"})

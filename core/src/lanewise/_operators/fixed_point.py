@@ -10,15 +10,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lanewise._errors import ModelError
 from lanewise._ir.types import Array
 
 from . import checks
-from .base import LANEWISE, DType, Node, Op, Shape, Value
-from .checks import INT32
+from .base import LANEWISE, Builder, DType, Node, Op, Shape, Value
+from .checks import INT32, INT64
+from .elementwise import Add, Cast, Div, Floor, LessOrEqual, Max, Min, Mul, Sub, Where, scaled
+from .indexing import Gather
+from .reduce import ReduceMax, ReduceSum
 
-_INT8, _INT16 = np.dtype(np.int8), np.dtype(np.int16)
+_INT8, _INT16, _FLOAT64 = np.dtype(np.int8), np.dtype(np.int16), np.dtype(np.float64)
 _MAX_UNITS = 2**16  # So that the state's sums fit 32 bits.
 
 
@@ -177,3 +181,41 @@ class IntegerSoftmax(Op, domain=LANEWISE):
         for table in exp, reciprocal:
             checks.expect_shape("a table", table, (513,))
         return [checks.expect_min_rank("x", x, 1)]
+
+    def expand(self, builder: Builder, x: Value, exp: Value, reciprocal: Value) -> Sequence[Value]:
+        """In float64, which holds each of these whole numbers exactly."""
+        add, last_axis, ratio = builder.add, Value.of([-1], INT64), FixedPoint.of(self.input_ratio)
+        wide = add(Cast(_FLOAT64), x)
+        below_largest = add(Sub(), wide, add(ReduceMax(), wide, last_axis))
+        high_half = _rounded(builder, below_largest, ratio.multiplier * 2.0 ** (max(ratio.shift, 0) - 31))
+        distances = _rounded(builder, high_half, -(2.0 ** min(ratio.shift, 0)))
+        exps = _interpolated(builder, exp, add(Sub(), _double(2**16 - 1), distances))
+        sums = add(Max(), add(ReduceSum(), exps, last_axis), _double(1))
+        # The largest power of two within each sum.
+        powers = _double(2.0 ** np.arange(48))
+        within = add(Where(), add(LessOrEqual(), powers, sums), powers, _double(1))
+        power = add(ReduceMax(), within, last_axis)
+        fractions = _rounded(builder, add(Sub(), add(Div(), sums, power), _double(1)), 2**16)
+        products = add(Mul(), exps, _interpolated(builder, reciprocal, fractions))
+        shares = _rounded(builder, add(Div(), products, power), 1)
+        return [add(Cast(_INT16), add(Min(), add(Max(), shares, _double(0)), _double(2**15 - 1)))]
+
+
+def _double(numbers: ArrayLike) -> Value:
+    return Value.of(numbers, _FLOAT64)
+
+
+def _rounded(builder: Builder, x: Value, factor: float) -> Value:
+    """`x * factor`, with halves rounded up."""
+    return builder.add(Floor(), builder.add(Add(), scaled(builder, x, factor), _double(0.5)))
+
+
+def _interpolated(builder: Builder, table: Value, at: Value) -> Value:
+    """`at` counts from 0 to 2**16 - 1, and the table has an entry for every 128."""
+    add = builder.add
+    position = scaled(builder, add(Min(), add(Max(), at, _double(0)), _double(2**16 - 1)), 1 / 128)
+    entry, entries = add(Floor(), position), add(Cast(_FLOAT64), table)
+    index = add(Cast(INT64), entry)
+    first, second = (add(Gather(), entries, it) for it in (index, add(Add(), index, Value.of(1, INT64))))
+    rise = add(Mul(), add(Sub(), second, first), add(Sub(), position, entry))
+    return add(Add(), first, _rounded(builder, rise, 1))

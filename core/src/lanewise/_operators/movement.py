@@ -9,7 +9,11 @@ from lanewise._errors import ModelError
 from lanewise._ir.size import max_size, min_size
 
 from . import checks
-from .base import ONNX, Dim, Op, Shape, Unknown, Value, function, one_type
+from .base import ONNX, Builder, Dim, Op, Shape, Unknown, Value, function, one_type
+from .checks import INT64
+from .elementwise import Add, Min, Mod, Sub
+from .indexing import Gather
+from .shape import Range, size_of
 
 DimT = TypeVar("DimT", bound=Dim)
 
@@ -153,6 +157,11 @@ class Slice(Op, domain=ONNX):
         return dict(zip(listed, zip(first, last, strides, strict=True), strict=True))
 
 
+def sliced(builder: Builder, x: Value, axis: int, start: int, end: int = _TO_THE_END) -> Value:
+    """`x[start:end]` along one axis."""
+    return builder.add(Slice(), x, *(Value.of([number], INT64) for number in (start, end, axis)))
+
+
 def _picked(size: int, start: int, end: int, step: int) -> Picked:
     """Python's rule, except that a backward slice from before the first element still takes that one."""
     step = int(step)
@@ -203,6 +212,20 @@ class Pad(Op, domain=ONNX):
     ) -> list[tuple[int, int]]:
         """For each axis of `x`, the amounts before and after. Takes the node's inputs."""
         return _per_axis(pads.ints(), axes, x.rank)
+
+    def expand(self, builder: Builder, x: Value, *others: Value) -> Sequence[Value] | None:
+        """The mode "symmetric", by gathering. It repeats the axis and its mirror image in turn."""
+        if self.mode != "symmetric" or min(others[0].ints(), default=0) < 0:
+            return None
+        add, one = builder.add, Value.of(1, INT64)
+        for axis, (before, after) in enumerate(self.widths(x, *others)):
+            if before or after:
+                size = size_of(builder, x, axis)
+                at = add(Range(), Value.of(-before, INT64), add(Add(), size, Value.of(after, INT64)), one)
+                period = add(Add(), size, size)
+                phase = add(Mod(), at, period)
+                x = add(Gather(axis), x, add(Min(), phase, add(Sub(), add(Sub(), period, one), phase)))
+        return [x]
 
 
 def _per_axis(pads: Sequence[DimT], axes: Value | None, rank: int) -> list[tuple[DimT | int, DimT | int]]:

@@ -12,10 +12,13 @@ from lanewise._ir.types import format_shape
 
 from . import checks
 from .base import LANEWISE, TRAIT, Builder, Dim, DType, Node, Op, Shape, Value
-from .checks import UINT8
+from .bits import BitShift, BitwiseAnd
+from .checks import FLOAT32, INT64, UINT8
+from .elementwise import Cast, Mul, Sub
 from .indexing import Gather
 from .matrix import MatMul, matmul_shape
-from .shape import Transpose
+from .movement import sliced
+from .shape import Flatten, Reshape, Transpose, Unsqueeze
 
 
 class NBits(Op, domain=TRAIT, kw_only=True):
@@ -83,6 +86,32 @@ class DequantizeNBits(NBits, domain=LANEWISE, kw_only=True):
 
     def infer_shapes(self, codes: Value, scales: Value, zero_points: Value | None = None) -> Sequence[Shape]:
         return [(self._rows(codes, scales, zero_points), self.depth)]
+
+    def expand(
+        self, builder: Builder, codes: Value, scales: Value, zero_points: Value | None = None
+    ) -> Sequence[Value] | None:
+        if scales.dtype != FLOAT32 or 0 in codes.shape:
+            return None
+        add, block_of = builder.add, Value.of(np.arange(self.depth) // self.block_size, INT64)
+
+        def by_weight(table: Value) -> Value:
+            return add(Gather(1), add(Reshape(), table, Value.of([-1, self.blocks], INT64)), block_of)
+
+        if zero_points is None:
+            zeros = Value.of(2 ** (self.bits - 1), FLOAT32)
+        elif zero_points.dtype == UINT8:
+            rows = add(Reshape(), zero_points, Value.of([-1, self.packed_bytes(self.blocks)], INT64))
+            zeros = by_weight(self._unpacked(builder, rows, self.blocks))
+        else:
+            zeros = by_weight(zero_points)
+        return [add(Mul(), add(Sub(), self._unpacked(builder, codes, self.depth), zeros), by_weight(scales))]
+
+    def _unpacked(self, builder: Builder, packed: Value, count: int) -> Value:
+        """The first `count` codes of each row, as floats."""
+        add, shifts = builder.add, Value.of(range(0, 8, self.bits), UINT8)
+        shifted = add(BitShift("RIGHT"), add(Unsqueeze(), packed, Value.of([-1], INT64)), shifts)
+        codes = add(Flatten(1), add(BitwiseAnd(), shifted, Value.of(2**self.bits - 1, UINT8)))
+        return add(Cast(FLOAT32), sliced(builder, codes, 1, 0, count))
 
 
 class GatherNBits(NBits, domain=LANEWISE, kw_only=True):

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise._errors import ModelError
+from lanewise._ir.record import replace
 from lanewise._ir.types import format_shape
 
 from . import checks
-from .base import ONNX, Array, Dim, DType, Op, Shape, Unknown, Value, function
+from .base import ONNX, Array, Builder, Dim, DType, Op, Shape, Unknown, Value, function
 
 _TRANSFORMATIONS = (
     "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
@@ -80,6 +81,14 @@ class Resize(Op, domain=ONNX):
                 raise ModelError(f"axis {axis} is empty, so it cannot be resized to {size}")
             shape[axis] = size
         return [tuple(shape)]
+
+    def expand(self, builder: Builder, *inputs: Value | None) -> Sequence[Value] | None:
+        """ONNX has dropped "tf_half_pixel_for_nn", whose coordinates lie half a pixel further on."""
+        spelling = self.coordinate_transformation_mode, self.mode, self.nearest_mode
+        if spelling != ("tf_half_pixel_for_nn", "nearest", "floor"):
+            return None
+        rounded = replace(self, coordinate_transformation_mode="half_pixel", nearest_mode="round_prefer_ceil")
+        return [builder.add(rounded, *inputs)]
 
     def resized_axes(self, rank: int) -> tuple[int, ...]:
         """`axes` counted from the front, or all of the `rank` axes if it is empty."""

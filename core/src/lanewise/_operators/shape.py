@@ -307,7 +307,11 @@ def _sizes(name: str, value: Value) -> Dims:
     return dims
 
 
+def size_of(builder: Builder, x: Value, axis: int) -> Value:
+    """The size of one axis of `x`, as a scalar."""
+    return builder.add(Gather(), builder.add(Shape(), x), Value.of(axis, INT64))
+
+
 def positions(builder: Builder, x: Value, axis: int) -> Value:
     """0, 1, 2 and so on, for each index along an axis of `x`."""
-    size = builder.add(Gather(), builder.add(Shape(), x), Value.of(axis, INT64))
-    return builder.add(Range(), Value.of(0, INT64), size, Value.of(1, INT64))
+    return builder.add(Range(), Value.of(0, INT64), size_of(builder, x, axis), Value.of(1, INT64))

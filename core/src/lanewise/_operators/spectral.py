@@ -7,11 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from lanewise._errors import ModelError
 
 from . import checks
-from .base import ONNX, TRAIT, Dim, DType, Op, Shape, Value, function, one_type
+from .base import ONNX, TRAIT, Builder, Dim, DType, Op, Shape, Value, function, one_type
 from .checks import FLOAT32
+from .elementwise import Add, scaled
 
 
 @function(rename={"x": "input"})
@@ -112,6 +115,14 @@ class HammingWindow(CosineWindow, domain=ONNX, kw_only=True):
 
     alpha: float = 0.54
     beta: float = 0.46
+
+    def expand(self, builder: Builder, size: Value) -> Sequence[Value] | None:
+        dtype = self.output_datatype
+        if dtype not in (FLOAT32, np.float64):
+            return None
+        hann = builder.add(HannWindow(periodic=self.periodic, output_datatype=dtype), size)
+        lowest = Value.of(self.alpha - self.beta, dtype)
+        return [builder.add(Add(), scaled(builder, hann, 2 * self.beta), lowest)]
 
 
 class BlackmanWindow(CosineWindow, domain=ONNX):

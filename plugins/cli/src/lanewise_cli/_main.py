@@ -19,7 +19,7 @@ _COMMANDS = {
     "explain": "show where each node runs, and why",
     "bench": "measure latency, load time and memory",
     "check": "find the first node that departs from the reference backend",
-    "compile": "save a compiled model, which starts faster",
+    "compile": "save a compiled model, which starts faster, or convert a model to ONNX",
     "exec": "run a program that was written for ONNX Runtime or LiteRT",
 }
 

@@ -63,6 +63,8 @@ def attributes_of(node: Node[Op]) -> dict[str, object]:
             attributes[_ATTRIBUTE_NAMES.get(field.name, field.name)] = value
     if is_a(op, ops.TrainingBatchNormalization):
         attributes["training_mode"] = 1
+    if is_a(op, ops.Pool) and max(op.dilations, default=1) == 1:  # Older opsets lack the attribute.
+        attributes.pop("dilations", None)
     if is_a(op, ops.Split) and node.input(1):
         attributes.pop("num_outputs", None)
     return attributes
@@ -77,15 +79,15 @@ def refusal(node: Node[Op], opset: int) -> str | None:
         return "ONNX has no such operator"
     for name in attributes_of(node):
         if name not in schema.attributes:
-            return f"ONNX's has no attribute {name!r}"
+            return f"ONNX's operator has no attribute {name!r}"
     for position, value in enumerate(node.inputs[: own_inputs(node)]):
         if value and not schema.takes(position, value.real_dtype):
-            return f"ONNX's does not take {value.real_dtype}"
+            return f"ONNX's operator does not take {value.real_dtype}"
     for position, value in enumerate(node.outputs):
         if not schema.gives(position, value.real_dtype):
-            return f"ONNX's does not give {value.real_dtype}"
+            return f"ONNX's operator does not give {value.real_dtype}"
     first, feature = _first_opset_with(node)
-    return f"ONNX's has no {feature}" if opset < first else None
+    return f"ONNX's operator has no {feature}" if opset < first else None
 
 
 def _first_opset_with(node: Node[Op]) -> tuple[float, str]:

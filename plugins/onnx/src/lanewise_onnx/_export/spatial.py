@@ -56,28 +56,39 @@ def _explicit_window(node: Node[ops.Sliding], graph: Rewriter) -> Sequence[Value
         op = dataclasses.replace(op, kernel_shape=node.inputs[1].sizes[2:])
     if op.auto_pad != "NOTSET":
         op = dataclasses.replace(op, pads=())  # We ignore them then, and ONNX forbids them.
-    if op.auto_pad.startswith("SAME") and (pads := _pads_in_place_of_same(op, node.inputs[0])):
-        op = dataclasses.replace(op, auto_pad="NOTSET", pads=pads)
+    if op.kernel_shape and _is_padding_disputed(op, node.inputs[0]):
+        op = _with_stated_pads(op, node.inputs[0])
     return None if op == node.op else _in_place_of(node, graph, op, node.inputs)
 
 
-def _pads_in_place_of_same(op: ops.Sliding, x: Value) -> tuple[int, ...] | None:
-    """ONNX Runtime refuses "SAME" with dilations, and crops where a window is shorter than its stride."""
-    if is_a(op, ops.ConvTranspose) or not op.kernel_shape:
-        return None
+def _is_padding_disputed(op: ops.Sliding, x: Value) -> bool:
+    """Runtimes refuse "SAME" with dilations, and disagree where a window is shorter than its stride."""
+    if is_a(op, ops.ConvTranspose) and op.output_shape:  # ONNX infers no shape for a result that is smaller.
+        pairs = zip(op.output_shape, x.shape[2:], strict=True)
+        return any(isinstance(size, int) and result < size for result, size in pairs)
+    if not op.auto_pad.startswith("SAME"):
+        return False
     axes = op.window_axes(op.kernel_shape)
-    if all(axis.dilation == 1 and axis.extent >= axis.stride for axis in axes):
-        return None
+    is_longer = is_a(op, ops.ConvTranspose) and any(op.output_padding)
+    return is_longer or any(axis.dilation > 1 or axis.extent < axis.stride for axis in axes)
+
+
+def _with_stated_pads(op: ops.Sliding, x: Value) -> ops.Sliding:
+    """`op` stays as it is where its padding depends on an open size."""
     before, after = [], []
-    for index, (axis, size) in enumerate(zip(axes, x.shape[2:], strict=True)):
+    for index, (axis, size) in enumerate(zip(op.window_axes(op.kernel_shape), x.shape[2:], strict=True)):
         if not isinstance(size, int):
-            if axis.stride > 1 and axis.extent > 1:  # Only then does the padding depend on the size.
-                return None
+            depends = op.output_shape if is_a(op, ops.ConvTranspose) else min(axis.stride, axis.extent) > 1
+            if depends:
+                return op
             size = 1
         _, first, last = op.place(index, axis, size)
         before.append(first)
         after.append(last)
-    return (*before, *after)
+    op = dataclasses.replace(op, auto_pad="NOTSET", pads=(*before, *(max(it, 0) for it in after)))
+    if is_a(op, ops.ConvTranspose):  # Its result may go on beyond the last window.
+        return dataclasses.replace(op, output_shape=(), output_padding=tuple(max(-it, 0) for it in after))
+    return op
 
 
 @rule(ops.Pad)
