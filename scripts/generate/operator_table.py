@@ -8,6 +8,7 @@ import numpy as np
 from scripts.generate import ROOT, with_tail
 
 from lanewise import _backends
+from lanewise._ir.record import replace
 from lanewise._ir.registry import BUILT_IN
 from lanewise._limits import Limits
 from lanewise._lowering.place import Placer
@@ -48,7 +49,14 @@ def nodes(op_type: type[Op], dtype: str | None) -> Iterator[Node[Op]]:
         x = first_operand(draw, op_type, element)
         is_wide = op_type is ops.Squeeze or min(x.sizes, default=2) > 1
         if x.element == element and is_wide and (node := draw_node(draw, op_type, x)) and is_typical(node):
-            yield node
+            yield without_seed(node)
+
+
+def without_seed(node: Node[Op]) -> Node[Op]:
+    """A seed stands for NumPy's numbers, which only `ref` can draw."""
+    if getattr(node.op, "seed", None) is None:
+        return node
+    return Node(replace(node.op, seed=None), node.inputs, node.outputs)
 
 
 def is_typical(node: Node[Op]) -> bool:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from numpy.typing import ArrayLike
+
 from lanewise._errors import InputError
-from lanewise._frontend.apply import Tensor, TensorLike, apply_all
+from lanewise._frontend.apply import T, apply_all
 from lanewise._ir.op import Op
 
 
-def apply(op: Op, *inputs: TensorLike | None) -> Tensor | tuple[Tensor, ...]:
+def apply(op: Op, *inputs: T | ArrayLike | None) -> T | tuple[T, ...]:
     """Any operator, such as a custom one: `apply(Snake(frequency=2.0), x)`.
 
     `op` is an instance of the operator's class, which holds the attributes. None stands for an optional input
