@@ -1,7 +1,12 @@
 """`Subgraph` as a backend that runs whole groups of nodes would use it."""
 
 import numpy as np
+import pytest
+from core_compilers import Compiler
+from core_graphs import assert_agrees, randoms
 
+import lanewise as lw
+from lanewise import ops
 from lanewise.plugin import Builder, Subgraph, TensorType, Value, operators
 
 
@@ -34,3 +39,17 @@ def test_types_cost_and_expansion_follow_other_inputs():
     assert node.op.flops(builder.nodes[0]) == 2 * 5 * 4 * 4 + 20 + 20
     expansion = Builder()
     assert node.op.expand(expansion, *inputs) == [each.output for each in expansion.nodes[1:]]
+
+
+@pytest.mark.parametrize("form", ["subgraph", "opaque"])
+@pytest.mark.parametrize("backends", [["npu"], ["npu", "neon"]])
+def test_its_shapes_may_follow_from_sizes_and_from_the_contents_of_an_input(install, form, backends):
+    npu = install(Compiler(takes=None if len(backends) == 1 else ["Relu"], form=form))
+    graph = lw.Graph()
+    x, target = graph.input("x", ("rows", "columns"), "float32"), graph.input("target", (2,), "int64")
+    turned = ops.relu(ops.reshape(ops.relu(x), ops.shape(x)[::-1]))
+    graph.output("y", ops.sin(ops.relu(ops.reshape(turned, target))))
+    model = lw.compile(graph, backends=backends)
+    for shape, wanted in ((2, 6), (3, 4)), ((2, 6), (4, 3)), ((3, 4), (6, 2)):
+        assert_agrees(model, graph, randoms(*shape), np.int64(wanted))
+    assert len(npu.ran) == 3

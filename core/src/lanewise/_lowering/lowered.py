@@ -25,6 +25,9 @@ class Rewrite(NamedTuple):
 
     original: Program
     rewritten: Program
+    shape_operands: frozenset[Value] = (
+        frozenset()
+    )  # Those inputs whose contents decide the original's shapes.
 
 
 class Lowered(NamedTuple):
@@ -34,6 +37,13 @@ class Lowered(NamedTuple):
 
     def placement(self, node: Node[Op]) -> Placement:
         return self.placements[node.outputs[0]]
+
+    def shape_operands(self, node: Node[Op]) -> list[Value]:
+        """The node's own, and those of the nodes that its backend may have hidden inside it."""
+        rewrite = self.rewrites.get(node.output)
+        if rewrite is None or not rewrite.shape_operands:
+            return node.shape_operands
+        return [*node.shape_operands, *rewrite.shape_operands.intersection(node.inputs)]
 
     def is_fallback(self, node: Node[Op]) -> bool:
         """Whether a node does real work on the reference backend, although another was preferred."""

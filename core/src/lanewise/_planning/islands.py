@@ -17,7 +17,7 @@ from lanewise._api.hookspecs import API_VERSION, BackendInfo
 from lanewise._backends import Backend
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.op import Op
-from lanewise._ir.value import Value
+from lanewise._ir.value import TracedValue, Value
 from lanewise._lowering.lowered import Lowered, Placement
 from lanewise._planning.stages import Placed, Stage, opened
 
@@ -56,7 +56,11 @@ def island_stage(run: Sequence[Placed], results: Sequence[Value]) -> tuple[list[
         nodes.append(node)
         placements[node.output], origins[node] = Placement(backend), origin
     program = Program(tuple(inner[it] for it in inputs), tuple(nodes), tuple(inner[it] for it in results))
-    return inputs, Stage(program, Lowered(program, placements), origins=origins)
+    stage = Stage(program, Lowered(program, placements), origins=origins)
+    # Without a template these would be constants. A node that stands for many may need them for its shapes.
+    traced = (at for at, value in enumerate(inputs) if isinstance(value, TracedValue))
+    stage.keyed = sorted({*stage.keyed, *traced})
+    return inputs, stage
 
 
 @cache

@@ -121,7 +121,7 @@ def _keyed_inputs(program: Program, lowered: Lowered) -> list[int]:
     """The inputs whose contents decide shapes, directly or through nodes that are computed early."""
     wanted: set[Value] = set()
     for node in reversed(program.nodes):
-        wanted.update(node.shape_operands)
+        wanted.update(lowered.shape_operands(node))
         if not wanted.isdisjoint(node.outputs) and not node.op.reads_only_shapes:
             placement = lowered.placements.get(node.outputs[0])
             if is_a(node, ops.Identity) or (placement and placement.early):

@@ -12,8 +12,8 @@ from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
 from lanewise._api.files import ModelFile
 from lanewise._ir.digest import digest
-from lanewise._ir.graph import Program
 from lanewise._ir.types import Array
+from lanewise._ir.value import Value
 from lanewise._lowering.lowered import Lowered
 from lanewise._planning.blobs import BlobStore, CompileRequest, PackRequest, Request
 from lanewise._planning.forms import Form
@@ -119,7 +119,7 @@ def _compiler(request: Request) -> str:
 
 class _Keys:
     def __init__(self) -> None:
-        self._runs: dict[Program, str] = {}  # Each node of a run would digest it again.
+        self._nodes: dict[Value, tuple[str, int]] = {}  # By first output. A run is digested once for all.
 
     def of(self, request: Request, is_refusal: bool) -> str:
         """A refusal holds only for the shapes that met it, whatever the form's name says."""
@@ -135,6 +135,7 @@ class _Keys:
         node, rewrite = request.source.node, request.source.rewrite
         if rewrite is None:
             return digest([node.op, node.inputs], with_sizes=False), 0
-        if rewrite.original not in self._runs:
-            self._runs[rewrite.original] = digest(rewrite.original, with_sizes=False)
-        return self._runs[rewrite.original], [it.output for it in rewrite.rewritten.nodes].index(node.output)
+        if node.output not in self._nodes:
+            run = digest(rewrite.original, with_sizes=False)
+            self._nodes.update((it.output, (run, at)) for at, it in enumerate(rewrite.rewritten.nodes))
+        return self._nodes[node.output]
