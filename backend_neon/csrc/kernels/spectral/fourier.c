@@ -2,6 +2,7 @@
  * which multiplies by a chirp, convolves with its conjugate through radix 2, and multiplies again.
  * It works in doubles: in floats a faint bin can round to zero, and models take its phase by dividing.
  * The parts of complex numbers lie apart, so that the compiler makes vector code of the loops. */
+#include <float.h>
 #include <math.h>
 
 #include "kernel.h"
@@ -139,6 +140,14 @@ INLINE void write_line(const fourier_params *p, numbers z, bool is_reversed, flo
     }
 }
 
+/* A real signal's first and middle bins are real, but Bluestein's method leaves a rounding error in their
+ * imaginary parts. Its sign decides whether a negative bin's phase is pi or -pi. Vocoders are trained on pi,
+ * and PyTorch's export of atan2 gives that only above zero, so the error is made positive. */
+INLINE void settle_real_bins(numbers z, size_t length) {
+    z.im[0] = fabs(z.re[0]) * DBL_EPSILON;
+    if (length % 2 == 0) z.im[length / 2] = fabs(z.re[length / 2]) * DBL_EPSILON;
+}
+
 KERNEL(fourier, fourier_params) {
     const tables t = tables_of(run, p);
     const numbers z = numbers_at(run->scratch, t.size);
@@ -154,6 +163,7 @@ KERNEL(fourier, fourier_params) {
             multiply(z, t.filter, t.size);
             transform_back(z, &t);
             multiply(z, t.chirp, p->y.length);
+            if (p->x.parts == 1 && !p->is_inverse) settle_real_bins(z, p->length);
         }
         write_line(p, z, is_power_of_2, line_at(run, p, &p->y, item));
     }
