@@ -1,0 +1,1 @@
+"""Runs real packages, unmodified, on their own runtime and under `lanewise exec`."""
