@@ -103,7 +103,21 @@ def test_tensor_indices_and_quantisation_are_the_files_own(corpus):
 def test_a_delegate_is_accepted_with_a_warning(corpus):
     with pytest.warns(UserWarning, match="delegate"):
         delegates = [lanewise_tflite.load_delegate("libarmnnDelegate.so", {"backends": "CpuAcc"})]
+        delegates.append(lanewise_tflite.load_delegate("libedgetpu.so.1"))  # It raises only after `install`.
         interpreter = lanewise_tflite.Interpreter(
             str(corpus / "tiny_ad_int8.tflite"), experimental_delegates=delegates
         )
     assert interpreter.get_input_details()[0]["shape"].tolist() == [1, 640]
+
+
+def test_an_output_may_be_resized_with_the_input(corpus):
+    def outcome(module):
+        interpreter = module.Interpreter(str(corpus / "tiny_resnet8_f32.tflite"))
+        (given,), (wanted,) = interpreter.get_input_details(), interpreter.get_output_details()
+        interpreter.resize_tensor_input(given["index"], [3, 32, 32, 3])
+        interpreter.resize_tensor_input(wanted["index"], [5, 10])
+        operators = [(it["op_name"], it["inputs"], it["outputs"]) for it in interpreter._get_ops_details()]
+        interpreter.allocate_tensors()
+        return interpreter.get_output_details()[0]["shape"], operators
+
+    np.testing.assert_equal(outcome(lanewise_tflite), outcome(litert))

@@ -33,6 +33,13 @@ def test_stft():
     check(ops.STFT(), normal(1, 10, 1), scalar(1), tolerance=1e-6)
 
 
+def test_a_real_signals_negative_edge_bins_have_the_phase_pi():
+    for length in 6, 20, 25:
+        spectra = run_node(ops.STFT(), normal(1, 200, 1), scalar(5), normal(length))
+        edges = spectra[0, :, :: length // 2] if length % 2 == 0 else spectra[0, :, :1]
+        assert np.all((edges[..., 1] > 0) & (edges[..., 1] < 1e-12))
+
+
 def test_log_softmax():
     for shape, axis in [((3, 1), 1), ((3, 5), 1), ((2, 83), -1), ((2, 7, 19), 1)]:
         x = 20 * normal(*shape)
