@@ -18,6 +18,7 @@ def main(output: str, *headers: str) -> None:
     order = list(TopologicalSorter(includes).static_order())
     ffi = FFI()
     ffi.cdef("\n".join(re.sub(r"(?m)^#(include|pragma).*", "", texts[name]) for name in order))
+    ffi.cdef('extern "Python" bool check_signals(void);')  # See _signals.py.
     ffi.set_source("lanewise_neon._native", "".join(f'#include "{name}"\n' for name in order))
     ffi.emit_c_code(output)
 

@@ -1,6 +1,7 @@
 """Loops: the rewrites against ONNX Runtime, and the native driver against core's own turns."""
 
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -163,6 +164,14 @@ def test_a_signal_stops_a_loop(body):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
     assert time.process_time() - start < 20
+
+
+@pytest.mark.parametrize("body", ["h1 = Tanh(h)", _INNER_FOREVER.replace("Mul(i, n12)", "Mul(i, end)")])
+def test_a_stop_ends_a_loop(body):
+    model, stop = compiled(counted(body, trips='""'), loop_iterations=10**9), lw.Stop()
+    threading.Timer(0.15, stop.set).start()
+    with pytest.raises(lw.StoppedError):
+        stop.run(model, steps(1))
 
 
 def test_threads_share_a_driver():

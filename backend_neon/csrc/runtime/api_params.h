@@ -42,9 +42,6 @@ typedef struct {
     const placement *placement;
 } program;
 
-/* Runs the steps in order; `bases` has each slot's address. False, with `found` filled, after a fault. */
-bool lw_run(const program *steps, void *const *bases, fault *found);
-
 /* The address of an exported kernel or constant, or NULL. */
 void *lw_symbol(const char *name);
 

@@ -1,11 +1,9 @@
 /* Runs a loop without Python. A turn writes only to memory of its own, so one that cannot be finished is
  * simply dropped. Python then runs it, and plans what is missing or raises the error. */
 #include "runtime/loop.h"
-#include "runtime/clock.h"
-#include "runtime/float_mode.h"
 
-/* Python sees Ctrl-C only between calls. Stopping an inner loop wastes the outer turn, so that waits longer.
- */
+/* Calls are kept short, which bounds the stacks that they hold, and ends even turns that have no step to stop
+ * at. Cutting an inner loop short wastes the outer turn, so that waits longer. */
 enum { CALL_NS = 20000000, INNER_CALL_NS = 100000000 };
 enum { FIRST_STACK_BYTES = 16 << 10 };
 
@@ -153,25 +151,23 @@ static bool turn_loop(loop_driver *driver, const loop_body *body, loop_progress 
     return !progress->goes_on || progress->turn >= progress->end;
 }
 
-void lw_turn(const loop_plan *plan, loop_progress *progress, void *arena, size_t arena_bytes,
-             size_t spare_bytes) {
-    crew hands;
-    crew_open(&hands);
+bool lw_turn(const loop_plan *plan, loop_progress *progress, void *arena, size_t arena_bytes,
+             size_t spare_bytes, const uint8_t *stop) {
+    native_call call;
+    call_begin(&call, stop);
     loop_driver driver = {.plan = plan,
                           .arena = arena,
                           .arena_bytes = arena_bytes,
                           .spare_bytes = spare_bytes,
                           .start_ns = now_ns(),
-                          .hands = &hands};
+                          .call = &call};
     const size_t replay_bytes = plan->template_count * sizeof(replayed);
     driver.replays = loop_allocate(&driver, &driver.memory, replay_bytes, 0);
     driver.numbers = loop_allocate(&driver, &driver.memory, plan->max_numbers * sizeof(int64_t), 0);
     if (driver.replays && driver.numbers) {
         memset(driver.replays, 0, replay_bytes);
-        const float_mode callers_mode = enter_default_float_mode(); /* Once for all the turns. */
         turn_loop(&driver, &plan->body, progress, CALL_NS);
-        restore_float_mode(callers_mode);
     }
-    crew_close(&hands);
     lw_release(driver.memory);
+    return call_end(&call);
 }

@@ -1,8 +1,8 @@
 /* What the two halves of the loop driver share: loop.c turns loops, and loop_stage.c runs one stage. */
 #pragma once
 #include "kernel.h"
+#include "runtime/call.h"
 #include "runtime/loop_params.h"
-#include "runtime/pool.h"
 
 /* A template as it was last replayed. Most turns have the shapes of the one before, and so reuse it. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     int64_t *numbers;
     allocation *memory; /* Holds `replays`, `numbers`, and what the replays point to. */
     int64_t start_ns;
-    crew *hands;
+    native_call *call;
 } loop_driver;
 
 /* Memory that joins the list `owner`, with `counted_bytes` taken from the budget. NULL if there is no room.

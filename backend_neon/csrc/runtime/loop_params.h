@@ -68,8 +68,9 @@ typedef struct {
     allocation *memory; /* Holds the carried values and the stacks, until `lw_release`. */
 } loop_progress;
 
-/* Runs whole turns, until the loop ends, a few milliseconds have passed, or a turn cannot be finished. */
-void lw_turn(const loop_plan *plan, loop_progress *progress, void *arena, size_t arena_bytes,
-             size_t spare_bytes);
+/* Runs whole turns, until the loop ends, a few milliseconds have passed, or a turn cannot be finished.
+ * `stop` and the result are as for `lw_run`. */
+bool lw_turn(const loop_plan *plan, loop_progress *progress, void *arena, size_t arena_bytes,
+             size_t spare_bytes, const uint8_t *stop);
 
 void lw_release(allocation *memory);

@@ -113,5 +113,5 @@ const stage_template *run_stage(loop_driver *driver, const loop_stage *stage, lo
                    : slot == arena_slot ? driver->arena
                                         : (char *)state->registers;
     }
-    return run_steps(driver->hands, steps, bases, NULL) ? template : NULL;
+    return run_steps(driver->call, steps, bases) ? template : NULL;
 }

@@ -1,36 +1,35 @@
 /* The step loop: all that happens in one call from Python. */
 #include "runtime/run.h"
-#include "runtime/float_mode.h"
 #include "runtime/share.h"
 
-bool run_steps(crew *hands, const program *steps, void *const *bases, fault *found) {
+bool run_steps(native_call *call, const program *steps, void *const *bases) {
     atomic_bool failed = false;
-    fault first = {0};
-    context run = {.bases = bases, .slot_count = steps->slot_count, .failed = &failed, .found = &first};
-    if (steps->placement->has_named) crew_place(hands, steps->placement);
-    for (size_t i = 0; i < steps->step_count && !atomic_load(&failed); i++) {
+    fault *found = &call->failed.found;
+    context run = {.bases = bases, .slot_count = steps->slot_count, .failed = &failed, .found = found};
+    for (size_t i = 0; i < steps->step_count; i++) {
+        if (!call_may_go_on(call)) return false;
         const step *work = &steps->steps[i];
+        const bool is_shared = work->threads > 1 && work->count > work->grain;
         size_t memo = 0;
-        first.step = i;
         run.memo = &memo;
         run.scratch = address_of(&run, work->scratch);
-        if (work->threads > 1 && work->count > work->grain) {
-            crew_place(hands, steps->placement);
-            share_step(hands, work, &run);
-        } else if (work->count) {
+        if (is_shared || steps->placement->has_named) crew_place(&call->hands, steps->placement);
+        if (is_shared)
+            share_step(&call->hands, work, &run);
+        else if (work->count)
             work->function(&run, work->params, 0, work->count);
+        if (atomic_load(&failed)) {
+            found->step = i;
+            call->failed.cause = ENDED_BY_FAULT;
+            return false;
         }
     }
-    if (failed && found) *found = first;
-    return !failed;
+    return true;
 }
 
-bool lw_run(const program *steps, void *const *bases, fault *found) {
-    const float_mode callers_mode = enter_default_float_mode();
-    crew hands;
-    crew_open(&hands);
-    const bool succeeded = run_steps(&hands, steps, bases, found);
-    crew_close(&hands);
-    restore_float_mode(callers_mode);
-    return succeeded;
+bool lw_run(const program *steps, void *const *bases, const uint8_t *stop) {
+    native_call call;
+    call_begin(&call, stop);
+    run_steps(&call, steps, bases);
+    return call_end(&call);
 }

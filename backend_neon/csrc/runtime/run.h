@@ -1,5 +1,5 @@
 #pragma once
-#include "runtime/pool.h"
+#include "runtime/call.h"
 
-/* `lw_run`, for a caller that has set the default floating-point mode and opened a crew itself. */
-bool run_steps(crew *hands, const program *steps, void *const *bases, fault *found);
+/* `lw_run`, within a call that has begun. */
+bool run_steps(native_call *call, const program *steps, void *const *bases);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextvars import Context
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from lanewise.plugin import (
@@ -209,4 +210,5 @@ def _steps_of(calls: Sequence[Call], linker: Linker, tape: Tape | None = None) -
 def run_now(device: Device, make_step: Callable[[Linker], Step]) -> None:
     """Run one step, without scratch, on arrays that it names with `linker.array`: to pack weights, say."""
     linker = Linker(device, pins=True)
-    linker.task([(make_step(linker), None, "")])(())
+    task = linker.task([(make_step(linker), None, "")])
+    Context().run(task, ())  # Outside any `Stop`, which must not look like a failure to plan.

@@ -7,11 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.plugin import Array, DType, InnerLoop, LoopPlan, LoopStage, LoopState, StageTemplate, Turns
+from lanewise.plugin import (
+    CURRENT_STOP,
+    Array,
+    DType,
+    InnerLoop,
+    LoopPlan,
+    LoopStage,
+    LoopState,
+    StageTemplate,
+    Turns,
+)
 from lanewise_neon._native import ffi, lib
+from lanewise_neon._signals import handlers_exception
 from lanewise_neon._structs import Structs
 from lanewise_neon._tape import NativeTape
-from lanewise_neon._tasks import NativeTemplate
+from lanewise_neon._tasks import NativeTemplate, flag_of
 
 _VALUES, _PROGRESS = ffi.typeof("loop_value[]"), ffi.typeof("loop_progress *")
 
@@ -52,9 +63,13 @@ class NativeLoop:
         progress = ffi.new(_PROGRESS, (state.turn, state.end, state.is_certain, True, values, stacks))
         arena_bytes = state.arena_sizes[0]
         arena = ffi.from_buffer(state.arenas[0]) if arena_bytes else ffi.NULL
+        flag = flag_of(stop) if (stop := CURRENT_STOP.get()) else ffi.NULL
+        spare_bytes = state.spare_bytes // 2  # The other half is for the copies of the results.
         try:
-            # Half of the spare memory is for the copies of the results.
-            lib.lw_turn(self._native, progress, arena, arena_bytes, state.spare_bytes // 2)
+            went_on = lib.lw_turn(self._native, progress, arena, arena_bytes, spare_bytes, flag)
+            # After a fault or a stop, core takes the next turn, and raises.
+            if not went_on and lib.lw_last_failure().cause == lib.ENDED_BY_SIGNAL:
+                raise handlers_exception()
             if progress.turn == state.turn:
                 return None
             results = list(map(_array, [*values[0 : body.carried], *stacks], self._plan.result_dtypes))

@@ -4,8 +4,17 @@ import importlib as _importlib
 import typing as _typing
 
 from lanewise import _operators as _operators  # It tells the registry where the built-in operators are.
+from lanewise._api.stop import Stop
 from lanewise._backends import BackendStatus, backends
-from lanewise._errors import BackendError, Error, FallbackWarning, InputError, ModelError, UnsupportedError
+from lanewise._errors import (
+    BackendError,
+    Error,
+    FallbackWarning,
+    InputError,
+    ModelError,
+    StoppedError,
+    UnsupportedError,
+)
 from lanewise._ir.types import Quantized, TensorInfo
 from lanewise._model.compile import compile
 from lanewise._model.model import Model
@@ -13,8 +22,8 @@ from lanewise._model.model import Model
 __all__ = [
     "BackendError", "BackendStatus", "EdgeReport", "Error", "Explanation", "FallbackWarning", "Graph",
     "InputError", "Jitted", "KernelTime", "Model", "ModelError", "NodeReport", "Profile", "Quantized",
-    "RuleReport", "Session", "Symbol", "TensorInfo", "UnsupportedError", "backends", "compile", "jit", "load",
-    "ops", "vision",
+    "RuleReport", "Session", "Stop", "StoppedError", "Symbol", "TensorInfo", "UnsupportedError", "backends",
+    "compile", "jit", "load", "ops", "vision",
 ]  # fmt: skip
 __version__ = "0.1.0"
 

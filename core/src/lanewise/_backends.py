@@ -14,6 +14,7 @@ from lanewise._api.host import HOST
 from lanewise._api.kernel import Call, Kernel, Task, TaskTemplate
 from lanewise._api.loops import LoopDriver, LoopPlan
 from lanewise._api.memory import Block, MemoryManager, TensorHandleFactory
+from lanewise._api.stop import CURRENT_STOP
 from lanewise._discovery import Plugin
 from lanewise._errors import BackendError, Error, InputError, UnsupportedError
 from lanewise._ir.graph import Node, Program
@@ -91,7 +92,10 @@ class Backend:
 
     def link(self, calls: Sequence[Call]) -> Task:
         def run_each(blocks: Sequence[Block]) -> None:
+            stop = CURRENT_STOP.get()
             for kernel, inputs, outputs, scratch in calls:
+                if stop is not None:
+                    stop.check()
                 kernel.run(
                     [operand and operand.handle(blocks) for operand in inputs],
                     [operand.handle(blocks) for operand in outputs],

@@ -21,6 +21,13 @@ class BackendError(Error):
     """A backend is unknown or unavailable, or its device failed."""
 
 
+class StoppedError(Error):
+    """A run was ended by its `Stop`."""
+
+    def __str__(self) -> str:
+        return super().__str__() or "the run was stopped"
+
+
 class SymbolTypeError(ModelError, TypeError):
     """An operation that an array has was tried on a value in a graph."""
 
@@ -33,7 +40,7 @@ class FallbackWarning(UserWarning):
     """Heavy work landed on the reference backend although a faster one was asked for."""
 
 
-for _public in (Error, ModelError, InputError, UnsupportedError, BackendError, FallbackWarning):
+for _public in (Error, ModelError, InputError, UnsupportedError, BackendError, StoppedError, FallbackWarning):
     _public.__module__ = "lanewise"
 
 

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from lanewise._api.host import aligned_empty
+from lanewise._api.kernel import Task
+from lanewise._api.memory import Block
+from lanewise._api.stop import CURRENT_STOP
 from lanewise._backends import Backend
 from lanewise._ir.graph import Program
 from lanewise._ir.types import Array, dense
@@ -27,6 +30,8 @@ from lanewise._runtime.budget import Budget, max_result_bytes
 from lanewise._runtime.loops import run_iterations
 from lanewise._runtime.output_pool import FEW_OUTPUTS, OutputPool
 from lanewise._runtime.planner import DENSE, Planner
+
+_current_stop = CURRENT_STOP.get  # Bound once, as the lookup would show in the time of a small model.
 
 
 class Executor:
@@ -133,6 +138,8 @@ class Executor:
             blocks = [*inputs, *outputs, *arenas.blocks, plan.registers]
             if plan.loans or observe:
                 _execute_with_loans_or_observer(plan, blocks, observe)
+            elif _current_stop() is not None:
+                run_tasks(plan.tasks, blocks)
             else:
                 for task in plan.tasks:
                     task(blocks)
@@ -149,6 +156,7 @@ class Executor:
             for value, at in zip(node.inputs, late.positions, strict=True)
         ]
         budget.take(max_result_bytes(node, inputs), node)
+        _check_stop()
         results: list[Array] = []
         if late.island is not None:
             pairs = zip(node.inputs, inputs, late.positions, strict=True)
@@ -170,6 +178,19 @@ class Executor:
         return self.run(
             self._bodies.stage(body), [dense(array) for array in arrays], None, observe, False, budget
         )
+
+
+def run_tasks(tasks: Sequence[Task], blocks: Sequence[Block]) -> None:
+    """A task need not heed a `Stop` itself. One that was set during the last task still counts."""
+    _check_stop()
+    for task in tasks:
+        task(blocks)
+        _check_stop()
+
+
+def _check_stop() -> None:
+    if (stop := _current_stop()) is not None:
+        stop.check()
 
 
 def _made_bytes(arrays: Sequence[Array], given: Sequence[Array]) -> int:
@@ -196,10 +217,10 @@ def _execute_with_loans_or_observer(plan: Plan, blocks: list[Any], observe: Obse
         blocks += [*[None] * plan.loans, declined]
     try:
         if observe is None:
-            for task in plan.tasks:
-                task(blocks)
+            run_tasks(plan.tasks, blocks)
         else:
             for step in plan.steps:
+                _check_stop()
                 if isinstance(step, IslandStep):
                     step(blocks, observe)
                     continue

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -46,6 +48,10 @@ class State(NamedTuple):
                 tensor, moved = self.tensor(index), aligned_empty(layout, memory.dtype)
                 moved[_corner(tensor.shape)] = tensor
                 self.memories[index] = moved
+
+    def overwritten_by(self, plan: Plan) -> list[Array]:
+        """The tensors that `plan` changes in place. They fill their rooms, unlike those that it lengthens."""
+        return [*compress(self.memories, map(operator.eq, plan.rooms, self.shapes))]
 
     def fill_targets(
         self, plan: Plan, pairs: Sequence[Pair], rooms: Sequence[Room], targets: list[Array | None]

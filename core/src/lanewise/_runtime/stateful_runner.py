@@ -10,15 +10,20 @@ from typing import NamedTuple
 import numpy as np
 
 from lanewise._api.kernel import BindableTask
+from lanewise._api.memory import Block
+from lanewise._api.stop import CURRENT_STOP
 from lanewise._ir.types import Array, dense
 from lanewise._planning.plan import Plan
 from lanewise._planning.stages import Pair
 from lanewise._runtime.arena_pool import Arenas
+from lanewise._runtime.backup import Backup
 from lanewise._runtime.binding import bind_outputs, delivered
-from lanewise._runtime.executor import Executor
+from lanewise._runtime.executor import Executor, run_tasks
 from lanewise._runtime.state import State
 
 _SMALL_BYTES = 64 << 10  # Copying this much takes a microsecond or two.
+# Bound once, as each lookup would show in the time of a small model.
+_current_stop, _copy = CURRENT_STOP.get, np.ndarray.copy
 
 
 class BoundRun(NamedTuple):
@@ -29,6 +34,8 @@ class BoundRun(NamedTuple):
     tasks: list[Callable[[], None]]
     outputs: list[Array]
     arenas: Arenas
+    plan: Plan
+    blocks: list[Block]
 
 
 class StatefulRunner:
@@ -52,6 +59,7 @@ class StatefulRunner:
         self._state_decides_shapes = not set(self._stage.keyed).issubset(self._given)
         self._buffers: list[Array] | None = None
         self._last_plan: Plan | None = None
+        self._backup = Backup()
         self._now: tuple[State, BoundRun | None] = (State.of([]), None)
         self._next: tuple[State, BoundRun | None] = self._now
 
@@ -77,7 +85,7 @@ class StatefulRunner:
                 return None
             buffer[...] = given[at]
         outputs = self.run_bound()
-        return outputs and [output.copy() for output in outputs]
+        return outputs and [*map(_copy, outputs)]
 
     def run_bound(self) -> list[Array] | None:
         """Run on what the bound inputs hold, and give the bound outputs. None if no bound run suits them."""
@@ -87,8 +95,13 @@ class StatefulRunner:
         for array, contents in run.keyed:
             if array.tobytes() != contents:
                 return None
-        for task in run.tasks:
-            task()
+        if _current_stop() is None:
+            for task in run.tasks:
+                task()
+        elif self.state.overwritten_by(run.plan):
+            return None  # It needs a backup.
+        else:
+            run_tasks(run.plan.tasks, run.blocks)  # Bound tasks do not spend time on looking for a stop.
         self._now, self._next = self._next, self._now
         return run.outputs
 
@@ -108,7 +121,7 @@ class StatefulRunner:
             if buffers:
                 targets = bind_outputs(stage.program, plan, given, buffers)
             state.fill_targets(plan, self._pairs, rooms, targets)
-            results = delivered(executor.execute(plan, inputs, targets), buffers or ())
+            results = delivered(self._execute(plan, inputs, targets), buffers or ())
         returned, after = [results[at] for at in self._returned], state.after(plan, self._pairs, results)
         repeats, self._last_plan = plan is self._last_plan and after.shapes == state.shapes, plan
         if repeats and self._suits_binding(plan, given, returned):
@@ -116,6 +129,11 @@ class StatefulRunner:
         else:
             self.set_state(after)
         return returned
+
+    def _execute(self, plan: Plan, inputs: list[Array], targets: list[Array | None]) -> list[Array]:
+        if overwritten := self.state.overwritten_by(plan):
+            return self._backup.run(overwritten, partial(self._executor.execute, plan, inputs, targets))
+        return self._executor.execute(plan, inputs, targets)
 
     def _inputs(self, given: list[Array], state: list[Array]) -> list[Array]:
         return [*map((given + state).__getitem__, self._input_order)]
@@ -127,6 +145,8 @@ class StatefulRunner:
     def _suits_binding(self, plan: Plan, given: list[Array], returned: list[Array]) -> bool:
         """`repeat` copies what the caller gives and gets, which beats finding addresses if it is small."""
         if plan.rest or plan.loans or self._state_decides_shapes:
+            return False
+        if self._backup.was_made and self.state.overwritten_by(plan):
             return False
         if self._buffers is not None:
             return all(map(operator.is_, given, self._buffers))
@@ -149,5 +169,5 @@ class StatefulRunner:
                 it.bind(blocks) if isinstance(it, BindableTask) else partial(it, blocks) for it in plan.tasks
             ]
             state = source._replace(spares=[None] * len(self._pairs))
-            runs.append((state, BoundRun(inputs, keyed, tasks, outputs, arenas)))
+            runs.append((state, BoundRun(inputs, keyed, tasks, outputs, arenas, plan, blocks)))
         return runs

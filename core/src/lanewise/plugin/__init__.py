@@ -29,6 +29,7 @@ from lanewise._api.memory import (
 )
 from lanewise._api.refusals import Refusals
 from lanewise._api.registry import TensorHandleFactoryRegistry
+from lanewise._api.stop import CURRENT_STOP
 from lanewise._api.subgraph_kernel import SubgraphKernel
 from lanewise._ir.builder import Builder
 from lanewise._ir.constant import Constant
@@ -62,6 +63,7 @@ from lanewise._windows.window import Span, Window
 from lanewise.plugin import operators
 
 __all__ = [
+    "CURRENT_STOP",
     "FIXED",
     "HOST",
     "RESULT",

@@ -4,17 +4,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+import lanewise as lw
+
 
 @dataclass
 class RunOptions:
-    """None of these has an effect."""
+    """Setting `terminate`, from any thread, stops the runs with these options. The rest have no effect."""
 
+    _stop: lw.Stop = field(default_factory=lw.Stop, init=False, repr=False, compare=False)
     log_severity_level: int = -1
     log_verbosity_level: int = 0
     logid: str = ""
     only_execute_path_to_fetches: bool = False
     terminate: bool = False
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if name == "terminate" and value:
+            self._stop.set()
+        elif name == "terminate":
+            self._stop.clear()
 
     def add_run_config_entry(self, key: str, value: str) -> None:
         self._entries[key] = value

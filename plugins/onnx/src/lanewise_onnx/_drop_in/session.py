@@ -143,7 +143,13 @@ class InferenceSession(DescribedSession):
     def _execute(
         self, feed: Mapping[str, ArrayLike], out: Mapping[str, Array] | None, options: RunOptions | None
     ) -> dict[str, Array]:
-        return self._sess.run(feed, out=out)
+        if not isinstance(options, RunOptions):  # A program may pass ONNX Runtime's own, which has no effect.
+            return self._sess.run(feed, out=out)
+        try:
+            return options._stop.run(self._sess.run, feed, out=out)
+        except lw.StoppedError:
+            # Programs tell this failure from others by ONNX Runtime's words.
+            raise lw.StoppedError("Exiting due to terminate flag being set to true.") from None
 
 
 def _new_trace(options: SessionOptions) -> Trace:
