@@ -215,6 +215,14 @@ def test_private_attributes_and_overridden_sizes(ort, tmp_path):
     assert ort.InferenceSession(PAIR)._model_bytes == PAIR
 
 
+def test_open_sizes_are_described_in_the_files_own_words(ort):
+    text = """test (float["?", "-1", ?, n] x) => (float["?", "-1", m, "2 * n"] y) {
+        y = Concat<axis = 3>(x, x) }"""
+    session = ort.InferenceSession(parsed(text))
+    assert session.get_inputs()[0].shape == ["?", "-1", None, "n"]
+    assert session.get_outputs()[0].shape == ["?", "-1", "m", "2 * n"]
+
+
 def test_a_session_pickles():
     session = pickle.loads(pickle.dumps(lanewise_onnx.InferenceSession(PAIR)))
     assert_array_equal(session.run(["z"], {"x": X}), [-X])

@@ -89,6 +89,11 @@ class ValueInfo(NamedTuple):
         return _shape(self._tensor_type)
 
     @property
+    def written_shape(self) -> Shape | None:
+        """`shape`, but with the names that only mean an unknown size, such as "?"."""
+        return _written_shape(self._tensor_type)
+
+    @property
     def type(self) -> TensorType:
         if tensor := self._tensor_type:
             return TensorType(dtype_of(tensor.integer(1)), _shape(tensor))
@@ -173,6 +178,11 @@ def _domain(name: str) -> str:
 
 
 def _shape(tensor_type: Message | None) -> Shape | None:
+    written = _written_shape(tensor_type)
+    return None if written is None else tuple(None if dim in ("?", "-1") else dim for dim in written)
+
+
+def _written_shape(tensor_type: Message | None) -> Shape | None:
     return tuple(map(_dim, tensor_type.child(2).children(1))) if tensor_type and tensor_type.has(2) else None
 
 
@@ -180,8 +190,7 @@ def _dim(message: Message) -> Dim:
     if message.after(2).has(1, VARINT):  # A size and a name are a oneof.
         size = message.integer(1)
         return size if size >= 0 else None
-    name = message.text(2)
-    return None if name in ("", "?", "-1") else name
+    return message.text(2) or None
 
 
 def _attributes(messages: Sequence[Message], limits: Limits, depth: int) -> dict[str, Any]:

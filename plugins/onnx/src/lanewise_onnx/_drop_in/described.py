@@ -14,10 +14,12 @@ from lanewise_onnx._drop_in.descriptions import (
     node_arg,
     read_metadata,
     read_overridable,
+    reported_shapes,
 )
 from lanewise_onnx._drop_in.environment import PROVIDER
 from lanewise_onnx._drop_in.loading import compile_file, open_file
 from lanewise_onnx._drop_in.options import SessionOptions
+from lanewise_onnx._wire import Source
 
 
 class DescribedSession:
@@ -34,18 +36,20 @@ class DescribedSession:
         file = open_file(self._model_source, options)
         self._sess = compile_file(file, options, backends)
         self._sess_options = options
-        self._model_meta = read_metadata(file)
+        root = Source(file).root()
+        self._model_meta = read_metadata(root)
         self._providers = [PROVIDER]
         self._provider_options: dict[str, dict[str, str]] = {PROVIDER: {}}
-        self._named_sizes = dict(options._named_sizes)
+        tensors = (*self._sess.inputs, *self._sess.outputs)
+        self._reported_shapes = reported_shapes(root, tensors, options._named_sizes)
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that a run needs."""
-        return [node_arg(info, self._named_sizes) for info in self._sess.inputs]
+        return [node_arg(info, self._reported_shapes[info.name]) for info in self._sess.inputs]
 
     def get_outputs(self) -> list[NodeArg]:
         """The outputs, in the order in which a run gives them."""
-        return [node_arg(info, self._named_sizes) for info in self._sess.outputs]
+        return [node_arg(info, self._reported_shapes[info.name]) for info in self._sess.outputs]
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """The initialisers that the file also lists as inputs, which a feed may replace."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from lanewise.plugin import Dim, ModelFile, TensorInfo
+from lanewise.plugin import Dim, ModelFile, Shape, TensorInfo
 from lanewise_onnx._dtypes import type_name
 from lanewise_onnx._proto import FIRST_IR_WITH_OVERRIDES, ValueInfo
 from lanewise_onnx._tensors import Tensor
-from lanewise_onnx._wire import VARINT, Source
+from lanewise_onnx._wire import VARINT, Message, Source
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,31 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def node_arg(info: TensorInfo | ValueInfo, named_sizes: Mapping[str, int]) -> NodeArg:
-    shape = [named_sizes.get(dim, dim) if isinstance(dim, str) else dim for dim in info.shape or ()]
-    return NodeArg(info.name, _type_name(info), shape)
+def node_arg(info: TensorInfo | ValueInfo, shape: Shape | None) -> NodeArg:
+    return NodeArg(info.name, _type_name(info), list(shape or ()))
+
+
+def reported_shapes(
+    model: Message, known: Iterable[TensorInfo | ValueInfo], named_sizes: Mapping[str, int]
+) -> dict[str, Shape]:
+    """The shapes of inputs and outputs, by name. Where a size is open, they have the file's own word for it.
+
+    Programs ask whether a dimension is a string, and optimum even evaluates it.
+    """
+    graph = model.child(7)
+    declared = map(ValueInfo.parse, (*graph.children(12), *graph.children(11)))
+    written = {it.name: it.written_shape or () for it in declared}
+    shapes = {}
+    for info in known:
+        shape, stated = info.shape or (), written.get(info.name, ())
+        if len(stated) == len(shape):
+            shape = tuple(map(_reported_dim, shape, stated))
+        shapes[info.name] = tuple(named_sizes.get(it, it) if isinstance(it, str) else it for it in shape)
+    return shapes
+
+
+def _reported_dim(inferred: Dim, stated: Dim) -> Dim:
+    return inferred if isinstance(inferred, int) or stated is None else stated
 
 
 def _type_name(info: TensorInfo | ValueInfo) -> str:
@@ -52,11 +74,11 @@ def read_overridable(file: ModelFile) -> list[NodeArg]:
     if model.integer(1) < FIRST_IR_WITH_OVERRIDES:
         return []
     names = {Tensor(message).name for message in model.child(7).children(5)}
-    return [node_arg(it, {}) for it in map(ValueInfo.parse, model.child(7).children(11)) if it.name in names]
+    listed = map(ValueInfo.parse, model.child(7).children(11))
+    return [node_arg(it, it.shape) for it in listed if it.name in names]
 
 
-def read_metadata(file: ModelFile) -> ModelMetadata:
-    model = Source(file).root()
+def read_metadata(model: Message) -> ModelMetadata:
     graph = model.child(7)
     return ModelMetadata(
         producer_name=model.text(2),
