@@ -26,13 +26,13 @@ classifies_with wheels --backends neon
 (cd "$ROOT" && "$WORK/wheels/bin/pytest" -q -n 2 -m "not opencl" tests/cli tests/ops tests/models/test_cases.py)
 
 echo "-- the example backends, with the kit"
-cp -r "$ROOT/plugins/example_backend" .
-uv pip install --quiet --python wheels ./example_backend
+cp -r "$ROOT/plugins/example_backend" "$ROOT/plugins/example_npu" .
+uv pip install --quiet --python wheels ./example_backend ./example_npu
 wheels/bin/lanewise backends | tee -a /dev/stderr | grep -E '^toy +yes' >/dev/null
-wheels/bin/pytest -q example_backend
+wheels/bin/pytest -q example_backend example_npu
 
 echo "-- without the native backend"
-uv pip uninstall --quiet --python wheels lanewise-neon lanewise-example
+uv pip uninstall --quiet --python wheels lanewise-neon lanewise-example lanewise-pebble
 classifies_with wheels
 
 echo "-- from git, with pip"

@@ -1,6 +1,7 @@
 """Reads the docs' code blocks. One whose first line is a comment such as `# name.py` belongs in that file."""
 
 import re
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -35,6 +36,9 @@ def script_of(page):
 
 
 def write_files(page, folder):
+    """The page's own files, and those that it tells the reader to copy."""
+    for target in re.findall(r"\bCopy [^.]*\[\w+\.py\]\(([^)]+)\)", page.read_text()):
+        shutil.copy(page.parent / target, folder)
     for name, text in files_of(page).items():
         (folder / name).write_text(text)
 

@@ -21,9 +21,9 @@ from lanewise._model.model import Model
 
 __all__ = [
     "BackendError", "BackendStatus", "EdgeReport", "Error", "Explanation", "FallbackWarning", "Graph",
-    "InputError", "Jitted", "KernelTime", "Model", "ModelError", "NodeReport", "Profile", "Quantized",
-    "RuleReport", "Session", "Stop", "StoppedError", "Symbol", "TensorInfo", "UnsupportedError", "backends",
-    "compile", "jit", "load", "ops", "vision",
+    "HandoverReport", "InputError", "Jitted", "KernelTime", "Model", "ModelError", "NodeReport", "Profile",
+    "Quantized", "RuleReport", "Session", "Stop", "StoppedError", "Symbol", "TensorInfo", "UnsupportedError",
+    "backends", "compile", "jit", "load", "ops", "vision",
 ]  # fmt: skip
 __version__ = "0.1.0"
 
@@ -36,7 +36,7 @@ if _typing.TYPE_CHECKING:
     from lanewise._frontend.graph import Graph, load
     from lanewise._frontend.jit import Jitted, jit
     from lanewise._frontend.symbol import Symbol
-    from lanewise._model.explain import EdgeReport, Explanation, NodeReport
+    from lanewise._model.explain import EdgeReport, Explanation, HandoverReport, NodeReport
     from lanewise._model.profile import KernelTime, Profile
     from lanewise._model.session import Session
     from lanewise._passes.log import RuleReport
@@ -45,7 +45,7 @@ else:
         "_frontend.graph": ["Graph", "load"],
         "_frontend.jit": ["Jitted", "jit"],
         "_frontend.symbol": ["Symbol"],
-        "_model.explain": ["EdgeReport", "Explanation", "NodeReport"],
+        "_model.explain": ["EdgeReport", "Explanation", "HandoverReport", "NodeReport"],
         "_model.profile": ["KernelTime", "Profile"],
         "_model.session": ["Session"],
         "_passes.log": ["RuleReport"],

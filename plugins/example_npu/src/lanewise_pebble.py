@@ -32,13 +32,10 @@ def conv_refusal(node: Node[operators.Conv]) -> str | None:
     if not (weights.is_constant and (bias is None or bias.is_constant)):
         return "needs constant weights and a constant bias"
     stored = weights.quantization
-    if (
-        stored is None
-        or stored.storage != np.int8
-        or stored.axis not in (None, 0)
-        or np.any(stored.zero_point)
-    ):
-        return "needs symmetric int8 weights, with one scale or one for each output channel"
+    if stored is None or stored.storage != np.int8 or np.any(stored.zero_point):
+        return "needs int8 weights whose zero point is 0"
+    if stored.axis not in (None, 0):
+        return "needs one scale for the weights, or one for each output channel"
     return None
 
 
@@ -47,9 +44,8 @@ def lanewise_supports(node: Node[Op]) -> bool | str:
     if is_a(node, operators.Conv):
         return conv_refusal(node) or True
     if is_a(node, operators.Add):
-        return (
-            all(map(is_activation, [*node.inputs, node.output])) or "adds only 8-bit tensors with one scale"
-        )
+        operands = [*node.inputs, node.output]
+        return all(map(is_activation, operands)) or "adds only 8-bit tensors with one scale"
     return f"has no {node.op.name}"
 
 

@@ -125,8 +125,8 @@ class Model:
     def save(self, path: str | os.PathLike[str], *, packed: bool = True) -> None:
         """Write a file that `compile` opens without importing or repacking. It is replaced atomically.
 
-        `packed=False` leaves out the weights as this machine's kernels read them. The file is then about the
-        size of its source, and they are packed when it is opened.
+        `packed=False` leaves out the weights as this machine's kernels read them, and any backend's compiled
+        blobs. The file is then about the size of its source, and those are made when it is opened.
         """
         from lanewise._model.saving import save
 
