@@ -149,6 +149,17 @@ def test_a_node_that_is_sized_by_data(install, takes):
         assert backend_by_operator(model)["NonZero"] == backend
 
 
+@pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")
+@pytest.mark.parametrize("form", REWRITES)
+def test_a_run_of_which_only_a_part_waits_for_a_node_that_is_sized_by_data(install, form):
+    install(Compiler(takes=["Sin", "Add"], form=form, room=4))
+    graph = graph_of(lambda x: ops.sin(x) + ops.unique(x)[0], x=("n",))
+    model = lw.compile(graph, backends=["npu", "neon", "ref"])
+    for size in 3, 9:
+        assert_agrees(model, graph, randoms(size))
+        assert bool(model.explain().handovers) == (size == 9)
+
+
 def test_a_backend_with_templates_refuses_a_range_of_sizes(install, monkeypatch):
     create_kernel = lanewise_neon._registry.create_kernel
     monkeypatch.setattr(

@@ -25,9 +25,16 @@ class Rewrite(NamedTuple):
 
     original: Program
     rewritten: Program
-    shape_operands: frozenset[Value] = (
-        frozenset()
-    )  # Those inputs whose contents decide the original's shapes.
+    stays_whole: bool = False  # It is planned in one stage, so that the original can stand in for it.
+    shape_operands: frozenset[Value] = frozenset()  # The inputs that decide the original's shapes.
+
+    @classmethod
+    def of(cls, original: Program, rewritten: Program, backend: Backend) -> Rewrite:
+        """A backend that needs concrete shapes may have hidden the nodes in operators of its own."""
+        if backend.traces or rewritten is original:
+            return cls(original, rewritten)
+        operands = frozenset(value for node in original.nodes for value in node.shape_operands)
+        return cls(original, rewritten, True, operands.intersection(original.inputs))
 
 
 class Lowered(NamedTuple):

@@ -57,8 +57,7 @@ def _rewritten(subgraph: Program, backend: Backend, placer: Placer, failures: Ma
             raise kind(f"backend {backend.id!r} was the last choice, and {failures[backend.id]}") from error
         return rewrite_runs(placer.place(subgraph, failures), placer, failures)
     by_name = {node.name: placer.placements[node.outputs[0]] for node in reversed(subgraph.nodes)}
-    operands = () if backend.traces else (value for node in subgraph.nodes for value in node.shape_operands)
-    rewrite = Rewrite(subgraph, rewritten, frozenset(operands).intersection(subgraph.inputs))
+    rewrite = Rewrite.of(subgraph, rewritten, backend)
     for node in rewritten.nodes:
         placer.rewrites[node.outputs[0]] = rewrite
         placer.placements.setdefault(node.outputs[0], by_name.get(node.name, Placement(backend)))

@@ -60,6 +60,7 @@ class _Cutter:
         self._nodes: list[Placed] = []
         self._late: list[Placed] = []
         self._deferred: list[Node[Op]] = []
+        self._awaited: set[Value] = set()  # What the late and the deferred nodes make.
 
     def visit(self, nodes: Iterable[Node[Op]]) -> None:
         known = self._known
@@ -68,7 +69,7 @@ class _Cutter:
                 self._tape.subject = node
             inputs = [v if v is None or v.constant else known.get(v, _UNREADY) for v in node.inputs]
             waits = _UNREADY in inputs or not all(_is_given(inputs, at) for at in node.op.shape_inputs)
-            if waits and not self._lacks_only_fractions(node, inputs):
+            if (waits and not self._lacks_only_fractions(node, inputs)) or self._awaits_its_run(node):
                 self._deferred.append(node)
             elif waits:
                 backend = self._stage.lowered.placement(node).backend
@@ -79,6 +80,16 @@ class _Cutter:
                 self._enter_branch(node, inputs[0])
             else:
                 self._specialize(node, inputs)
+            if node.output not in known:
+                self._awaited.update(node.outputs)
+
+    def _awaits_its_run(self, node: Node[Op]) -> bool:
+        rewrite = self._stage.lowered.rewrites.get(node.output) if self._awaited else None
+        return (
+            rewrite is not None
+            and rewrite.stays_whole
+            and not self._awaited.isdisjoint(rewrite.original.inputs)
+        )
 
     def _lacks_only_fractions(self, node: Node[Op], inputs: Sequence[Value | None]) -> bool:
         return _UNREADY not in inputs and all(

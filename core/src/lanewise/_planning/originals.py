@@ -54,7 +54,7 @@ def _spelt_out(program: Program, given: Collection[type[Op]]) -> Program | None:
 
 
 def _whole_run(refused: Placed, rewrite: Rewrite, substitutes: Substitutes) -> Originals | None:
-    """None if the run is divided between stages at a value that only its backend knows."""
+    """None if other nodes need a value that only the run's backend knows, as a later stage may."""
     cut = substitutes.cut_of(refused)
     members, read_by_others = [], set(cut.outputs)
     concrete: dict[Value, Value] = {}  # By lowered value.
