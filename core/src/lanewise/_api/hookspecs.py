@@ -96,7 +96,11 @@ class Hooks:
 
     @hookspec(firstresult=True)
     def lanewise_memory_managers(self, device: Any) -> Sequence[MemoryManager] | None:
-        """List managers, besides the factories' own, that acquire and release with a run's arenas."""
+        """List `Allocator`s, of which a user may choose one for the arenas in host memory.
+
+        A plugin that is no backend may have this hook too, and its `device` is None. A backend may also list
+        other managers, which acquire and release a block of one byte with each set of arenas.
+        """
 
     @hookspec(firstresult=True)
     def lanewise_optimize_subgraph(self, subgraph: Program, device: Any) -> Program | None:

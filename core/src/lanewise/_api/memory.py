@@ -46,6 +46,17 @@ class MemoryManager(ABC):
         """Take back a block that `acquire` gave."""
 
 
+class Allocator(MemoryManager):
+    """Supplies the host memory of a model's arenas, once a user chooses it with `compile(memory=...)`.
+
+    Each block is a buffer, such as an `mmap` or an ndarray, that is writable, contiguous and aligned to 64
+    bytes. `segment_bytes` does not apply.
+    """
+
+    id: str = ""
+    """What `memory=` calls it, where a plugin lists it in `lanewise_memory_managers`."""
+
+
 class TensorHandle(ABC):
     """A tensor at a place in a block. Reading, writing and mapping wait for the device's pending work."""
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from lanewise import _backends, _loading
+from lanewise._api.memory import Allocator
 from lanewise._collector import collector_paused
 from lanewise._errors import InputError, ModelError, out_of_memory
 from lanewise._ir.graph import Network, Program
@@ -42,6 +43,7 @@ def compile(
     outputs: Sequence[str] | None = None,
     options: Mapping[str, Mapping[str, Any]] | None = None,
     limits: Mapping[str, int] | None = None,
+    memory: str | Allocator | None = None,
     signature: str | None = None,
 ) -> Model:
     """Make a runnable model from a `Graph`, from anything that `load` takes, or from a saved model.
@@ -54,12 +56,13 @@ def compile(
         outputs: The names of the values to return, intermediate ones included.
         options: For each backend, its own options, such as `{"cl": {"device": "Mali"}}`.
         limits: Raised limits, such as `{"nodes": 1_000_000}`.
+        memory: The allocator of the arenas: one that a plugin lists, by name, or a `plugin.Allocator`.
         signature: Which of a TFLite file's signatures to compile. By default, its first subgraph.
 
-    A saved model remembers the arguments that it was compiled with, and those given here win.
+    A saved model remembers the arguments that it was compiled with, but for `memory`. Those given here win.
     """
-    remembered = Options(backends, threads, precision, options, limits)
-    return build(source, remembered, shapes, outputs, signature=signature)
+    asked = Options(backends, threads, precision, options, limits, memory)
+    return build(source, asked, shapes, outputs, signature=signature)
 
 
 def compile_unoptimized(source: Source, outputs: Sequence[str] | None = None) -> Model:
@@ -124,6 +127,7 @@ def build(
         raise ModelError("the graph has no outputs")
     _check_size(network.program, limits)
     backends, reference = _backends.select(options.backends, options.settings(), options.options or {})
+    allocator = None if options.memory is None else _allocator(options, backends)
     folder = bounded_folder(reference if optimize else None, limits)
 
     types = input_types(network, shapes)
@@ -143,7 +147,7 @@ def build(
     inputs = [TensorInfo.of(value.name, type) for value, type in zip(program.inputs, types, strict=True)]
 
     blueprint = Blueprint(network, tuple(inputs), options, backends)
-    executor = Executor(lowered, backends, reference, folder, shared)
+    executor = Executor(lowered, backends, reference, folder, shared, allocator)
     if saved is not None:
         saved.offer_blobs(executor.resources.weights)
         if outputs is None:
@@ -151,6 +155,12 @@ def build(
     if all(type.is_concrete for type in types) and not executor.first_stage.keyed:
         executor.plan_ahead([type.sizes for type in types])
     return Model(blueprint, executor, log)
+
+
+def _allocator(options: Options, backends: Sequence[_backends.Backend]) -> Allocator | None:
+    from lanewise._model.allocators import find_allocator  # Few models need it.
+
+    return find_allocator(options, backends)
 
 
 def _read_signature(source: Source, limits: Limits, name: str | None) -> tuple[Network, SavedModel | None]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict
 
 from lanewise._api.hookspecs import Settings
+from lanewise._api.memory import Allocator
 from lanewise._backends import split_names
 from lanewise._errors import InputError
 from lanewise._ir.graph import Network, Program
@@ -26,16 +27,22 @@ class CompileOptions(TypedDict, total=False):
     outputs: Sequence[str] | None
     options: Mapping[str, Mapping[str, Any]] | None
     limits: Mapping[str, int] | None
+    memory: str | Allocator | None
 
 
 class Options(NamedTuple):
-    """The arguments that a saved model remembers. None leaves the choice to the machine that opens it."""
+    """Arguments of `compile`. In a saved model, None leaves the choice to the machine that opens it."""
 
     backends: Sequence[str] | None = None
     threads: int | None = None
     precision: Literal["float32", "float16"] | None = None
     options: Mapping[str, Mapping[str, Any]] | None = None
     limits: Mapping[str, int] | None = None
+    memory: str | Allocator | None = None
+
+    def remembered(self) -> dict[str, Any]:
+        """What a saved model holds. An allocator belongs to one process."""
+        return {name: value for name, value in self._asdict().items() if name != "memory"}
 
     def over(self, saved: Options) -> Options:
         return Options._make(old if new is None else new for new, old in zip(self, saved, strict=True))
@@ -51,6 +58,8 @@ class Options(NamedTuple):
         for name, given in ("options", self.options), ("limits", self.limits):
             if not isinstance(given, Mapping | None):
                 raise InputError(f"{name} must be a dict, not {given!r}")
+        if not isinstance(self.memory, str | Allocator | None):
+            raise InputError(f"memory must be an allocator's name, or an Allocator, not {self.memory!r}")
         threads = None if threads is None else _count("threads", threads)
         return self._replace(backends=backends, threads=threads)
 

@@ -40,7 +40,7 @@ def to_bytes(blueprint: Blueprint, executor: Executor | None = None) -> bytes:
 def _write(stream: BinaryIO, blueprint: Blueprint, executor: Executor | None, *, with_forms: bool) -> None:
     writer = Writer(stream)
     network = encode_network(blueprint.network, blueprint.inputs, writer)
-    index: dict[str, object] = {"network": network, "options": blueprint.options._asdict(), "packed": None}
+    index: dict[str, object] = {"network": network, "options": blueprint.options.remembered(), "packed": None}
     if executor is not None:
         store, lowered = executor.resources.weights, executor.resources.lowered
         if with_forms:

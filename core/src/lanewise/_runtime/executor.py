@@ -11,7 +11,7 @@ import numpy as np
 
 from lanewise._api.host import aligned_empty
 from lanewise._api.kernel import Task
-from lanewise._api.memory import Block
+from lanewise._api.memory import Allocator, Block
 from lanewise._api.stop import CURRENT_STOP
 from lanewise._backends import Backend
 from lanewise._ir.graph import Program
@@ -42,10 +42,11 @@ class Executor:
         reference: Backend | None,
         folder: Folder,
         shared: SharedForms | None = None,
+        allocator: Allocator | None = None,
     ) -> None:
-        self.arenas = ArenaPool([*backends, *filter(None, [reference])])
+        self.arenas = ArenaPool([*backends, *filter(None, [reference])], allocator)
         self._outputs = OutputPool()
-        weights, managers = WeightStore(lowered.program, shared), self.arenas.registry.memory_managers
+        weights, managers = WeightStore(lowered.program, shared), self.arenas.managers
         run = partial(Executor.run, weakref.proxy(self))  # A cycle would delay freeing the model.
         self.resources = Resources(lowered, backends, reference, folder, weights, managers, run)
         self.planner = Planner(self.resources)
@@ -100,7 +101,7 @@ class Executor:
         )
 
     def release_memory(self) -> None:
-        self.arenas.release()
+        self.arenas.release_arenas()
         self._outputs = OutputPool()
 
     def stage_with_state(self, pairs: tuple[Pair, ...]) -> Stage:

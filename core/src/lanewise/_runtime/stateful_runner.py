@@ -62,6 +62,7 @@ class StatefulRunner:
         self._backup = Backup()
         self._now: tuple[State, BoundRun | None] = (State.of([]), None)
         self._next: tuple[State, BoundRun | None] = self._now
+        executor.arenas.note_keeper(self)
 
     @property
     def state(self) -> State:
@@ -69,6 +70,10 @@ class StatefulRunner:
 
     def set_state(self, state: State) -> None:
         self._now = self._next = (state, None)
+
+    def release_arenas(self) -> None:
+        """Drop the bound runs, which keep them."""
+        self.set_state(self.state)
 
     def bind(self, buffers: list[Array]) -> None:
         """Bind only runs on these dense inputs, and read them where they are."""

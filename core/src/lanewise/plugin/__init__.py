@@ -20,6 +20,7 @@ from lanewise._api.loops import (
 )
 from lanewise._api.memory import (
     FIXED,
+    Allocator,
     Block,
     MemoryManager,
     Operand,
@@ -68,6 +69,7 @@ __all__ = [
     "HOST",
     "RESULT",
     "AccessWindow",
+    "Allocator",
     "Array",
     "BackendInfo",
     "BindableTask",

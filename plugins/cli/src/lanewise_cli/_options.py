@@ -51,6 +51,7 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, optional: bool = Fal
     add("--shape", type=_shape, metavar="[NAME=]SIZES", help="fix one input's shape, or all", **repeated)
     add("--outputs", type=names, metavar="NAME,...", help="the values to return, inner ones included")
     add("--signature", help="which of a TFLite file's signatures to use")
+    add("--memory", metavar="NAME", help="a plugin's allocator, for the arenas")
     add("--option", type=_setting, metavar="BACKEND.KEY=VALUE", help="such as cl.tune=true", **repeated)
     add("--limit", type=_setting, metavar="KEY=N", help="raise a limit, such as nodes=500000", **repeated)
 
@@ -83,6 +84,7 @@ def compile_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "backends": arguments.backends,
         "threads": arguments.threads,
         "precision": arguments.precision,
+        "memory": arguments.memory,
         "options": by_backend,
         "limits": dict(arguments.limit),
     }
