@@ -37,7 +37,7 @@ def test_a_scalar_may_be_fed_as_one_element(ort, rate):
     session, x = ort.InferenceSession(SCALED), np.int64([1, 2])
     assert_array_equal(session.run(None, {"x": x, "rate": rate}), [[8, 16]])
     value = ort.OrtValue.ortvalue_from_numpy(np.asarray(rate))
-    assert_array_equal(session.run(None, {"x": x, "rate": value}), [[8, 16]])
+    assert_array_equal(ort.InferenceSession(SCALED).run(None, {"x": x, "rate": value}), [[8, 16]])
 
 
 def test_a_scalar_is_never_the_first_of_several_elements():

@@ -10,8 +10,11 @@ from numpy.typing import ArrayLike
 from lanewise_onnx._drop_in.values import OrtValue
 
 
-def has_none(feed: Mapping[str, ArrayLike]) -> bool:
-    return isinstance(feed, Mapping) and any(value is None for value in feed.values())
+def needs_tidying(feed: Mapping[str, ArrayLike], scalar_inputs: Sequence[str]) -> bool:
+    return isinstance(feed, Mapping) and any(
+        value is None or (name in scalar_inputs and _as_scalar(value) is not value)
+        for name, value in feed.items()
+    )
 
 
 def tidied(feed: Mapping[str, ArrayLike], scalar_inputs: Sequence[str]) -> Mapping[str, ArrayLike]:

@@ -14,7 +14,7 @@ import lanewise as lw
 from lanewise.plugin import Array
 from lanewise_onnx._drop_in.binding import IOBinding
 from lanewise_onnx._drop_in.described import DescribedSession
-from lanewise_onnx._drop_in.feeds import has_none, tidied
+from lanewise_onnx._drop_in.feeds import needs_tidying, tidied
 from lanewise_onnx._drop_in.options import SessionOptions
 from lanewise_onnx._drop_in.run_options import RunOptions
 from lanewise_onnx._drop_in.values import OrtValue
@@ -55,7 +55,7 @@ class InferenceSession(DescribedSession):
         # It is written once: when asked for, or else when the session or the process ends.
         self._write_trace = weakref.finalize(self, trace.write) if trace else None
         self._scalar_inputs = [it.name for it in self._sess.inputs if it.shape == ()]
-        self._is_plain = not (self._scalar_inputs or trace)
+        self._is_plain = trace is None  # Whether a feed goes straight to the model.
 
     def run(
         self,
@@ -68,8 +68,10 @@ class InferenceSession(DescribedSession):
             try:
                 outputs = self._sess.run(input_feed)
             except lw.InputError:
-                if not has_none(input_feed):  # Looking beforehand would slow every run.
+                # Looking beforehand would slow every run. A caller who needs it once will need it again.
+                if not needs_tidying(input_feed, self._scalar_inputs):
                     raise
+                self._is_plain = False
                 outputs = self._compute(input_feed, None, None)
         else:
             outputs = self._compute(input_feed, None, run_options)
