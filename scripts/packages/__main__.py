@@ -7,7 +7,8 @@ import argparse
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from benchmarks.inputs import Array
@@ -33,8 +34,8 @@ def passes(name: str, case: Case) -> bool:
     start = time.monotonic()
     try:
         files = [make() for make in case.files]
-        theirs = results(name, "peer", environment.run_on_peer, case, files)
-        ours = results(name, "lanewise", environment.run_on_lanewise, case, files)
+        theirs = results(environment.run_on_peer, case.program, files)
+        ours = results(environment.run_on_lanewise, case.program, files)
     except subprocess.CalledProcessError as error:
         print(f"{name}: FAILED: {error}", flush=True)
         return False
@@ -46,11 +47,11 @@ def passes(name: str, case: Case) -> bool:
     return is_close
 
 
-def results(name, side, run, case, files) -> dict[str, Array]:
+def results(run: Callable[..., None], program: str, files: Sequence[Path]) -> dict[str, Array]:
     """Each program takes the path of an .npz file to write, and then its case's files."""
-    path = environment.FOLDER / f"{name}.{side}.npz"
+    path = environment.FOLDER / "results.npz"
     path.unlink(missing_ok=True)
-    run(case.program, path, *files)
+    run(program, path, *files)
     with np.load(path) as archive:
         return dict(archive)
 

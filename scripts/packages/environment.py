@@ -20,6 +20,12 @@ _PROGRAMS = Path(__file__).parent / "programs"
 # The headless OpenCV takes the place of the one that needs a screen's libraries.
 _LEFT_OUT = ("onnxruntime", "tflite-runtime", "opencv-python")
 _OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "ORT_DISABLE_TELEMETRY": "1"}
+_CHECK_FOR_PEERS = """
+import importlib.util, sys
+for name in "onnxruntime", "tflite_runtime", "ai_edge_litert":
+    if importlib.util.find_spec(name):
+        sys.exit(f"{name} is in the environment, so a run would not prove that Lanewise computed")
+"""
 
 
 def install(requirements: Collection[str]) -> None:
@@ -43,14 +49,6 @@ def install(requirements: Collection[str]) -> None:
     (_PEERS / "tflite_runtime").mkdir(exist_ok=True)
     (_PEERS / "tflite_runtime" / "interpreter.py").write_text("from ai_edge_litert.interpreter import *\n")
     _run(["-c", _CHECK_FOR_PEERS])
-
-
-_CHECK_FOR_PEERS = """
-import importlib.util, sys
-for name in "onnxruntime", "tflite_runtime", "ai_edge_litert":
-    if importlib.util.find_spec(name):
-        sys.exit(f"{name} is in the environment, so a run would not prove that Lanewise computed")
-"""
 
 
 def run_on_peer(program: str, *arguments: Path) -> None:
