@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from model_checks import assert_agrees_with_case
 
 import lanewise as lw
 
@@ -17,11 +18,4 @@ def test_every_case(shared, folder, backend):
     for file in files:
         results = lw.compile(file, backends=[backend, "ref"]).run(dict(np.load(file.parent / "inputs.npz")))
         for name, expected in np.load(file.parent / "expected.npz").items():
-            actual, case = results[name], file.parent.name
-            assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), case
-            if expected.dtype.kind == "f":
-                largest = np.abs(expected[np.isfinite(expected)]).max()
-                np.testing.assert_allclose(actual, expected, 1e-3, 1e-4 * largest, err_msg=case)
-            else:
-                steps = np.abs(actual.astype(int) - expected)
-                assert steps.max() <= ("avgpool" not in case) and np.mean(steps > 0) <= 0.3, case
+            assert_agrees_with_case(results[name], expected, file.parent.name)

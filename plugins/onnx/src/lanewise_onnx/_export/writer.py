@@ -9,14 +9,13 @@ from onnx import AttributeProto, GraphProto, ModelProto, ValueInfoProto, helper,
 
 import lanewise
 from lanewise import UnsupportedError
-from lanewise.plugin import Array, DType, Network, Node, Op, Program, Shape, Spatial, Value, is_a
+from lanewise.plugin import DType, Network, Node, Op, Program, Shape, Spatial, Value, is_a
 from lanewise.plugin import operators as ops
 from lanewise_onnx._dtypes import code_of
 from lanewise_onnx._export.interface import Names
 from lanewise_onnx._export.schemas import attributes_of, onnx_name, own_inputs, schema_of
 
 _MAX_WEIGHT_BYTES = 2_100_000_000  # A protobuf message ends at 2**31 bytes, and the nodes need some of those.
-_MAX_SHARED_BYTES = 16 << 10  # Equal constants up to this size, such as scales, are written once.
 
 
 def write_model(network: Network, program: Program, opset: int) -> bytes:
@@ -57,7 +56,6 @@ class _Writer:
         self._main, self._opset = main, opset
         self._tensor_names, self._node_names = names, Names()
         self._written: dict[Value, str] = {}
-        self._small_constants: dict[tuple[DType, tuple[int, ...], bytes], str] = {}
 
     def add_nodes(
         self, graph: GraphProto, program: Program, inputs: Sequence[str], outputs: Sequence[str]
@@ -116,22 +114,14 @@ class _Writer:
         return _declaration(self._tensor_names.new(value.name or name), value.dtype, shape)
 
     def _name(self, value: Value) -> str:
+        """A constant is written when it is first read.
+
+        Equal ones stay apart, since ONNX Runtime fails to convert weights that share a zero point.
+        """
         if value not in self._written:
-            self._written[value] = self._constant(value.array(), value.name or "constant")
+            self._written[value] = name = self._tensor_names.new(value.name or "constant")
+            self._main.initializer.append(numpy_helper.from_array(value.array(), name))
         return self._written[value]
-
-    def _constant(self, array: Array, name: str) -> str:
-        if array.nbytes > _MAX_SHARED_BYTES:
-            return self._initializer(array, name)
-        key = array.dtype, array.shape, array.tobytes()
-        if key not in self._small_constants:
-            self._small_constants[key] = self._initializer(array, name)
-        return self._small_constants[key]
-
-    def _initializer(self, array: Array, wanted: str) -> str:
-        name = self._tensor_names.new(wanted)
-        self._main.initializer.add().CopyFrom(numpy_helper.from_array(array, name))
-        return name
 
 
 def _only_relabels(node: Node[Op]) -> bool:
