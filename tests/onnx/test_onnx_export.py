@@ -163,6 +163,35 @@ def test_bodies_nest_and_read_what_they_capture(flag):
     assert_agrees(graph_of(function, **feed), feed)
 
 
+def test_a_loop_takes_vectors_of_one_element_as_conditions():
+    def function(x):
+        return ops.loop(None, x < 9, x, body=lambda _, go, y: (y * 2 < 9, y * 2))
+
+    feed = {"x": np.ones(1, np.float32)}
+    assert_agrees(graph_of(function, **feed), feed)
+
+
+def test_outputs_that_onnx_demands_are_written_though_nothing_reads_them():
+    def function(x):
+        return ops.top_k(x, [2])[0], ops.attention_with_cache(x, x, x, None, x, x)[1]
+
+    feed = {"x": floats(1, 2, 3, 4)}
+    assert_agrees(graph_of(function, **feed), feed, opset=23)
+
+
+@pytest.mark.parametrize("use_regular_nms", [False, True])
+@pytest.mark.parametrize("threshold", [0.5, 2])
+def test_the_end_of_a_detector_pads_its_few_boxes(use_regular_nms, threshold):
+    def function(encodings, scores):
+        return ops.detection_post_process(
+            encodings, scores, np.abs(floats(20, 4)), num_classes=3, max_detections=15,
+            nms_score_threshold=threshold, nms_iou_threshold=0.3, use_regular_nms=use_regular_nms,
+        )  # fmt: skip
+
+    feed = {"encodings": floats(1, 20, 4), "scores": RANDOM.integers(0, 4, (1, 20, 4)).astype("f") / 4}
+    assert_agrees(graph_of(function, **feed), feed)
+
+
 def test_a_newer_operator_is_expanded_unless_its_opset_is_asked_for():
     feed = {name: floats(1, 2, 3, 4) for name in "qkv"}
     graph = graph_of(lambda q, k, v: ops.attention(q, k, v, is_causal=True), **feed)

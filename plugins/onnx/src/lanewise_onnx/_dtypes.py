@@ -64,6 +64,8 @@ def dtype_of(code: int) -> DType:
 
 
 def code_of(dtype: DType) -> int:
+    if dtype.name not in _CODES:
+        raise UnsupportedError(f"ONNX has no type for {dtype}")
     return _CODES[dtype.name]
 
 

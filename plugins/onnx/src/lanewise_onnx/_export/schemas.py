@@ -27,6 +27,8 @@ class Schema(NamedTuple):
     attributes: Mapping[str, int]  # The kind of each, as an `AttributeProto.AttributeType`.
     inputs: list[Collection[str]]  # The types that each takes. The last entry stands for any further inputs.
     outputs: list[Collection[str]]
+    min_inputs: int
+    min_outputs: int
 
     def takes(self, position: int, dtype: DType) -> bool:
         return type_name(dtype) in self.inputs[min(position, len(self.inputs) - 1)]
@@ -46,7 +48,8 @@ def schema_of(name: str, opset: int) -> Schema | None:
         return None
     inputs: list[Collection[str]] = [it.types for it in found.inputs]
     attributes = {name: it.type.value for name, it in found.attributes.items()}
-    return Schema(attributes, inputs, [it.types for it in found.outputs])
+    outputs: list[Collection[str]] = [it.types for it in found.outputs]
+    return Schema(attributes, inputs, outputs, found.min_input, found.min_output)
 
 
 def attributes_of(node: Node[Op]) -> dict[str, object]:
@@ -115,7 +118,7 @@ def _first_opset_with(node: Node[Op]) -> tuple[float, str]:
     if is_a(op, ops.HammingWindow):
         return 29, "choice of alpha and beta"
     if is_a(op, ops.Scatter) and op.reduction == "mean":
-        return math.inf, "reduction 'mean'"
+        return 29, "reduction 'mean'"
     return 0, ""
 
 

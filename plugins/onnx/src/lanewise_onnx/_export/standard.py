@@ -22,7 +22,7 @@ from lanewise.plugin import (
     rule,
 )
 from lanewise.plugin import operators as ops
-from lanewise_onnx._export import quantized, spatial
+from lanewise_onnx._export import loops, quantized, spatial
 from lanewise_onnx._export.dynamic import with_rounded_data
 from lanewise_onnx._export.schemas import onnx_name, refusal, schema_of
 
@@ -35,6 +35,7 @@ _CONVERSIONS = (ops.BitCast, ops.Cast, ops.QuantizeLinear, ops.DequantizeLinear)
 def in_standard_operators(program: Program, opsets: range) -> Program:
     """Each node is spelt in the first of `opsets` where it can be. The others are left as they are."""
     program = rewrite(program, _rules(opsets))
+    program = loops.with_scalar_conditions(program)
     program = quantized.with_qdq_pairs(spatial.in_onnx_form(program))
     return program.map_bodies(lambda body: in_standard_operators(body, opsets))
 

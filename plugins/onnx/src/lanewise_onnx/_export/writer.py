@@ -82,15 +82,13 @@ class _Writer:
         if is_a(op, Spatial) and op.channels_last:
             raise UnsupportedError(f"{node} has its channels last, and its rank is needed to transpose it")
         inputs = ["" if value is None else self._name(value) for value in node.inputs]
-        if is_a(op, ops.Loop):
-            inputs += [""] * (2 - len(inputs))
-        if is_a(op, ops.TrainingBatchNormalization):
-            outputs += [self._tensor_names.new("unused") for _ in range(3 - len(outputs))]
-        own = own_inputs(node)
+        own, schema = own_inputs(node), schema_of(onnx_name(op), self._opset)
+        assert schema is not None
+        inputs += [""] * (schema.min_inputs - len(inputs))
+        count = 3 if _needs_three_outputs(node) else schema.min_outputs
+        outputs += [self._tensor_names.new("unused") for _ in range(count - len(outputs))]
         written = graph.node.add(op_type=onnx_name(op), input=inputs[:own], output=outputs)
         written.name = self._node_names.new(node.name or op.name)
-        schema = schema_of(written.op_type, self._opset)
-        assert schema is not None
         for name, value in attributes_of(node).items():
             if isinstance(value, Program):
                 value = self._body(name, value, captured=inputs[own:])
@@ -127,6 +125,11 @@ class _Writer:
 def _only_relabels(node: Node[Op]) -> bool:
     """Such a node changes only what Lanewise knows of a tensor, and leaves nothing in the file."""
     return is_a(node, ops.Reinterpret, ops.Checked)
+
+
+def _needs_three_outputs(node: Node[Op]) -> bool:
+    """ONNX gives a running mean only with its variance, and cached keys only with their values."""
+    return is_a(node, ops.TrainingBatchNormalization) or (is_a(node, ops.Attention) and len(node.outputs) > 1)
 
 
 def _origin(value: Value, program: Program) -> Value:
