@@ -24,7 +24,7 @@ _NOT_ATTRIBUTES = {"channels_last", "carried"}  # Transposes stand for one, and 
 class Schema(NamedTuple):
     """What ONNX allows of one operator in one opset."""
 
-    attributes: Mapping[str, int]  # The kind of each, as an `AttributeProto.AttributeType`.
+    attributes: Mapping[str, defs.OpSchema.AttrType]
     inputs: list[Collection[str]]  # The types that each takes. The last entry stands for any further inputs.
     outputs: list[Collection[str]]
     min_inputs: int
@@ -47,7 +47,7 @@ def schema_of(name: str, opset: int) -> Schema | None:
     if not defs.has(name, opset) or (found := defs.get_schema(name, opset)).deprecated:
         return None
     inputs: list[Collection[str]] = [it.types for it in found.inputs]
-    attributes = {name: it.type.value for name, it in found.attributes.items()}
+    attributes = {name: it.type for name, it in found.attributes.items()}
     outputs: list[Collection[str]] = [it.types for it in found.outputs]
     return Schema(attributes, inputs, outputs, found.min_input, found.min_output)
 

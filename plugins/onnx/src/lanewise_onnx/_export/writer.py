@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from onnx import AttributeProto, GraphProto, ModelProto, ValueInfoProto, helper, numpy_helper
+from onnx import AttributeProto, GraphProto, ModelProto, ValueInfoProto, defs, helper, numpy_helper
 
 import lanewise
 from lanewise import UnsupportedError
@@ -138,19 +138,19 @@ def _origin(value: Value, program: Program) -> Value:
     return value
 
 
-def _attribute(name: str, value: object, kind: int) -> AttributeProto:
+def _attribute(name: str, value: object, kind: defs.OpSchema.AttrType) -> AttributeProto:
     """Python lets a whole number stand for a float and the reverse, and ONNX does not."""
+    kinds = defs.OpSchema.AttrType
     if isinstance(value, np.dtype):
         value = code_of(value)
     elif isinstance(value, np.ndarray):
         value = numpy_helper.from_array(value)
-    elif kind in (AttributeProto.FLOAT, AttributeProto.FLOATS):
+    elif kind in (kinds.FLOAT, kinds.FLOATS):
         value = np.asarray(value, np.float64).tolist()
-    elif kind in (AttributeProto.INT, AttributeProto.INTS):
+    elif kind in (kinds.INT, kinds.INTS):
         value = np.asarray(value, np.int64).tolist()
-    if value == []:
-        return AttributeProto(name=name, type=AttributeProto.AttributeType.Name(kind))
-    return helper.make_attribute(name, value)
+    # An empty list, such as the shape of a scalar, does not show its kind.
+    return helper.make_attribute(name, value, attr_type=AttributeProto.INTS if kind == kinds.INTS else None)
 
 
 def _declaration(name: str, dtype: DType, shape: Shape | None) -> ValueInfoProto:
