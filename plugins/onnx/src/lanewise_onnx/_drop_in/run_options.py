@@ -27,7 +27,9 @@ class RunOptions:
             self._stop.clear()
 
     def add_run_config_entry(self, key: str, value: str) -> None:
+        """Keep an entry, which has no effect."""
         self._entries[key] = value
 
     def get_run_config_entry(self, key: str) -> str:
+        """The value that was added for `key`."""
         return self._entries[key]
