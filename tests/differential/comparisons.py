@@ -9,15 +9,16 @@ from unittest import mock
 
 import onnx_judge
 import open_sizes
-from random_graphs import listing
 from surroundings import feeds_of, noting, small_machine
-from trials import distance
 
 import lanewise as lw
 from lanewise._backends import Backend
 from lanewise._model.compile import compile_unoptimized
 from lanewise.testing._draw import Draw
 from lanewise.testing._reference import network_of
+from lanewise.testing._replay import listing
+from lanewise.testing._shapes import opened
+from lanewise.testing._trials import distance
 from lanewise_neon import _device as device
 
 
@@ -27,7 +28,7 @@ class Comparison:
     def __init__(self, graph):
         self._graph, self._draw = graph, Draw(f"{graph.spec.seed} machine")
         axes = open_sizes.open_axes(graph)
-        self._network = network_of(open_sizes.opened(graph.program, axes))
+        self._network = network_of(opened(graph.program, axes))
         self._cases = open_sizes.cases(graph, axes)
 
     @functools.cached_property

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
-from trials import Trial
-
 import lanewise as lw
-from lanewise.plugin import Builder, Value, is_a, operators
+from lanewise.plugin import is_a, operators
 from lanewise.testing._cases import Unsuitable
 from lanewise.testing._draw import Draw
+from lanewise.testing._shapes import resampled
+from lanewise.testing._trials import Trial
 
 _CANDIDATES = 12
 _MAX_THAT_RUN, _MAX_THAT_FAIL = 3, 2
@@ -31,16 +30,6 @@ def open_axes(graph):
     draw = Draw(f"{graph.spec.seed} open")
     inputs = [x for x in graph.program.inputs if draw.flag(0.8)]
     return [(x, axis) for x in inputs for axis in range(x.rank) if draw.flag(0.35 if axis else 0.8)]
-
-
-def opened(program, axes):
-    """Names are only labels, so the same one may stand for different sizes."""
-    shapes = {x: list(x.sizes) for x in program.inputs}
-    for index, (x, axis) in enumerate(axes):
-        shapes[x][axis] = ("n", "n", None)[index % 3]
-    inputs = [Value(x.type._replace(shape=tuple(shape))) for x, shape in shapes.items()]
-    builder = Builder()
-    return builder.program(inputs, builder.inline(program, inputs))
 
 
 def cases(graph, axes):
@@ -66,15 +55,6 @@ def _other_shapes(draw, inputs, axes, size):
     new = draw.one_of(2, 3, old + 1, 2 * old + 3) if size in (None, old) else size
     changed = [chosen] if draw.flag() else [(v, at) for v, at in axes if v.sizes[at] == old]
     return tuple(tuple(new if (v, at) in changed else v.sizes[at] for at in range(v.rank)) for v in inputs)
-
-
-def resampled(draw, x, array, shape):
-    """Elements of the same kind, since they may be indices, scales or a mask."""
-    if shape == array.shape:
-        return array
-    if not array.size:
-        return draw.array(shape, x.element)
-    return np.asarray(array.ravel()[draw.integers(shape, 0, array.size - 1)])
 
 
 def _case(graph, arrays):

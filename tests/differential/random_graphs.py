@@ -8,7 +8,6 @@ import layer_patterns  # noqa: F401
 import numpy as np
 import quantized_patterns  # noqa: F401
 from spelling import PATTERNS, Speller
-from trials import Trial
 
 import lanewise as lw
 from lanewise._ir.registry import BUILT_IN
@@ -16,6 +15,7 @@ from lanewise.plugin import Node, Program
 from lanewise.plugin import operators as ops
 from lanewise.testing._cases import Unsuitable, draw_node, first_operand, is_comparable
 from lanewise.testing._draw import FLOAT32, Draw
+from lanewise.testing._trials import Trial
 
 ALL = [op_type for _, op_type in sorted(BUILT_IN.items()) if is_comparable(op_type)]
 IMAGE = [op_type for op_type in ALL if issubclass(op_type, ops.ImageOp)]
@@ -57,24 +57,6 @@ class Spec:
         steps = tuple(choice.getrandbits(32) for _ in range(choice.randint(1, 7)))
         flags = [choice.random() < chance for chance in (0.05, 0.03, 0.5)]
         return cls(seed, kind, steps, *flags, choice.choice([0, 0, 0.05, 0.3]))
-
-
-class _SharingDraw(Draw):
-    """Often reuses a value of the graph for an operand, the same one twice included."""
-
-    def __init__(self, seed, graph):
-        super().__init__(seed, graph.channels_last)
-        self.arrays, self._graph = graph.trial.arrays, graph
-
-    def like(self, x, shape, constant_chance=0.5):
-        fitting = [v for v in self._graph.values if v.type.shape == tuple(shape) and _same_kind(v, x)]
-        if fitting and self.flag(0.5):
-            return self.one_of(*fitting)
-        return super().like(x, shape, constant_chance)
-
-
-def _same_kind(a, b):
-    return a.dtype == b.dtype and bool(a.quantization) == bool(b.quantization)
 
 
 class RandomGraph:
@@ -126,8 +108,14 @@ class RandomGraph:
         known = [value for value in self.values if value.type.is_concrete and suits(value)]
         return known[max(-len(known), -draw.one_of(1, 1, 1, 1, 2, 3, 5))] if known else None
 
+    def _sharing_draw(self, seed):
+        """Often reuses a value of the graph for an operand, the same one twice included."""
+        draw = Draw(seed, self.channels_last)
+        draw.arrays, draw.shared = self.trial.arrays, self.values
+        return draw
+
     def _one_node(self, seed):
-        draw = _SharingDraw(seed, self)
+        draw = self._sharing_draw(seed)
         node = draw_node(draw, draw.one_of(*VOCABULARIES[self.spec.kind]), self._operand(draw))
         return node and [node]
 
@@ -143,7 +131,7 @@ class RandomGraph:
         return speller.program([], [result]).nodes
 
     def _spell(self, pattern, seed, slip):
-        draw = _SharingDraw(seed, self)
+        draw = self._sharing_draw(seed)
         dtype = np.dtype(draw.one_of(*pattern.dtypes))
 
         def suits(value):
@@ -168,20 +156,3 @@ class RandomGraph:
             self.nodes.append(Node(node.op, node.inputs, node.outputs, f"n{len(self.nodes)}"))
             self.values += filter(self.trial.is_steady, node.outputs)
         return True
-
-
-def listing(program):
-    made = (value for node in program.nodes for value in node.outputs)
-    labels = {value: f"x{index}" for index, value in enumerate(program.inputs)}
-    labels |= {value: f"v{index}" for index, value in enumerate(made)}
-
-    def spelt(value):
-        if value is None or value in labels:
-            return labels.get(value, "None")
-        return f"{value.array().tolist()}" if value.array().size <= 8 else f"constant {value.type}"
-
-    lines = [f"{labels[value]}: {value.type}" for value in program.inputs]
-    for node in program.nodes:
-        outputs = ", ".join(f"{labels[value]}: {value.type}" for value in node.outputs)
-        lines.append(f"{outputs} = {node.op} of {', '.join(map(spelt, node.inputs))}")
-    return "\n".join([*lines, f"returns {', '.join(map(spelt, program.outputs))}"])

@@ -8,11 +8,9 @@ import math
 import os
 from functools import partial
 
-import open_sizes
 import pytest
-from random_graphs import RandomGraph, Spec, listing
+from random_graphs import RandomGraph, Spec
 from surroundings import noting, small_machine
-from trials import Trial
 from twins import Twins, answer, causes, compiled, plans_made
 
 from lanewise.plugin import Program, is_a
@@ -21,12 +19,15 @@ from lanewise.testing._cases import Unsuitable
 from lanewise.testing._draw import Draw
 from lanewise.testing._kit import Kit
 from lanewise.testing._reference import network_of
+from lanewise.testing._replay import listing
+from lanewise.testing._shapes import matching_axes, opened, resampled
+from lanewise.testing._trials import Trial
 
 pytestmark = pytest.mark.emulated
 
 _GRAPHS = int(os.environ.get("LANEWISE_FUZZ_GRAPHS", 60))
 _NODES_FOR_EACH_OPERATOR = max(_GRAPHS // 30, 2)
-_KIT = Kit("neon", None, 0)
+_KIT = Kit("neon")
 
 _SMALL_SIZES = (0, 1, 2, 3)
 _LARGE_SIZES = (
@@ -62,28 +63,14 @@ def tolerances(program, arrays):
 
 
 def twins_of(program, axes, draw):
-    network = network_of(open_sizes.opened(program, axes))
+    network = network_of(opened(program, axes))
     return Twins(network, partial(tolerances, program), threads=draw.one_of(1, 3)), network
 
 
 def resized(draw, program, arrays, new_sizes):
     """`new_sizes` has the size of some pairs of an input and an axis."""
     shapes = (tuple(new_sizes.get((x, at), x.sizes[at]) for at in range(x.rank)) for x in program.inputs)
-    return [
-        open_sizes.resampled(draw, x, arrays[x], shape)
-        for x, shape in zip(program.inputs, shapes, strict=True)
-    ]
-
-
-def matching_axes(inputs, first_axis):
-    """That axis of the first input, and the axis of each other that most likely has to equal it."""
-    x, *others = inputs
-    axes = [(x, first_axis)]
-    for other in others:
-        candidates = (first_axis - x.rank + other.rank, first_axis, *range(other.rank))
-        equal = [at for at in candidates if 0 <= at < other.rank and other.sizes[at] == x.sizes[first_axis]]
-        axes += [(other, at) for at in equal[:1]]
-    return axes
+    return [resampled(draw, x, arrays[x], shape) for x, shape in zip(program.inputs, shapes, strict=True)]
 
 
 def serves_other_sizes(draw, node):
@@ -108,11 +95,11 @@ def serves_other_sizes(draw, node):
     return False
 
 
-@pytest.mark.parametrize("name", _KIT.claimed_operators())
+@pytest.mark.parametrize("name", _KIT.claimed_operators)
 def test_an_operator(name):
     with small_machine(cache_bytes=24 << 10):
         served = filter(
-            None, itertools.starmap(serves_other_sizes, _KIT._claimed(name, 40 * _NODES_FOR_EACH_OPERATOR))
+            None, itertools.starmap(serves_other_sizes, _KIT.drawn_nodes(name, 40 * _NODES_FOR_EACH_OPERATOR))
         )
         count = len(list(itertools.islice(served, _NODES_FOR_EACH_OPERATOR)))
     assert bool(count) != (name in NOT_SERVED), f"{count} of its nodes ran at other sizes"

@@ -4,12 +4,12 @@ import warnings
 from unittest import mock
 
 from surroundings import feeds_of, noting
-from trials import distance
 
 import lanewise as lw
 from lanewise._model.replanning import cause_of_replanning
 from lanewise._planning.arguments import exact_arguments
 from lanewise._runtime import planner
+from lanewise.testing._trials import distance
 
 _REFUSED = "refused"
 

@@ -13,8 +13,10 @@ from lanewise.testing import conformance_tests
 from lanewise.testing._cases import first_operand, is_comparable, pointwise
 from lanewise.testing._draw import Draw
 from lanewise.testing._kit import Kit
-from lanewise.testing._reference import attribute_matters, defaults
+from lanewise.testing._reference import Oracle, defaults
+from lanewise.testing._single_nodes import cases_of
 
+KIT = Kit("ref")
 WITH_ATTRIBUTES = [name for name, it in BUILT_IN.items() if is_comparable(it) and dataclasses.fields(it)]
 WITHOUT_EFFECT = {
     **{f"{name}.hidden_size": "follows from the weights" for name in ("RNN", "GRU", "LSTM")},
@@ -36,24 +38,23 @@ WITHOUT_EFFECT = {
 
 @pytest.mark.parametrize("name", WITH_ATTRIBUTES)
 def test_every_attribute_is_drawn_at_several_values(name):
-    ops = [node.op for _, node in Kit("ref", None, cases=100).cases_of(name)]
-    fixed = {
-        f"{name}.{field.name}"
-        for field in dataclasses.fields(BUILT_IN[name])
-        if len({getattr(op, field.name) for op in ops}) < 2
-    }
-    assert fixed <= {"QuantizedLookup.steps"}
+    fixed = {field.name for field in dataclasses.fields(BUILT_IN[name])}
+    ops = (node.op for _, node in KIT.drawn_nodes(name, 300))
+    first = next(ops)
+    while fixed and (op := next(ops, None)):
+        fixed = {it for it in fixed if getattr(op, it) == getattr(first, it)}
+    assert {f"{name}.{it}" for it in fixed} <= {"QuantizedLookup.steps"}
 
 
 @pytest.mark.parametrize("name", WITH_ATTRIBUTES)
 def test_however_few_the_cases_each_attribute_decides_the_result_of_one(name):
-    cases = list(Kit("ref", None, cases=1).cases_of(name))
-    untested = {
-        f"{name}.{attribute}"
-        for attribute in defaults(cases[0][1].op)
-        if not any(attribute_matters(node, attribute, draw.arrays) for draw, node in cases)
+    cases = list(cases_of(KIT, name, 1))
+    untested = set(defaults(cases[0][1].op))
+    for draw, node in cases:
+        untested -= Oracle().decisive_attributes(node, untested, draw.arrays)
+    assert {f"{name}.{it}" for it in untested} == {
+        label for label in WITHOUT_EFFECT if label.startswith(f"{name}.")
     }
-    assert untested == {label for label in WITHOUT_EFFECT if label.startswith(f"{name}.")}
 
 
 def backend_of(name, function):

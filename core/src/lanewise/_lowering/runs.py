@@ -18,6 +18,8 @@ from lanewise._lowering.lowered import Placement, Rewrite
 from lanewise._lowering.place import Placer
 from lanewise._passes.manager import Pass
 
+REWRITE_FAILED = "its rewrite failed"  # Starts the reason that `explain` gives.
+
 
 def rewrite_runs(program: Program, placer: Placer, failures: Mapping[str, str] | None = None) -> Program:
     """Offer each run to its backend. The nodes of one whose rewrite fails go to the next backend."""
@@ -51,7 +53,7 @@ def _rewritten(subgraph: Program, backend: Backend, placer: Placer, failures: Ma
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        failures = {**failures, backend.id: f"its rewrite failed: {type(error).__name__}: {error}"}
+        failures = {**failures, backend.id: f"{REWRITE_FAILED}: {type(error).__name__}: {error}"}
         if len(failures) == len(placer.backends):
             kind = ModelError if isinstance(error, ModelError) else BackendError
             raise kind(f"backend {backend.id!r} was the last choice, and {failures[backend.id]}") from error

@@ -30,16 +30,23 @@ def channels_and_spatial(x: Value, channels_last: bool) -> tuple[int, tuple[int,
 
 
 class Draw:
-    """The same seed gives the same choices. `arrays` has the elements of every tensor that was drawn."""
+    """The same seed gives the same choices. `arrays` has the elements of every tensor that was drawn.
+
+    With `fits_float16`, float32 operands have only values that half precision holds exactly.
+    """
 
     SIZES = (1, 1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 33, 64, 67)  # Either side of common tile sizes.
     MAX_ELEMENTS = 6000
 
-    def __init__(self, seed: int | str, channels_last: bool | None = None) -> None:
+    def __init__(
+        self, seed: int | str, channels_last: bool | None = None, *, fits_float16: bool = False
+    ) -> None:
         self._random = random.Random(seed)
         self._generator = np.random.default_rng(self._random.getrandbits(64))
         self._channels_last = channels_last
+        self._fits_float16 = fits_float16
         self.arrays: dict[Value, Array] = {}
+        self.shared: list[Value] = []  # Values of a graph, which `like` often gives again.
 
     def one_of(self, *options: Choice) -> Choice:
         return self._random.choice(options)
@@ -133,7 +140,7 @@ class Draw:
 
     def input(self, array: Array, element: Element | None = None) -> Value:
         value = Value(TensorType(array.dtype if element is None else element, array.shape))
-        self.arrays[value] = array
+        self.arrays[value] = self._rounded(array)
         return value
 
     def tensor(self, shape: Sequence[int], element: Element = FLOAT32) -> Value:
@@ -146,6 +153,8 @@ class Draw:
 
     def constant(self, array: ArrayLike, element: Element | None = None) -> Value:
         value = Value.of(array, element)
+        if self._fits_float16:
+            value = Value.of(self._rounded(value.array()), element)
         self.arrays[value] = value.array()
         return value
 
@@ -160,6 +169,14 @@ class Draw:
 
     def like(self, x: Value, shape: Sequence[int], constant_chance: float = 0.5) -> Value:
         """Another operand of `x`'s kind."""
+        fitting = [
+            it
+            for it in self.shared
+            if (it.type.shape, it.dtype, bool(it.quantization))
+            == (tuple(shape), x.dtype, bool(x.quantization))
+        ]
+        if fitting and self.flag():
+            return self.one_of(*fitting)
         element = self.quantized(x.dtype) if x.quantization and self.flag(0.7) else x.element
         return self.operand(self.array(shape, element), element, constant_chance)
 
@@ -188,3 +205,10 @@ class Draw:
         if scales.size not in (1, channels):
             return None
         return self.constant(self.integers((channels,), -2000, 2000), Quantized.of("int32", scales, 0, 0))
+
+    def _rounded(self, array: Array) -> Array:
+        if not self._fits_float16 or array.dtype != FLOAT32:
+            return array
+        with np.errstate(over="ignore"):
+            halves = array.astype(np.float16)
+        return np.where(np.isfinite(halves), halves, array)
