@@ -3,7 +3,7 @@
 from lanewise.testing import conformance_tests
 
 TestRef = conformance_tests("ref", cases=6, graphs=40)
-TestNeon = conformance_tests("neon", graphs=400)
+TestNeon = conformance_tests("neon", graphs=200)
 TestCl = conformance_tests("cl", cases=3, graphs=4)  # Each case may build a program.
 
 

@@ -49,6 +49,7 @@ FAULTS = {
     "takes a block for each call": ("test_leaks", "never released"),
     "frees no block": ("test_leaks", "leaks with each block"),
     "frees no room on the device": ("test_leaks", "Does release free them"),
+    "refuses every shape": ("test_operator[Relu]", "refused the shapes of every case: no room"),
     "computes in float16": ("test_operator[Add]", "Mismatched"),
     "is a step low": ("test_operator[Conv]", "Mismatched"),
 }

@@ -87,11 +87,11 @@ class _Suite:
 
     def operators_of(self, test: str) -> list[str]:
         """The parameters of a test that takes an operator."""
-        if test == "test_operator":
-            return self.kit.claimed_operators
         if test == "test_chains":
             return sorted({chain.first for chain in self.chains})
-        return sorted(self.kit.operators[: self.count_for(test)])
+        if test in _SHARES:
+            return sorted(self.kit.operators[: self.count_for(test)])
+        return self.kit.claimed_operators
 
     def check_skips(self) -> None:
         tests = [name for name in vars(_Tests) if name.startswith("test_")]
@@ -135,12 +135,12 @@ class _Tests:
     suite: ClassVar[_Suite]
 
     def pytest_generate_tests(self, metafunc: Any) -> None:
-        if (test := metafunc.function.__name__) in WITH_AN_OPERATOR:
+        if "operator" in metafunc.fixturenames:
             kit = self.suite.kit
             assert kit.claimed_operators, (
                 f"backend {kit.backend.id!r} claims no operator that the kit has cases for; give extra_cases"
             )
-            metafunc.parametrize("operator", self.suite.operators_of(test))
+            metafunc.parametrize("operator", self.suite.operators_of(metafunc.function.__name__))
 
     def test_operator(self, operator: str) -> None:
         self.suite.leave_if_skipped("test_operator", operator)

@@ -30,7 +30,7 @@ _MIN_ELEMENTS, _MAX_ELEMENTS = 8, 20_000  # A smaller result may be right by cha
 _WIDTH = 12  # More than ten, so that names such as "out10" and "out2" sort wrongly.
 # These are drawn whether or not the backend claims them. A view joins the run of the node before it, and a
 # node that the backend refuses cuts the graph into several runs.
-_BYSTANDERS = (ops.Reshape, ops.Flatten, ops.Neg)
+_BYSTANDERS: Sequence[type[Op]] = (ops.Reshape, ops.Flatten, ops.Neg)
 _ARITHMETIC = (ops.Add, ops.Sub, ops.Mul)  # Unlike an activation, these show any change to what they read.
 
 
@@ -58,7 +58,7 @@ class Chain(NamedTuple):
 def plan_chains(kit: Kit, count: int) -> list[Chain]:
     """At most `count`. Up to half are pairs that backends often fuse, and the rest take each pair in turn."""
     fused = list(itertools.product(_claimed(kit, LAYERS), _claimed(kit, FOLLOWERS)))
-    every = list(itertools.product(kit.operators, repeat=2))
+    every = list(itertools.product(kit.operators, kit.operators))
     for pairs in fused, every:
         random.Random(0).shuffle(pairs)
     first = list(_in_turn(fused, 2 * _KINDS_OF_CHAIN, "fused"))[: (count + 1) // 2]

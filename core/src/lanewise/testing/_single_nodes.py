@@ -14,6 +14,7 @@ from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program
 from lanewise._ir.infer import retype
 from lanewise._ir.op import Op
+from lanewise._model.model import Model
 from lanewise._planning.leases import lease_on
 from lanewise.testing import _contracts
 from lanewise.testing._draw import Draw
@@ -32,11 +33,16 @@ def check_operator(kit: Kit, name: str, count: int) -> None:
         assert not (refusal := kit.backend.refusal(node)), f"it refuses the extra case {node}: {refusal}"
         assert kit.claims(node), f"the extra case {node} needs a `reference`, or its class an `expand`"
     can_embed = not {ops.Split.name, ops.Concat.name} & {*kit.skipped}
+    refusals: list[str] = []  # For each case, why the backend handed it to the reference, or nothing.
     for index, (draw, node) in enumerate(chain(cases_of(kit, name, count), kit.own_nodes(name))):
         program = program_of([node], node.outputs)
         with noting(kit, program, draw.arrays):
             _check_needs(kit, program)
-            _check_results(kit, draw, node, among_others=can_embed and index % 3 == 2)
+            if model := _check_results(kit, draw, node, among_others=can_embed and index % 3 == 2):
+                refusals.append("; ".join(it.reason for it in model.explain().handovers))
+    assert not refusals or "" in refusals, (
+        f"it claims {name}, but refused the shapes of every case: {refusals[0]}"
+    )
 
 
 def cases_of(kit: Kit, name: str, count: int) -> Iterator[tuple[Draw, Node[Op]]]:
@@ -85,10 +91,11 @@ def _check_needs(kit: Kit, program: Program) -> None:
             continue
 
 
-def _check_results(kit: Kit, draw: Draw, node: Node[Op], among_others: bool) -> None:
+def _check_results(kit: Kit, draw: Draw, node: Node[Op], among_others: bool) -> Model | None:
+    """Returns the model, unless the case is beyond the range of the backend's precision."""
     expected, first = kit.oracle.evaluate(node, draw.arrays), node.outputs[0]
     if not kit.tolerance.can_hold([*expected, *(draw.arrays[value] for value in variables(node))]):
-        return
+        return None
     embeds = among_others and all(v.type.is_concrete and v.rank for v in (variables(node)[0], first))
     program = _embedded(draw, node) if embeds else program_of([node], node.outputs)
     model = kit.compile(program)
@@ -112,6 +119,7 @@ def _check_results(kit: Kit, draw: Draw, node: Node[Op], among_others: bool) -> 
         np.testing.assert_array_equal([before, after], [arrays[-1]] * 2, err_msg="it wrote past its output")
     for output, actual, wanted in zip(node.outputs, results, expected, strict=True):
         kit.tolerance.assert_agrees(node, output, actual, wanted)
+    return model
 
 
 def _embedded(draw: Draw, node: Node[Op]) -> Program:
