@@ -33,16 +33,19 @@ def check_operator(kit: Kit, name: str, count: int) -> None:
         assert not (refusal := kit.backend.refusal(node)), f"it refuses the extra case {node}: {refusal}"
         assert kit.claims(node), f"the extra case {node} needs a `reference`, or its class an `expand`"
     can_embed = not {ops.Split.name, ops.Concat.name} & {*kit.skipped}
-    refusals: list[str] = []  # For each case, why the backend handed it to the reference, or nothing.
+    has_run, refusal = False, None
     for index, (draw, node) in enumerate(chain(cases_of(kit, name, count), kit.own_nodes(name))):
         program = program_of([node], node.outputs)
         with noting(kit, program, draw.arrays):
             _check_needs(kit, program)
-            if model := _check_results(kit, draw, node, among_others=can_embed and index % 3 == 2):
-                refusals.append("; ".join(it.reason for it in model.explain().handovers))
-    assert not refusals or "" in refusals, (
-        f"it claims {name}, but refused the shapes of every case: {refusals[0]}"
-    )
+            model = _check_results(kit, draw, node, among_others=can_embed and index % 3 == 2)
+        if model and not has_run:
+            placed = model.explain()
+            if placed.handovers:  # To the reference, so the case has shown nothing.
+                refusal = placed.handovers[0].reason
+            else:
+                has_run = any(it.backend == kit.backend.id for it in placed.nodes)
+    assert has_run or not refusal, f"it claims {name}, but refused the shapes of every case: {refusal}"
 
 
 def cases_of(kit: Kit, name: str, count: int) -> Iterator[tuple[Draw, Node[Op]]]:
