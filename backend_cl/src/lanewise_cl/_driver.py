@@ -20,6 +20,11 @@ FORKED = (
 # pyopencl's own caches fail without a writable home folder, and ours makes them needless. This is what
 # PYOPENCL_NO_CACHE sets, which would come too late for a program that has imported pyopencl itself.
 cl._PYOPENCL_NO_CACHE = True
+from pyopencl import invoker  # noqa: E402  Imported any sooner, it would open its cache.
+
+# Without that cache it generates Python for each kernel object, whose source stays in `linecache` for good.
+if hasattr(invoker, "_generate_enqueue_and_set_args_module"):
+    invoker._generate_enqueue_and_set_args_module = cache(invoker._generate_enqueue_and_set_args_module)
 
 _started = False
 _inherited = False
