@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from scripts.docs import PUBLIC_MODULES, ROOT
+from scripts.docs import ANNOTATIONS, PUBLIC_MODULES, ROOT
 
 PAGES, CONFIG = ROOT / "build/site-pages", ROOT / "build/mkdocs.yml"
 RELATIVE_LINK = re.compile(r"(?<=\]\()(?!\w+:)[^)#\s]+")
@@ -46,6 +46,16 @@ def add_reference(module: str) -> dict[str, str]:
     return {module: page}
 
 
+def add_annotations() -> dict[str, str]:
+    title, options = "Names in signatures", "{ show_root_heading: true, show_root_full_path: false }"
+    entries = "".join(f"::: lanewise.{name}\n    options: {options}\n" for name in ANNOTATIONS)
+    write(
+        page := "reference/annotations.md",
+        f"# {title}\n\nThese are private: do not import them.\n\n{entries}",
+    )
+    return {title: page}
+
+
 def listed_pages() -> list[dict[str, str]]:
     """The README's table of pages is the navigation too."""
     _, table = (ROOT / "README.md").read_text(encoding="utf-8").split("## Documentation")
@@ -56,7 +66,8 @@ shutil.rmtree(PAGES, ignore_errors=True)
 shutil.copytree(ROOT / "docs/images", PAGES / "docs/images")
 for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md")]:
     add_page(page)
-nav = [{"Overview": "README.md"}, *listed_pages(), {"Reference": list(map(add_reference, PUBLIC_MODULES))}]
+reference = [*map(add_reference, PUBLIC_MODULES), add_annotations()]
+nav = [{"Overview": "README.md"}, *listed_pages(), {"Reference": reference}]
 settings = {"INHERIT": "../scripts/docs/mkdocs.yml", "docs_dir": PAGES.name, "site_dir": "site", "nav": nav}
 CONFIG.write_text(json.dumps(settings))  # JSON is YAML too.
 sys.exit(

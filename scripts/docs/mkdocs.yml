@@ -19,6 +19,7 @@ plugins:
             show_if_no_docstring: true
             show_signature_annotations: true
             separate_signature: true
+            signature_crossrefs: true
             line_length: 90
             show_labels: false
             show_source: false
