@@ -13,8 +13,9 @@ class Lanewise(griffe.Extension):
         if attr.docstring or not attr.parent.is_class:
             return
         match node:
-            case ast.Assign(value=ast.Call(func=ast.Name("_method"), args=[_, ast.Constant(text)])):
+            case ast.Assign(value=ast.Call(func=ast.Name("_method"), args=[_, *docstring])):
                 attr.value, attr.labels = None, {"method"}
+                text = "".join(map(ast.literal_eval, docstring))
             case _:
                 text = attr.lines[-1].partition("  # ")[2]
         if text and not text.startswith(("noqa", "type:", "fmt:")):
