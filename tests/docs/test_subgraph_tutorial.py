@@ -66,7 +66,8 @@ def test_it_uses_only_public_names():
 
 
 def test_it_passes_the_kit(folder):
-    result = python(folder, "-m", "pytest", "-v", "test_pebble.py")
+    """scripts/check_installs.sh runs the slower tests too, on the installed package."""
+    result = python(folder, "-m", "pytest", "-v", "test_pebble.py", "-k", "not (leaks or threads)")
     assert result.returncode == 0, result.stdout
     assert "test_operator[Conv] PASSED" in result.stdout and "test_operator[Add] PASSED" in result.stdout
 
