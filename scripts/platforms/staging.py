@@ -58,8 +58,9 @@ def stage_sources(folders: Iterable[str], site: Path) -> None:
         metadata = site / f"{name.replace('-', '_')}-{version}.dist-info"
         metadata.mkdir()
         (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-        entries = project.get("entry-points", {}).get("lanewise", {})
-        lines = ["[lanewise]", *(f"{key} = {target}" for key, target in entries.items())]
+        lines = []
+        for group, entries in project.get("entry-points", {}).items():
+            lines += [f"[{group}]", *(f"{key} = {target}" for key, target in entries.items())]
         (metadata / "entry_points.txt").write_text("\n".join(lines))
     run(sys.executable, "-m", "compileall", "-qq", site)
 
