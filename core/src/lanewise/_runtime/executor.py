@@ -10,18 +10,16 @@ from typing import Any
 import numpy as np
 
 from lanewise._api.host import aligned_empty
-from lanewise._api.kernel import Task
-from lanewise._api.memory import Allocator, Block
+from lanewise._api.memory import Allocator
 from lanewise._api.stop import CURRENT_STOP
 from lanewise._backends import Backend
 from lanewise._ir.graph import Program
 from lanewise._ir.types import Array, dense
 from lanewise._lowering.lowered import Lowered
 from lanewise._passes.fold import Folder
-from lanewise._planning.plan import IslandStep, KernelStep, Late, Observer, Plan
+from lanewise._planning.plan import Late, Observer, Plan
 from lanewise._planning.resources import Resources
 from lanewise._planning.stages import Pair, Stage
-from lanewise._planning.transfers import Loan
 from lanewise._planning.weights import SharedForms, WeightStore
 from lanewise._runtime.arena_pool import ArenaPool
 from lanewise._runtime.binding import bind_outputs, delivered, gapped_strides, span
@@ -30,6 +28,7 @@ from lanewise._runtime.budget import Budget, max_result_bytes
 from lanewise._runtime.loops import run_iterations
 from lanewise._runtime.output_pool import FEW_OUTPUTS, OutputPool
 from lanewise._runtime.planner import DENSE, Planner
+from lanewise._runtime.tasks import check_stop, run_tasks, run_with_loans_or_observer
 
 _current_stop = CURRENT_STOP.get  # Bound once, as the lookup would show in the time of a small model.
 
@@ -138,7 +137,7 @@ class Executor:
         try:
             blocks = [*inputs, *outputs, *arenas.blocks, plan.registers]
             if plan.loans or observe:
-                _execute_with_loans_or_observer(plan, blocks, observe)
+                run_with_loans_or_observer(plan, blocks, observe)
             elif _current_stop() is not None:
                 run_tasks(plan.tasks, blocks)
             else:
@@ -157,7 +156,7 @@ class Executor:
             for value, at in zip(node.inputs, late.positions, strict=True)
         ]
         budget.take(max_result_bytes(node, inputs), node)
-        _check_stop()
+        check_stop()
         results: list[Array] = []
         if late.island is not None:
             pairs = zip(node.inputs, inputs, late.positions, strict=True)
@@ -181,19 +180,6 @@ class Executor:
         )
 
 
-def run_tasks(tasks: Sequence[Task], blocks: Sequence[Block]) -> None:
-    """A task need not heed a `Stop` itself. One that was set during the last task still counts."""
-    _check_stop()
-    for task in tasks:
-        task(blocks)
-        _check_stop()
-
-
-def _check_stop() -> None:
-    if (stop := _current_stop()) is not None:
-        stop.check()
-
-
 def _made_bytes(arrays: Sequence[Array], given: Sequence[Array]) -> int:
     """The size of those `arrays` that the run made itself."""
     foreign, total = set(map(id, given)), 0
@@ -210,25 +196,3 @@ def _completed(plan: Plan, targets: Sequence[Array | None] | None) -> list[Array
 
     pairs = zip(targets or [None] * len(plan.outputs), plan.outputs, strict=True)
     return [allocate(*wanted) if target is None else target for target, wanted in pairs]
-
-
-def _execute_with_loans_or_observer(plan: Plan, blocks: list[Any], observe: Observer | None) -> None:
-    declined: list[Loan] = []
-    if plan.loans:
-        blocks += [*[None] * plan.loans, declined]
-    try:
-        if observe is None:
-            run_tasks(plan.tasks, blocks)
-        else:
-            for step in plan.steps:
-                _check_stop()
-                if isinstance(step, IslandStep):
-                    step(blocks, observe)
-                    continue
-                task = step.work.backend.link([step.call]) if isinstance(step, KernelStep) else step
-                observe(step, blocks, partial(task, blocks))
-        for loan in declined:
-            loan.copy_back(blocks)
-    finally:
-        for loan in declined:
-            loan.release(blocks)

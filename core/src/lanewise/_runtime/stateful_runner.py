@@ -18,8 +18,9 @@ from lanewise._planning.stages import Pair
 from lanewise._runtime.arena_pool import Arenas
 from lanewise._runtime.backup import Backup
 from lanewise._runtime.binding import bind_outputs, delivered
-from lanewise._runtime.executor import Executor, run_tasks
+from lanewise._runtime.executor import Executor
 from lanewise._runtime.state import State
+from lanewise._runtime.tasks import run_tasks
 
 _SMALL_BYTES = 64 << 10  # Copying this much takes a microsecond or two.
 # Bound once, as each lookup would show in the time of a small model.
