@@ -13,6 +13,7 @@ _PLATFORM = "x86_64-pc-windows-msvc"
 _PROJECTS = (*staging.PURE_PYTHON, "plugins/cli")
 _CLI_TESTS = [f"tests/cli/test_cli{name}.py" for name in ("", "_outputs", "_series")]
 _TESTS = ("tests/models/test_cases.py", "tests/core/test_core_system.py", *_CLI_TESTS)
+_ASK_THE_PEER = "import onnxruntime; print(onnxruntime.get_build_info())"
 _WINE = {
     "WINEPREFIX": str(_FOLDER / "wine"),
     "WINEDEBUG": "-all",
@@ -31,6 +32,7 @@ def check() -> None:
     photo = [CORPUS / "resnet18.onnx", CORPUS / "coffee.png", "--labels", CORPUS / "imagenet_labels.txt"]
     try:
         assert "espresso" in _python("-m", "lanewise", "run", *photo, "--top", "1")
+        assert "Lanewise" in _python("-m", "lanewise", "exec", "-c", _ASK_THE_PEER)
         _python(*PYTEST, "-m", "not opencl", "-k", "not neon", *_TESTS)
     finally:
         subprocess.run(["wineserver", "--wait"], env=os.environ | _WINE)

@@ -35,16 +35,6 @@ def assert_floats_agree(actual, expected):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3 * np.abs(theirs).max() + 1e-5)
 
 
-def assert_agrees_with_case(actual, expected, case):
-    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), case
-    if expected.dtype.kind == "f":
-        largest = np.abs(expected[np.isfinite(expected)]).max()
-        np.testing.assert_allclose(actual, expected, 1e-3, 1e-4 * largest, err_msg=case)
-    else:
-        steps = np.abs(actual.astype(int) - expected)
-        assert steps.max() <= ("avgpool" not in case) and np.mean(steps > 0) <= 0.3, case
-
-
 def cosine(a, b):
     return float(np.vdot(a, b) / np.linalg.norm(a) / np.linalg.norm(b))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from model_checks import assert_agrees_with_case
+from case_checks import assert_agrees_with_case
 
 import lanewise as lw
 

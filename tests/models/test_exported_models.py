@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from benchmarks import inputs
-from model_checks import assert_agrees_with_case, assert_floats_agree, litert, onnx_runtime
+from case_checks import assert_agrees_with_case
+from model_checks import assert_floats_agree, litert, onnx_runtime
 from test_tflite_models import MEDIAPIPE, QUANTISED, error, samples
 from tests.onnx.exported import checked_export, session_of
 
