@@ -177,6 +177,8 @@ class Kernel(plugin.Kernel):
         if self._fault == "shares its registers":
             npu.registers = given
             return dict(npu.registers)
+        if self._fault == "shares its registers within one line":
+            return vars(npu).update(registers=given) or getattr(npu, "registers", None)
         with npu.lock:
             npu.registers = given
             if self._fault != "lets go of its lock midway":

@@ -42,6 +42,7 @@ FAULTS = {
     "binds its inputs once": ("test_reuse[Relu]", "release_memory"),
     "loads only while packing": ("test_reuse[Conv]", "saved and opened again"),
     "shares its registers": ("test_threads[Relu]", "right on one thread"),
+    "shares its registers within one line": ("test_threads[Relu]", "if a second call runs"),
     "lets go of its lock midway": ("test_threads[Relu]", "right on one thread"),
     "works only on its own thread": ("test_threads[Relu]", "right on one thread"),
     "logs each call": ("test_leaks", "leaks with each call.*from .*faulty_npu.py"),

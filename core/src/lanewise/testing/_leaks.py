@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import gc
+import inspect
 import logging
 import sys
 import tracemalloc
@@ -81,7 +82,7 @@ class _Meter:
         with ExitStack() as stack:
             for manager_type in self._manager_types:
                 for name, change in ("acquire", 1), ("release", -1):
-                    counted = self._counting(getattr(manager_type, name), change)
+                    counted = self._counting(inspect.getattr_static(manager_type, name), change)
                     stack.enter_context(mock.patch.object(manager_type, name, counted))
             # pytest keeps every warning and log record.
             stack.enter_context(warnings.catch_warnings(action="ignore"))
@@ -119,8 +120,9 @@ class _Meter:
         return _Usage(tracemalloc.get_traced_memory()[0], _malloc_meter()(), self._blocks)
 
     def _counting(self, method: Callable[..., object], change: int) -> Callable[..., object]:
-        def counted(*arguments: object, **keywords: object) -> object:
-            result = method(*arguments, **keywords)
+        def counted(manager: MemoryManager, *arguments: object, **keywords: object) -> object:
+            bound = method.__get__(manager) if hasattr(method, "__get__") else method  # As Python binds it.
+            result = bound(*arguments, **keywords)
             self._blocks += change
             return result
 

@@ -95,6 +95,8 @@ def _is_claimed_open(sample: Sample, axes: Sequence[Axis]) -> bool:
 
 def _resized(sample: Sample, sizes: Mapping[Axis, int], draw: Draw) -> Sample | None:
     inputs = sample.program.inputs
+    if any(x in node.shape_operands for x, _ in sizes for node in sample.program.nodes):
+        return None  # Its length is a rank.
     shapes = (tuple(sizes.get((x, at), x.sizes[at]) for at in range(x.rank)) for x in inputs)
     return sample.with_inputs(
         [resampled(draw, *it) for it in zip(inputs, sample.inputs, shapes, strict=True)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import sys
 import threading
 import time
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from _typeshed import TraceFunction
 
 _THREADS, _CALLS_FOR_EACH_THREAD = 4, 12
-_MAX_INTERRUPTIONS = 150
+_MAX_INTERRUPTIONS = 1000
 _ATTEMPTS = 3  # On a busy machine, an interruption may not get its turn in time.
 _MIN_PATIENCE_SECONDS = 0.01
 _NOT_THE_BACKENDS = {"lanewise", "numpy", "pluggy", *sys.stdlib_module_names}
@@ -61,9 +62,10 @@ def _as_bytes(results: Sequence[Array]) -> list[bytes]:
 
 
 class _Interrupter:
-    """Stops a call at each line of the backend's Python, while a whole second call runs on another thread.
+    """Stops a model's call again and again, while a whole second call runs on another thread.
 
-    That finds a race which is one line wide, where threads that run freely would need luck.
+    It stops at each line of the backend's Python, and before each function that those call. That finds a race
+    which is one line wide, where threads that run freely would need luck.
     """
 
     def __init__(self, interruption: Callable[[], None], patience_seconds: float) -> None:
@@ -92,7 +94,10 @@ class _Interrupter:
     def _trace(self, frame: FrameType, event: str, _: object) -> TraceFunction | None:
         if str(frame.f_globals.get("__name__")).partition(".")[0] in _NOT_THE_BACKENDS:
             return None
-        place = frame.f_code, frame.f_lineno, event
+        frame.f_trace_opcodes = True
+        if event == "opcode" and not dis.opname[frame.f_code.co_code[frame.f_lasti]].startswith("CALL"):
+            return self._trace
+        place = frame.f_code, frame.f_lasti
         if event != "call" and place not in self._seen and len(self._seen) < _MAX_INTERRUPTIONS:
             self._seen.add(place)
             self._interrupt()
