@@ -68,7 +68,7 @@ def plant(file, right, wrong):
 def test_the_tutorials_backends_pass_the_kit(tutorial):
     result = python(tutorial, "-m", "pytest", "-q", "test_tiny.py", "test_toy.py")
     assert result.returncode == 0, result.stdout
-    assert "38 passed" in result.stdout  # Six tests for each of five operators, and four for each backend.
+    assert "40 passed" in result.stdout  # Six tests for each of five operators, and five for each backend.
 
 
 MAT_MUL_HOOKS = """

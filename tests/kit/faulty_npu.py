@@ -144,6 +144,8 @@ class Kernel(plugin.Kernel):
             self._npu.programs[self._key] = self._program
         else:
             load()
+        if self._fault == "unloads a program that is in use" and len(self._npu.programs) > 16:
+            del self._npu.programs[next(iter(self._npu.programs))]
         if self._fault == "keeps each model":
             self._npu.kept.append(np.empty(8 << 20, np.uint8))
 

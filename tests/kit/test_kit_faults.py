@@ -35,6 +35,7 @@ FAULTS = {
     "keeps its first shape": ("test_shapes[Conv]", "keep something from another shape"),
     "caches by the number of elements": ("test_shapes[Conv]", "keep something from another shape"),
     "runs the shape that was compiled last": ("test_shapes[Conv]", "keep something from another shape"),
+    "unloads a program that is in use": ("test_many_shapes", "keep something from another shape"),
     "caches without the weights": ("test_reuse[Conv]", "the same shapes and other weights"),
     "caches without the scales": ("test_reuse[Add]", "the same shapes and other scales"),
     "caches without the attributes": ("test_reuse[LeakyRelu]", "the same shapes and other attributes"),

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, ClassVar, Literal
-from unittest import SkipTest
 
 from lanewise._errors import InputError
 from lanewise.testing import _contracts, _graphs, _leaks
@@ -16,21 +14,20 @@ from lanewise.testing._own_cases import Case
 from lanewise.testing._replay import noting
 from lanewise.testing._reuse import check_reuse
 from lanewise.testing._samples import Sample
-from lanewise.testing._shapes import check_large, check_other_shapes
+from lanewise.testing._shapes import check_large, check_many_shapes, check_other_shapes
 from lanewise.testing._single_nodes import check_operator
+from lanewise.testing._suite import Suite
 from lanewise.testing._threads import check_threads
 from lanewise.testing._tolerance import Tolerance
 
-# For each test, how many chains there are to one of its own graphs, which take longer.
-_SHARES = {
-    "test_graphs": 5,
-    "test_shapes": 4,
-    "test_large_tensors": 20,
-    "test_reuse": 12,
-    "test_threads": 12,
-    "test_leaks": 40,
-}
-_SAMPLES_FOR_AN_OPERATOR = 6
+WITH_AN_OPERATOR = (
+    "test_operator",
+    "test_chains",
+    "test_shapes",
+    "test_large_tensors",
+    "test_reuse",
+    "test_threads",
+)
 _GRAPHS_FOR_AN_OPERATOR = 12
 
 
@@ -65,74 +62,25 @@ def conformance_tests(
         if not isinstance(count, int) or count < 0:
             raise InputError(f"{name} must be a whole number of 0 or more, not {count!r}")
     skipped = [skip] if isinstance(skip, str) else list(skip)
-    suite = _Suite(
-        Kit(backend, options, Tolerance(steps, precision), list(extra_cases), skipped), cases, graphs
-    )
-    suite.check_skips()
-    return type("Conformance", (_Tests,), {"suite": suite})
+    kit = Kit(backend, options, Tolerance(steps, precision), list(extra_cases), skipped)
+    _check_skips(kit)
+    return type("Conformance", (_Tests,), {"suite": Suite(kit, cases, graphs)})
 
 
-class _Suite:
-    """Shares the graphs out among the operators."""
-
-    def __init__(self, kit: Kit, cases: int, graphs: int) -> None:
-        self.kit, self.cases, self._graphs = kit, cases, graphs
-
-    @cached_property
-    def chains(self) -> list[_graphs.Chain]:
-        return _graphs.plan_chains(self.kit, self._graphs)
-
-    def count_for(self, test: str) -> int:
-        return -(-self._graphs // _SHARES[test])
-
-    def operators_of(self, test: str) -> list[str]:
-        """The parameters of a test that takes an operator."""
-        if test == "test_chains":
-            return sorted({chain.first for chain in self.chains})
-        if test in _SHARES:
-            return sorted(self.kit.operators[: self.count_for(test)])
-        return self.kit.claimed_operators
-
-    def check_skips(self) -> None:
-        tests = [name for name in vars(_Tests) if name.startswith("test_")]
-        for name in self.kit.skipped:
-            pair = re.fullmatch(r"(\w+)\[(.+)\]", str(name))
-            operator = pair[2] if pair and pair[1] in WITH_AN_OPERATOR else str(name)
-            if name not in tests and not self.kit.claims_operator(operator):
-                raise InputError(
-                    f"skip names {name!r}, which is no test, and no operator that {self.kit.backend.id} "
-                    f"claims. The tests are {', '.join(tests)}"
-                )
-
-    def leave_if_skipped(self, test: str, operator: str = "") -> None:
-        for name in test, operator, f"{test}[{operator}]":
-            if name in self.kit.skipped:
-                raise SkipTest(f"skip names {name}")
-
-    def check_samples(self, test: str, operator: str, check: Callable[[Sample], bool]) -> None:
-        """Run `check` on the operator's share of graphs. One that it has no use for is drawn again."""
-        share = self.count_for(test) // len(self.kit.operators)
-        # Without the place, each operator that has only one graph would have it in floats.
-        first = 0 if share > 1 else self.kit.operators.index(operator) % 2
-        for number in range(first, first + min(max(share, 1), _SAMPLES_FOR_AN_OPERATOR)):
-            for sample in _graphs.samples_of(self.kit, operator, number):
-                with noting(self.kit, sample.program, sample.trial.arrays):
-                    if check(sample):
-                        break
-
-
-WITH_AN_OPERATOR = (
-    "test_operator",
-    "test_chains",
-    "test_shapes",
-    "test_large_tensors",
-    "test_reuse",
-    "test_threads",
-)
+def _check_skips(kit: Kit) -> None:
+    tests = [name for name in vars(_Tests) if name.startswith("test_")]
+    for name in kit.skipped:
+        pair = re.fullmatch(r"(\w+)\[(.+)\]", str(name))
+        operator = pair[2] if pair and pair[1] in WITH_AN_OPERATOR else str(name)
+        if name not in tests and not kit.claims_operator(operator):
+            raise InputError(
+                f"skip names {name!r}, which is no test, and no operator that {kit.backend.id} claims. "
+                f"The tests are {', '.join(tests)}"
+            )
 
 
 class _Tests:
-    suite: ClassVar[_Suite]
+    suite: ClassVar[Suite]
 
     def pytest_generate_tests(self, metafunc: Any) -> None:
         if "operator" in metafunc.fixturenames:
@@ -169,6 +117,14 @@ class _Tests:
     def test_shapes(self, operator: str) -> None:
         self.suite.leave_if_skipped("test_shapes", operator)
         self.suite.check_samples("test_shapes", operator, check_other_shapes)
+
+    def test_many_shapes(self) -> None:
+        self.suite.leave_if_skipped("test_many_shapes")
+        kit = self.suite.kit
+        for sample in (it for name in kit.operators for it in _graphs.samples_of(kit, name, 0)):
+            with noting(kit, sample.program, sample.trial.arrays):
+                if check_many_shapes(sample):
+                    return
 
     def test_large_tensors(self, operator: str) -> None:
         self.suite.leave_if_skipped("test_large_tensors", operator)

@@ -24,7 +24,7 @@ from lanewise.testing._kit import COMMON, FOLLOWERS, LAYERS, Kit
 from lanewise.testing._reference import program_of, variables
 from lanewise.testing._samples import Sample
 
-_STARTS, _DRAWS_FOR_A_STEP = 8, 6  # How often to try, since most draws do not fit or are not claimed.
+_STARTS, _DRAWS_FOR_A_STEP = 16, 6  # How often to try, since most draws do not fit or are not claimed.
 _STEPS_OF_A_LONG_GRAPH = 40
 _MIN_ELEMENTS, _MAX_ELEMENTS = 8, 20_000  # A smaller result may be right by chance.
 _WIDTH = 12  # More than ten, so that names such as "out10" and "out2" sort wrongly.
@@ -61,7 +61,7 @@ def plan_chains(kit: Kit, count: int) -> list[Chain]:
     every = list(itertools.product(kit.operators, kit.operators))
     for pairs in fused, every:
         random.Random(0).shuffle(pairs)
-    first = list(_in_turn(fused, 2 * _KINDS_OF_CHAIN, "fused"))[: (count + 1) // 2]
+    first = list(_in_turn(fused, 4 * _KINDS_OF_CHAIN, "fused"))[: (count + 1) // 2]
     return [*first, *itertools.islice(_in_turn(every, _KINDS_OF_CHAIN, "any"), count - len(first))]
 
 
@@ -124,7 +124,8 @@ def samples_of(kit: Kit, name: str, number: int) -> Iterator[Sample]:
     """Graphs that start with `name`. Of each three numbers, two give single nodes and one gives chains."""
     followers = _claimed(kit, FOLLOWERS) or [name]
     graphs = _starts(kit, name, number, "" if number < 2 else f"sample {number} ")
-    for graph in sorted(graphs, key=lambda it: it.draw.arrays[it.nodes[0].output].size < _MIN_ELEMENTS):
+    some = itertools.islice(graphs, _STARTS // 2)
+    for graph in sorted(some, key=lambda it: it.draw.arrays[it.nodes[0].output].size < _MIN_ELEMENTS):
         if number % 3 == 2:
             graph.extend(graph.nodes[0].output, graph.draw.one_of(*followers))
         if sample := graph.sample():

@@ -20,6 +20,7 @@ from lanewise.testing._samples import Sample
 Axis: TypeAlias = tuple[Value, int]  # An input, and one of its axes.
 
 _OPEN_SIZES = 2
+_MANY = 40
 _LARGE = 70_000  # More elements than 16 bits count, and than a small device holds at once.
 
 
@@ -33,9 +34,25 @@ def check_other_shapes(sample: Sample) -> bool:
         (x, first), (y, second) = groups[0][0], groups[1][0]
         swapped = dict.fromkeys(groups[0], y.sizes[second]) | dict.fromkeys(groups[1], x.sizes[first])
         others += filter(None, [_resized(sample, swapped, draw)])
-    program = opened(sample.program, [axis for group in groups for axis in group])
-    model, history = sample.kit.compile(program), []
-    for each in sample, *others, sample, others[0]:
+    _check_in_turn([axis for group in groups for axis in group], [sample, *others, sample, others[0]])
+    return True
+
+
+def check_many_shapes(sample: Sample) -> bool:
+    """Run at more shapes than a small cache holds, and at each of them again. False if no size can change."""
+    draw = Draw("many shapes")
+    groups, _ = _open_sizes(sample, draw)
+    if not groups:
+        return False
+    resized = (_resized(sample, dict.fromkeys(groups[0], size + 1), draw) for size in range(_MANY))
+    _check_in_turn(groups[0], [sample, *filter(None, resized)] * 2)
+    return True
+
+
+def _check_in_turn(axes: Sequence[Axis], samples: Sequence[Sample]) -> None:
+    program = opened(samples[0].program, axes)
+    model, history = samples[0].kit.compile(program), []
+    for each in samples:
         history.append(" ".join(str(list(array.shape)) for array in each.inputs))
         with hinting(
             f"One model, with the inputs {' '.join(str(value.type) for value in program.inputs)}, ran at "
@@ -43,7 +60,6 @@ def check_other_shapes(sample: Sample) -> bool:
             "The `form` of packed weights, and the key of any cache, must name each size that they depend on."
         ):
             each.check(model)
-    return True
 
 
 def check_large(sample: Sample) -> bool:
