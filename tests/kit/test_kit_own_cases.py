@@ -7,7 +7,18 @@ import pytest
 
 import lanewise as lw
 from lanewise import _discovery
-from lanewise.plugin import BackendInfo, HostKernel, Op, Quantized, Value, hookimpl, is_a, operators
+from lanewise._ir import registry
+from lanewise.plugin import (
+    BackendInfo,
+    HostKernel,
+    Op,
+    Pointwise,
+    Quantized,
+    Value,
+    hookimpl,
+    is_a,
+    operators,
+)
 from lanewise.testing import Case, conformance_tests
 
 X = np.linspace(-3, 3, 24, dtype=np.float32).reshape(4, 6)
@@ -23,7 +34,7 @@ class Shift(Op, domain="com.example", register=False):
         return [x.shape]
 
 
-class Double(Op, register=False):
+class Double(Pointwise, register=False):
     def infer_shapes(self, x):
         return [x.shape]
 
@@ -64,7 +75,7 @@ def vendor(monkeypatch, tmp_path):
     found = [*_discovery.plugins(), _discovery.load_plugin("vendor", lambda: backend)]
     monkeypatch.setattr(_discovery, "plugins", lambda: found)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    monkeypatch.setattr("lanewise._ir.registry.names", list)  # Spares the search for other claims.
+    monkeypatch.setattr(registry, "names", list)  # Spares the search for other claims.
     return backend
 
 
@@ -102,3 +113,12 @@ def test_a_case_that_cannot_be_judged_fails(vendor, case, message):
 def test_a_case_that_is_not_valid_is_refused(case):
     with pytest.raises(lw.Error, match=r"must be a Case|'offset' is missing"):
         conformance_tests("vendor", extra_cases=[case])
+
+
+def test_a_pointwise_operator_with_an_expansion_needs_no_case(vendor, monkeypatch):
+    monkeypatch.setitem(registry._OFFERED, Double.full_name, {"here": Double})
+    tests = conformance_tests("vendor", cases=3)()
+    tests.test_operator("Double")
+    vendor.error = 1
+    with pytest.raises(AssertionError, match="Mismatched"):
+        tests.test_operator("Double")

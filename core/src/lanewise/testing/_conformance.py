@@ -107,7 +107,7 @@ class _Tests:
         for number in range(count):
             sample = _graphs.draw_branching_graph(kit, number)
             _check_graph(sample)
-            if sample and number % 4 == 3 and "test_shapes" not in kit.skipped:
+            if sample and number % 3 == 2 and self.suite.may_resize(sample):
                 with noting(kit, sample.program, sample.trial.arrays):
                     check_other_shapes(sample)
         for operator in kit.operators[: min(count, 2)]:
@@ -123,7 +123,7 @@ class _Tests:
         kit = self.suite.kit
         for sample in (it for name in kit.operators for it in _graphs.samples_of(kit, name, 0)):
             with noting(kit, sample.program, sample.trial.arrays):
-                if check_many_shapes(sample):
+                if self.suite.may_resize(sample) and check_many_shapes(sample):
                     return
 
     def test_large_tensors(self, operator: str) -> None:

@@ -75,6 +75,7 @@ def _in_turn(pairs: Sequence[tuple[str, str]], rounds: int, label: str) -> Itera
 def draw_chain(kit: Kit, chain: Chain) -> Sample | None:
     """None if the two operators never fit each other."""
     followers = _claimed(kit, FOLLOWERS) or [chain.second]
+    readers = _claimed(kit, _ARITHMETIC) or followers
     ending = list(_Ending)[chain.kind // 2]
     for graph in _starts(kit, chain.first, chain.kind, chain.seed):
         between = graph.nodes[0].output
@@ -83,7 +84,7 @@ def draw_chain(kit: Kit, chain: Chain) -> Sample | None:
         if ending is _Ending.THIRD_NODE:
             graph.extend(graph.nodes[1].output, graph.draw.one_of(*followers))
         if ending is _Ending.SECOND_READER:
-            graph.extend(between, graph.draw.one_of(*_claimed(kit, _ARITHMETIC) or followers))
+            graph.extend(between, graph.draw.one_of(*readers))
         if sample := graph.sample(also_returning=[between] if ending is _Ending.BOTH_RETURNED else []):
             return sample
     return None
@@ -138,13 +139,11 @@ class _Graph:
     def __init__(self, kit: Kit, draw: Draw, first: Node[Op]) -> None:
         self._kit, self.draw = kit, draw
         self.nodes: list[Node[Op]] = []
-        draw.shared += variables(first)
+        self._share(variables(first))
         self.add(first)
 
     def add(self, node: Node[Op] | None) -> bool:
-        if node is None or any(
-            it.type.is_concrete and math.prod(it.sizes) > _MAX_ELEMENTS for it in node.outputs
-        ):
+        if node is None or any(map(_is_too_large, node.outputs)):
             return False
         try:
             results = self._kit.oracle.evaluate(node, self.draw.arrays)
@@ -152,10 +151,8 @@ class _Graph:
             return False
         node.name = f"node_{len(self.nodes)}"
         self.nodes.append(node)
-        for value, array in zip(node.outputs, results, strict=True):
-            self.draw.arrays[value] = array
-            if value.type.is_concrete and array.size and np.isfinite(array).all():
-                self.draw.shared.append(value)
+        self.draw.arrays.update(zip(node.outputs, results, strict=True))
+        self._share(node.outputs)
         return True
 
     def extend(self, x: Value, name: str) -> bool:
@@ -177,6 +174,16 @@ class _Graph:
         outputs = [it for node in self.nodes for it in node.outputs if it not in read or it in also_returning]
         shuffled = [outputs[at] for at in self.draw.sample(len(outputs), len(outputs))]
         return Sample.of(self._kit, program_of(self.nodes, shuffled), self.draw.arrays)
+
+    def _share(self, values: Sequence[Value]) -> None:
+        for value in values:
+            array = self.draw.arrays[value]
+            if value.type.is_concrete and array.size and np.isfinite(array).all():
+                self.draw.shared.append(value)
+
+
+def _is_too_large(value: Value) -> bool:
+    return value.type.is_concrete and math.prod(value.sizes) > _MAX_ELEMENTS
 
 
 def _starts(kit: Kit, name: str, number: int, seed: str) -> Iterator[_Graph]:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from lanewise import _backends
 from lanewise import _operators as ops
 from lanewise._api.hookspecs import Settings
-from lanewise._errors import BackendError, Error, UnsupportedError
+from lanewise._errors import BackendError, Error, ModelError, UnsupportedError
 from lanewise._ir import registry
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Network, Node, Program
@@ -95,7 +95,7 @@ def _by_expansion(node: Node[Op]) -> Compute | None:
     outputs = builder.inline(program_of([node], node.outputs), inputs)
     try:
         model = compile_unoptimized(network_of(builder.program(inputs, outputs)))
-    except UnsupportedError:
+    except (ModelError, UnsupportedError):  # It has no expansion, or none for these types.
         return None
     return lambda arrays: model._run([arrays[node.inputs.index(value)] for value in operands])
 

@@ -53,16 +53,11 @@ def cases_of(kit: Kit, name: str, count: int) -> Iterator[tuple[Draw, Node[Op]]]
     tested: set[str] = set()
     tries: Counter[str] = Counter()
     for index, (draw, node) in enumerate(_claimed(kit, name, count)):
-        untested = {
-            attribute: default
-            for attribute, default in defaults(node.op).items()
-            if attribute not in tested and tries[attribute] < _TRIES_FOR_AN_ATTRIBUTE
-        }
+        plain = defaults(node.op)
+        untested = [it for it in plain if it not in tested and tries[it] < _TRIES_FOR_AN_ATTRIBUTE]
         if index >= count and not untested:
             return
-        varied = [
-            attribute for attribute, default in untested.items() if getattr(node.op, attribute) != default
-        ]
+        varied = [it for it in untested if getattr(node.op, it) != plain[it]]
         decisive = kit.oracle.decisive_attributes(node, varied, draw.arrays)
         tries.update(varied)
         if index < count or decisive:
@@ -105,12 +100,8 @@ def _check_results(kit: Kit, draw: Draw, node: Node[Op], among_others: bool) -> 
     arrays = [draw.arrays[value] for value in program.inputs]
     copies = [array.copy() for array in arrays]
     # A first run on other data leaves the memory dirty, and shows a kernel that keeps state.
-    model(
-        *(
-            np.flip(array) if value.real_dtype.kind == "f" else array
-            for value, array in zip(program.inputs, arrays, strict=True)
-        )
-    )
+    pairs = zip(program.inputs, arrays, strict=True)
+    model(*(np.flip(array) if value.real_dtype.kind == "f" else array for value, array in pairs))
     feed = {f"x{index}": array for index, array in enumerate(copies)}
     results = list(model.run(feed).values())
     if embeds:

@@ -44,10 +44,16 @@ class Suite:
             return sorted(self.kit.operators[: self.count_for(test)])
         return self.kit.claimed_operators
 
+    def skip_of(self, test: str, operator: str = "") -> str | None:
+        """The name in `skip` that rules this test out, if any."""
+        return next((it for it in (test, operator, f"{test}[{operator}]") if it in self.kit.skipped), None)
+
     def leave_if_skipped(self, test: str, operator: str = "") -> None:
-        for name in test, operator, f"{test}[{operator}]":
-            if name in self.kit.skipped:
-                raise SkipTest(f"skip names {name}")
+        if name := self.skip_of(test, operator):
+            raise SkipTest(f"skip names {name}")
+
+    def may_resize(self, sample: Sample) -> bool:
+        return not any(self.skip_of("test_shapes", node.op.name) for node in sample.program.nodes)
 
     def check_samples(self, test: str, operator: str, check: Callable[[Sample], bool]) -> None:
         """Run `check` on the operator's share of graphs. One that it has no use for is drawn again."""
