@@ -22,6 +22,13 @@ typedef struct {
 
 typedef void tile_i8(panel_job *job, const size_t *row_offsets, size_t rows, void *out);
 
+/* The rows that are finished together: a multiple of every tile's. */
+#if defined(HAS_DOT)
+enum { CHUNK_ROWS = 40 };
+#else
+enum { CHUNK_ROWS = 24 };
+#endif
+
 /* Where a panel is half a vector of bytes wide, two rows that lie `stride` apart share one. */
 enum { ROWS_IN_VECTOR = 4 / GEMM_NV };
 

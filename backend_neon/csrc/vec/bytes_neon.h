@@ -30,6 +30,10 @@ INLINE vbytes vbytes_narrow(const vsum wide[4], int32_t zero_point) {
 INLINE vbytes vbytes_gather(vbytes x) { return x; }
 INLINE vbytes vbytes_spread(vbytes x) { return x; }
 
+/* Four vectors are all ready here, before the work that follows begins. Otherwise the compiler runs one of
+ * them ahead of the others, and an in-order core waits for each of its results. */
+#define keep_in_step(x) __asm__ volatile("" : "+w"((x)[0]), "+w"((x)[1]), "+w"((x)[2]), "+w"((x)[3]))
+
 /* A whole vector holds DOT_LANES lanes of factors, and VSUM_DOT_LANE gives one of them to every sum. */
 #if defined(HAS_DOT)
 #define DOT 4
@@ -68,14 +72,15 @@ INLINE vdot vdot_splat(const factor *from) {
     return (vdot)vdupq_n_s32(lane);
 }
 
-/* The same byte of three vectors side by side in each lane. */
+/* The same byte of three vectors side by side in each lane: the even bytes first, and then the odd ones.
+ * Each byte of `c` brings its neighbour along, which saves two shuffles. See vec/triples.h. */
 INLINE void vdot_zip(vbytes a, vbytes b, vbytes c, vdot out[1][4]) {
-    const int16x8_t first[2] = {(int16x8_t)vzip1q_s8(a, b), (int16x8_t)vzip2q_s8(a, b)};
-    const int16x8_t second[2] = {(int16x8_t)vzip1q_s8(c, c), (int16x8_t)vzip2q_s8(c, c)};
-    UNROLLED_FOR(half, 2) {
-        out[0][2 * half] = (vdot)vzip1q_s16(first[half], second[half]);
-        out[0][2 * half + 1] = (vdot)vzip2q_s16(first[half], second[half]);
+    const int16x8_t pairs[2] = {(int16x8_t)vtrn1q_s8(a, b), (int16x8_t)vtrn2q_s8(a, b)};
+    UNROLLED_FOR(odd, 2) {
+        out[0][2 * odd] = (vdot)vzip1q_s16(pairs[odd], (int16x8_t)c);
+        out[0][2 * odd + 1] = (vdot)vzip2q_s16(pairs[odd], (int16x8_t)c);
     }
+    keep_in_step(out[0]);
 }
 #else
 #define DOT 1

@@ -90,13 +90,14 @@ KERNEL(pack_depthwise_i8, pack_depthwise_i8_params) {
     const size_t taps = p->column_taps * p->cols, triples = ceil_div(taps, 3);
     vbytes numbers;
     for (size_t i = 0; i < BYTES; i++) numbers[i] = (byte)i;
-    vsum order[4]; /* Which channel of the vector each lane holds. */
+    vsum order[4]; /* Where narrowing puts each lane. */
     vbytes_widen(numbers, order);
     for (size_t index = begin; index < end; index++) {
         channel_block *block = block_at(address_of(run, p->packed), index, p->planes * triples);
         memset(block, 0, block_bytes(p->planes * triples));
         for (size_t lane = 0; lane < BYTES; lane++) {
-            const size_t c = (first_channel(index, p->channels) + ((int32_t *)order)[lane]) % p->channels;
+            const size_t in_vector = zipped_byte(((int32_t *)order)[lane]);
+            const size_t c = (first_channel(index, p->channels) + in_vector) % p->channels;
             int sign = 1; /* Two bytes add up to -255 but not to 255, so such a channel is negated. */
             for (size_t tap = 0; p->planes > 1 && tap < taps; tap++)
                 if (tap_at(run, p, c, tap) == 255) sign = -1;
@@ -104,9 +105,10 @@ KERNEL(pack_depthwise_i8, pack_depthwise_i8_params) {
             for (size_t tap = 0; tap < taps; tap++) {
                 const int whole = sign * tap_at(run, p, c, tap), first = whole >> (p->planes - 1);
                 start -= p->x_zero_point * whole;
+                const size_t place = zipped_place(in_vector, tap % 3);
                 for (size_t plane = 0; plane < p->planes; plane++) {
-                    weight *dots = (weight *)block->weights[plane * triples + tap / 3].part[tap % 3 / DOT];
-                    dots[lane * DOT + tap % 3 % DOT] = (weight)(plane ? whole - first : first);
+                    weight *dots = (weight *)block->weights[plane * triples + tap / 3].part[place / DOT];
+                    dots[lane * DOT + place % DOT] = (weight)(plane ? whole - first : first);
                 }
             }
             ((uint32_t *)&block->start)[lane] = start;

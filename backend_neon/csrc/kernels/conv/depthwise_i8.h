@@ -1,10 +1,11 @@
 /* Depthwise convolution of quantised bytes. Three taps of each channel, a `triple`, are interleaved in one
- * lane, so that a dot product instruction sums them. That reorders the channels as `vbytes_widen` does, and
- * narrowing the sums puts them back. */
+ * lane, so that a dot product instruction sums them. That reorders the channels, as vec/triples.h says,
+ * and requantising the sums puts them back. */
 #pragma once
 #include "kernels/conv/depthwise_i8_params.h"
 #include "kernels/window.h"
-#include "vec/bytes.h"
+#include "vec/requantize.h"
+#include "vec/triples.h"
 
 enum { TRIPLE_DOTS = (3 + DOT - 1) / DOT, MAX_PLANES = sizeof(weight) == 1 ? 2 : 1 };
 
@@ -16,7 +17,7 @@ typedef struct {
     vsum part[4];
 } sums;
 
-/* The packed weights of one vector of channels, in the order of `vbytes_widen`. A weight less its zero point
+/* The packed weights of one vector of channels, in the order of a triple. A weight less its zero point
  * may need nine bits. Where a `weight` has only eight, it is the sum of two `planes`. */
 typedef struct {
     sums start;
@@ -41,18 +42,26 @@ INLINE triple zip(vbytes a, vbytes b, vbytes c) {
     return taps;
 }
 
+/* For a vector whose bytes are all the same. Zipping changes nothing there, unless it also widens. */
+INLINE triple zip_same(vbytes x) {
+    if (sizeof(factor) > 1) return zip(x, x, x);
+    triple taps;
+    UNROLLED_FOR(j, 4) memcpy(&taps.part[0][j], &x, sizeof(vdot));
+    return taps;
+}
+
 INLINE sums add_triple(sums sum, const triple *taps, const triple *weights) {
     UNROLLED_FOR(n, TRIPLE_DOTS)
         UNROLLED_FOR(j, 4) sum.part[j] = vsum_dot(sum.part[j], taps->part[n][j], weights->part[n][j]);
+    keep_sums_in_step(sum.part);
     return sum;
 }
 
 INLINE vbytes requantize(sums sum, const channel_block *block, const vformat *format, bool is_plain) {
+    if (is_plain) return vbytes_unzip(scale_to_bytes(sum.part, block->scale, format->zero_point));
     vf32 steps[4];
     UNROLLED_FOR(j, 4) steps[j] = vsum_to_f32(sum.part[j]) * block->scale[j];
-    if (!is_plain) return round_to_bytes(steps, format) ^ format->flip;
-    UNROLLED_FOR(j, 4) sum.part[j] = vsum_round(steps[j]);
-    return vbytes_narrow(sum.part, format->zero_point);
+    return vbytes_unzip(round_to_bytes(steps, format) ^ format->flip);
 }
 
 /* One vector of channels under a 3x3 window. The first plane is a copy, which can stay in registers. */
@@ -115,16 +124,24 @@ INLINE reader reader_at(const byte_images *x, const byte *image, size_t row, siz
 /* How many of the next columns are inside the image. */
 INLINE size_t columns_inside(const reader *r) { return r->column < r->width ? r->width - r->column : 0; }
 
-/* For a column that is known to be inside. */
-INLINE triple read_inside(reader *r) {
-    const triple taps = zip(vbytes_load(r->at[0]), vbytes_load(r->at[1]), vbytes_load(r->at[2]));
-    UNROLLED_FOR(i, 3) r->at[i] += r->step[i];
-    r->column++;
-    return taps;
+/* The column that is `ahead` after the next, and is known to be inside. */
+INLINE triple peek_inside(const reader *r, size_t ahead) {
+    vbytes rows[3];
+    UNROLLED_FOR(i, 3) rows[i] = vbytes_load(r->at[i] + ahead * r->step[i]);
+    return zip(rows[0], rows[1], rows[2]);
+}
+
+INLINE void skip_inside(reader *r, size_t columns) {
+    UNROLLED_FOR(i, 3) r->at[i] += columns * r->step[i];
+    r->column += columns;
 }
 
 INLINE triple read_next(reader *r) {
-    if (__builtin_expect(r->column < r->width, 1)) return read_inside(r);
-    r->column++;
-    return zip(r->padding, r->padding, r->padding);
+    if (__builtin_expect(r->column >= r->width, 0)) {
+        r->column++;
+        return zip_same(r->padding);
+    }
+    const triple taps = peek_inside(r, 0);
+    skip_inside(r, 1);
+    return taps;
 }

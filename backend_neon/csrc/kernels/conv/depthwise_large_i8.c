@@ -10,15 +10,6 @@ enum {
 };
 EXPORT_CONSTANT(has_depthwise_large_i8, IS_WORTHWHILE);
 
-/* On NEON, loads stay where they are written, and single: a Cortex-A55 is slow at pairs. */
-INLINE vdot load_part(const vdot *from) {
-#if defined(ISA_NEON)
-    return vdot_load_here((const weight *)from);
-#else
-    return *from;
-#endif
-}
-
 INLINE size_t column_triples(const byte_images *x) { return ceil_div(x->down.kernel, 3); }
 
 /* Enough for the last tile to be whole. */
@@ -46,11 +37,11 @@ INLINE void add_rows(sums *sum, const triple *zipped, const triple *weights, siz
         UNROLLED_FOR(j, 4) {
             vdot value[(TILE_PIXELS - 1) * MAX_STRIDE + MAX_KERNEL];
             UNROLLED_FOR(col, (TILE_PIXELS - 1) * stride + kernel)
-                value[col] = load_part(&zipped[col].part[n][j]);
-            vdot next = load_part(&weights->part[n][j]);
+                value[col] = vdot_load_single(&zipped[col].part[n][j]);
+            vdot next = vdot_load_single(&weights->part[n][j]);
             UNROLLED_FOR(tap, kernel) {
                 const vdot filter = next; /* Loaded a tap ahead, as in-order cores would wait for it. */
-                if (tap + 1 < kernel) next = load_part(&weights[(tap + 1) * height].part[n][j]);
+                if (tap + 1 < kernel) next = vdot_load_single(&weights[(tap + 1) * height].part[n][j]);
                 UNROLLED_FOR(i, TILE_PIXELS)
                     sum[i].part[j] = vsum_dot(sum[i].part[j], value[i * stride + tap], filter);
             }

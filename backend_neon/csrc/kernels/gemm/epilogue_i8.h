@@ -3,8 +3,6 @@
 #include "kernels/gemm/driver.h"
 #include "kernels/gemm/panel_i8.h"
 
-enum { CHUNK_ROWS = 24 }; /* A multiple of every tile's rows. */
-
 /* The sums of some rows of a job with one panel. */
 typedef struct {
     int32_t sums[CHUNK_ROWS][GEMM_NR] __attribute__((aligned(64)));
@@ -25,8 +23,8 @@ static void remove_zero_points(chunk *c, const int32_t *row_sums) {
     }
 }
 
-INLINE void finish_bytes(const epilogue *after, const gemm_job *job, const chunk *c, bool adds) {
-    const size_t cols = c->cols, rows = c->rows, stride = job->c_stride, other_stride = job->addend_stride;
+INLINE void finish_bytes(const epilogue *after, const gemm_job *job, const chunk *c, size_t cols, bool adds) {
+    const size_t rows = c->rows, stride = job->c_stride, other_stride = job->addend_stride;
     const float *scales = c->weights.scales;
     byte *y = chunk_in(job->c, stride, 1, c);
     const byte *other = chunk_in(job->addend, other_stride, 1, c);
@@ -106,9 +104,11 @@ static void finish(const gemm_params *p, const context *run, const gemm_job *job
     } else if (p->after.gives == GIVES_SUMS) {
         int32_t *y = chunk_in(job->c, job->c_stride, sizeof *y, c);
         for (size_t i = 0; i < c->rows; i++) memcpy(y + i * job->c_stride, c->sums[i], c->cols * sizeof *y);
+    } else if (job->addend && c->cols == GEMM_NR) {
+        finish_bytes(&p->after, job, c, GEMM_NR, true);
     } else if (job->addend) {
-        finish_bytes(&p->after, job, c, true);
+        finish_bytes(&p->after, job, c, c->cols, true);
     } else {
-        finish_bytes(&p->after, job, c, false);
+        finish_bytes(&p->after, job, c, c->cols, false);
     }
 }

@@ -23,9 +23,12 @@ static void gather(const gemm_params *p, const context *run, size_t image, span 
 /* Where each row of A starts. The tiles look this up, as they have no registers to count lines with. */
 static void list_rows(const gemm_job *job, size_t *offsets) {
     const size_t rows = job->rows, stride = job->a_stride;
-    for (size_t done = 0, at = 0, in_line = job->first_in_line; done < rows; in_line = 0, at += job->line_gap)
-        for (const size_t end = min_size(rows, done + job->line_rows - in_line); done < end; at += stride)
-            offsets[done++] = at;
+    for (size_t done = 0, at = 0, in_line = job->first_in_line; done < rows; in_line = 0) {
+        const size_t count = min_size(rows - done, job->line_rows - in_line);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++, at += stride) offsets[done + i] = at;
+        done += count, at += job->line_gap;
+    }
 }
 
 /* Multiplies by the panel of ones, which follows the group's last. */
