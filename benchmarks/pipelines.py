@@ -26,6 +26,8 @@ _CORES = {  # With their features.
 }
 _ROWS = {(row.format, row.name): row for row in reversed(MICROKERNELS) if row.vec == "neon"}
 _MULTIPLIES = ("fmla", "smlal", "sdot", "smmla")
+_WINDOWS = [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1)]  # Sizes and strides of depthwise convolutions.
+_AROUND_SMALL_SUMS = r"ldp|fsub|fmul|fadd|trn1\s+v\d+\.8h|sqxtn|str"  # Starting, requantising and storing.
 _ITERATIONS = 200
 
 Code = dict[int, str]
@@ -39,23 +41,38 @@ class Loop(NamedTuple):
     row: Microkernel
     source: str
     function: str = ""  # Empty for any.
+    left_out: str = ""  # A pattern of the instructions that are not counted.
 
 
 def _loops() -> Iterator[Loop]:
     for row in sorted(_ROWS.values(), key=lambda row: row.format):
         function = "stretch_4" if row.format == "fp16" else ""  # Narrower panels have as many multiplies.
         yield Loop(f"{row.format} tile, {row.name}", row, f"micro/{row.source}", function)
-    floats, dot = _ROWS["f32", "neon"], _ROWS["i8", "neon-dot"]
-    windows = [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1)]
-    for size, stride in windows:
-        title, function = f"f32 depthwise {size}x{size} by {stride}", f"depthwise_{size}_by_{stride}"
-        yield Loop(title, floats, "kernels/conv/depthwise.c", function)
-    for size, stride in windows:
-        title = f"i8 depthwise {size}x{size} by {stride}, neon-dot"
+    yield from _float_depthwise_loops()
+    yield from _int8_depthwise_loops()
+
+
+def _float_depthwise_loops() -> Iterator[Loop]:
+    row, source = _ROWS["f32", "neon"], "kernels/conv/depthwise.c"
+    for size, stride in _WINDOWS:
+        title, window = f"f32 depthwise {size}x{size} by {stride}", f"{size}_by_{stride}"
+        if stride == 2:
+            yield Loop(title, row, source, f"inside_{window}")
+            yield Loop(f"{title}, for the A55", _ROWS["f32", "neon-a55-row"], source, f"mixed_{window}")
+            title += ", at padding"
+        yield Loop(title, row, source, f"depthwise_{window}")
+
+
+def _int8_depthwise_loops() -> Iterator[Loop]:
+    row = _ROWS["i8", "neon-dot"]
+    for size, stride in _WINDOWS:
+        title = f"i8 depthwise {size}x{size} by {stride}"
         if size == 3:
-            yield Loop(f"{title} *", dot, "kernels/conv/depthwise_3x3_i8.c", f"plain_3x3_by_{stride}")
+            whole = Loop(f"{title}, whole", row, "kernels/conv/depthwise_3x3_i8.c", f"small_3x3_by_{stride}")
+            yield whole
+            yield whole._replace(title=f"{title}, summing only", left_out=_AROUND_SMALL_SUMS)
         else:
-            yield Loop(title, dot, "kernels/conv/depthwise_large_i8.c", f"large_{size}_by_{stride}")
+            yield Loop(title, row, "kernels/conv/depthwise_large_i8.c", f"large_{size}_by_{stride}")
 
 
 @cache
@@ -100,9 +117,9 @@ def _multiplies(body: list[str]) -> list[str]:
 def _body_of(loop: Loop) -> list[str]:
     functions = _functions(_SOURCES / loop.source, loop.row)
     searched = [functions[loop.function]] if loop.function else functions.values()
-    return max(
-        (body for code in searched for body in _innermost_loops(code)), key=lambda it: len(_multiplies(it))
-    )
+    bodies = (body for code in searched for body in _innermost_loops(code))
+    body = max(bodies, key=lambda it: len(_multiplies(it)))
+    return [line for line in body if not (loop.left_out and re.match(loop.left_out, line))]
 
 
 def _cycles(body: list[str], core: str, iterations: int = _ITERATIONS) -> float:

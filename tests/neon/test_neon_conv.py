@@ -5,6 +5,7 @@ import pytest
 from neon_networks import Net, around, device
 
 from lanewise.plugin import Value
+from lanewise_neon._topology import topology
 
 pytestmark = [pytest.mark.emulated, pytest.mark.usefixtures("base_isa")]
 
@@ -60,8 +61,12 @@ def test_weights_in_tflite_order():
     net.check(net.Conv(net.input(1, 5, 5, 5), weights))
 
 
-@pytest.mark.parametrize(("kernel", "stride"), [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1)])
-def test_depthwise_at_the_edges_of_blocks(kernel, stride):
+@pytest.mark.parametrize(
+    ("kernel", "stride", "schedule"),
+    [(3, 1, None), (3, 2, None), (3, 2, "a55"), (5, 1, None), (5, 2, None), (5, 2, "a55"), (7, 1, None)],
+)
+def test_depthwise_at_the_edges_of_blocks(kernel, stride, schedule, monkeypatch):
+    monkeypatch.setattr(type(topology()), "schedule", lambda self, core: schedule)
     lanes, half = device().constant("lanes"), kernel // 2
     pads = itertools.cycle([(half,) * 4, (0, 0, half, half), (half, half, 0, 0), (half, half + 1, 1, kernel)])
     channel_counts = itertools.cycle([lanes + 1, 2 * lanes, 3, 4 * lanes + 3, 2 * lanes + 1])

@@ -4,13 +4,20 @@
  * those additions, so the multiples of the stride stay in registers, and the loads are independent. Such a
  * core also waits for a load that is used at once, so LOADS_AHEAD asks kernels to load several vectors first.
  *
- * `walk_next` gives the addresses of items 0, 1, 2 and so on, which must be asked for in that order. */
+ * `walk_next` gives the addresses of items 0, 1, 2 and so on, which must be asked for in that order
+ * unless LOADS_AHEAD. */
 #pragma once
 #include "vec/vec.h"
 
 /* Hides a number from the compiler, which then keeps it in a register rather than derive it again. */
 INLINE uintptr_t opaque(uintptr_t number) {
     __asm__("" : "+r"(number));
+    return number;
+}
+
+/* The same, and the number is computed no later than here. */
+INLINE uintptr_t opaque_here(uintptr_t number) {
+    __asm__ volatile("" : "+r"(number));
     return number;
 }
 
@@ -41,6 +48,13 @@ INLINE walk walk_from(const void *first, const strides *apart) {
 INLINE const void *walk_next(walk *items, const strides *apart, size_t item) {
     return (const void *)(items->base[item / STRIDE_MULTIPLES] + apart->bytes[item % STRIDE_MULTIPLES]);
 }
+
+INLINE void move_walk(walk *items, size_t bytes) {
+    UNROLLED_FOR(n, MAX_WALK_BASES) items->base[n] = opaque_here(items->base[n] + bytes);
+}
+
+/* A load that stays where it is written. */
+INLINE vf32 vf32_load_ahead(const void *from) { return vf32_load_here(from); }
 #else
 enum { LOADS_AHEAD = false };
 
@@ -60,4 +74,7 @@ INLINE const void *walk_next(walk *items, const strides *apart, UNUSED size_t it
     items->next = opaque(at + apart->bytes);
     return (const void *)at;
 }
+
+INLINE void move_walk(walk *items, size_t bytes) { items->next += bytes; }
+INLINE vf32 vf32_load_ahead(const void *from) { return vf32_load(from); }
 #endif

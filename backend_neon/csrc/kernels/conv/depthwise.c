@@ -10,18 +10,50 @@ INLINE size_t tile_lines(size_t kernel, size_t stride) {
     return stride == 1 && 2 * (MAX_PIXELS + kernel) + 4 < REGISTERS ? 2 : 1;
 }
 
+/* Tiles that meet no padding at their sides, which have loops of their own. */
+typedef void inside_filter(const depthwise_params *p, const line_view *line, size_t first, size_t pixels);
+
+#define DEFINE_INSIDE(name, kernel, lead)                                                                    \
+    NOINLINE void name(const depthwise_params *restrict p, const line_view *restrict line, size_t first,     \
+                       size_t pixels) {                                                                      \
+        if (!LOADS_AHEAD) return;                                                                            \
+        if (pixels == 7) filter_pixels(p, line, first, (tile_shape){kernel, 2, 1, 7, lead});                 \
+        if (pixels == 8) filter_pixels(p, line, first, (tile_shape){kernel, 2, 1, 8, lead});                 \
+    }
+DEFINE_INSIDE(inside_3_by_2, 3, MAX_COLS)
+DEFINE_INSIDE(inside_5_by_2, 5, MAX_COLS)
+/* A Cortex-A55 can issue a load together with a multiplication, whereas an A53 waits at each change. */
+DEFINE_INSIDE(mixed_3_by_2, 3, 3)
+DEFINE_INSIDE(mixed_5_by_2, 5, 3)
+
+/* NULL unless the tests for padding would show, as they do on an in-order core at stride 2. */
+INLINE inside_filter *choose_inside(const depthwise_params *p, size_t kernel, size_t stride) {
+    if (!LOADS_AHEAD || stride != 2) return NULL;
+    if (p->mixes_loads) return kernel == 3 ? mixed_3_by_2 : mixed_5_by_2;
+    return kernel == 3 ? inside_3_by_2 : inside_5_by_2;
+}
+
+INLINE bool is_inside(const window_axis *across, size_t first, size_t pixels) {
+    const ptrdiff_t left = origin_of(across, first);
+    return left >= 0 && left + inputs_for(across, pixels) <= across->input;
+}
+
 /* The last tile overlaps the one before it, so the size of tile is the one that wastes least. */
 INLINE void filter_line(const depthwise_params *p, const line_view *line, size_t kernel, size_t stride) {
     const size_t width = p->window.across.output, lines = tile_lines(kernel, stride);
     const size_t pixels = width < 7 ? MIN_PIXELS : round_up(width, 7) < round_up(width, 8) ? 7 : 8;
+    inside_filter *filter_inside = choose_inside(p, kernel, stride);
     for (size_t x = 0; x < width; x += pixels) {
+        const size_t first = min_size(x, width - pixels);
         if (width - x <= MIN_PIXELS || pixels == MIN_PIXELS)
             filter_pixels(p, line, min_size(x, width - MIN_PIXELS),
-                          (tile_shape){kernel, stride, lines, MIN_PIXELS});
+                          (tile_shape){kernel, stride, lines, .pixels = MIN_PIXELS});
+        else if (filter_inside && is_inside(&p->window.across, first, pixels))
+            filter_inside(p, line, first, pixels);
         else if (pixels == 7)
-            filter_pixels(p, line, min_size(x, width - 7), (tile_shape){kernel, stride, lines, 7});
+            filter_pixels(p, line, first, (tile_shape){kernel, stride, lines, .pixels = 7});
         else
-            filter_pixels(p, line, min_size(x, width - 8), (tile_shape){kernel, stride, lines, 8});
+            filter_pixels(p, line, first, (tile_shape){kernel, stride, lines, .pixels = 8});
     }
 }
 

@@ -5,5 +5,6 @@
 typedef struct {
     sliding window;
     operand weights;
-    epilogue after; /* It has no addend. */
+    epilogue after;   /* It has no addend. */
+    bool mixes_loads; /* Loads go among the multiplications, as suits a Cortex-A55. */
 } depthwise_params;

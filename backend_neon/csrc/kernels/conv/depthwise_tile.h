@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
     size_t kernel, stride; /* Across. */
     size_t lines, pixels;
+    size_t
+        lead; /* If not 0, `add_inside_rows` does the rows. It loads so many columns before it multiplies. */
 } tile_shape;
 
 typedef struct {
@@ -78,6 +80,35 @@ INLINE void add_row(tile *t, tile_shape shape, size_t top, size_t bottom) {
     t->weights = (const float *)opaque((uintptr_t)(t->weights + row_floats));
 }
 
+INLINE void load_column(const tile *t, tile_shape shape, walk *pixels, size_t n, vf32 *value) {
+    const size_t col =
+        n < 2 * shape.pixels ? n % shape.pixels * 2 + n / shape.pixels : n; /* As they are used. */
+    if (col < cols_of(shape)) value[col] = vf32_load_ahead(walk_next(pixels, &t->pixel_strides, col));
+}
+
+/* `add_row`, repeated, for one line at stride 2 where no column is padding. It needs LOADS_AHEAD. */
+INLINE void add_inside_rows(tile *t, tile_shape shape, size_t rows) {
+    walk pixels = walk_from(t->x, &t->pixel_strides);
+    move_walk(&pixels, -t->x_down * sizeof(float));
+    for (const float *weights = t->weights; rows;) {
+        walk taps = walk_from(weights, &t->tap_strides);
+        vf32 weight[MAX_KERNEL], value[MAX_COLS];
+        UNROLLED_FOR(tap, shape.kernel) {
+            weight[tap] = vf32_load_ahead(walk_next(&taps, &t->tap_strides, tap));
+            /* An in-order core counts beside a load for free, but waits to do so after a multiplication. */
+            if (tap == 0) move_walk(&pixels, t->x_down * sizeof(float));
+            if (tap == 1) rows = opaque_here(rows - 1);
+        }
+        weights = (const float *)opaque((uintptr_t)(weights + shape.kernel * t->channels));
+        UNROLLED_FOR(n, shape.lead) load_column(t, shape, &pixels, n, value);
+        UNROLLED_FOR(tap, shape.kernel)
+            UNROLLED_FOR(i, shape.pixels) {
+                load_column(t, shape, &pixels, shape.lead + tap * shape.pixels + i, value);
+                vf32_accumulate(&t->sum[0][i], value[2 * i + tap], weight[tap]);
+            }
+    }
+}
+
 INLINE void store_line(const depthwise_params *p, vf32 *sum, size_t pixels, float *y) {
     if (p->after.clamps) {
         const vf32 low = vf32_splat(p->after.low), high = vf32_splat(p->after.high);
@@ -108,7 +139,10 @@ INLINE void filter_pixels(const depthwise_params *p, const line_view *line, size
         UNROLLED_FOR(down, shape.lines)
             UNROLLED_FOR(i, shape.pixels) t.sum[down][i] = bias;
         t.weights = line->weights + c, t.x = line->x + left * (ptrdiff_t)w->x_stride + c;
-        for (size_t count = line->upper_rows; count; count--) add_row(&t, shape, 0, 0);
+        if (shape.lead)
+            add_inside_rows(&t, shape, line->upper_rows);
+        else
+            for (size_t count = line->upper_rows; count; count--) add_row(&t, shape, 0, 0);
         if (shape.lines == 2) {
             for (size_t count = line->shared_rows; count; count--) add_row(&t, shape, 0, 1);
             if (line->lower_rows) add_row(&t, shape, 1, 1);

@@ -38,7 +38,13 @@ class Depthwise(WeightedKernel[ops.Conv], LineKernel):
     def compute_step(self, call: Call, linker: Linker, packed: Address) -> Step:
         window = window_params(call, linker, self._channels, self.down, self.across)
         after = self.epilogue.params(call, linker)
-        params = linker.params("depthwise_params", window=window, weights=packed, after=after)
+        params = linker.params(
+            "depthwise_params",
+            window=window,
+            weights=packed,
+            after=after,
+            mixes_loads=self.device.schedule == "a55",
+        )
         sizes = self.node.output.sizes
         cycles = vector_cycles(self.device, math.prod(sizes) * (self._taps + 6)) + self.epilogue.cycles
         return Step("depthwise", params, sizes[0] * self.down.output, cycles)
