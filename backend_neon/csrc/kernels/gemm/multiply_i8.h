@@ -20,14 +20,25 @@ static void gather(const gemm_params *p, const context *run, size_t image, span 
     gather_lines(&w->down, &w->across, lines, &copy, pad_bytes, copy_bytes);
 }
 
+/* Writes `count` numbers, `step` apart. Compilers do not vectorise this for NEON by themselves. */
+INLINE void count_up(size_t *to, size_t count, size_t first, size_t step) {
+    typedef size_t pair __attribute__((vector_size(2 * sizeof(size_t))));
+    pair low = {first, first + step}, high = low + 2 * step;
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4, low += 4 * step, high += 4 * step) {
+        memcpy(to + i, &low, sizeof low);
+        memcpy(to + i + 2, &high, sizeof high);
+    }
+    for (; i < count; i++) to[i] = first + i * step;
+}
+
 /* Where each row of A starts. The tiles look this up, as they have no registers to count lines with. */
 static void list_rows(const gemm_job *job, size_t *offsets) {
     const size_t rows = job->rows, stride = job->a_stride;
     for (size_t done = 0, at = 0, in_line = job->first_in_line; done < rows; in_line = 0) {
         const size_t count = min_size(rows - done, job->line_rows - in_line);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++, at += stride) offsets[done + i] = at;
-        done += count, at += job->line_gap;
+        count_up(offsets + done, count, at, stride);
+        done += count, at += count * stride + job->line_gap;
     }
 }
 

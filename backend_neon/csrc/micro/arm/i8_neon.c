@@ -1,12 +1,6 @@
 /* The int8 tile for Armv8.0, and for the dot product of Armv8.2. */
 #include "micro/generic/tile_i8.h"
 
-#if defined(HAS_DOT)
-#include "micro/arm/i8_tall.h"
-#else
-#define multiply_tall(job, offsets, rows, out) 0
-#endif
-
 /* A lane's number must be a literal. */
 #define ADD_LANE(lane)                                                                                       \
     UNROLLED_FOR(j, vectors) {                                                                               \
@@ -42,8 +36,20 @@ INLINE void add_tap(tile *t, size_t rows, size_t vectors, size_t k, size_t end) 
     add_steps(t, rows, vectors, k, end, false);
 }
 
+#if defined(HAS_DOT)
+#include "micro/arm/i8_tall.h"
+
 EXPORT void ISA(lw_tile_i8)(panel_job *job, const size_t *row_offsets, size_t rows, void *out) {
     const size_t done = multiply_tall(job, row_offsets, rows, out);
-    if (done < rows)
-        multiply_panel(job, row_offsets + done, rows - done, (byte *)out + done * job->out_stride_bytes);
+    out = (byte *)out + done * job->out_stride_bytes;
+    /* Through `multiply_panel`, GCC would keep the sums of two vectors in memory. */
+    if (ceil_div(job->cols, LANES) == 2)
+        multiply_rows(job, row_offsets, rows, out, 2);
+    else if (done < rows)
+        multiply_panel(job, row_offsets + done, rows - done, out);
 }
+#else
+EXPORT void ISA(lw_tile_i8)(panel_job *job, const size_t *row_offsets, size_t rows, void *out) {
+    multiply_panel(job, row_offsets, rows, out);
+}
+#endif

@@ -16,11 +16,14 @@ enum { TALL_ROWS = 5 };
         : [row0] "r"(offsets[0]), [row1] "r"(offsets[1]), [row2] "r"(offsets[2]), [row3] "r"(offsets[3]), \
           [row4] "r"(offsets[4]), [factors] "r"(job.factors), [end_of_taps] "r"(job.tap_offsets + job.taps), \
           [depth] "r"(job.depth), [whole_depth] "r"(job.depth / BYTES * BYTES), \
-          [starts] "r"(job.starts), [scales] "r"(job.scales), [shifts] "r"(shifts), [constant] "w"(constant), \
-          [stride] "r"(stride), [stride2] "r"(2 * stride), [stride3] "r"(3 * stride), [stride4] "r"(4 * stride), \
-          [stride5] "r"(5 * stride) \
-        : "cc", "memory", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v12", "v13", "v14", "v15", "v16", \
-          "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31")
+          [starts] "r"(job.starts), [scales] "r"(job.scales), [shifts] "r"(shifts), \
+          [constant] "w"(constant), [stride] "r"(stride), [stride2] "r"(2 * stride), \
+          [stride3] "r"(3 * stride), [stride4] "r"(4 * stride), [stride5] "r"(5 * stride) \
+        : "cc", "memory", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", \
+          "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", \
+          "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31")
+#define RUN_TILE_OF(is_one_run, END) \
+    ({ if (is_one_run) RUN_TILE(ADD_VECTORS, END); else RUN_TILE(ADD_TAPS, END); })
 /* clang-format on */
 
 typedef enum { AS_SUMS, AS_BYTES, AS_RECTIFIED_BYTES } tile_ending;
@@ -45,15 +48,18 @@ INLINE void run_tall_tiles(panel_job job, const size_t *offsets, size_t tiles, b
         const factor *at = first;
         const weight *weights = job.weights;
         if (!is_one_run) tap = job.tap_offsets;
-        if (ending == AS_SUMS)
-            RUN_TILE(ADD_TAPS, END_AS_SUMS);
-        else if (ending == AS_BYTES)
-            RUN_TILE(ADD_TAPS, END_AS_BYTES);
-        else if (is_one_run)
-            RUN_TILE(ADD_VECTORS, END_AS_RECTIFIED_BYTES);
-        else
-            RUN_TILE(ADD_TAPS, END_AS_RECTIFIED_BYTES);
+        if (ending == AS_SUMS) RUN_TILE_OF(is_one_run, END_AS_SUMS);
+        if (ending == AS_BYTES) RUN_TILE_OF(is_one_run, END_AS_BYTES);
+        if (ending == AS_RECTIFIED_BYTES) RUN_TILE_OF(is_one_run, END_AS_RECTIFIED_BYTES);
     }
+}
+
+INLINE void run_tall(const panel_job *job, const size_t *offsets, size_t tiles, byte *out,
+                     tile_ending ending) {
+    if (job->taps == 1 && job->depth % BYTES == 0)
+        run_tall_tiles(*job, offsets, tiles, out, ending, true);
+    else
+        run_tall_tiles(*job, offsets, tiles, out, ending, false);
 }
 
 /* Whether END_AS_RECTIFIED_BYTES is right for sums that move no further than `reach` from their starts. It
@@ -92,12 +98,10 @@ NOINLINE size_t multiply_tall(const panel_job *job, const size_t *offsets, size_
     if (!tiles || job->cols != GEMM_NR) return 0;
     if (rows % TALL_ROWS == 3) tiles--; /* Two tiles of four rows beat this one and three single rows. */
     if (!job->scales)
-        run_tall_tiles(*job, offsets, tiles, out, AS_SUMS, false);
-    else if (!can_rectify(job, rows))
-        run_tall_tiles(*job, offsets, tiles, out, AS_BYTES, false);
-    else if (job->taps == 1 && job->depth % BYTES == 0)
-        run_tall_tiles(*job, offsets, tiles, out, AS_RECTIFIED_BYTES, true);
+        run_tall(job, offsets, tiles, out, AS_SUMS);
+    else if (can_rectify(job, rows))
+        run_tall(job, offsets, tiles, out, AS_RECTIFIED_BYTES);
     else
-        run_tall_tiles(*job, offsets, tiles, out, AS_RECTIFIED_BYTES, false);
+        run_tall(job, offsets, tiles, out, AS_BYTES);
     return tiles * TALL_ROWS;
 }

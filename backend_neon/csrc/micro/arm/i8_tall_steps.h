@@ -16,7 +16,8 @@
 /* Repeats DO(row, a, b, c, d, x), where a to d are the row's sums. */
 #define CALL(DO, ...) DO(__VA_ARGS__)
 #define EACH_ROW(DO, x) \
-    CALL(DO, 0, SUMS_0, x) CALL(DO, 1, SUMS_1, x) CALL(DO, 2, SUMS_2, x) CALL(DO, 3, SUMS_3, x) CALL(DO, 4, SUMS_4, x)
+    CALL(DO, 0, SUMS_0, x) CALL(DO, 1, SUMS_1, x) CALL(DO, 2, SUMS_2, x) \
+    CALL(DO, 3, SUMS_3, x) CALL(DO, 4, SUMS_4, x)
 
 #define LOAD_FOUR(row, a, b, c, d, from) "ld1 {" #a ".4s, " #b ".4s, " #c ".4s, " #d ".4s}, [%[" #from "]]\n"
 #define LOAD_FACTORS(row, a, b, c, d, size) "ldr " #size #row ", [%[at], %[row" #row "]]\n"
@@ -65,7 +66,8 @@
     "b.ne 2b\n"
 
 /* A tile ends in one of three ways. This one stores the sums as they are. */
-#define STORE_SUMS(row, a, b, c, d, _) "st1 {" #a ".4s, " #b ".4s, " #c ".4s, " #d ".4s}, [%[out]], %[stride]\n"
+#define STORE_SUMS(row, a, b, c, d, _) \
+    "st1 {" #a ".4s, " #b ".4s, " #c ".4s, " #d ".4s}, [%[out]], %[stride]\n"
 #define END_AS_SUMS EACH_ROW(STORE_SUMS, )
 
 /* As `scale_to_bytes` does. `constant` is the zero point. */
@@ -94,10 +96,10 @@
     EACH_ROW(SATURATE_LOW, ) EACH_ROW(SATURATE_HIGH, ) EACH_ROW(ADD_ZERO_POINT, ) \
     EACH_ROW(NARROW_LOW, ) EACH_ROW(NARROW_HIGH, ) STORE_BYTES
 
-/* A shorter way to the same bytes, if the zero point is the lowest byte, as after a ReLU. The sums begin with the
- * bits of the float 2^23 added, so each ends as that float plus the sum. `shifts` holds the scales times -2^23,
- * so one FMA gives the scaled sum. A negative sum comes out wrong but still negative, which gives the lowest byte
- * either way. Adding `constant` then rounds, as in `scale_small`.
+/* A shorter way to the same bytes, if the zero point is the lowest byte, as after a ReLU. The sums begin with
+ * the bits of the float 2^23 added, so each ends as that float plus the sum. `shifts` holds the scales times
+ * -2^23, so one FMA gives the scaled sum. A negative sum comes out wrong but still negative, which gives the
+ * lowest byte either way. Adding `constant` then rounds, as in `scale_small`.
  *
  * Each row's results take the registers of the row before. */
 #define SCALE_INTO(w, x, y, z, a, b, c, d) \
@@ -105,7 +107,8 @@
     "fmla " #w ".4s, " #a ".4s, v0.4s\n" "fmla " #x ".4s, " #b ".4s, v1.4s\n" \
     "fmla " #y ".4s, " #c ".4s, v2.4s\n" "fmla " #z ".4s, " #d ".4s, v3.4s\n"
 #define EACH_RESULT(DO) \
-    CALL(DO, 0, SPARE, ) CALL(DO, 1, SUMS_0, ) CALL(DO, 2, SUMS_1, ) CALL(DO, 3, SUMS_2, ) CALL(DO, 4, SUMS_3, )
+    CALL(DO, 0, SPARE, ) CALL(DO, 1, SUMS_0, ) CALL(DO, 2, SUMS_1, ) \
+    CALL(DO, 3, SUMS_2, ) CALL(DO, 4, SUMS_3, )
 #define ROUND(row, a, b, c, d, _) \
     "fadd " #a ".4s, " #a ".4s, %[constant].4s\n" "fadd " #b ".4s, " #b ".4s, %[constant].4s\n" \
     "fadd " #c ".4s, " #c ".4s, %[constant].4s\n" "fadd " #d ".4s, " #d ".4s, %[constant].4s\n"
@@ -115,5 +118,6 @@
     LOAD_FOUR(, v0, v1, v2, v3, scales) \
     CALL(SCALE_INTO, SPARE, SUMS_0) CALL(SCALE_INTO, SUMS_0, SUMS_1) CALL(SCALE_INTO, SUMS_1, SUMS_2) \
     CALL(SCALE_INTO, SUMS_2, SUMS_3) CALL(SCALE_INTO, SUMS_3, SUMS_4) \
-    EACH_RESULT(ROUND) EACH_RESULT(TAKE_LOW_HALVES) EACH_RESULT(NARROW_LOW) EACH_RESULT(NARROW_HIGH) STORE_BYTES
+    EACH_RESULT(ROUND) EACH_RESULT(TAKE_LOW_HALVES) \
+    EACH_RESULT(NARROW_LOW) EACH_RESULT(NARROW_HIGH) STORE_BYTES
 /* clang-format on */

@@ -133,9 +133,6 @@ INLINE void multiply_rows(panel_job *job, const size_t *offsets, size_t rows, ch
 
 INLINE void multiply_panel(panel_job *job, const size_t *row_offsets, size_t rows, void *out) {
     const size_t vectors = ceil_div(job->cols, LANES);
-    /* In a loop, `vectors` would become a constant too late for GCC to keep the sums in registers. */
-    if (vectors == 1) multiply_rows(job, row_offsets, rows, out, 1);
-    if (vectors == 2) multiply_rows(job, row_offsets, rows, out, 2);
-    if (vectors == 3 && GEMM_NV > 2) multiply_rows(job, row_offsets, rows, out, 3);
-    if (vectors == 4 && GEMM_NV > 2) multiply_rows(job, row_offsets, rows, out, 4);
+    UNROLLED_FOR(j, GEMM_NV)
+        if (vectors == j + 1) multiply_rows(job, row_offsets, rows, out, j + 1);
 }
