@@ -82,7 +82,8 @@ def test_a_value_shares_its_memory(ort):
     assert facts == ([1, 3], "tensor(float)", 1, "cpu", array.ctypes.data)
     value.update_inplace(2 * X)
     assert_array_equal(array, 2 * X)
-    assert np.shares_memory(ort.OrtValue.from_dlpack(array).numpy(), array)
+    for tensor in array, array.__dlpack__():
+        assert np.shares_memory(ort.OrtValue.from_dlpack(tensor).numpy(), array)
     (result,) = ort.InferenceSession(PAIR).run_with_ort_values(["z"], {"x": value})
     assert_array_equal(result.numpy(), -2 * X)
     assert ort.OrtValue.ortvalue_from_shape_and_type([2, 5], np.int16).tensor_size_in_bytes() == 20
@@ -110,6 +111,28 @@ def test_a_binding_reads_and_writes_the_callers_memory(ort):
     assert_array_equal(z, [[0, -4, 0]])
 
 
+def test_a_value_of_a_transposed_array_stays_bound(ort):
+    session, value = ort.InferenceSession(PAIR), ort.OrtValue.ortvalue_from_numpy(np.zeros((3, 2), "f").T)
+    binding = session.io_binding()
+    binding.bind_cpu_input("x", np.ones((2, 3), np.float32))
+    binding.bind_ortvalue_output("z", value)
+    address = value.data_ptr()
+    session.run_with_iobinding(binding)
+    assert_array_equal(value.numpy(), np.full((2, 3), -1))
+    assert binding.get_outputs()[0].data_ptr() == address
+
+
+def test_a_scalar_may_be_written_into_one_element(ort):
+    session = ort.InferenceSession(
+        parsed("test (float[1, 3] x) => (float y) { y = ReduceSum<keepdims = 0>(x) }")
+    )
+    binding, y = session.io_binding(), np.zeros(1, np.float32)
+    binding.bind_cpu_input("x", X)
+    binding.bind_output("y", "cpu", 0, y.dtype, y.shape, y.ctypes.data)
+    session.run_with_iobinding(binding)
+    assert y[0] == 2
+
+
 def test_mistakes_with_a_binding_are_runtime_errors(ort):
     session = ort.InferenceSession(PAIR)
     binding = ort.IOBinding(session)
@@ -119,6 +142,11 @@ def test_mistakes_with_a_binding_are_runtime_errors(ort):
     binding.bind_ortvalue_output("y", ort.OrtValue.ortvalue_from_shape_and_type([1, 2], np.float32))
     with pytest.raises(RuntimeError, match="y"):
         session.run_with_iobinding(binding)
+    options = ort.RunOptions()
+    options.terminate = True
+    binding.bind_output("y")
+    with pytest.raises(RuntimeError, match="terminate"):
+        session.run_with_iobinding(binding, options)
 
 
 @pytest.mark.parametrize(
@@ -148,10 +176,10 @@ def test_run_async_reports_outputs_and_errors(ort):
     assert (outputs, data) == ([], "second") and "x" in error
 
 
-def profiled(ort, folder):
+def profiled(ort, folder, model=PAIR):
     options = ort.SessionOptions()
     options.enable_profiling, options.profile_file_prefix = True, str(folder / "profile")
-    return ort.InferenceSession(PAIR, options)
+    return ort.InferenceSession(model, options)
 
 
 def test_a_profile_has_each_run_and_its_kernels(ort, tmp_path):
@@ -163,6 +191,22 @@ def test_a_profile_has_each_run_and_its_kernels(ort, tmp_path):
     kernels = [it["args"]["op_name"] for it in events if it["cat"] == "Node"]
     assert sorted(kernels) == ["Neg"] * 3 + ["Relu"] * 3
     assert session.end_profiling() == ort.InferenceSession(PAIR).end_profiling() == ""
+
+
+def test_profiling_changes_neither_bound_outputs_nor_seeded_numbers(tmp_path):
+    model = parsed("""test (int64[1] at) => (int64[1] next, float[2] noise) <int64[3] table = {1, 2, 7}> {
+        next = Gather(table, at) noise = RandomNormal<shape = [2], seed = 3.0>() }""")
+    results = []
+    for session in lanewise_onnx.InferenceSession(model), profiled(lanewise_onnx, tmp_path, model):
+        binding, at = session.io_binding(), lanewise_onnx.OrtValue(np.int64([0]))
+        binding.bind_ortvalue_input("at", at)
+        binding.bind_ortvalue_output("next", at)  # So a fourth run would be out of range.
+        binding.bind_output("noise")
+        for _ in range(3):
+            session.run_with_iobinding(binding)
+        results.append(binding.copy_outputs_to_cpu())
+    np.testing.assert_equal(results[1], [[7], results[0][1]])
+    assert Path(session.end_profiling()).read_text().count('"op_name": "Gather"') == 3
 
 
 def test_a_profile_is_written_when_its_session_ends(ort, tmp_path):
@@ -213,6 +257,36 @@ def test_private_attributes_and_overridden_sizes(ort, tmp_path):
     assert session._providers == list(session._provider_options) == ["CPUExecutionProvider"]
     assert [it.shape for it in (*session._inputs_meta, *session._outputs_meta)] == [[4, 3]] * 3
     assert ort.InferenceSession(PAIR)._model_bytes == PAIR
+
+
+def test_onnx_runtimes_own_options_are_accepted():
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = lanewise_onnx.InferenceSession(PAIR, options)
+    assert session.get_session_options().intra_op_num_threads == 1
+    assert_array_equal(session.run(["z"], {"x": X}, onnxruntime.RunOptions()), [-X])
+    with pytest.raises(lw.InputError, match="sess_options must be a SessionOptions, not list"):
+        lanewise_onnx.InferenceSession(PAIR, ["CPUExecutionProvider"])
+
+
+def test_options_and_descriptions_serve_as_keys(ort):
+    session = ort.InferenceSession(PAIR)
+    assert len({ort.SessionOptions(), ort.RunOptions(), session.get_modelmeta(), *session.get_outputs()}) == 5
+
+
+def test_a_missing_entry_is_a_runtime_error(ort):
+    for read in ort.SessionOptions().get_session_config_entry, ort.RunOptions().get_run_config_entry:
+        with pytest.raises(RuntimeError, match="absent"):
+            read("absent")
+
+
+def test_a_session_outlives_its_file(ort, tmp_path):
+    text = "test (float[1, 3] x, float[1] w) => (float[1, 3] y) <float[1] w = {1}> { y = Mul(x, w) }"
+    (path := tmp_path / "scaled.onnx").write_bytes(parsed(text))
+    session = ort.InferenceSession(path)
+    path.unlink()
+    assert [(it.name, it.shape) for it in session.get_overridable_initializers()] == [("w", [1])]
+    assert_array_equal(session.run(None, {"x": X, "w": np.float32([2])}), [2 * X])
 
 
 def test_open_sizes_are_described_in_the_files_own_words(ort):

@@ -15,7 +15,8 @@ from lanewise_onnx._drop_in.values import ElementType, OrtValue, array_at, check
 class Described(Protocol):
     """What a binding asks of its session."""
 
-    def get_inputs(self) -> list[NodeArg]: ...
+    _scalar_outputs: list[str]
+
     def get_outputs(self) -> list[NodeArg]: ...
 
 
@@ -27,6 +28,7 @@ class IOBinding:
 
     def __init__(self, session: Described) -> None:
         self._output_names = [it.name for it in session.get_outputs()]
+        self._scalar_outputs = session._scalar_outputs
         self._inputs: dict[str, Array] = {}
         self._buffers: dict[str, Array | None] = {}  # For each bound output. With None, a run makes one.
         self._results: Mapping[str, Array] = {}
@@ -103,6 +105,9 @@ class IOBinding:
         if not self._buffers:
             raise UsageError("no output is bound")
         buffers = {name: buffer for name, buffer in self._buffers.items() if buffer is not None}
+        for name in self._scalar_outputs:
+            if name in buffers and buffers[name].size == 1:  # Programs often give it the shape [1].
+                buffers[name] = buffers[name].reshape(())
         try:
             self._results = compute(self._inputs, buffers)
         except InputError as error:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import lanewise as lw
-from lanewise.plugin import ModelFile
 from lanewise_onnx._drop_in.descriptions import (
     ModelMetadata,
     NodeArg,
@@ -32,12 +31,12 @@ class DescribedSession:
             raise lw.InputError(f"a session needs a path or bytes, not {type(model).__name__}")
         self._model_bytes = model if isinstance(model, bytes) else None
         self._model_path = None if isinstance(model, bytes) else os.fspath(model)
-        self._model_source = model if isinstance(model, bytes) else Path(model)
-        file = open_file(self._model_source, options)
+        file = open_file(model if isinstance(model, bytes) else Path(model), options)
         self._sess = compile_file(file, options, backends)
         self._sess_options = options
         root = Source(file).root()
         self._model_meta = read_metadata(root)
+        self._overridable_initializers = read_overridable(root, {it.name for it in self._sess.inputs})
         self._providers = [PROVIDER]
         self._provider_options: dict[str, dict[str, str]] = {PROVIDER: {}}
         tensors = (*self._sess.inputs, *self._sess.outputs)
@@ -53,11 +52,10 @@ class DescribedSession:
 
     def get_overridable_initializers(self) -> list[NodeArg]:
         """The initialisers that the file also lists as inputs, which a feed may replace."""
-        return read_overridable(ModelFile(self._model_source))
+        return list(self._overridable_initializers)
 
     _inputs_meta = property(get_inputs)
     _outputs_meta = property(get_outputs)
-    _overridable_initializers = property(get_overridable_initializers)
 
     def get_modelmeta(self) -> ModelMetadata:
         """What the file says of itself."""

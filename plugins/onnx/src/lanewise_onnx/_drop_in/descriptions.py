@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
-from lanewise.plugin import Dim, ModelFile, Shape, TensorInfo
+from lanewise.plugin import Dim, Shape, TensorInfo
 from lanewise_onnx._dtypes import type_name
 from lanewise_onnx._proto import FIRST_IR_WITH_OVERRIDES, ValueInfo
-from lanewise_onnx._tensors import Tensor
-from lanewise_onnx._wire import VARINT, Message, Source
+from lanewise_onnx._wire import VARINT, Message
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class NodeArg:
 
     name: str
     type: str  # Such as "tensor(float)".
-    shape: list[Dim]  # Empty where the rank is unknown.
+    shape: list[Dim] = field(hash=False)  # Empty where the rank is unknown.
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class ModelMetadata:
     domain: str
     description: str
     version: int
-    custom_metadata_map: dict[str, str]
+    custom_metadata_map: dict[str, str] = field(hash=False)
 
 
 def node_arg(info: TensorInfo | ValueInfo, shape: Shape | None) -> NodeArg:
@@ -69,13 +68,12 @@ def _type_name(info: TensorInfo | ValueInfo) -> str:
     return f"seq({_type_name(item)})" if (item := info.inside_sequence) else type_name(info.type.dtype)
 
 
-def read_overridable(file: ModelFile) -> list[NodeArg]:
-    model = Source(file).root()
+def read_overridable(model: Message, required: Collection[str]) -> list[NodeArg]:
+    """The file's inputs that are not `required`, since an initialiser gives them a value."""
     if model.integer(1) < FIRST_IR_WITH_OVERRIDES:
         return []
-    names = {Tensor(message).name for message in model.child(7).children(5)}
     listed = map(ValueInfo.parse, model.child(7).children(11))
-    return [node_arg(it, it.shape) for it in listed if it.name in names]
+    return [node_arg(it, it.shape) for it in listed if it.name not in required]
 
 
 def read_metadata(model: Message) -> ModelMetadata:

@@ -39,6 +39,10 @@ class UsageError(lw.InputError, RuntimeError):
     """A mistake with an `OrtValue` or an `IOBinding`, which ONNX Runtime reports as a `RuntimeError`."""
 
 
+class Terminated(lw.StoppedError, RuntimeError):
+    """`terminate` ended a run. With an `IOBinding`, ONNX Runtime reports that as a `RuntimeError`."""
+
+
 class MissingEntry(lw.Error, KeyError, RuntimeError):
     """No entry of that key was added to the options."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 import lanewise as lw
 from lanewise_onnx._drop_in.errors import MissingEntry
@@ -34,7 +34,7 @@ class ExecutionOrder(enum.IntEnum):
     MEMORY_EFFICIENT = 2
 
 
-@dataclass
+@dataclass(eq=False)  # Programs use them as keys of their caches of sessions.
 class SessionOptions:
     """The options of a session. Those that are not listed here have no effect.
 
@@ -95,3 +95,13 @@ class SessionOptions:
         raise lw.UnsupportedError("weights cannot come from SessionOptions; save them in the model's files")
 
     add_external_initializers = add_external_initializers_from_files_in_memory = add_initializer
+
+
+def as_session_options(given: object) -> SessionOptions:
+    """A program that uses both runtimes may pass ONNX Runtime's own, whose attributes are copied."""
+    if isinstance(given, SessionOptions):
+        return given
+    if not hasattr(given, "intra_op_num_threads"):
+        raise lw.InputError(f"sess_options must be a SessionOptions, not {type(given).__name__}")
+    names = [it.name for it in fields(SessionOptions) if it.init and hasattr(given, it.name)]
+    return SessionOptions(**{name: getattr(given, name) for name in names})

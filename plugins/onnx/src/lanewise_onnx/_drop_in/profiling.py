@@ -14,7 +14,9 @@ from pathlib import Path
 from numpy.typing import ArrayLike
 
 import lanewise as lw
+from lanewise.plugin import Array
 from lanewise_onnx._drop_in.environment import PROVIDER
+from lanewise_onnx._structured import StructuredModel
 
 
 class Trace:
@@ -34,12 +36,22 @@ class Trace:
         yield start
         self._add("Session", name, start, time.perf_counter() - start, {})
 
-    def add_kernels(self, model: lw.Model, feed: Mapping[str, ArrayLike], start: float) -> None:
-        """Time the kernels in a run of their own, and lay them end to end from `start` on."""
-        try:
-            kernels = model.profile(feed, runs=1).kernels
-        except lw.InputError:  # The feed replaces an initialiser, which only `run` allows.
-            return
+    def run(
+        self,
+        model: lw.Model | StructuredModel,
+        feed: Mapping[str, ArrayLike],
+        out: Mapping[str, Array] | None,
+    ) -> dict[str, Array]:
+        """`model.run`, with an event for the run and one for each kernel."""
+        # The kernels are timed in runs of their own. Those come first, since `out` may overwrite the feed.
+        kernels = _time_kernels(model, feed)
+        with self.span("model_run") as start:
+            outputs = model.run(feed, out=out)
+        self._add_kernels(kernels, start)
+        return outputs
+
+    def _add_kernels(self, kernels: list[lw.KernelTime], start: float) -> None:
+        """Lay them end to end from `start` on."""
         for index, it in enumerate(kernels):
             details = {
                 "op_name": it.op,
@@ -72,3 +84,10 @@ class Trace:
                 "args": details,
             }
         )
+
+
+def _time_kernels(model: lw.Model | StructuredModel, feed: Mapping[str, ArrayLike]) -> list[lw.KernelTime]:
+    try:
+        return model.profile(feed, runs=1).kernels if isinstance(model, lw.Model) else []
+    except lw.InputError:  # `run` will report it, unless the feed only replaces an initialiser.
+        return []

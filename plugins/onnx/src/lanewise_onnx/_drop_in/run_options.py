@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import lanewise as lw
+from lanewise_onnx._drop_in.errors import MissingEntry
 
 
-@dataclass
+@dataclass(eq=False)
 class RunOptions:
     """Setting `terminate`, from any thread, stops the runs with these options. The rest have no effect."""
 
@@ -32,4 +33,6 @@ class RunOptions:
 
     def get_run_config_entry(self, key: str) -> str:
         """The value that was added for `key`."""
+        if key not in self._entries:
+            raise MissingEntry(f"the options have no entry {key!r}")
         return self._entries[key]

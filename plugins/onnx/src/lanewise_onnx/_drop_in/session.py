@@ -6,6 +6,7 @@ import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import ArrayLike
@@ -14,8 +15,9 @@ import lanewise as lw
 from lanewise.plugin import Array
 from lanewise_onnx._drop_in.binding import IOBinding
 from lanewise_onnx._drop_in.described import DescribedSession
+from lanewise_onnx._drop_in.errors import Terminated
 from lanewise_onnx._drop_in.feeds import needs_tidying, tidied
-from lanewise_onnx._drop_in.options import SessionOptions
+from lanewise_onnx._drop_in.options import SessionOptions, as_session_options
 from lanewise_onnx._drop_in.run_options import RunOptions
 from lanewise_onnx._drop_in.values import OrtValue
 
@@ -47,7 +49,7 @@ class InferenceSession(DescribedSession):
         backends: Sequence[str] | None = None,
         **ignored: Any,
     ) -> None:
-        options = sess_options or SessionOptions()
+        options = as_session_options(sess_options or SessionOptions())
         self._trace = trace = _new_trace(options) if options.enable_profiling else None
         with trace.span("session_initialization") if trace else nullcontext():
             super().__init__(path_or_bytes, options, backends)
@@ -55,6 +57,7 @@ class InferenceSession(DescribedSession):
         # It is written once: when asked for, or else when the session or the process ends.
         self._write_trace = weakref.finalize(self, trace.write) if trace else None
         self._scalar_inputs = [it.name for it in self._sess.inputs if it.shape == ()]
+        self._scalar_outputs = [it.name for it in self._sess.outputs if it.shape == ()]
         self._is_plain = trace is None  # Whether a feed goes straight to the model.
 
     def run(
@@ -134,24 +137,14 @@ class InferenceSession(DescribedSession):
     ) -> dict[str, Array]:
         """Every kind of run but the plainest comes here."""
         feed = tidied(feed, self._scalar_inputs)
-        if (trace := self._trace) is None:
-            return self._execute(feed, out, options)
-        with trace.span("model_run") as start:
-            outputs = self._execute(feed, out, options)
-        if isinstance(self._sess, lw.Model):
-            trace.add_kernels(self._sess, feed, start)
-        return outputs
-
-    def _execute(
-        self, feed: Mapping[str, ArrayLike], out: Mapping[str, Array] | None, options: RunOptions | None
-    ) -> dict[str, Array]:
+        run = self._sess.run if self._trace is None else partial(self._trace.run, self._sess)
         if not isinstance(options, RunOptions):  # A program may pass ONNX Runtime's own, which has no effect.
-            return self._sess.run(feed, out=out)
+            return run(feed, out=out)
         try:
-            return options._stop.run(self._sess.run, feed, out=out)
+            return options._stop.run(run, feed, out=out)
         except lw.StoppedError:
             # Programs tell this failure from others by ONNX Runtime's words.
-            raise lw.StoppedError("Exiting due to terminate flag being set to true.") from None
+            raise Terminated("Exiting due to terminate flag being set to true.") from None
 
 
 def _new_trace(options: SessionOptions) -> Trace:

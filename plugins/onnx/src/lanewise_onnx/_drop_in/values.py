@@ -5,11 +5,13 @@ from __future__ import annotations
 import ctypes
 import math
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lanewise import UnsupportedError
 from lanewise.plugin import Array, DType
 from lanewise_onnx._drop_in.errors import UsageError
 from lanewise_onnx._dtypes import PACKED_BITS, code_of, dtype_of, type_name
@@ -19,12 +21,12 @@ ElementType: TypeAlias = DTypeLike | int
 
 
 class OrtValue:
-    """A tensor. It shares the memory of the array that it was made from, and a feed may hold it."""
+    """A tensor, which a feed may hold. It shares the memory of its array, or copies one that is not dense."""
 
     def __init__(self, array: Array) -> None:
         if not isinstance(array, np.ndarray):
             raise UsageError(f"an OrtValue holds one array, not {type(array).__name__}")
-        self._array = array
+        self._array = np.asarray(array, order="C")
 
     @classmethod
     def ortvalue_from_numpy(
@@ -57,7 +59,10 @@ class OrtValue:
 
     @classmethod
     def from_dlpack(cls, data: Any, /) -> OrtValue:
-        """A value that shares the memory of anything with a `__dlpack__`, such as PyTorch's tensors."""
+        """A value that shares the memory of a DLPack tensor, such as PyTorch's, or of its capsule."""
+        if not hasattr(data, "__dlpack__"):
+            capsule = data  # NumPy takes one only from that method.
+            data = SimpleNamespace(__dlpack__=lambda **options: capsule)
         return cls(np.from_dlpack(data))
 
     def numpy(self) -> Array:
@@ -89,8 +94,7 @@ class OrtValue:
         return self._array.nbytes
 
     def data_ptr(self) -> int:
-        """The address of the first element. An array with gaps is first replaced by a dense copy."""
-        self._array = np.asarray(self._array, order="C")
+        """The address of the first element."""
         return self._array.ctypes.data
 
     def device_name(self) -> str:
@@ -149,7 +153,7 @@ def _dtype(element_type: ElementType) -> DType:
     try:
         dtype = np.dtype(element_type)
         code_of(dtype)
-    except (TypeError, KeyError):
+    except (TypeError, UnsupportedError):
         raise UsageError(f"{element_type!r} is not a type of ONNX's numbers") from None
     return dtype
 
