@@ -15,6 +15,21 @@ def _to_parts(z: Array) -> Array:
     return np.stack([z.real, z.imag], axis=-1)
 
 
+def _spectrum(signal: Array, count: int, axis: int, onesided: bool) -> Array:
+    """The forward transform of `count` samples.
+
+    A real signal's first and middle bins are real. PyTorch's export of atan2 gives a negative one the phase
+    -pi unless its imaginary part is above zero, and vocoders are trained on pi. They work in ONNX Runtime as
+    its rounding error is mostly positive where `count` is no power of two, so we leave such an error too.
+    """
+    bins = (np.fft.rfft if onesided else np.fft.fft)(signal, count, axis)
+    if not np.iscomplexobj(signal) and count.bit_count() > 1:
+        real_bins = [0] if count % 2 else [0, count // 2]
+        lines = np.moveaxis(bins, axis, 0)
+        lines.imag[real_bins] = np.abs(lines.real[real_bins]) * np.finfo(np.float64).eps
+    return bins
+
+
 @implements(ops.DFT)
 def dft(op: ops.DFT, x: Array, length: Array | None = None, axis: Array | None = None) -> Array:
     dimension = (-2 if axis is None else axis.item()) % x.ndim
@@ -23,9 +38,9 @@ def dft(op: ops.DFT, x: Array, length: Array | None = None, axis: Array | None =
         if not z.shape[dimension]:  # NumPy would read memory that it has not filled.
             z = np.insert(z, 0, 0, dimension)
         return np.fft.irfft(z, count, dimension)[..., None]
-    if op.onesided:
-        return _to_parts(np.fft.rfft(z, count, dimension))
-    return _to_parts((np.fft.ifft if op.inverse else np.fft.fft)(z, count, dimension))
+    if op.inverse:
+        return _to_parts(np.fft.ifft(z, count, dimension))
+    return _to_parts(_spectrum(z, z.shape[dimension] if count is None else count, dimension, op.onesided))
 
 
 @implements(ops.STFT)
@@ -37,7 +52,7 @@ def stft(
     frames = np.lib.stride_tricks.sliding_window_view(_to_complex(signal), len(window), axis=1)
     # In float32 a faint bin can round to exactly zero, and models take its phase by dividing.
     weighted = frames[:, :: step.item()] * window.astype(np.float64)
-    return _to_parts(np.fft.rfft(weighted) if op.onesided else np.fft.fft(weighted))
+    return _to_parts(_spectrum(weighted, len(window), -1, op.onesided))
 
 
 @implements(ops.HannWindow, ops.HammingWindow, ops.BlackmanWindow)
