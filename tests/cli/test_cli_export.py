@@ -70,6 +70,11 @@ def test_a_refusal_changes_no_file(lanewise, words, cause):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+def test_a_pipe_that_nothing_reads_is_refused(lanewise):
+    os.mkfifo("out.onnx")
+    assert "nothing is reading" in lanewise("compile", "net.onnx", "-o", "out.onnx", status=2)
+
+
 def test_a_full_disk_leaves_the_old_file(lanewise, monkeypatch):
     def fail(_):
         raise OSError(errno.ENOSPC, "No space left")

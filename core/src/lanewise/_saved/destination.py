@@ -16,7 +16,10 @@ from lanewise._system import WITHOUT_WAITING, inherit_access, wait_again
 
 
 def open_destination(path: str) -> AbstractContextManager[BinaryIO]:
-    """A seekable stream, whose bytes reach `path` only if the block ends well. Links are followed."""
+    """A seekable stream, whose bytes reach `path` only if the `with` block ends well.
+
+    A file that was there keeps its access rights, and links are followed. A failure raises `OSError`.
+    """
     try:
         existing = os.stat(path)
     except FileNotFoundError:

@@ -1,5 +1,6 @@
 """Everything that a backend, an importer or a custom operator may use."""
 
+import importlib as _importlib
 import typing as _typing
 
 from lanewise._api.attributes import parse_attributes
@@ -154,6 +155,7 @@ __all__ = [
     "is_a",
     "max_size",
     "min_size",
+    "open_destination",
     "operators",
     "parse_attributes",
     "rewrite",
@@ -161,14 +163,14 @@ __all__ = [
     "run_passes",
 ]  # fmt: skip
 
-# This one needs the planner, which a program that only loads graphs does without.
+# A program that only loads graphs does without these, and one of them needs the planner.
 if _typing.TYPE_CHECKING:
     from lanewise._model.session import BoundSession
+    from lanewise._saved.destination import open_destination
 else:
+    _LATE = {"BoundSession": "lanewise._model.session", "open_destination": "lanewise._saved.destination"}
 
     def __getattr__(name):
-        if name != "BoundSession":
+        if name not in _LATE:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from lanewise._model.session import BoundSession
-
-        return BoundSession
+        return getattr(_importlib.import_module(_LATE[name]), name)

@@ -1,13 +1,12 @@
 """`lanewise compile -o FILE.onnx`"""
 
 import argparse
-import os
-import shutil
 from collections.abc import Callable
 from importlib.metadata import entry_points
 from pathlib import Path
 
 import lanewise as lw
+from lanewise.plugin import open_destination
 from lanewise_cli import _options
 
 _FOR_LANEWISE_ALONE = ("backends", "threads", "precision", "option", "no_packed")
@@ -18,7 +17,8 @@ def save_as_onnx(arguments: argparse.Namespace, target: Path) -> None:
         raise lw.InputError(f"an ONNX file cannot say how Lanewise runs it, so leave out {', '.join(given)}")
     content = _exporter()(_graph(arguments), opset=arguments.opset)
     try:
-        _replace(Path(os.path.realpath(target)), content)
+        with open_destination(str(target)) as stream:
+            stream.write(content)
     except OSError as error:
         raise lw.InputError(f"cannot save the model as {str(target)!r}: {error.strerror}") from error
 
@@ -38,21 +38,3 @@ def _graph(arguments: argparse.Namespace) -> lw.Graph | lw.Model:
         return graph
     shapes, limits = _options.shapes(arguments, graph.inputs), dict(arguments.limit)
     return lw.compile(graph, backends=["ref"], shapes=shapes, outputs=arguments.outputs, limits=limits)
-
-
-def _replace(target: Path, content: bytes) -> None:
-    """A failure leaves what was there. A pipe or a device is written into."""
-    if target.exists() and not target.is_file():
-        target.write_bytes(content)
-        return
-    unfinished = target.with_name(f".{os.urandom(8).hex()}.tmp")
-    try:
-        with unfinished.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, unfinished)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(target)
-    finally:
-        unfinished.unlink(missing_ok=True)
