@@ -32,7 +32,7 @@ def write_unrounded(source: Path, path: Path) -> None:
 
     floored = set()
     for node in graph.node:
-        x, *others = node.input
+        x, *others = node.input or [""]
         if node.op_type == "DynamicQuantizeLinear":  # The input passes as it is, so its scale is 1.
             constant(node.output[1], np.ones(()))
             change(node, "Identity", x)
@@ -43,6 +43,10 @@ def write_unrounded(source: Path, path: Path) -> None:
         elif node.op_type == "DynamicQuantizeLSTM":
             w, r = lstm_weights(others[0], *others[7:9]), lstm_weights(others[1], *others[9:11])
             change(node, "LSTM", x, w, r, *others[2:7])
+        elif node.op_type == "MatMulNBits":
+            for attribute in node.attribute:
+                if attribute.name == "accuracy_level":  # It allows the input to be rounded.
+                    attribute.i = 0
         elif node.op_type == "Floor" or (node.op_type == "Cast" and x in floored):  # These round a bias.
             floored.add(node.output[0])
             change(node, "Identity", x)

@@ -45,12 +45,16 @@ def paths(names: Sequence[str], options: Options) -> list[Path]:
         if options.models and Path(name).stem not in options.models:
             continue
         try:
-            found.append(_from_keras(name) if name.startswith("keras") else fetch(name))
+            found.append(find(name))
         except OutOfReachError as error:
             options.left_out[Path(name).stem] = str(error)
         except CalledProcessError:
             options.left_out[Path(name).stem] = "pip could not download the package"
     return found
+
+
+def find(name: str) -> Path:
+    return _from_keras(name) if name.startswith("keras") else fetch(name)
 
 
 def _from_keras(name: str) -> Path:

@@ -68,7 +68,8 @@ def _check_names(network: Network) -> None:
             continue
         if info.name in network.defaults:
             raise UnsupportedError(
-                f"ONNX has no variables, and {_assigner(program, value)} keeps state in {info.name!r}"
+                f"ONNX has no variables, and {_assigner(program, value)} keeps state in {info.name!r}, "
+                "as TFLite's ASSIGN_VARIABLE and its recurrent layers do"
             )
         raise UnsupportedError(f"in ONNX an input and another output cannot both be called {info.name!r}")
 
