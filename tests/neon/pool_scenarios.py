@@ -102,6 +102,17 @@ def a_slow_worker_gets_a_share_to_match():
     assert workers_items(run(2, steps=40, items=30)[-9:]) >= 12  # It has recovered.
 
 
+def a_worker_that_seemed_very_slow_is_soon_tried_again():
+    caller = threading.get_ident()
+
+    def slowed(times):
+        return lambda _: 1 if threading.get_ident() == caller else times
+
+    run(2, steps=16, items=8, slowdown=slowed(4))
+    run(2, steps=14, items=24, slowdown=slowed(10))
+    assert workers_items(run(2, steps=70, items=14)[-9:]) >= 2
+
+
 def a_slow_caller_leaves_the_work_to_its_worker():
     caller = threading.get_ident()
 
@@ -165,6 +176,7 @@ SCENARIOS = [
     named_cores_are_the_only_ones,
     workers_follow_the_callers_affinity,
     a_slow_worker_gets_a_share_to_match,
+    a_worker_that_seemed_very_slow_is_soon_tried_again,
     a_slow_caller_leaves_the_work_to_its_worker,
     a_worker_that_stalls_is_rested,
     two_runs_divide_the_workers,

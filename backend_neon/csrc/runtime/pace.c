@@ -6,6 +6,9 @@ static const float MIN_SPEED = 1.0f / 16, MAX_SPEED = 16.0f;
 static const float SLOW_CORE_SPEED = 0.25f; /* A low guess costs less than a high one. */
 static const float LEARNING_STEP = 1.1f;
 static const float FORGIVING_STEP = 1.001f; /* A worker that is left out gets another try in time. */
+/* Small shares make a worker seem slower than it is, which makes its shares smaller still. So a speed that is
+ * too low even for a slow core is doubted much sooner. */
+static const float DOUBTING_STEP = 1.02f;
 
 enum {
     MIN_STALL_NS = 500 * 1000,
@@ -56,5 +59,6 @@ void pace_learn(pace *known, effort workers, effort callers) {
 }
 
 void pace_forgive(pace *known) {
-    known->speed = known->speed < 1 ? known->speed * FORGIVING_STEP : known->speed / FORGIVING_STEP;
+    const float step = known->speed < SLOW_CORE_SPEED ? DOUBTING_STEP : FORGIVING_STEP;
+    known->speed = known->speed < 1 ? known->speed * step : known->speed / step;
 }
