@@ -268,3 +268,20 @@ def test_an_output_cannot_have_the_name_of_another_input():
 def test_onnx_is_imported_only_to_export():
     code = "import sys, lanewise_onnx; lanewise_onnx.InferenceSession; assert 'onnx' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_what_only_the_newest_opsets_have_is_spelt_in_the_oldest(dtype):
+    def function(x, rows, updates):
+        return (
+            ops.scatter_nd(x, rows[:, :1], updates, reduction="mean"),
+            ops.scatter_elements(x, rows, updates, reduction="mean"),
+            ops.mod(x, updates[:2]),
+        )
+
+    feed = {
+        "x": dtype([[7, -7, 4], [7.5, -7.5, -4]]),
+        "rows": np.int64([[0, 1, -1], [0, 0, 1], [-2, 1, 1]]),
+        "updates": dtype([[2, 2, -2], [-2, -2, 2], [1, 5, 6]]),
+    }
+    assert assert_agrees(graph_of(function, **feed), feed, 1e-3).opset_import[0].version == 18

@@ -7,7 +7,7 @@ from functools import partial
 
 from lanewise import UnsupportedError
 from lanewise.plugin import Builder, Composite, Node, Op, Program, Rewriter, Rule, Value, is_a, rewrite, rule
-from lanewise_onnx._export import casts, loops, quantized, spatial
+from lanewise_onnx._export import casts, loops, quantized, scatter, spatial
 from lanewise_onnx._export.dynamic import with_rounded_data
 from lanewise_onnx._export.schemas import refusal
 
@@ -47,6 +47,7 @@ def _respelling(opsets: range) -> Rule:
     spellings: list[Callable[[Builder, Node[Op]], Sequence[Value] | None]] = [
         partial(casts.with_other_indices, opset=opsets[0]),
         _expanded,
+        scatter.mean_by_sums,
         quantized.in_floats,
         partial(casts.in_wider_type, opset=opsets[0]),
         casts.in_float32,
