@@ -53,3 +53,32 @@ def test_its_shapes_may_follow_from_sizes_and_from_the_contents_of_an_input(inst
     for shape, wanted in ((2, 6), (3, 4)), ((2, 6), (4, 3)), ((3, 4), (6, 2)):
         assert_agrees(model, graph, randoms(*shape), np.int64(wanted))
     assert len(npu.ran) == 3
+
+
+@pytest.mark.parametrize("form", ["subgraph", "opaque"])
+@pytest.mark.parametrize("room", [1e9, 4])
+def test_its_shapes_may_follow_from_fractions_in_an_input(install, form, room):
+    npu = install(Compiler(takes=["Resize", "Relu"], form=form, room=room))
+    graph = lw.Graph()
+    x, scales = graph.input("x", (1, 2, "height", 4), "float32"), graph.input("scales", (4,), "float32")
+    graph.output("y", ops.sin(ops.relu(ops.resize(ops.sin(x), scales=scales, mode="linear"))))
+    model = lw.compile(graph, backends=["npu", "neon"])
+    for scale in 2, 1.5, 1.6:  # The last two give the same shape, but other values.
+        assert_agrees(model, graph, randoms(1, 2, 4, 4), np.float32([1, 1, scale, scale]))
+    assert npu.compiles == 3 and len(npu.ran) == (0 if room == 4 else 3)
+
+
+@pytest.mark.parametrize("form", ["subgraph", "opaque"])
+def test_in_a_branch_its_shapes_may_follow_from_what_a_kernel_has_computed(install, form):
+    def tail(x, start):
+        return ops.relu(ops.slice(x, start, np.int64([9])))
+
+    npu = install(Compiler(takes=["Slice", "Relu"], form=form))
+    graph = lw.Graph()
+    x, cuts = graph.input("x", (6,), "float32"), graph.input("cuts", (), "bool")
+    start = ops.arg_max(x)
+    graph.output("y", *ops.if_(cuts, x, start, then_branch=tail, else_branch=lambda x, _: -x))
+    model = lw.compile(graph, backends=["npu", "neon"])
+    for peak in 1, 4:
+        assert_agrees(model, graph, np.eye(6, dtype=np.float32)[peak], np.array(True))
+    assert npu.compiles == len(npu.ran) == 2

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from lanewise._backends import Backend
@@ -45,12 +45,13 @@ class Lowered(NamedTuple):
     def placement(self, node: Node[Op]) -> Placement:
         return self.placements[node.outputs[0]]
 
-    def shape_operands(self, node: Node[Op]) -> list[Value]:
-        """The node's own, and those of the nodes that its backend may have hidden inside it."""
-        rewrite = self.rewrites.get(node.output)
+    def shape_inputs(self, node: Node[Op]) -> Sequence[int]:
+        """The operator's own, and those of the nodes that its backend may have hidden inside it."""
+        rewrite = self.rewrites.get(node.outputs[0])
         if rewrite is None or not rewrite.shape_operands:
-            return node.shape_operands
-        return [*node.shape_operands, *rewrite.shape_operands.intersection(node.inputs)]
+            return node.op.shape_inputs
+        hidden = (at for at, value in enumerate(node.inputs) if value in rewrite.shape_operands)
+        return [*node.op.shape_inputs, *hidden]
 
     def is_fallback(self, node: Node[Op]) -> bool:
         """Whether a node does real work on the reference backend, although another was preferred."""

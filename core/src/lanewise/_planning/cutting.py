@@ -63,12 +63,12 @@ class _Cutter:
         self._awaited: set[Value] = set()  # What the late and the deferred nodes make.
 
     def visit(self, nodes: Iterable[Node[Op]]) -> None:
-        known = self._known
+        known, shape_inputs = self._known, self._stage.lowered.shape_inputs
         for node in nodes:
             if self._tape:
                 self._tape.subject = node
             inputs = [v if v is None or v.constant else known.get(v, _UNREADY) for v in node.inputs]
-            waits = _UNREADY in inputs or not all(_is_given(inputs, at) for at in node.op.shape_inputs)
+            waits = _UNREADY in inputs or not all(_is_given(inputs, at) for at in shape_inputs(node))
             if (waits and not self._lacks_only_fractions(node, inputs)) or self._awaits_its_run(node):
                 self._deferred.append(node)
             elif waits:
@@ -92,8 +92,9 @@ class _Cutter:
         )
 
     def _lacks_only_fractions(self, node: Node[Op], inputs: Sequence[Value | None]) -> bool:
+        positions = self._stage.lowered.shape_inputs(node)
         return _UNREADY not in inputs and all(
-            _is_given(inputs, at) or inputs[at] in self._fractions for at in node.op.shape_inputs
+            _is_given(inputs, at) or inputs[at] in self._fractions for at in positions
         )
 
     def _enter_branch(self, node: Node[ops.If], condition: Value) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from types import SimpleNamespace
 
@@ -39,13 +39,26 @@ def with_islands(nodes: Sequence[Placed], outputs: Sequence[Value]) -> list[Plac
         inner_reads = Counter(value for placed in run for value in placed.node.inputs)
         made = (value for placed in run for value in placed.node.outputs)
         results = [value for value in made if reads[value] > inner_reads[value]]
-        inputs, stage = island_stage(run, results)
+        # Without a template these would be constants. A node that stands for many may need them for shapes.
+        traced = {value for value in inner_reads if isinstance(value, TracedValue)}
+        inputs, stage = _island_stage(run, results, traced)
         result.append(Placed(Node(Island(stage), inputs, results), _host_backend(), run[0].origin))
     return result
 
 
-def island_stage(run: Sequence[Placed], results: Sequence[Value]) -> tuple[list[Value], Stage]:
-    """What some nodes read from outside, and a stage that gives their `results` at any shapes."""
+def late_island(placed: Placed, lowered: Lowered) -> Stage:
+    """A stage for one node of `lowered`, whose shapes its template could not work out."""
+    operands = [placed.node.input(at) for at in lowered.shape_inputs(placed.origin)]
+    return _island_stage([placed], placed.node.outputs, operands)[1]
+
+
+def _island_stage(
+    run: Sequence[Placed], results: Sequence[Value], keyed: Collection[Value | None]
+) -> tuple[list[Value], Stage]:
+    """What some nodes read from outside, and a stage that gives their `results` at any shapes.
+
+    The contents of the `keyed` values reach its kernels as constants.
+    """
     made = {value for placed in run for value in placed.node.outputs}
     read = dict.fromkeys(value for placed in run for value in placed.node.present_inputs)
     inputs = [value for value in read if not (value.is_constant or value in made)]
@@ -57,9 +70,7 @@ def island_stage(run: Sequence[Placed], results: Sequence[Value]) -> tuple[list[
         placements[node.output], origins[node] = Placement(backend), origin
     program = Program(tuple(inner[it] for it in inputs), tuple(nodes), tuple(inner[it] for it in results))
     stage = Stage(program, Lowered(program, placements), origins=origins)
-    # Without a template these would be constants. A node that stands for many may need them for its shapes.
-    traced = (at for at, value in enumerate(inputs) if isinstance(value, TracedValue))
-    stage.keyed = sorted({*stage.keyed, *traced})
+    stage.keyed = [at for at, value in enumerate(inputs) if at in stage.keyed or value in keyed]
     return inputs, stage
 
 

@@ -8,7 +8,7 @@ from lanewise._ir.op import Op
 from lanewise._ir.tape import Tape
 from lanewise._ir.value import Value
 from lanewise._planning.cutting import Cut
-from lanewise._planning.islands import island_stage
+from lanewise._planning.islands import late_island
 from lanewise._planning.plan import Handover, Late
 from lanewise._planning.resources import Resources
 from lanewise._planning.stages import Placed, Stage, opened_node
@@ -56,7 +56,7 @@ class PlanKernels:
                 return Late(placed, None, positions)
             if self._tape is None:
                 raise BackendError(f"backend {backend.id!r} made no kernel for {node}")
-        return Late(placed, None, positions, island_stage([placed], node.outputs)[1])
+        return Late(placed, None, positions, late_island(placed, self._stage.lowered))
 
     def prepare(self, work: Work, weights: PlanWeights) -> None:
         if work.node in self._prepared:
@@ -86,7 +86,7 @@ class PlanKernels:
         for placed, reason in self._configurer.refusals:
             node = placed.node
             if node in late and self._tape is not None:  # Its sizes were open. Ask again for each shape.
-                self._late_stages[node] = island_stage([placed], node.outputs)[1]
+                self._late_stages[node] = late_island(placed, self._stage.lowered)
             elif node in late:
                 handover, self._late_stages[node] = dispatcher.hand_over_late(placed, reason)
                 self.handovers.append(handover)

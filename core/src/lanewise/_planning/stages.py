@@ -119,9 +119,9 @@ def _is_worth_tracing(program: Program, lowered: Lowered) -> bool:
 
 def _keyed_inputs(program: Program, lowered: Lowered) -> list[int]:
     """The inputs whose contents decide shapes, directly or through nodes that are computed early."""
-    wanted: set[Value] = set()
+    wanted: set[Value | None] = set()
     for node in reversed(program.nodes):
-        wanted.update(lowered.shape_operands(node))
+        wanted.update(map(node.input, lowered.shape_inputs(node)))
         if not wanted.isdisjoint(node.outputs) and not node.op.reads_only_shapes:
             placement = lowered.placements.get(node.outputs[0])
             if is_a(node, ops.Identity) or (placement and placement.early):
