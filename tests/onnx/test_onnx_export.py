@@ -64,6 +64,15 @@ def test_inputs_and_outputs_keep_their_names_types_sizes_and_order():
     assert model.opset_import[0].version == 18
 
 
+def test_attributes_that_only_8_bit_floats_heed_are_left_out():
+    def conversions(x):
+        quantized = ops.quantize_linear(x, np.float32(0.1), np.int8(3), saturate=False)
+        return x.astype("int32"), ops.cast(x, to="float64", round_mode="down"), quantized
+
+    feed = {"x": floats(5) * 4}
+    assert assert_agrees(graph_of(conversions, **feed), feed).opset_import[0].version == 18
+
+
 def test_an_input_keeps_its_default():
     text = "net (float[2] x, float[2] bias) => (float[2] y) <float[2] bias = {1, 2}> { y = Add(x, bias) }"
     source = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 13]> {text}').SerializeToString()

@@ -70,6 +70,11 @@ def attributes_of(node: Node[Op]) -> dict[str, object]:
         attributes.pop("dilations", None)
     if is_a(op, ops.Split) and node.input(1):
         attributes.pop("num_outputs", None)
+    # These mean nothing for other types, for which ONNX Runtime refuses them.
+    if is_a(op, ops.Cast, ops.QuantizeLinear) and not node.output.dtype.name.startswith("float8"):
+        attributes.pop("saturate", None)
+    if is_a(op, ops.Cast) and node.output.dtype.name != "float8_e8m0fnu":
+        attributes.pop("round_mode", None)
     return attributes
 
 
