@@ -12,7 +12,7 @@ from lanewise import ops
 from lanewise._ir.digest import digest
 from lanewise._runtime import cache
 from lanewise._saved import container
-from lanewise.plugin import Builder, ModelFile, Quantized, TensorType, Value, operators
+from lanewise.plugin import Builder, ModelFile, Op, Quantized, TensorType, Value, operators
 
 TAKES = ["Conv", "Relu", "Mul"]
 GRAPH = graph_of(
@@ -77,9 +77,10 @@ def test_another_compiler_compiles_again_and_the_stale_blobs_go(npu, store, path
     assert len(entries(path)) == 2
 
 
-def test_a_failure_to_compile_says_that_the_saved_blobs_are_another_compilers(npu, path):
+@pytest.mark.parametrize("error", [lw.BackendError, ImportError])
+def test_a_failure_to_compile_says_that_the_saved_blobs_are_another_compilers(npu, path, error):
     def no_compiler(program):
-        raise lw.BackendError("no compiler here")
+        raise error("no compiler here")
 
     npu.version = npu.description = "sdk 2"
     npu.compile = no_compiler
@@ -168,6 +169,19 @@ def test_a_digest_covers_all_that_a_program_computes_and_no_name():
 
     changes = [{"size": 5}, {"alpha": 0.2}, {"last": 2}, {"scale": 0.25}, {"swapped": True}]
     assert len({program(), program(name="other"), *(program(**it) for it in changes)}) == 1 + len(changes)
+
+
+def test_a_digest_covers_the_nodes_that_an_operator_holds():
+    class Held(Op, domain="test", register=False):
+        nodes: tuple
+
+    def held(alpha=0.1, factor=0.0, reads_result=True):
+        x, builder = Value(TensorType(np.dtype(np.float32), (4,))), Builder()
+        y = builder.add(operators.LeakyRelu(alpha), x)
+        builder.add(operators.Mul(), y if reads_result else x, Value.of(np.float32(factor)))
+        return digest(Held(tuple(builder.nodes)))
+
+    assert len({held(), held(), held(alpha=0.2), held(factor=-0.0), held(reads_result=False)}) == 4
 
 
 def test_explain_and_profile_count_the_parts_of_a_large_subgraph(install):

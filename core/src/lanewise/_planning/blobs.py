@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 
 from lanewise._api.memory import TensorHandleFactory
 from lanewise._backends import Backend
-from lanewise._errors import BackendError, UnsupportedError
+from lanewise._errors import UnsupportedError
 from lanewise._ir.graph import Node
 from lanewise._ir.op import Op
 from lanewise._ir.types import Array
@@ -78,10 +78,10 @@ class BlobStore:
             return Form(saved, factory)
         try:
             return make()
-        except (BackendError, UnsupportedError) as error:
+        except Exception as error:
             if mismatch := self.saved and self.saved.mismatch(request):
-                kind = UnsupportedError if isinstance(error, UnsupportedError) else BackendError
-                raise kind(f"{error} ({mismatch})") from error
+                blamed = request.backend.blame(error, "compiling")
+                raise type(blamed)(f"{blamed} ({mismatch})") from error
             raise
 
     def record(self, request: Request, outcome: Form | str) -> Answer:
