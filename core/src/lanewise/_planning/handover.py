@@ -24,11 +24,8 @@ class Dispatcher:
 
     def __init__(self, stage: Stage, substitutes: Substitutes, resources: Resources) -> None:
         self._stage, self._substitutes = stage, substitutes
-        self._backends, self._reference, self._folder = (
-            resources.backends,
-            resources.reference,
-            resources.folder,
-        )
+        self._backends, self._reference = resources.backends, resources.reference
+        self._folder = resources.folder
 
     def hand_over(self, refused: Placed, reason: str, tape: Tape | None) -> Handover:
         """Give `refused` a substitute."""

@@ -152,11 +152,8 @@ class _Workload:
         )
 
     def _holdings(self) -> Holdings:
-        weights, first = (
-            self._weights,
-            next(itertools.chain(self._cut.nodes, (it.placed for it in self._late)), None),
-        )
-        first_node = first and self._stage.model_node(first.origin)
+        weights, nodes = self._weights, self._cut.nodes or [late.placed for late in self._late]
+        first_node = self._stage.model_node(nodes[0].origin) if nodes else None
         return Holdings(
             [*weights.own.values()], self._leases, weights.answers, weights.new_blob_bytes, first_node
         )
