@@ -131,6 +131,11 @@ def test_explain_shows_the_rules_of_neon_only_when_asked(lanewise):
     assert "not allowed with" in lanewise("explain", model, "--passes", "--dot", status=2)
 
 
+def test_explain_counts_fused_operators_too(lanewise):
+    model = write_model("(float[4, 4] x) => (float[4, 4] y)", "a = MatMul(x, x) y = Relu(a)")
+    assert re.search("neon +1 +1 MatMul, 1 Relu", lanewise("explain", model, "--backends", "neon"))
+
+
 def test_bench_times_kernels_and_writes_a_trace(lanewise, tmp_path):
     model = write_model("(float[n, n] x) => (float[n, n] y)", "y = MatMul(x, x)", name="square")
     options = ["--shape", "64,64", "--runs", 3]

@@ -84,11 +84,13 @@ def _tensors(model: lw.Model) -> str:
 
 
 def _by_backend(nodes: list[Any]) -> str:
+    """Fused operators count too, since a whole subgraph is one node."""
+    totals = Counter(node.backend for node in nodes)
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for node in nodes:
-        counts[node.backend][node.op] += 1
+        counts[node.backend].update([node.op, *node.fused])
     rows = (
-        [backend, ops.total(), ", ".join(f"{count} {op}" for op, count in ops.most_common())]
+        [backend, totals[backend], ", ".join(f"{count} {op}" for op, count in ops.most_common())]
         for backend, ops in counts.items()
     )
     return table(["backend", ">nodes", "operators"], rows)
