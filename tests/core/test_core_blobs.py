@@ -152,6 +152,15 @@ def test_a_packed_blob_may_be_text_or_records(install, tmp_path, dtype):
     assert npu.compiles == 1
 
 
+def test_the_digest_and_the_compiler_share_one_call_of_an_accessor(install):
+    install(Compiler())
+    graph, calls = lw.Graph(), []
+    weights = graph.constant(lambda array: calls.append(array.fill(1)), shape=(80, 80), dtype="float32")
+    graph.output("y", graph.input("x", (2, 80), "float32") @ weights)
+    lw.compile(graph, backends=["npu"])
+    assert len(calls) == 1
+
+
 def test_a_blob_must_be_bytes(install):
     install(Compiler()).compile = lambda program: "blob"
     with pytest.raises(lw.BackendError, match="returned str, not bytes"):

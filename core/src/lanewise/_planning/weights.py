@@ -132,10 +132,14 @@ class PlanWeights:
         form = shared[contents] = shared.get(contents) or Form(make(*arrays), factory)
         return form
 
-    def _read(self, sources: Sequence[Value]) -> list[Array]:
+    def hold(self, sources: Sequence[Value | None]) -> None:
+        """So that each accessor is called once, however many read it."""
         for accessor in accessors_of(sources):
             accessor.hold()
             self.held.add(accessor)
+
+    def _read(self, sources: Sequence[Value]) -> list[Array]:
+        self.hold(sources)
         return [value.array() for value in sources]
 
 
@@ -161,6 +165,7 @@ class KernelWeights(NamedTuple):
 
         if not (isinstance(program, Program) and isinstance(compiler, str)):
             raise TypeError("`compiled` takes a Program, the compiler's version as a str, and a function")
+        self.plan.hold([value for node in program.nodes for value in node.inputs])
         request = CompileRequest(self.placed.backend, compiler, digest(program))
         blob = self.plan.blob(request, request, HOST, lambda: Form(_as_array(compile(program)), HOST))
         return blob.read().tobytes()
