@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from core_compilers import REWRITES, Compiler
+from core_compilers import REWRITES, CompiledKernel, Compiler
 from core_fakes import FakeBackend
 from core_graphs import assert_agrees, graph_of, network_of, randoms, value
 
@@ -147,6 +147,16 @@ def test_a_node_that_is_sized_by_data(install, takes):
     for size, backend in (3, "npu"), (30, "neon"):
         assert_agrees(model, graph, randoms(size))
         assert backend_by_operator(model)["NonZero"] == backend
+
+
+@pytest.mark.parametrize("size", [4, "n"])
+def test_a_subgraph_kernel_without_compute_refuses_a_node_that_is_sized_by_data(install, monkeypatch, size):
+    monkeypatch.delattr(CompiledKernel, "compute")
+    install(Compiler(takes=["NonZero"]))
+    graph = graph_of(lambda x: ops.non_zero(ops.relu(x)), x=(size,))
+    model = lw.compile(graph, backends=["npu", "neon"])
+    assert_agrees(model, graph, randoms(4))
+    assert "depends on the data" in model.explain().handovers[0].reason
 
 
 @pytest.mark.filterwarnings("ignore::lanewise.FallbackWarning")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise._api.kernel import Kernel, Needs
+from lanewise._errors import UnsupportedError
 from lanewise._ir.builder import Builder
 from lanewise._ir.graph import Node, Program, is_a
 from lanewise._ir.infer import retype
@@ -14,7 +15,8 @@ from lanewise._operators.composite import Composite
 class SubgraphKernel(Kernel):
     """A kernel that compiles its node, constants and all. Override `prepare` and `run`.
 
-    In `run`, the inputs that are not None are those of `program`, in order.
+    In `run`, the inputs that are not None are those of `program`, in order. A node that is `sized_by_data`
+    is refused, unless `compute` is overridden too.
 
     Args:
         node: What `lanewise_create_kernel` was given: a `Subgraph`, or any other node.
@@ -24,6 +26,8 @@ class SubgraphKernel(Kernel):
     """The node's inner nodes, or else the node alone, at concrete shapes and with the constants inside."""
 
     def __init__(self, node: Node[Op]) -> None:
+        if node.op.sized_by_data and type(self).compute is Kernel.compute:
+            raise UnsupportedError(f"the size of the result of {node.op.name} depends on the data")
         self._constants = [at for at, value in enumerate(node.inputs) if value and value.is_constant]
         arguments = [Value(it.type, it.name) if it and not it.is_constant else it for it in node.inputs]
         builder = Builder(node.name)
