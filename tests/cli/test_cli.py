@@ -145,6 +145,13 @@ def test_bench_times_kernels_and_writes_a_trace(lanewise, tmp_path):
     lanewise("bench", model, *options, "--max-ms", 1e-9, status=1)
 
 
+def test_check_says_when_a_backend_has_handed_its_nodes_over(lanewise, monkeypatch):
+    monkeypatch.setattr("lanewise_neon._registry.create_kernel", lambda node, device: "too large")
+    model = write_model("(float[4] x) => (float[4] y)")
+    assert "neon refused some shapes, so others ran in its place: too large" in lanewise("check", model)
+    assert lanewise("check", model, "--json")["refusals"] == {"neon": "too large"}
+
+
 def test_check_passes_a_model_that_is_right(lanewise, corpus):
     assert lanewise("check", corpus / "tiny_vww_int8.tflite", "--json")["first"] is None
 

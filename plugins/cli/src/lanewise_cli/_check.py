@@ -79,9 +79,16 @@ class Checker:
         given = arguments.tolerance
         self._node_tolerance = (_FP16_TOLERANCE if fp16 else _FLOAT_TOLERANCE) if given is None else given
         self._tolerance = _QUANTIZED_TOLERANCE if quantized and given is None else self._node_tolerance
+        self.refusals: dict[str, str] = {}  # By backend, its first reason for handing nodes over.
+
+    def _run(self, model: lw.Model, inputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        results = model.run(inputs)
+        for handover in model.explain().handovers:
+            self.refusals.setdefault(handover.backend, handover.reason)
+        return results
 
     def compare(self, network: Network, expected: Mapping[str, Array]) -> list[Difference]:
-        actual = lw.compile(network, **self._options).run(self.inputs)
+        actual = self._run(lw.compile(network, **self._options), self.inputs)
         return [
             _difference(info, actual[info.name], expected[info.name], self._tolerance)
             for info in network.outputs
@@ -92,7 +99,7 @@ class Checker:
         """The first of `nodes` that departs when given the inputs that it had on the judging backends."""
         apart, feeds = _isolate.cut_apart(self.network, expected)
         model = lw.compile(apart, **self._options)
-        actual = model.run({**self.inputs, **feeds})
+        actual = self._run(model, {**self.inputs, **feeds})
         for node in nodes:
             for value in () if node.op.is_random else node.outputs:
                 name = self.names[value]
@@ -186,6 +193,9 @@ def execute(arguments: argparse.Namespace) -> Report:
     lines = [table(["output", ">largest error", ">relative", ""], rows), ""] if outputs else []
     left_out = [{"node": node.name or checker.names[node.output], "op": node.op.name} for node in unjudged]
     lines += [printable(f"{it['node']!r} is not judged, as {judge} has no {it['op']}.") for it in left_out]
+    for backend, reason in checker.refusals.items():
+        lines.append(printable(f"{backend} refused some shapes, so others ran in its place: {reason}"))
     differences = [found._asdict() for found in outputs]
     data = {"agrees": agrees, "first": culprit, "unjudged": left_out, "outputs": differences}
+    data["refusals"] = checker.refusals
     return Report("\n".join([*lines, verdict]), data, 0 if agrees else 1)
