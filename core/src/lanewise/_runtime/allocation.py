@@ -39,13 +39,13 @@ class AllocatedArenas(MemoryManager):
         start = _address(block)
         if any(start < end and begin < start + size_bytes for begin, end in _IN_USE.copy().items()):
             raise BackendError(f"{subject} gave a block that is still in use")
-        return np.asarray(_Lease(allocator, block, start, size_bytes))
+        return np.asarray(_ArenaOwner(allocator, block, start, size_bytes))
 
     def release(self, block: Block) -> None:
         """The allocator gets its block back with the array's last reference."""
 
 
-class _Lease:
+class _ArenaOwner:
     """The owner of an arena's array. A view of that, as in a traceback, must not outlive the memory.
 
     The array points to the block by address. Through a buffer, it would keep an `mmap` from being closed.
