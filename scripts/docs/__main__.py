@@ -46,6 +46,11 @@ def add_reference(module: str) -> dict[str, str]:
     return {module: page}
 
 
+def add_hooks() -> dict[str, str]:
+    write(page := "reference/hooks.md", "# Hooks\n\n::: lanewise._api.hookspecs.Hooks\n")
+    return {"Hooks": page}
+
+
 def add_annotations() -> dict[str, str]:
     title, options = "Names in signatures", "{ show_root_heading: true, show_root_full_path: false }"
     entries = "".join(f"::: lanewise.{name}\n    options: {options}\n" for name in ANNOTATIONS)
@@ -66,7 +71,7 @@ shutil.rmtree(PAGES, ignore_errors=True)
 shutil.copytree(ROOT / "docs/images", PAGES / "docs/images")
 for page in [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/*.md")]:
     add_page(page)
-reference = [*map(add_reference, PUBLIC_MODULES), add_annotations()]
+reference = [*map(add_reference, PUBLIC_MODULES), add_hooks(), add_annotations()]
 nav = [{"Overview": "README.md"}, *listed_pages(), {"Reference": reference}]
 settings = {"INHERIT": "../scripts/docs/mkdocs.yml", "docs_dir": PAGES.name, "site_dir": "site", "nav": nav}
 CONFIG.write_text(json.dumps(settings))  # JSON is YAML too.
