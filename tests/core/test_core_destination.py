@@ -54,7 +54,7 @@ def test_a_file_keeps_its_mode_and_owner(model, tmp_path, umask_027, mode):
 def test_a_private_files_successor_is_private_while_it_is_written(model, tmp_path, umask_027, monkeypatch):
     (tmp_path / "net.lw").touch(0o600)
     modes = []
-    monkeypatch.setattr(saving, "_write", lambda *_: modes.extend(map(mode_of, tmp_path.iterdir())))
+    monkeypatch.setattr(saving, "_write", lambda *_, **__: modes.extend(map(mode_of, tmp_path.iterdir())))
     model.save(tmp_path / "net.lw")
     assert modes == [0o600, 0o600]
 
@@ -103,7 +103,7 @@ def test_a_folder_or_a_loop_of_links_is_an_error(model, tmp_path):
 
 
 def test_an_interrupted_save_leaves_the_old_file(model, tmp_path, monkeypatch):
-    def interrupted(stream, *_):
+    def interrupted(stream, *_, **__):
         stream.write(b"half")
         raise KeyboardInterrupt
 
