@@ -58,6 +58,7 @@ def test_a_saved_model_is_converted(lanewise):
         (["-o", "net.onnx"], "also read by this command"),
         (["-o", "out.onnx", "--threads", 2, "--no-packed"], "leave out --threads, --no-packed"),
         (["-o", "out.onnx", "--precision", "float16"], "leave out --precision"),
+        (["-o", "out.onnx", "--memory", "shared"], "leave out --memory"),
         (["-o", "out.onnx", "--opset", 13], "from 18"),
         (["-o", "out.lw", "--opset", 21], "does not end in .onnx"),
         (["-o", "no/folder.onnx"], "folder.onnx"),

@@ -9,7 +9,7 @@ import lanewise as lw
 from lanewise.plugin import open_destination
 from lanewise_cli import _options
 
-_FOR_LANEWISE_ALONE = ("backends", "threads", "precision", "option", "no_packed")
+_FOR_LANEWISE_ALONE = ("backends", "threads", "precision", "memory", "option", "no_packed")
 
 
 def save_as_onnx(arguments: argparse.Namespace, target: Path) -> None:
