@@ -34,10 +34,8 @@ _OF_NEWER_SETS = {f"test_neon_{name}" for name in ("fixed_point", "fp16", "micro
 def prepare(extra_requirements: Sequence[str] = ()) -> None:
     """Bring the sysroot and the aarch64 build up to date. Only what has changed is done again."""
     AARCH64.prepare({"pytest", *staging.requirements(staging.WITH_KERNELS), *extra_requirements})
-    staging.stage_sources(staging.WITH_KERNELS, SITE)
-    settings = {**AARCH64.cmake_settings, "CMAKE_C_COMPILER": "aarch64-linux-gnu-gcc"}
-    settings["LANEWISE_LEFT_OUT"] = "scalar"  # Those kernels are the same C everywhere, and run natively.
-    staging.build_kernels(BUILD / "objects", SITE, settings)
+    # The scalar kernels are the same C everywhere, and run natively.
+    AARCH64.build(BUILD, {"CMAKE_C_COMPILER": "aarch64-linux-gnu-gcc", "LANEWISE_LEFT_OUT": "scalar"})
 
 
 def environment(cpu: str) -> dict[str, str]:

@@ -1,6 +1,5 @@
 """32-bit Arm Linux, which gets the scalar kernels."""
 
-from scripts.platforms import staging
 from scripts.platforms.guest import Guest
 from scripts.platforms.tools import BUILD, PYTEST, run
 
@@ -11,15 +10,13 @@ _CPU = "cortex-a7"
 
 
 def check() -> None:
-    site = BUILD / "armhf/site"
     _ARMHF.prepare({"flatbuffers", "pluggy", "pytest"})
-    staging.stage_sources(staging.WITH_KERNELS, site)
     settings = {
         "CMAKE_C_COMPILER": "arm-linux-gnueabihf-gcc",
         "CMAKE_SYSTEM_PROCESSOR": "aarch64",  # As the usual kernel of 32-bit Raspberry Pi OS reports.
         "Python_EXECUTABLE": _ARMHF.python,  # CMake refuses headers of another version than its Python's.
     }
-    staging.build_kernels(BUILD / "armhf/objects", site, {**_ARMHF.cmake_settings, **settings})
+    site = _ARMHF.build(BUILD / "armhf", settings)
     cases = ["tests/models/test_cases.py", "-k", "not cl"]
     run(_ARMHF.python, *PYTEST, *cases, env=_ARMHF.environment(_CPU, site))
     _ARMHF.run_small_tests(_CPU, site, "not templates_of_graphs")  # They take too long there.

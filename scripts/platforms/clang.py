@@ -25,11 +25,8 @@ def check_native() -> None:
 
 
 def check_aarch64() -> None:
-    site = BUILD / "clang-aarch64/site"
     AARCH64.prepare({"pytest", *staging.requirements(staging.WITH_KERNELS)})
-    staging.stage_sources(staging.WITH_KERNELS, site)
-    compiler = {**_CLANG, "CMAKE_C_COMPILER_TARGET": "aarch64-linux-gnu"}
-    staging.build_kernels(BUILD / "clang-aarch64/objects", site, {**AARCH64.cmake_settings, **compiler})
+    site = AARCH64.build(BUILD / "clang-aarch64", {**_CLANG, "CMAKE_C_COMPILER_TARGET": "aarch64-linux-gnu"})
     AARCH64.run_small_tests("max", site, _OF_C)
 
 

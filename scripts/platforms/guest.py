@@ -4,6 +4,7 @@ import fcntl
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +71,13 @@ class Guest:
             if not self.python.exists():
                 self._unpack()
             staging.install_wheels(wheels, self.site, self.platform, self.version)
+
+    def build(self, folder: Path, settings: Mapping[str, object]) -> Path:
+        """Lays our packages out in `folder`, with kernels that CMake's `settings` build. Returns the site."""
+        site = folder / "site"
+        staging.stage_sources(staging.WITH_KERNELS, site)
+        staging.build_kernels(folder / "objects", site, {**self.cmake_settings, **settings})
+        return site
 
     def environment(self, cpu: str, site: Path) -> dict[str, str]:
         """The one in which `python` runs the packages in `site` as `cpu`."""
