@@ -67,7 +67,7 @@ class _ArenaOwner:
             self._allocator.release(self._block)
 
 
-_IN_USE: dict[int, int] = {}  # The end of each leased block, by its start.
+_IN_USE: dict[int, int] = {}  # The end of each block that an arena has, by its start.
 
 
 def _flaw(block: Block, size_bytes: int) -> str | None:

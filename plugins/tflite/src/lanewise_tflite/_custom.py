@@ -19,9 +19,8 @@ from lanewise_tflite._site import Converter, Site
 if TYPE_CHECKING:
     from flatbuffers.flexbuffers import Ref
 
-_RAW_FIELD = (
-    "custom_options"  # A class with this field takes the bytes of its options, and reads them itself.
-)
+# A class with this field takes the bytes of its options, and reads them itself.
+_RAW_FIELD = "custom_options"
 
 
 def find_converter(name: str) -> Converter | None:

@@ -92,9 +92,8 @@ def _quantized(builder: Builder, x: Value, element: Quantized) -> Value:
 
 
 def _parameters(element: Quantized) -> tuple[Value, Value]:
-    return Value.of(element.scale, _FLOAT32, "scale"), Value.of(
-        element.zero_point, element.storage, "zero_point"
-    )
+    scale = Value.of(element.scale, _FLOAT32, "scale")
+    return scale, Value.of(element.zero_point, element.storage, "zero_point")
 
 
 def _broadcast_parameters(element: Quantized, x: Value) -> tuple[Value, Value]:
