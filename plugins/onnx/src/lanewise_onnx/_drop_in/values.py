@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import math
 from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -60,10 +59,7 @@ class OrtValue:
     @classmethod
     def from_dlpack(cls, data: Any, /) -> OrtValue:
         """A value that shares the memory of a DLPack tensor, such as PyTorch's, or of its capsule."""
-        if not hasattr(data, "__dlpack__"):
-            capsule = data  # NumPy takes one only from that method.
-            data = SimpleNamespace(__dlpack__=lambda **options: capsule)
-        return cls(np.from_dlpack(data))
+        return cls(np.from_dlpack(data if hasattr(data, "__dlpack__") else _Capsule(data)))
 
     def numpy(self) -> Array:
         """The array itself, not a copy."""
@@ -125,6 +121,16 @@ class OrtValue:
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._array.__dlpack_device__()
+
+
+class _Capsule:
+    """NumPy takes a DLPack capsule only from an object that gives it by this method."""
+
+    def __init__(self, capsule: object) -> None:
+        self._capsule = capsule
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._capsule
 
 
 def check_device(device_type: str) -> None:
