@@ -66,6 +66,8 @@ def attributes_of(node: Node[Op]) -> dict[str, object]:
             attributes[_ATTRIBUTE_NAMES.get(field.name, field.name)] = value
     if is_a(op, ops.TrainingBatchNormalization):
         attributes["training_mode"] = 1
+    if is_a(op, ops.STFT):  # Older releases of ONNX infer its shape with the wrong default.
+        attributes["onesided"] = op.onesided
     if is_a(op, ops.Pool) and max(op.dilations, default=1) == 1:  # Older opsets lack the attribute.
         attributes.pop("dilations", None)
     if is_a(op, ops.Split) and node.input(1):
