@@ -21,9 +21,11 @@ echo "-- from wheels, each built from its sdist, with every dependency at its de
 uv build --quiet --all-packages --project "$ROOT" --build-constraints oldest.txt --out-dir dist
 ls dist/lanewise_neon-*-cp311-abi3-*.whl
 uv venv --quiet --python python3 wheels
-uv pip install --quiet --python wheels dist/*.whl --requirements oldest.txt onnxruntime
+uv pip install --quiet --python wheels dist/*.whl --requirements oldest.txt onnxruntime ai-edge-litert
 classifies_with wheels --backends neon
-(cd "$ROOT" && "$WORK/wheels/bin/pytest" -q -n 2 -m "not opencl" tests/cli tests/ops tests/models/test_cases.py)
+NEED_NEWER_ONNX="agrees_with_onnx_runtime or ops_export or files_own_words" # For its opsets, or its text format.
+(cd "$ROOT" && "$WORK/wheels/bin/pytest" -q -n 2 -m "not opencl" -k "not ($NEED_NEWER_ONNX)" \
+    tests/cli tests/ops tests/onnx/test_onnx_drop_in.py tests/models/test_cases.py)
 
 echo "-- the example backends, with the kit"
 cp -r "$ROOT/plugins/example_backend" "$ROOT/plugins/example_npu" .
