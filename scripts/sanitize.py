@@ -50,7 +50,7 @@ def main() -> int:
         "LANEWISE_LEFT_OUT": "avx512;scalar" if races else "",  # Every set shares its work out alike.
     }
     settings = {
-        "LD_PRELOAD": runtime,
+        "LD_PRELOAD": f"{runtime}:libstdc++.so.6",  # Or it cannot pass on the exceptions within OpenCV.
         **staging.build_in_front(name, flags),
         "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1",  # Python frees little at exit.
         "TSAN_OPTIONS": "halt_on_error=1:die_after_fork=0",
