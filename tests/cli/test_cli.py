@@ -131,7 +131,7 @@ def test_explain_shows_the_rules_of_neon_only_when_asked(lanewise):
     assert "not allowed with" in lanewise("explain", model, "--passes", "--dot", status=2)
 
 
-def test_explain_counts_fused_operators_too(lanewise):
+def test_explain_counts_the_operators_that_neon_fuses_too(lanewise):
     model = write_model("(float[4, 4] x) => (float[4, 4] y)", "a = MatMul(x, x) y = Relu(a)")
     assert re.search("neon +1 +1 MatMul, 1 Relu", lanewise("explain", model, "--backends", "neon"))
 
@@ -145,7 +145,7 @@ def test_bench_times_kernels_and_writes_a_trace(lanewise, tmp_path):
     lanewise("bench", model, *options, "--max-ms", 1e-9, status=1)
 
 
-def test_check_says_when_a_backend_has_handed_its_nodes_over(lanewise, monkeypatch):
+def test_check_says_when_neon_has_handed_its_nodes_over(lanewise, monkeypatch):
     monkeypatch.setattr("lanewise_neon._registry.create_kernel", lambda node, device: "too large")
     model = write_model("(float[4] x) => (float[4] y)")
     assert "neon refused some shapes, so others ran in its place: too large" in lanewise("check", model)
