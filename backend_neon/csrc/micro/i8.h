@@ -34,14 +34,14 @@ enum { ROWS_IN_VECTOR = 4 / GEMM_NV };
 
 #if GEMM_NV == 2
 INLINE vbytes load_rows(const byte *from, size_t stride, size_t cols) {
-    if (cols == GEMM_NR) return vbytes_load_halves(from, from + stride);
+    if (cols >= GEMM_NR) return vbytes_load_halves(from, from + stride);
     byte rows[2][GEMM_NR] = {0};
     UNROLLED_FOR(i, 2) copy_few(rows[i], from + i * stride, cols);
     return vbytes_load(rows);
 }
 
 INLINE void store_rows(byte *to, size_t stride, vbytes x, size_t cols) {
-    if (cols == GEMM_NR) {
+    if (cols >= GEMM_NR) {
         vbytes_store_halves(to, to + stride, x);
         return;
     }
