@@ -294,3 +294,11 @@ def test_what_only_the_newest_opsets_have_is_spelt_in_the_oldest(dtype):
         "updates": dtype([[2, 2, -2], [-2, -2, 2], [1, 5, 6]]),
     }
     assert assert_agrees(graph_of(function, **feed), feed, 1e-3).opset_import[0].version == 18
+
+
+@pytest.mark.parametrize("onesided", [True, False])
+def test_an_stft_states_onesided_since_older_checkers_assume_otherwise(onesided):
+    feed = {"x": floats(1, 16, 1)}
+    graph = graph_of(lambda x: ops.stft(x, np.int64(4), np.ones(8, np.float32), onesided=onesided), **feed)
+    (stft,) = (node for node in assert_agrees(graph, feed, 1e-3).graph.node if node.op_type == "STFT")
+    assert {it.name: it.i for it in stft.attribute} == {"onesided": onesided}
